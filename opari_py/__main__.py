@@ -1,0 +1,3 @@
+from opari_py.cli import main
+
+main()

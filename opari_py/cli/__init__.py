@@ -1,0 +1,14 @@
+"""Arguments and printing. Each command is the `command` of the module that bears its name."""
+
+import sys
+
+
+def main() -> None:
+    # `wrap` runs once per compiled file, so it does not wait for click to load.
+    if len(sys.argv) > 2 and sys.argv[1] == "wrap" and not sys.argv[2].startswith("-"):
+        from opari_py.toolchain.wrapper import wrap
+
+        sys.exit(wrap(sys.argv[2:]))
+    from opari_py.cli.application import application
+
+    application(prog_name="opari-py")

@@ -1,0 +1,50 @@
+"""What a probe says about its region: the one thing that instrumenting and reporting share."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+from urllib.parse import quote, unquote
+
+# Safe inside a string literal of every language, and under any preprocessor.
+_PLAIN = " /:.,+-=()<>[]~@"
+
+
+def region_id(file: str, function: str, construct: str, ordinal: int | str) -> str:
+    """Twelve hex digits that survive any edit outside the function."""
+    key = "\0".join((file, function, construct, str(ordinal)))
+    return blake2b(key.encode(errors="surrogateescape"), digest_size=6).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Descriptor:
+    """A region as written in the source.
+
+    `flags` are words that qualify the figures:
+
+    - `outside`: timed only on the encountering thread, or with its closing barrier inside the time, so its waiting
+      is not known;
+    - `count`: visits are counted, and there is no duration;
+    - `nowait`, `untied`: the directive has that clause.
+    """
+
+    group: str
+    construct: str
+    name: str
+    function: str
+    file: str
+    line: int
+    end_line: int
+    flags: tuple[str, ...] = ()
+
+    def encode(self) -> str:
+        """Percent-encoded fields joined by `|`; plain ASCII."""
+        fields = (self.group, self.construct, self.name, self.function, self.file)
+        texts = (quote(field, safe=_PLAIN, errors="surrogateescape") for field in fields)
+        return "|".join((*texts, str(self.line), str(self.end_line), ",".join(self.flags)))
+
+    @classmethod
+    def decode(cls, text: str) -> "Descriptor":
+        """The inverse of `encode`. Fields that a later release appends are ignored. Raises ValueError."""
+        fields = [unquote(field, errors="replace") for field in text.split("|")]
+        group, construct, name, function, file, line, end_line, flags = fields[:8]
+        words = tuple(filter(None, flags.split(",")))
+        return cls(group, construct, name, function, file, int(line), int(end_line), words)

@@ -1,0 +1,1 @@
+"""Decides what becomes of each directive, renders the probes, and mirrors trees."""

@@ -1,0 +1,1 @@
+"""Finds directives, their blocks and their functions in source text."""

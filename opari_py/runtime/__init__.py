@@ -1,0 +1,1 @@
+"""The C core that records timings, and its adapters."""

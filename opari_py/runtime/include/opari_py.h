@@ -1,0 +1,52 @@
+/* The probes that instrumented C and C++ code calls.
+ *
+ * This header includes nothing, so it may stand ahead of feature macros, and it is valid C89.
+ * `id` is the region's id. `descriptor` is read on the first visit only (see opari_py/descriptor.py).
+ * Fortran calls each probe as opari_py_f_NAME, with an integer(8) id and a character descriptor.
+ */
+#ifndef OPARI_PY_H
+#define OPARI_PY_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The wrapper copies each line that begins with this macro into preprocessed text. */
+#define OPARI_PY_PROBE __attribute__((__nothrow__))
+
+/* A visit. An exit also closes whatever was left open inside the region; one without an entry is ignored. */
+OPARI_PY_PROBE void opari_py_enter(__UINT64_TYPE__ id, const char *descriptor);
+OPARI_PY_PROBE void opari_py_exit(__UINT64_TYPE__ id);
+/* An exit inside an expression: returns `value`. */
+OPARI_PY_PROBE int opari_py_exit_with(__UINT64_TYPE__ id, int value);
+/* A visit without a duration. */
+OPARI_PY_PROBE void opari_py_count(__UINT64_TYPE__ id, const char *descriptor);
+
+/* An open region is either working or waiting. Regions that run inside a wait are not part of it. */
+OPARI_PY_PROBE void opari_py_enter_waiting(__UINT64_TYPE__ id, const char *descriptor);
+OPARI_PY_PROBE void opari_py_wait(__UINT64_TYPE__ id);
+OPARI_PY_PROBE void opari_py_work(__UINT64_TYPE__ id);
+
+/* A team. The encountering thread forks and joins. Each member begins, arrives at the closing barrier, and waits
+ * from then until the join. */
+OPARI_PY_PROBE void opari_py_fork(__UINT64_TYPE__ id, const char *descriptor);
+OPARI_PY_PROBE void opari_py_begin(__UINT64_TYPE__ id);
+OPARI_PY_PROBE void opari_py_arrive(__UINT64_TYPE__ id);
+OPARI_PY_PROBE void opari_py_join(__UINT64_TYPE__ id);
+
+/* A task, on the thread that executes it. An untied task resumes after each scheduling point, perhaps on another
+ * thread. An iteration of a taskloop adds time to the region but no visit. */
+OPARI_PY_PROBE void opari_py_task_begin(__UINT64_TYPE__ id, const char *descriptor);
+OPARI_PY_PROBE void opari_py_task_resume(__UINT64_TYPE__ id);
+OPARI_PY_PROBE void opari_py_iteration_begin(__UINT64_TYPE__ id);
+OPARI_PY_PROBE void opari_py_task_end(__UINT64_TYPE__ id);
+
+/* Switch measuring on and off for the whole process. */
+OPARI_PY_PROBE void opari_py_on(void);
+OPARI_PY_PROBE void opari_py_off(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+"""The compiler wrapper, link flags and cached builds of the runtime."""
