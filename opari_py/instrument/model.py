@@ -1,0 +1,54 @@
+"""What goes into instrumenting one file, and what comes out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from opari_py.descriptor import Descriptor
+from opari_py.diagnostics import Diagnostic
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """`name` is the path from the root of the project, which ids and reports use.
+
+    `path` is how the compiler and diagnostics name the file, if that differs.
+    """
+
+    name: str
+    data: bytes
+    language: str
+    path: str | None = None
+    # Fortran: the last column that the compiler reads, if a flag sets it; 0 for no limit.
+    line_length: int | None = None
+
+    @property
+    def shown_path(self) -> str:
+        return self.path or self.name
+
+
+class Status(StrEnum):
+    MEASURED = "measured"
+    ENCLOSED = "enclosed"
+    DECLARATIVE = "declarative"
+    DISABLED = "disabled"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A directive and what becomes of it. For a measured one, `reason` says why it is timed from outside."""
+
+    id: str
+    descriptor: Descriptor
+    status: Status
+    reason: str | None = None
+    clauses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`data` is the source itself if nothing in it is measured."""
+
+    data: bytes
+    entries: tuple[Entry, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()

@@ -1,0 +1,90 @@
+"""Which directives the user wants measured."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+
+from opari_py.descriptor import Descriptor
+from opari_py.diagnostics import OpariError, did_you_mean
+from opari_py.directives import Directive, Row
+from opari_py.directives.table import directive_rows
+
+_FAMILIES = {
+    "omp": ("omp", "openmp"),
+    "routine": ("omp", "openmp"),
+    "acc": ("acc", "openacc"),
+    "pomp": ("pomp", "user"),
+}
+_SAME_CONSTRUCT = {"for": "do", "do": "for", "section": "sections"}
+_FIELDS = ("file", "function", "construct", "name", "id")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A line of a filter file. The runtime reads the same files."""
+
+    excludes: bool
+    field: str
+    pattern: str
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    disabled: frozenset[str] = frozenset()
+    rules: tuple[Rule, ...] = ()
+
+    def refusal(self, directive: Directive, id: str, descriptor: Descriptor) -> str | None:
+        """Why the directive is not to be measured; None if it is."""
+        if self.disabled:
+            names = {directive.name}.union(*(_names(directive.api, leaf) for leaf in directive.leaves))
+            if hit := sorted(names & self.disabled):
+                return f"'{hit[0]}' is disabled"
+        for rule in reversed(self.rules):
+            if fnmatchcase(id if rule.field == "id" else getattr(descriptor, rule.field), rule.pattern):
+                return f"the filter excludes {rule.field} {rule.pattern}" if rule.excludes else None
+        return None
+
+
+def _names(api: str, row: Row) -> set[str]:
+    """Every word of --disable that switches this row off. OPARI2 writes `omp:atomic`."""
+    own = {row.name, _SAME_CONSTRUCT.get(row.name, row.name), row.group or row.name}
+    family = _FAMILIES[api]
+    return {*family, *own, *(f"{family[0]}:{name}" for name in own)}
+
+
+@cache
+def _kinds() -> list[str]:
+    rows = [(api, row) for api in _FAMILIES for row in directive_rows(api).values() if row.probes]
+    return sorted({name for api, row in rows for name in _names(api, row)})
+
+
+def parse_kinds(lists: Iterable[str], file: str | None = None) -> frozenset[str]:
+    """The constructs and groups in comma-separated lists."""
+    kinds = {" ".join(word.lower().split()) for words in lists for word in words.split(",")} - {""}
+    for kind in sorted(kinds):
+        if kind not in _kinds() and not _is_compound(kind):
+            message = f"cannot disable '{kind}': no such construct or group{did_you_mean(kind, _kinds(), 0.6)}"
+            raise OpariError(message, "unknown-kind", file)
+    return frozenset(kinds)
+
+
+def _is_compound(kind: str) -> bool:
+    from opari_py.directives import parse
+
+    return (
+        kind.replace(" ", "").isalpha() and " " in kind and any(parse(api, kind).name == kind for api in ("omp", "acc"))
+    )
+
+
+def read_filter(path: str) -> tuple[Rule, ...]:
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+        lines = [(number, line.split(None, 2)) for number, line in enumerate(file, 1)]
+    rules = []
+    for number, words in lines:
+        if not words or words[0].startswith("#"):
+            continue
+        if len(words) < 3 or words[0] not in ("exclude", "include") or words[1] not in _FIELDS:
+            raise OpariError(f"expected 'exclude|include {'|'.join(_FIELDS)} PATTERN'", "bad-filter", path, number)
+        rules.append(Rule(words[0] == "exclude", words[1], words[2].strip()))
+    return tuple(rules)

@@ -1,0 +1,37 @@
+"""The languages, by suffix, and a quick test for files that hold nothing to measure. Imported by the wrapper."""
+
+import os
+import re
+
+C, FORTRAN_FREE, FORTRAN_FIXED, PYTHON = "c", "fortran-free", "fortran-fixed", "python"
+
+_SUFFIXES = {
+    C: ".c .h .cc .cp .cpp .cxx .c++ .hh .hp .hpp .hxx .h++ .tcc .tpp .ipp .inl .cu .cuh .hip .i .ii",
+    FORTRAN_FREE: ".f90 .f95 .f03 .f08 .f18",
+    FORTRAN_FIXED: ".f .for .ftn .f77 .fpp",
+    PYTHON: ".py",
+}
+_LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+# Each begins with a literal, which the regex engine finds at memory speed.
+_C_SIGNS = (
+    rb"pragma(?:\s|\\|/\*[\s\S]*?\*/)+(?:p?omp|acc|[poma]{1,3}\\)",
+    rb"_Pragma",
+    rb"omp_(?:set|unset|test|init|destroy)_(?:nest_)?lock",
+    rb"omp\s*::?",
+)
+_FORTRAN_SIGNS = (rb"\$(?:p?omp|acc)", rb"omp_(?:set|unset|test|init|destroy)_(?:nest_)?lock")
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(os.path.splitext(path)[1].lower())
+
+
+def may_hold_directives(data: bytes, language: str) -> bool:
+    """False only if scanning would find nothing."""
+    if language == PYTHON:
+        return b"omp" in data or b"prange" in data
+    if language == C:
+        return any(re.search(sign, data) for sign in _C_SIGNS)
+    data = data.lower()
+    return any(re.search(sign, data) for sign in _FORTRAN_SIGNS)
