@@ -11,7 +11,7 @@ from opari_py.diagnostics import Diagnostic
 class Source:
     """`name` is the path from the root of the project, which ids and reports use.
 
-    `path` is how the compiler and diagnostics name the file, if that differs.
+    `path` is how diagnostics name the file, and `compiled_as` how line markers do, if that differs.
     """
 
     name: str
@@ -20,6 +20,7 @@ class Source:
     path: str | None = None
     # Fortran: the last column that the compiler reads, if a flag sets it; 0 for no limit.
     line_length: int | None = None
+    compiled_as: str | None = None
 
     @property
     def shown_path(self) -> str:

@@ -6,7 +6,7 @@ import re
 C, FORTRAN_FREE, FORTRAN_FIXED, PYTHON = "c", "fortran-free", "fortran-fixed", "python"
 
 _SUFFIXES = {
-    C: ".c .h .cc .cp .cpp .cxx .c++ .hh .hp .hpp .hxx .h++ .tcc .tpp .ipp .inl .cu .cuh .hip .i .ii",
+    C: ".c .h .cc .cp .cpp .cxx .c++ .hh .hp .hpp .hxx .h++ .tcc .tpp .ipp .inl .cu .cuh .hip",
     FORTRAN_FREE: ".f90 .f95 .f03 .f08 .f18",
     FORTRAN_FIXED: ".f .for .ftn .f77 .fpp",
     PYTHON: ".py",

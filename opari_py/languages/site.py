@@ -69,6 +69,8 @@ class Site:
     is_conditional: bool = False
     # Words for the language's templates.
     hints: frozenset[str] = frozenset()
+    # Tells a function from earlier ones of the same name, in ids.
+    overload: str = ""
 
     @property
     def end(self) -> int:
@@ -90,6 +92,7 @@ class Scan:
     sites: tuple[Site, ...] = ()
     markers: tuple[LineMarker, ...] = ()
     # Where each line after an `#else`, `#elif` or `#endif` begins: a line marker in a skipped branch has no effect.
+    # Conditionals in which no probe can land may be left out.
     branch_ends: tuple[int, ...] = ()
     warnings: tuple[tuple[int, Diagnostic], ...] = ()
 

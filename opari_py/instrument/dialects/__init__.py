@@ -1,0 +1,45 @@
+"""How generated lines are spelt in each source form."""
+
+from abc import ABC, abstractmethod
+
+from opari_py.languages.site import Scan
+
+BYTE_ORDER_MARK = "\xef\xbb\xbf"
+
+
+class Dialect(ABC):
+    family: str
+    template: str
+
+    @abstractmethod
+    def scan(self, text: str) -> Scan: ...
+
+    @abstractmethod
+    def comment(self, text: str) -> str: ...
+
+    @abstractmethod
+    def line_marker(self, line: int, file: str) -> str: ...
+
+    @abstractmethod
+    def lay_out(self, line: str, indent: str) -> list[str]:
+        """One line of a template as lines of source."""
+
+    def first_offset(self, text: str) -> int:
+        return len(BYTE_ORDER_MARK) if text.startswith(BYTE_ORDER_MARK) else 0
+
+    def prelude(self, text: str) -> tuple[int, list[str]]:
+        """What the probes need ahead of all code, and where it goes."""
+        return self.first_offset(text), []
+
+    def is_blank(self, rest_of_line: str) -> bool:
+        """Whether probes may as well follow this as precede it."""
+        return not rest_of_line.strip()
+
+    def padding(self, start_of_line: str) -> int:
+        """The blanks that put the rest of a broken line back in its column."""
+        return len(start_of_line)
+
+
+def quoted_file(file: str) -> str:
+    escaped = file.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+    return f'"{escaped}"'

@@ -1,0 +1,90 @@
+"""Inserts generated lines into source text, and takes them out again.
+
+Each insertion begins with a comment that says how many lines follow and what they replace, and ends with a line
+marker. So the compiler sees the user's line numbers, and the original can be had back byte for byte.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from opari_py.instrument.dialects import Dialect
+from opari_py.languages.positions import Positions
+
+# No quote, backslash, star or question mark: harmless in a comment, under any preprocessor.
+_PLAIN = " !#$&()+,-./:;<=>@[]^{|}~"
+_MAX_PADDING = 200
+_HEADING = re.compile(
+    r"(?:/\* |! )opari-py \+(?P<lines>\d{1,9})(?: pad (?P<padding>\d{1,3}))?(?: replaces <(?P<replaced>[^\n]*)>)?"
+    r"(?: \*/)?\r?\n"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """`lines` take the place of the text from `start` to `end`."""
+
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+def apply_edits(text: str, edits: Iterable[Edit], dialect: Dialect, positions: Positions, path: str) -> str:
+    """Edits at one place are made in the order given. `path` is the file's name in line markers."""
+    first_line = text[: text.find("\n") + 1]
+    newline = "\r\n" if first_line.endswith("\r\n") else "\n"
+    settled = (_settle(edit, text, dialect, positions) for edit in edits)
+    pieces = []
+    done = 0
+    for edit in _merge(sorted(settled, key=lambda edit: edit.start)):
+        file, line, _ = positions.at(edit.end)
+        lines = (*edit.lines, dialect.line_marker(line, path if file is None else file))
+        start_of_line = text[max(positions.line_start(edit.end), edit.end - _MAX_PADDING) : edit.end]
+        padding = dialect.padding(start_of_line) if edit.end > dialect.first_offset(text) else 0
+        heading = f"opari-py +{len(lines)}" + (f" pad {padding}" if padding else "")
+        if edit.end > edit.start:
+            heading += f" replaces <{quote(text[edit.start : edit.end], _PLAIN, 'latin-1')}>"
+        pieces += (text[done : edit.start], newline.join((dialect.comment(heading), *lines, " " * padding)))
+        done = edit.end
+    return "".join((*pieces, text[done:]))
+
+
+def has_edits(text: str) -> bool:
+    return "opari-py +" in text and _HEADING.search(text) is not None
+
+
+def undo_edits(text: str) -> str:
+    pieces = []
+    done = 0
+    while heading := _HEADING.search(text, done):
+        pieces += (text[done : heading.start()], unquote(heading["replaced"] or "", "latin-1"))
+        done = heading.end()
+        for _ in range(min(int(heading["lines"]), len(text))):
+            done = text.find("\n", done) + 1 or len(text)
+        done += int(heading["padding"] or 0)
+    return "".join((*pieces, text[done:]))
+
+
+def _settle(edit: Edit, text: str, dialect: Dialect, positions: Positions) -> Edit:
+    """Moves an edit across blanks to a line boundary, so that it breaks no line."""
+
+    def boundary(offset: int) -> int:
+        line_start = max(positions.line_start(offset), dialect.first_offset(text))
+        if offset - line_start <= _MAX_PADDING and not text[line_start:offset].strip():
+            return line_start
+        line_end = text.find("\n", offset, offset + _MAX_PADDING)
+        return line_end + 1 if line_end >= 0 and dialect.is_blank(text[offset:line_end]) else offset
+
+    return Edit(boundary(edit.start), boundary(edit.end), edit.lines)
+
+
+def _merge(edits: list[Edit]) -> list[Edit]:
+    merged: list[Edit] = []
+    for edit in edits:
+        if merged and edit.start <= merged[-1].end:
+            last = merged[-1]
+            merged[-1] = Edit(last.start, max(last.end, edit.end), last.lines + edit.lines)
+        else:
+            merged.append(edit)
+    return merged

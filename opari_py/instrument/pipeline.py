@@ -1,0 +1,84 @@
+"""Instruments one file: scan, plan, render, edit."""
+
+import os
+import re
+from dataclasses import replace
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.dialects import Dialect
+from opari_py.instrument.edits import Edit, apply_edits, has_edits, undo_edits
+from opari_py.instrument.model import Outcome, Source
+from opari_py.instrument.naming import Namer, as_path
+from opari_py.instrument.plan import make_plan
+from opari_py.instrument.render import Renderer
+from opari_py.instrument.selection import Selection
+from opari_py.languages import kinds
+from opari_py.languages.positions import Positions
+
+MAX_SOURCE_BYTES = 256 * 2**20
+_LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
+
+
+def dialect_of(source: Source) -> Dialect:
+    if source.language == kinds.C:
+        from opari_py.instrument.dialects.c import C
+
+        return C()
+    from opari_py.instrument.dialects.fortran import Fortran
+
+    return Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length)
+
+
+def instrument(source: Source, selection: Selection, *, render: bool = True) -> Outcome:
+    """Instrument a file as the user wrote it. Probes that it already has are made anew."""
+    if len(source.data) > MAX_SOURCE_BYTES:
+        message = f"left as it is: larger than {MAX_SOURCE_BYTES >> 20} MiB"
+        return Outcome(source.data, (), (Diagnostic("warning", message, "too-large", source.shown_path, 1),))
+    if not kinds.may_hold_directives(source.data, source.language):
+        return Outcome(source.data)
+    if source.language == kinds.PYTHON:
+        from opari_py.instrument.python import instrument_python
+
+        return instrument_python(source, selection)
+    source = replace(source, data=strip_probes(source.data, source.language))
+    return instrument_with(source, selection, dialect_of(source), Namer(source), render=render)
+
+
+def strip_probes(data: bytes, language: str) -> bytes:
+    """The bytes that were instrumented."""
+    if language == kinds.PYTHON:
+        from opari_py.instrument.python import strip_python
+
+        return strip_python(data)
+    text = data.decode("latin-1")
+    return undo_edits(text).encode("latin-1") if has_edits(text) else data
+
+
+def scannable(text: str, dialect: Dialect) -> str:
+    """C compilers take a lone carriage return for a line end. Offsets stay as they are."""
+    return _LONE_CARRIAGE_RETURN.sub("\n", text) if dialect.family == "c" and "\r" in text else text
+
+
+def instrument_with(
+    source: Source, selection: Selection, dialect: Dialect, namer: Namer, *, render: bool = True
+) -> Outcome:
+    text = source.data.decode("latin-1")
+    lines = scannable(text, dialect)
+    scan = dialect.scan(lines)
+    if not scan.sites and not scan.warnings:
+        return Outcome(source.data)
+    positions = Positions(lines, scan.markers)
+    plan = make_plan(scan.sites, namer.labels(scan.sites, positions), selection, dialect.family)
+    diagnostics = []
+    for offset, warning in sorted((*scan.warnings, *plan.warnings), key=lambda pair: pair[0]):
+        file, line, column = positions.at(offset)
+        shown = source.shown_path if file is None else as_path(file)
+        diagnostics.append(warning._replace(file=shown, line=line, column=column))
+    data = source.data
+    if render and plan.probes:
+        path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
+        start, prelude = dialect.prelude(text)
+        edits = [Edit(start, start, tuple(prelude)), *Renderer(text, dialect, positions, path).edits(plan.probes)]
+        edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
+        data = apply_edits(text, edits, dialect, positions, path).encode("latin-1")
+    return Outcome(data, plan.entries, tuple(dict.fromkeys(diagnostics)))

@@ -1,0 +1,124 @@
+"""Turns a plan into edits, through the templates."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opari_py.directives import Directive
+from opari_py.directives.splitting import Split
+from opari_py.instrument.dialects import Dialect
+from opari_py.instrument.edits import Edit
+from opari_py.instrument.plan import Probe
+from opari_py.instrument.templates import ANCHOR_MARK, macros
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Site, Span
+
+_INDENT = re.compile(r"[ \t]{0,40}")
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """What a template sees. `marker` makes the compiler blame the next line on the user's directive."""
+
+    id: str
+    descriptor: str
+    directive: Directive
+    site: Site
+    split: Split | None
+    resumes: str | None
+    marker: str
+
+
+class Rendering(NamedTuple):
+    opening: list[Edit]
+    closing: list[Edit]
+
+
+class Renderer:
+    def __init__(self, text: str, dialect: Dialect, positions: Positions, path: str) -> None:
+        self.text = text
+        self.dialect = dialect
+        self.positions = positions
+        self.path = path
+
+    def edits(self, probes: tuple[Probe, ...]) -> Iterator[Edit]:
+        """In an order that nests: where constructs end together, the inner one closes first."""
+        open_constructs: list[tuple[int, list[Edit]]] = []
+        for probe in probes:
+            while open_constructs and open_constructs[-1][0] <= probe.site.span.start:
+                yield from open_constructs.pop()[1]
+            opening, closing = self.render(probe)
+            yield from opening
+            open_constructs.append((probe.site.end, closing))
+        for _, closing in reversed(open_constructs):
+            yield from closing
+
+    def expand(self, probe: Probe) -> str:
+        site = probe.site
+        file, line, _ = self.positions.at(site.span.start)
+        marker = self.dialect.line_marker(line, self.path if file is None else file)
+        region = Region(
+            probe.id, probe.descriptor.encode(), site.directive, site, probe.strategy.split, probe.resumes, marker
+        )
+        return str(getattr(macros(self.dialect.template), probe.strategy.macro)(region))
+
+    def render(self, probe: Probe) -> Rendering:
+        site = probe.site
+        parts = self.expand(probe).split(ANCHOR_MARK)
+        # Each stretch of generated text, by the anchor that it precedes; None for the last.
+        before: dict[str | None, str] = dict(zip((*parts[1::2], None), parts[::2], strict=True))
+        opening: list[tuple[Span, str]] = []
+        closing: list[tuple[Span, str]] = []
+        if "directive" in before:
+            opening.append((_at(site.span.start), before["directive"]))
+        if "loop_body" in before:
+            body = site.loop_bodies[-1]
+            opening.append((_at(body.start), before["loop_body"]))
+            closing.append((_at(body.end), before["end"]))
+        elif "block" in before:
+            opening.append((_at(site.span.end) if "directive" in before else site.span, before["block"]))
+            if "end" in before:
+                closing.append((_at(site.block.end if site.block else site.span.end), before["end"]))
+        # A template without an END takes the place of the end directive.
+        replaces_closer = site.closer and "block" in before and "end" not in before
+        closing.append((site.closer.span if site.closer and replaces_closer else _at(site.end), before[None]))
+        if site.is_conditional:
+            opening, closing = _guard(f"OPARI_PY_OPEN_{probe.id}", site, opening, closing)
+        indent = self.indent(site)
+        return Rendering(self.as_edits(opening, indent), self.as_edits(closing, indent))
+
+    def indent(self, site: Site) -> str:
+        start = site.block.start if site.block else site.span.start
+        match = _INDENT.match(self.text, self.positions.line_start(start))
+        return match[0] if match else ""
+
+    def as_edits(self, pieces: list[tuple[Span, str]], indent: str) -> list[Edit]:
+        edits = []
+        for span, text in pieces:
+            logical_lines = filter(None, (line.strip(" \t") for line in text.split("\n")))
+            lines = tuple(part for line in logical_lines for part in self.dialect.lay_out(line, indent))
+            if lines or span.end > span.start:
+                edits.append(Edit(span.start, span.end, lines))
+        return edits
+
+
+def _at(offset: int) -> Span:
+    return Span(offset, offset)
+
+
+def _guard(
+    macro: str, site: Site, opening: list[tuple[Span, str]], closing: list[tuple[Span, str]]
+) -> tuple[list[tuple[Span, str]], list[tuple[Span, str]]]:
+    """Makes probes outside the directive's preprocessor branch depend on that branch being taken."""
+
+    def guarded(pieces: list[tuple[Span, str]]) -> list[tuple[Span, str]]:
+        return [
+            (span, f"#ifdef {macro}\n{text}\n#endif" if span.start > site.span.end and text.strip() else text)
+            for span, text in pieces
+        ]
+
+    return (
+        [(_at(site.span.start), f"#define {macro}"), *guarded(opening)],
+        [*guarded(closing), (_at(site.end), f"#undef {macro}")],
+    )
