@@ -83,6 +83,8 @@ class Renderer:
         # A template without an END takes the place of the end directive.
         replaces_closer = site.closer and "block" in before and "end" not in before
         closing.append((site.closer.span if site.closer and replaces_closer else _at(site.end), before[None]))
+        opening[:0] = (repair for repair in site.repairs if repair[0].start < site.end)
+        closing += (repair for repair in site.repairs if repair[0].start >= site.end)
         if site.is_conditional:
             opening, closing = _guard(f"OPARI_PY_OPEN_{probe.id}", site, opening, closing)
         indent = self.indent(site)

@@ -1,27 +1,39 @@
 """Fortran, in free and fixed form."""
 
 import re
+from collections.abc import Collection
 
 from opari_py.instrument.dialects import Dialect, quoted_file
 from opari_py.languages import fortran
 from opari_py.languages.site import Scan
 
-_SENTINEL = "!$omp "
-_STANDARD_FIXED_LENGTH = 72
-_LONG_LITERAL = re.compile(r"'([^']{41,})'")
+# As templates write a line: a sentinel, a label, and the code.
+_LINE = re.compile(r"(!\$(?:omp)? )?(?:(\d+) )?(.*)")
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[\w$.]+\(?|\s+|//|\*\*|[<>=/]=|=>|::|\(/|/\)|.""")
+_LITERAL = re.compile(r"'([^']*)'")
+_BLANK = re.compile(r"[\s;]*(?:!.*)?\s*")
+_FIXED_TAB = re.compile(r"[^\t]{0,5}\t[1-9]?")
+_FIXED_WIDTH = 72
+# Below the standard's 132, which leaves room for macros to grow.
+_FREE_WIDTH = 100
+_MIN_WIDTH = 40
 
 
 class Fortran(Dialect):
+    """`apis` are the sentinels that the compiler heeds."""
+
     family = "fortran"
     template = "probes/fortran.j2"
 
-    def __init__(self, fixed: bool, line_length: int | None) -> None:
+    def __init__(self, fixed: bool, line_length: int | None, apis: Collection[str] = fortran.ALL_APIS) -> None:
         self.fixed = fixed
         self.line_length = line_length
-        self.width = min(line_length or _STANDARD_FIXED_LENGTH, _STANDARD_FIXED_LENGTH)
+        self.apis = apis
+        usual = _FIXED_WIDTH if fixed else _FREE_WIDTH
+        self.width = max(min(line_length or usual, usual), _MIN_WIDTH)
 
     def scan(self, text: str) -> Scan:
-        return fortran.scan(text, fixed=self.fixed, line_length=self.line_length)
+        return fortran.scan(text, fixed=self.fixed, line_length=self.line_length, apis=self.apis)
 
     def comment(self, text: str) -> str:
         return f"! {text}"
@@ -29,25 +41,43 @@ class Fortran(Dialect):
     def line_marker(self, line: int, file: str) -> str:
         return f"# {line} {quoted_file(file)}"
 
+    def is_blank(self, rest_of_line: str) -> bool:
+        return _BLANK.fullmatch(rest_of_line) is not None
+
+    def padding(self, start_of_line: str) -> int:
+        tab = _FIXED_TAB.match(start_of_line) if self.fixed else None
+        return len(start_of_line) + (6 - tab.end() if tab else 0)
+
     def lay_out(self, line: str, indent: str) -> list[str]:
-        if line.startswith("#"):
+        parts = _LINE.fullmatch(line)
+        if line.startswith("#") or parts is None:
             return [line]
-        is_directive = line.startswith(_SENTINEL)
-        first = _SENTINEL if is_directive else " " * 6
-        later = first[:5] + "&"
-        room = self.width - len(first) - 1
-        text = line.removeprefix(_SENTINEL)
-        pieces = _pieces(text, room)
-        lines = [(later if number else first) + piece for number, piece in enumerate(pieces)]
+        sentinel, label, code = parts.groups("")
+        if self.fixed:
+            first = f"{sentinel.strip()}{label:>{5 - len(sentinel.strip())}} "
+            later = f"{sentinel.strip():5}&"
+        else:
+            indent = indent.expandtabs(2)[: self.width // 4]
+            first = f"{indent}{sentinel}{label}{' ' * bool(label)}"
+            later = f"{indent}{sentinel or '  '}&"
+        pieces = _fold(code, self.width - max(len(first), len(later)) - (not self.fixed))
+        lines = [first + pieces[0], *(later + piece for piece in pieces[1:])]
         return lines if self.fixed else [*(line + "&" for line in lines[:-1]), lines[-1]]
 
 
-def _pieces(text: str, room: int) -> list[str]:
-    """Cuts between tokens. A long literal becomes a concatenation, since fixed form pads a short line with blanks."""
-    text = _LONG_LITERAL.sub(lambda match: "//".join(f"'{part}'" for part in re.findall(".{1,40}", match[1])), text)
+def _fold(code: str, room: int) -> list[str]:
+    """Cuts between tokens, so that a preprocessor still sees whole names and whole strings."""
+    step = room - 4
+
+    def concatenation(literal: re.Match[str]) -> str:
+        text = literal[1]
+        return "//".join(f"'{text[start : start + step]}'" for start in range(0, len(text) or 1, step))
+
     pieces = [""]
-    for token in re.findall(r"'[^']*'|[\w.]+|\s+|//|.", text):
-        if len(pieces[-1]) + len(token) > room:
+    for token in _TOKEN.findall(_LITERAL.sub(concatenation, code)):
+        if pieces[-1].strip() and len(pieces[-1]) + len(token) > room:
             pieces.append("")
         pieces[-1] += token
+        while len(pieces[-1]) > room:
+            pieces[-1:] = pieces[-1][:room], pieces[-1][room:]
     return pieces

@@ -1,0 +1,63 @@
+"""Fixed source form."""
+
+import re
+from collections.abc import Collection
+
+from opari_py.languages.fortran.reader import Reader
+
+STANDARD_LENGTH = 72
+
+_DIRECTIVE = re.compile(r"[c*!]\$(omp|acc|pomp)(?:\t([1-9])?|([^\r\n]))", re.I)
+# The label field, then column 6; or a tab, after which a digit marks a continuation.
+_STATEMENT = re.compile(r"([cC*!]\$)?((?(1)[ \d]{3}|[ \d]{5}))([^\t\r\n])|([cC*!]\$)?([ \d]{0,5})\t([1-9])?")
+_SEQUENCE_FIELD = re.compile(r"\s*(?:\w*\d)?\s*")
+
+
+class FixedReader(Reader):
+    """`length` is the last column that counts, 0 for all; None if it is not known, and taken as 72."""
+
+    def __init__(self, source: str, apis: Collection[str], length: int | None) -> None:
+        super().__init__(source, apis)
+        self._is_length_known = length is not None
+        self._width = ((STANDARD_LENGTH if length is None else length) or len(source) + 6) - 6
+
+    def read_line(self, start: int, end: int) -> None:
+        head = _STATEMENT.match(self.source, start, end)
+        if head is None:
+            if (head := _DIRECTIVE.match(self.source, start, end)) and head[1].lower() in self.apis:
+                self._read_directive(head, end)
+            return
+        field = 2 if head[3] else 5
+        first = head.end()
+        line = self.source[first:end].rstrip("\r\n")
+        code = line[: self._width]
+        item = self.resume(None, end) if (head[3] or head[6] or " ") not in " 0" else None
+        if item is None:
+            is_labelled = bool(head[field].strip())
+            if not is_labelled and code.lstrip()[:1] in ("", "!"):
+                return
+            item = self.begin(None, start, end)
+            item.needs_openmp = bool(head[field - 1])
+            if is_labelled:
+                self.add(item, head.start(field), head[field])
+        self.listing.is_cut |= len(line) > len(code)
+        self.add(*self.split_code(item, first, code, self._width - len(code)))
+
+    def _read_directive(self, head: re.Match[str], end: int) -> None:
+        api, first = head[1].lower(), head.end()
+        # `c$pomp` fills column 6, so its mark stands one further right.
+        whole = self.directive_code(first, end)
+        code = whole[: self._width]
+        if (head[2] or head[3] or " ") not in " 0":
+            item = self.resume(api, end)
+        else:
+            item = self.begin(api, head.start(), end) if code.strip() else None
+        if item is None:
+            if code.strip():
+                self.warn_of_lone_continuation(head.start())
+            return
+        self.add(item, first, code)
+        if whole[self._width :].strip():
+            self.listing.is_cut = True
+            if not (self._is_length_known or (code.endswith(" ") and _SEQUENCE_FIELD.fullmatch(whole, self._width))):
+                item.doubt = f"it has text past column {STANDARD_LENGTH}, which compiler options may count"

@@ -1,0 +1,97 @@
+"""Library calls, and the rewriting that makes room for probes where a label or a logical IF leaves none."""
+
+import re
+
+from opari_py.directives import routine_call
+from opari_py.directives.table import directive_rows
+from opari_py.languages.fortran import statements
+from opari_py.languages.fortran.items import Item
+from opari_py.languages.fortran.loops import loops_ended_with
+from opari_py.languages.fortran.marks import RAGGED, Mark
+from opari_py.languages.fortran.outline import Construct, Outline
+from opari_py.languages.site import Obstacle, Span
+
+_ROUTINE = re.compile(r"(?:(?<![\w$%])|(?<=\bcall))(omp_[a-z_]+)\(")
+_WHOLE_CALL = re.compile(r"(?:call|[\w$%()]+=)omp_[a-z_]+\(\)")
+_SHARED_LABEL = Obstacle("shared-label", "its last statement also ends the loop around it, which cannot be rewritten")
+_SHARED_LINE = Obstacle("shared-line", "it shares a '!$' line with another statement")
+_NOT_REWRITABLE = Obstacle("shared-line", "it has a label or a condition, and cannot be rewritten")
+
+
+def find_calls(outline: Outline) -> list[Mark]:
+    marks = []
+    for index, item in enumerate(outline.items):
+        if isinstance(item, Item) and item.api is None and "omp_" in item.text:
+            names = (name for name in _ROUTINE.findall(item.text) if name in directive_rows("routine"))
+            if (name := next(names, None)) and index not in outline.headings:
+                marks.append(_call(outline.source, Mark(index, item, routine_call(name), last=index)))
+    return marks
+
+
+def _call(source: str, mark: Mark) -> Mark:
+    item = mark.item
+    action = statements.action_start(item.text)
+    shape = statements.skeleton(item.text[action:])
+    if not (_WHOLE_CALL.fullmatch(shape) and mark.directive.name in shape):
+        mark.enclosure = "no probe may stand inside a Fortran expression"
+        return mark
+    if item.is_ragged:
+        mark.obstruct(RAGGED)
+    if _can_restate(item):
+        mark.statement = item.as_written(source, action)
+    if action or item.label:
+        if not mark.statement:
+            mark.obstruct(_NOT_REWRITABLE)
+        head = f"{item.as_written(source, 0, action)} then" if action else "continue"
+        mark.repairs.append((Span(item.start, item.end), _line(item, head, item.label)))
+        if action:
+            mark.repairs.append((Span(item.end, item.end), _line(item, "end if")))
+    return mark
+
+
+def make_room(outline: Outline, marks: list[Mark]) -> None:
+    """Where code ends with the last statement of a labelled loop around it, that loop gets an END DO instead."""
+    freed: set[Construct] = set()
+    for mark in marks:
+        if mark.last is None or mark.closer or mark.enclosure:
+            continue
+        last = outline.items[mark.last]
+        if isinstance(last, Item) and _shares_conditional_line(outline.source, last, mark):
+            mark.obstruct(_SHARED_LINE)
+        if not (loops := loops_ended_with(outline, mark)):
+            continue
+        if freed.intersection(loops) or not _can_free(outline, mark, loops):
+            mark.obstruct(_SHARED_LABEL)
+            continue
+        freed.update(loops)
+        for loop in loops:
+            item = outline.item(loop.first)
+            control = item.as_written(outline.source, loop.opening.label_span[1]).lstrip(", ")
+            mark.repairs.append((Span(item.start, item.end), _line(item, f"do {control}", item.label)))
+            mark.repairs.append((Span(mark.end, mark.end), _line(item, "end do")))
+
+
+def _can_free(outline: Outline, mark: Mark, loops: list[Construct]) -> bool:
+    heads = [outline.item(loop.first) for loop in loops]
+    if mark.is_conditional or not all(_can_restate(head) and head.guard == mark.item.guard for head in heads):
+        return False
+    # A jump to the label from outside the innermost loop would become a jump into it.
+    innermost = mark.first if mark.first in outline.opened else loops[0].first
+    outside = outline.statements_in(loops[-1].first, innermost or 0)
+    return not any(statements.may_jump_to(statement.text, loops[0].opening.label) for statement in outside)
+
+
+def _can_restate(statement: Item) -> bool:
+    """Folding it anew would not keep a string's blanks."""
+    return "'" not in statement.text and not statement.doubt
+
+
+def _shares_conditional_line(source: str, last: Item, mark: Mark) -> bool:
+    """Breaking such a line would take the sentinel from its second half."""
+    is_followed = source[last.end - 1] == ";"
+    return last.needs_openmp and (is_followed or (last is mark.item and source[last.start - 1] == ";"))
+
+
+def _line(like: Item, text: str, label: int = 0) -> str:
+    """As templates write a statement."""
+    return ("!$ " if like.needs_openmp else "") + (f"{label} " if label else "") + text
