@@ -1,0 +1,129 @@
+"""Separates code from comments, literals and preprocessor lines.
+
+The result is a text of the same length in which only code is left, so that later passes find tokens and brackets
+with regular expressions, and look only at the parts of a file that hold a directive.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opari_py.languages.site import LineMarker
+
+_SPLICE = r"\\[ \t]*+\r?\n"
+_COMMENT = rf"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|//(?:[^\\\n]++|{_SPLICE}|\\)*+"
+_STRING = rf'"(?:[^"\\\n]++|{_SPLICE}|\\.)*+"?'
+_CHARACTER = rf"'(?:[^'\\\n]++|{_SPLICE}|\\.)*+'?"
+_NUMBER = r"(?<!\w)\d(?:\w|'\w)*+"
+
+_NOT_CODE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|#|{_SPLICE}")
+_RAW_PREFIX = re.compile(r"(?<![\w$])(?:u8|[uUL])?R\Z")
+_RAW_OPENING = re.compile(r'"([^\s()\\]{0,16})\(')
+_NUMBER_BEFORE = re.compile(r"(?<![\w'])\d[\w'.]*\Z")
+_REST_OF_LINE = re.compile(rf"(?:[^\n\\/\"'\d]++|{_SPLICE}|{_COMMENT}|{_STRING}|{_NUMBER}|{_CHARACTER}|[^\n])*+\n?")
+_COMMENT_OR_LITERAL = re.compile(rf"({_STRING}|{_NUMBER}|{_CHARACTER})|{_COMMENT}")
+_KEYWORD = re.compile(r"\s*([A-Za-z_]*)\s*")
+_MARKER = re.compile(r'(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)"([ \d]*))?')
+_USER_MARKER = re.compile(r'\n# \d+ "(?:[^"\\\n]|\\.)*+"(?: [12])?\r?\n')
+_ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
+
+
+class PreprocessorLine(NamedTuple):
+    """From its `#` to the start of the next line. `text` follows the keyword, without comments or splices."""
+
+    start: int
+    end: int
+    keyword: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lexed:
+    """In `code`, a literal is a quote and blanks; comments and preprocessor lines are blanks."""
+
+    code: str
+    lines: tuple[PreprocessorLine, ...]
+    markers: tuple[LineMarker, ...]
+
+
+def clean(text: str) -> str:
+    """Without line splices and comments."""
+    if "\\" in text:
+        text = re.sub(_SPLICE, "", text)
+    return _COMMENT_OR_LITERAL.sub(lambda match: match[1] or " ", text) if "/" in text else text
+
+
+def lex(text: str, *, preprocessed: bool = False) -> Lexed:
+    """In preprocessed text, what came from system headers is blanked too."""
+    pieces: list[str] = []
+    lines: list[PreprocessorLine] = []
+    markers: list[LineMarker] = []
+    system_files: set[str | None] = set()
+    done = position = 3 if text.startswith("\xef\xbb\xbf") else 0
+    pieces.append(" " * done)
+    at_line_start = True
+    while match := _NOT_CODE.search(text, position):
+        start, end = match.span()
+        kind = text[start]
+        between = text[done:start]
+        if kind in "#/":
+            _, newline, tail = between.rpartition("\n")
+            at_line_start = (at_line_start or bool(newline)) and not tail.strip()
+        if kind == "#":
+            if not at_line_start:
+                position = end
+                continue
+            line = _preprocessor_line(text, start)
+            end = line.end
+            if marker := _MARKER.match(line.text) if line.keyword in ("", "line") else None:
+                file = marker[2] and _ESCAPE.sub(_unescape, marker[2])
+                markers.append(LineMarker(end, int(marker[1]), file))
+                # A user's file is flagged 3 as well, wherever a system macro expands; but not when it is entered.
+                if preprocessed and {"1", "3"} <= set((marker[3] or "").split()):
+                    system_files.add(file)
+                if file in system_files:
+                    end = _next_user_marker(text, end)
+            else:
+                lines.append(line)
+        elif kind == "'" and _NUMBER_BEFORE.search(text, max(start - 80, 0), start):
+            position = start + 1
+            continue
+        elif kind == '"' and text[start - 1] == "R":
+            end = _raw_string_end(text, start) or end
+        is_literal = kind in "\"'"
+        at_line_start = at_line_start and not is_literal
+        pieces += (between, ('"' if is_literal else "").ljust(end - start))
+        done = position = end
+    # A `#` that is left is no directive, and later passes use that character for their own marks.
+    code = "".join((*pieces, text[done:])).replace("#", " ").replace("<%", "{ ").replace("%>", " }")
+    return Lexed(code, tuple(lines), tuple(markers))
+
+
+def _preprocessor_line(text: str, start: int) -> PreprocessorLine:
+    rest = _REST_OF_LINE.match(text, start + 1)
+    assert rest is not None
+    content = clean(rest[0])
+    keyword = _KEYWORD.match(content)
+    assert keyword is not None
+    return PreprocessorLine(start, rest.end(), keyword[1], content[keyword.end() :].strip())
+
+
+def _next_user_marker(text: str, position: int) -> int:
+    marker = _USER_MARKER.search(text, position - 1)
+    return marker.start() + 1 if marker else len(text)
+
+
+def _raw_string_end(text: str, quote: int) -> int | None:
+    opening = _RAW_OPENING.match(text, quote)
+    if not opening or not _RAW_PREFIX.search(text, max(quote - 3, 0), quote):
+        return None
+    closing = f'){opening[1]}"'
+    found = text.find(closing, opening.end())
+    return found + len(closing) if found >= 0 else len(text)
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    character = escape[1]
+    if character[0] in "01234567":
+        return chr(int(character, 8) & 0xFF)
+    return {"n": "\n", "r": "\r", "t": "\t"}.get(character, character)

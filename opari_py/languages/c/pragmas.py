@@ -1,0 +1,78 @@
+"""Finds directives in their three spellings: `#pragma`, `_Pragma` and attributes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from opari_py.directives import Directive, DirectiveSyntaxError, parse
+from opari_py.languages.c.lexer import Lexed, clean
+from opari_py.languages.site import Form, Obstacle, Span, unparsed
+
+_SENTINEL = re.compile(r"(?s)\s*(omp|pomp|acc)\b(.*)")
+_OPERATOR = re.compile(r'_Pragma(?<!\w_Pragma)\s*\(\s*(?:L|u8|[uU])?(")\s*\)')
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_ATTRIBUTE = re.compile(r"\[\s*\[(?:[^\[\];]{0,200},)?\s*(?:using\s+(?:__)?omp(?:__)?\s*:|(?:__)?omp(?:__)?\s*::)")
+_ATTRIBUTE_DIRECTIVE = re.compile(r"\b(?:__)?(?:directive|decl)(?:__)?\s*\(")
+_SINGLE_DIRECTIVE = re.compile(r"\[\s*\[[\w\s:]+\($")
+_BRACKETS = re.compile(r"[()\[\]]")
+
+
+@dataclass(frozen=True, slots=True)
+class Pragma:
+    """Only an attribute can hold several directives; `is_alone` says that it holds one and nothing else."""
+
+    span: Span
+    form: Form
+    directives: tuple[Directive, ...]
+    obstacle: Obstacle | None = None
+    is_alone: bool = True
+
+
+def find_pragmas(text: str, lexed: Lexed) -> list[Pragma]:
+    found = [*_lines(lexed), *_operators(text, lexed.code), *_attributes(text, lexed.code)]
+    return sorted(found, key=lambda pragma: pragma.span)
+
+
+def _pragma(span: Span, form: Form, api: str, texts: list[str], is_alone: bool = True) -> Pragma:
+    try:
+        return Pragma(span, form, tuple(parse(api, text.strip()) for text in texts), None, is_alone)
+    except DirectiveSyntaxError as error:
+        return Pragma(span, form, (unparsed(api, texts[0]),), Obstacle("bad-directive", f"it does not parse: {error}"))
+
+
+def _lines(lexed: Lexed) -> Iterator[Pragma]:
+    for line in lexed.lines:
+        if line.keyword == "pragma" and (match := _SENTINEL.match(line.text)):
+            yield _pragma(Span(line.start, line.end), Form.LINE, match[1], [match[2]])
+
+
+def _operators(text: str, code: str) -> Iterator[Pragma]:
+    for operator in _OPERATOR.finditer(code):
+        literal = _STRING.match(clean(text[operator.start(1) : operator.end()]))
+        if literal and (match := _SENTINEL.match(clean(re.sub(r'\\(["\\])', r"\1", literal[1])))):
+            yield _pragma(Span(*operator.span()), Form.OPERATOR, match[1], [match[2]])
+
+
+def _attributes(text: str, code: str) -> Iterator[Pragma]:
+    position = 0
+    while "omp" in code and (attribute := _ATTRIBUTE.search(code, position)):
+        start = attribute.start()
+        position = _closing(code, start)
+        spans = [
+            Span(match.end(), _closing(code, match.end() - 1) - 1)
+            for match in _ATTRIBUTE_DIRECTIVE.finditer(code, start, position)
+        ]
+        if spans:
+            is_alone = bool(_SINGLE_DIRECTIVE.match(code[start : spans[0].start]))
+            is_alone &= "".join(code[spans[0].end : position].split()) == ")]]"
+            texts = [" ".join(clean(text[span.start : span.end]).splitlines()) for span in spans]
+            yield _pragma(Span(start, position), Form.ATTRIBUTE, "omp", texts, is_alone)
+
+
+def _closing(code: str, opening: int) -> int:
+    depth = 0
+    for bracket in _BRACKETS.finditer(code, opening):
+        depth += 1 if bracket[0] in "([" else -1
+        if depth == 0:
+            return bracket.end()
+    return len(code)
