@@ -1,0 +1,36 @@
+"""`opari-py run`"""
+
+import click
+
+from opari_py.measurement import launch
+from opari_py.output.report import show_summary
+from opari_py.python.launch import python_command, python_environment
+
+
+@click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.option("-o", "--output", metavar="RUN", help="The run's folder.  [default: a new one under opari-py-runs]")
+@click.option("--trace", is_flag=True, help="Record every event as well.")
+@click.option("--metrics", metavar="LIST", help="More metrics, such as cpu_time,page-faults,PAPI_TOT_INS.")
+@click.option("--filter", "filter_file", type=click.Path(exists=True, dir_okay=False), help="Regions to leave out.")
+@click.option("--package", "packages", multiple=True, metavar="NAME", help="An installed Python package to measure.")
+@click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
+@click.argument("arguments", metavar="[--] COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def command(
+    output: str | None,
+    trace: bool,
+    metrics: str | None,
+    filter_file: str | None,
+    packages: tuple[str, ...],
+    quiet: bool,
+    arguments: tuple[str, ...],
+) -> None:
+    """Run COMMAND, a .py script or `-m MODULE`, measured. Its output and exit status are passed on."""
+    words = list(arguments)
+    if words[0] == "-m" or words[0].endswith(".py"):
+        words = python_command(words)
+    elif words[0].startswith("-") or not words[0]:
+        raise click.UsageError(f"'{words[0]}' is neither an option nor a command")
+    outcome = launch.launch(words, output, launch.settings(trace, metrics, filter_file) | python_environment(packages))
+    if not quiet:
+        show_summary(outcome.folder, outcome.token)
+    launch.exit_as(outcome.status)

@@ -1,0 +1,122 @@
+"""Runs a command with measuring set up, as if nothing stood between it and its caller."""
+
+import contextlib
+import os
+import resource
+import signal
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.measurement.folder import check_output_folder, files_by_run, new_folder_name, remove_runs
+from opari_py.measurement.watch import Watch
+
+LOOK_EVERY_S = 0.25
+NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
+_FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+_JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`status` is negative for a signal. `token` is None if nothing was recorded."""
+
+    status: int
+    folder: Path
+    token: str | None
+
+
+def settings(trace: bool, metrics: str | None, filter_file: str | None) -> dict[str, str]:
+    """The environment that asks the runtime for these."""
+    chosen = {
+        "OPARI_PY_TRACE": "1" if trace else None,
+        "OPARI_PY_METRICS": metrics,
+        "OPARI_PY_FILTER": filter_file and os.path.abspath(filter_file),
+    }
+    return {name: value for name, value in chosen.items() if value}
+
+
+def launch(command: list[str], output: str | None, environment: dict[str, str]) -> Outcome:
+    """Runs the command as a new run. An earlier run in `output` is removed once the new one has recorded something."""
+    output = output or os.environ.get("OPARI_PY_OUT")
+    folder = Path(output) if output else new_folder_name()
+    check_output_folder(folder)
+    if any(os.environ.get(size, "1") != "1" for size in _JOB_SIZES):
+        _become_rank(command, {**environment, **({"OPARI_PY_OUT": output} if output else {})})
+    _check_writable(folder)
+    earlier = set(files_by_run(folder)) if folder.exists() else set()
+    token, absolute = os.urandom(8).hex(), str(folder.absolute())
+    run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
+    status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
+    if not (folder.is_dir() and token in files_by_run(folder)):
+        return Outcome(status, folder, None)
+    remove_runs(folder, earlier)
+    return Outcome(status, folder, token)
+
+
+def _check_writable(folder: Path) -> None:
+    """Says so before a long run, not after it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise OpariError(f"cannot write a run here: '{nearest}' is no writable folder", "unwritable-run", str(folder))
+
+
+def _become_rank(command: list[str], environment: dict[str, str]) -> NoReturn:
+    """Under `mpirun opari-py run`, the ranks agree on a run by themselves, and no rank can sum it up."""
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, {**os.environ, **environment})
+    except OSError as error:
+        _cannot_start(command, error)
+
+
+def _cannot_start(command: list[str], error: OSError) -> NoReturn:
+    missing = isinstance(error, FileNotFoundError)
+    hint = (
+        f"; did you mean './{command[0]}'?" if missing and "/" not in command[0] and os.path.isfile(command[0]) else ""
+    )
+    Diagnostic("error", f"cannot run it: {error.strerror}{hint}", "cannot-run", command[0]).show()
+    sys.exit(NOT_FOUND_STATUS if missing else NOT_EXECUTABLE_STATUS)
+
+
+def _supervise(command: list[str], environment: dict[str, str], watch: Watch) -> int:
+    awaited = {*_FORWARDED, signal.SIGCHLD}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    try:
+        try:
+            # Python ignores these two; the command must not inherit that.
+            defaults = (signal.SIGPIPE, signal.SIGXFSZ)
+            child = os.posix_spawnp(command[0], command, environment, setsigmask=mask, setsigdef=defaults)
+        except OSError as error:
+            _cannot_start(command, error)
+        while True:
+            received = signal.sigtimedwait(awaited, LOOK_EVERY_S)
+            # What the terminal sends has reached the command already; the kernel marks it with a positive code.
+            if received and received.si_signo in _FORWARDED and received.si_code <= 0 and received.si_pid != child:
+                with contextlib.suppress(OSError):
+                    os.kill(child, received.si_signo)
+            ended, status = os.waitpid(child, os.WNOHANG)
+            watch.look(just_ended=ended)
+            if ended:
+                watch.save()
+                return os.waitstatus_to_exitcode(status)
+    finally:
+        while signal.sigtimedwait(awaited, 0):
+            continue
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def exit_as(status: int) -> NoReturn:
+    """Ends as the command did, by the same signal if it died of one."""
+    if status < 0:
+        sys.stderr.flush()
+        # The command's core file is the one worth having.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    sys.exit(status if status >= 0 else 128 - status)

@@ -1,0 +1,192 @@
+"""Joins the profiles in a run folder into one Run."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.measurement import layout
+from opari_py.measurement.catalogue import Catalogue
+from opari_py.measurement.folder import files_by_run, find_run
+from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
+from opari_py.measurement.model import Clock, Nodes, Process, Run, Thread, Values
+from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
+from opari_py.measurement.watch import last_seen_alive
+
+Progress = Callable[[list[Header]], Iterable[Header]]
+
+_LOSSES = {
+    layout.LOST_PROFILE: "part of the profile could not be written",
+    layout.LOST_TRACE: "part of the trace could not be written",
+    layout.LOST_VISITS: "visits were dropped: memory ran out, or a region was entered millions of times and never left",
+}
+_VISITS_PER_COST = 1024
+
+
+def load(run: str | os.PathLike[str] | None = None, *, token: str | None = None, progress: Progress = iter) -> Run:
+    """Reads a run folder; by default the newest under `opari-py-runs`.
+
+    Of several runs in one folder it reads the newest, or the one with that token. A damaged or missing part is named
+    in `Run.problems`; OpariError is raised only if nothing can be read.
+    """
+    folder = find_run(run)
+    runs = {name: files for name, files in files_by_run(folder).items() if _profiles(files)}
+    files = runs[token or max(runs, key=lambda name: _started_ns(runs[name]))]
+    builder = _RunBuilder(folder, last_seen_alive(files))
+    headers = builder.read_headers(_profiles(files))
+    for header in progress(headers):
+        builder.add(header)
+    result = builder.finish()
+    if len(runs) > 1 and token is None:
+        message = f"holds {len(runs)} runs; only the newest is shown"
+        return replace(result, problems=(*result.problems, Diagnostic("warning", message, "several-runs", str(folder))))
+    return result
+
+
+def _profiles(files: list[Path]) -> list[Path]:
+    return [file for file in files if file.suffix == ".profile"]
+
+
+def _started_ns(files: list[Path]) -> int:
+    first = _profiles(files)[0]
+    try:
+        return read_header(first).started_ns
+    except (DamagedFile, OpariError):
+        return first.lstat().st_mtime_ns
+
+
+class _RunBuilder:
+    def __init__(self, folder: Path, alive_ns: dict[str, int]) -> None:
+        self.folder = folder
+        self.alive_ns = alive_ns
+        self.catalogue = Catalogue()
+        self.problems: list[Diagnostic] = []
+        self.processes: list[Process] = []
+        self.threads: list[Thread] = []
+        self.nodes: list[Nodes] = []
+        self.values: list[Values] = []
+        self.node_count = 0
+        self.per_rank: Counter[int] = Counter()
+        self.ranks = 0
+        self.started_ns = 0
+        self.clocks: dict[int, Clock] = {}
+        self.last_image: dict[tuple[str, int, int], Header] = {}
+
+    def warn(self, file: Path, message: str, code: str) -> None:
+        self.problems.append(Diagnostic("warning", message, code, str(file)))
+
+    def read_headers(self, files: list[Path]) -> list[Header]:
+        headers = []
+        for file in files:
+            try:
+                headers.append(read_header(file))
+            except DamagedFile as damage:
+                self.warn(file, f"{damage}; it is left out", "damaged-file")
+        headers.sort(key=lambda header: (header.rank, header.started_ns))
+        self.ranks = max((header.ranks for header in headers), default=0)
+        self.started_ns = min((header.started_ns for header in headers), default=0)
+        self.clocks = clocks_by_boot(headers, self.started_ns)
+        self.last_image = {(header.host, header.pid, header.birth): header for header in headers}
+        return headers
+
+    def add(self, header: Header) -> None:
+        clock = self.clocks[header.boot]
+        # A process that went on as another measured program did not die.
+        was_replaced = self.last_image[header.host, header.pid, header.birth] is not header
+        alive_ns = 0 if header.finished or was_replaced else self.alive_ns.get(header.file.name, 0)
+        alive_ticks = header.latest_ticks + round((alive_ns - header.latest_ns) / 1e9 / clock.tick_s) if alive_ns else 0
+        try:
+            profile = read_profile(header, self.catalogue, clock.tick_s, alive_ticks)
+        except DamagedFile as damage:
+            self.warn(header.file, f"{damage}; it is left out", "damaged-file")
+            return
+        process = Process(
+            rank=header.rank,
+            number=self.per_rank[header.rank],
+            pid=header.pid,
+            host=header.host,
+            program=header.program,
+            file=header.file,
+            start_s=clock.moment(header.first_ticks) - (header.first_ns - header.loaded_ns) / 1e9,
+            end_s=clock.moment(profile.end_ticks),
+            finished=bool(header.finished) or was_replaced,
+            traced=bool(header.traced),
+            clock=clock,
+            visit_cost_s=header.visit_cost * clock.tick_s / _VISITS_PER_COST,
+            notes=profile.notes,
+        )
+        self.check(header, process, profile)
+        thread_of_lane = self.add_threads(profile.lanes, process)
+        self.nodes.append(replace(profile.nodes, thread=np.array(thread_of_lane, np.int32)[profile.nodes.thread]))
+        self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
+        self.node_count += len(profile.nodes)
+        self.processes.append(process)
+        self.per_rank[header.rank] += 1
+
+    def check(self, header: Header, process: Process, profile: ProfileFile) -> None:
+        who = f"rank {process.rank}" if self.ranks > 1 else f"process {process.pid}"
+        if not process.finished:
+            self.warn(header.file, f"{who} ({process.program}) ended abnormally, or is still running", "abnormal-end")
+        if profile.damage:
+            self.warn(header.file, f"{profile.damage}; what could be read of {who} is shown", "damaged-file")
+        for bit, loss in _LOSSES.items():
+            if header.lost & bit:
+                self.warn(header.file, f"{who}: {loss}", "data-dropped")
+
+    def add_threads(self, lanes: tuple[Lane, ...], process: Process) -> list[int]:
+        """Returns each lane's thread. Lanes that held one place in the team one after another are one thread."""
+        numbers = list(_thread_numbers(lanes))
+        flush_ticks: Counter[int] = Counter()
+        for number, lane in zip(numbers, lanes, strict=True):
+            flush_ticks[number] += lane.flush_ticks
+        index = {}
+        for number, lane in sorted(dict(zip(numbers, lanes, strict=True)).items()):
+            index[number] = len(self.threads)
+            device, queue = (lane.device - 1, lane.queue) if lane.device else (None, None)
+            flush_s = flush_ticks[number] * process.clock.tick_s
+            self.threads.append(
+                Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s, device, queue)
+            )
+        return [index[number] for number in numbers]
+
+    def finish(self) -> Run:
+        if not self.processes:
+            first = self.problems[0]
+            raise OpariError(first.message.replace("it is left out", "no profile is left"), first.code, first.file)
+        if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
+            self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
+        return Run(
+            folder=self.folder,
+            started_ns=self.started_ns,
+            complete=not self.problems,
+            problems=tuple(self.problems),
+            regions=tuple(self.catalogue.regions),
+            paths=self.catalogue.paths,
+            processes=tuple(self.processes),
+            threads=tuple(self.threads),
+            metrics=self.catalogue.metrics,
+            nodes=Nodes.concatenate(self.nodes),
+            values=Values.concatenate(self.values),
+        )
+
+
+def _thread_numbers(lanes: tuple[Lane, ...]) -> Iterator[int]:
+    unused = max((lane.member for lane in lanes), default=-1) + 1
+    for lane in lanes:
+        if lane.member >= 0:
+            yield lane.member
+        else:
+            yield max(unused, 0)
+            unused = max(unused, 0) + 1
+
+
+def _missing_ranks(present: list[int], ranks: int) -> str:
+    """Such as `1, 4-7`."""
+    bounds = [-1, *(rank for rank in present if rank < ranks), ranks]
+    gaps = [(low + 1, high - 1) for low, high in pairwise(bounds) if high - low > 1]
+    return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in gaps)

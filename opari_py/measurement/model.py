@@ -1,0 +1,186 @@
+"""A run, as it was measured. Times are in seconds; moments count from the run's start."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opari_py.diagnostics import Diagnostic
+
+Indices = NDArray[np.int32]
+Counts = NDArray[np.int64]
+Seconds = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+NO_PARENT = -1
+NO_KEY = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A directive, a user region, a function or a library call. `flags` are those of its descriptor."""
+
+    id: str
+    group: str
+    construct: str
+    name: str
+    function: str
+    file: str
+    line: int
+    end_line: int
+    flags: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """What a person calls it: the construct, or the name of a user region, function or call."""
+        if self.group not in ("openmp", "openacc"):
+            return self.name or self.construct
+        named = self.name and self.construct == "critical" and not self.name.startswith("critical")
+        return f"critical({self.name})" if named else self.construct
+
+    @property
+    def place(self) -> str:
+        """`file:first-last`, or as much of it as is known."""
+        if not self.line:
+            return self.file
+        return f"{self.file}:{self.line}" + (f"-{self.end_line}" if self.end_line > self.line else "")
+
+
+@dataclass(frozen=True, slots=True)
+class CallPath:
+    """A region inside a parent path. Both are indices into the run's tuples, and a parent precedes its children."""
+
+    parent: int
+    region: int
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """Turns a process's ticks into moments of the run."""
+
+    origin_ticks: int
+    origin_s: float
+    tick_s: float
+
+    def moment(self, ticks: int) -> float:
+        return self.origin_s + (ticks - self.origin_ticks) * self.tick_s
+
+    def moments(self, ticks: Counts) -> Seconds:
+        return self.origin_s + (ticks - self.origin_ticks) * self.tick_s
+
+
+@dataclass(frozen=True, slots=True)
+class Process:
+    """One profile. `number` counts the processes of one rank in the order of their starts."""
+
+    rank: int
+    number: int
+    pid: int
+    host: str
+    program: str
+    file: Path
+    start_s: float
+    end_s: float
+    finished: bool
+    traced: bool
+    clock: Clock
+    visit_cost_s: float
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """`number` is OpenMP's in the main thread's outermost teams; other threads follow. `process` is an index.
+
+    A lane that stands for a queue of an accelerator has its `device` and `queue`.
+    """
+
+    process: int
+    rank: int
+    number: int
+    is_main: bool
+    flush_s: float
+    device: int | None = None
+    queue: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """A table as arrays of one length."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    @classmethod
+    def concatenate(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+@dataclass(frozen=True, slots=True)
+class Nodes(Columns):
+    """A row for each thread and call path. A pair may have several rows, which add up.
+
+    `visits` includes `untimed`, those that throttling only counted. `min_s` and `max_s` are NaN where no whole visit
+    was timed. `startup_s` is the time from a team's fork until this member began. `open` marks what had not been left
+    when its process ended, and `cut_short` what was once closed only by the end of a region around it.
+    """
+
+    thread: Indices
+    path: Indices
+    region: Indices
+    visits: Counts
+    untimed: Counts
+    inclusive_s: Seconds
+    exclusive_s: Seconds
+    wait_s: Seconds
+    min_s: Seconds
+    max_s: Seconds
+    startup_s: Seconds
+    wait_unknown: Flags
+    cut_short: Flags
+    open: Flags
+
+
+@dataclass(frozen=True, slots=True)
+class Values(Columns):
+    """A row for each node, metric and key (a peer's rank, a device, or NO_KEY): how many amounts were added, their
+    sum and the largest."""
+
+    node: Indices
+    metric: Indices
+    key: Indices
+    count: Counts
+    sum: Counts
+    largest: Counts
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know."""
+
+    folder: Path
+    started_ns: int
+    complete: bool
+    problems: tuple[Diagnostic, ...]
+    regions: tuple[Region, ...]
+    paths: tuple[CallPath, ...]
+    processes: tuple[Process, ...]
+    threads: tuple[Thread, ...]
+    metrics: tuple[str, ...]
+    nodes: Nodes
+    values: Values
+
+    @property
+    def wall_s(self) -> float:
+        """From the first process's start to the last one's end."""
+        return max(process.end_s for process in self.processes) - min(process.start_s for process in self.processes)
+
+    def regions_along(self, path: int) -> list[Region]:
+        """A call path's regions, outermost first."""
+        regions = []
+        while path != NO_PARENT:
+            regions.append(self.regions[self.paths[path].region])
+            path = self.paths[path].parent
+        return regions[::-1]

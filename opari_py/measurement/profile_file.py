@@ -1,0 +1,204 @@
+"""One process's profile. The file is the runtime's live state, so what was open at the end is closed here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from opari_py.measurement import layout
+from opari_py.measurement.catalogue import Catalogue
+from opari_py.measurement.header import DamagedFile, Header
+from opari_py.measurement.layout import Records
+from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Values
+
+UNKNOWN = -2
+
+
+class Cells:
+    """A profile's cells, by tag."""
+
+    def __init__(self, header: Header) -> None:
+        try:
+            data = header.file.read_bytes()
+        except OSError as error:
+            raise DamagedFile(f"cannot be read: {error.strerror}") from error
+        self.truncated = len(data) < header.size
+        self.count = len(data) // layout.CELL_SIZE
+        self._data = data[: self.count * layout.CELL_SIZE]
+        self.tags = self.all(layout.PATH_CELL)["tag"].copy()
+        self.tags[: layout.HEADER_CELLS] = 0
+
+    def all(self, kind: np.dtype[np.void]) -> Records:
+        return np.frombuffer(self._data, kind)
+
+    def tagged(self, tag: int, kind: np.dtype[np.void]) -> tuple[Counts, Records]:
+        """The numbers of the cells with that tag, and a copy of them."""
+        numbers = np.flatnonzero(self.tags == tag)
+        # Rows of bytes are copied many times faster than records.
+        rows = np.frombuffer(self._data, np.uint8).reshape(-1, layout.CELL_SIZE)[numbers]
+        return numbers, rows.view(kind).reshape(-1)
+
+    def texts(self, tag: int) -> list[tuple[int, int, bytes]]:
+        """Cell number, id and text of each whole text with that tag."""
+        numbers, cells = self.tagged(tag, layout.TEXT_CELL)
+        found = []
+        for number, text_id, length in zip(
+            numbers.tolist(), cells["id"].tolist(), cells["length"].tolist(), strict=True
+        ):
+            start = number * layout.CELL_SIZE + layout.TEXT_OFFSET
+            if length <= layout.TEXT_ROOM:
+                found.append((number, text_id, self._data[start : start + length]))
+            elif (end := number + -(-length // layout.TEXT_ROOM)) <= self.count:
+                starts = range(start, end * layout.CELL_SIZE, layout.CELL_SIZE)
+                text = b"".join(self._data[at : at + layout.TEXT_ROOM] for at in starts)
+                found.append((number, text_id, text[:length]))
+        return found
+
+    def lookup(self) -> Indices:
+        """A table from cell numbers to indices, to be filled in. Its last entry stands for any number too large."""
+        return np.full(self.count + 1, UNKNOWN, np.int32)
+
+
+def translate(table: Indices, numbers: Records) -> Indices:
+    found: Indices = table.take(numbers, mode="clip")
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """One of the runtime's thread records. `end_ticks` is when its open regions were closed."""
+
+    cell: int
+    member: int
+    device: int
+    queue: int
+    events: int
+    flush_ticks: int
+    end_ticks: int
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileFile:
+    """`nodes.thread` counts this file's lanes, and `values.node` its nodes. `paths` maps cells to call paths."""
+
+    lanes: tuple[Lane, ...]
+    nodes: Nodes
+    values: Values
+    paths: Indices
+    notes: tuple[str, ...]
+    end_ticks: int
+    damage: str | None
+
+
+def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
+    """`alive_ticks` is a time at which the process is known to have been running."""
+    cells = Cells(header)
+    paths, regions = _read_paths(cells, catalogue)
+    thread_numbers, threads = cells.tagged(layout.THREAD, layout.THREAD_CELL)
+    lane_of = cells.lookup()
+    lane_of[thread_numbers] = np.arange(len(threads))
+    end = max(header.latest_ticks, alive_ticks, *threads["last"].tolist())
+    left, lane_ends = _lane_ends(cells, threads, end)
+
+    numbers, stored = cells.tagged(layout.NODE, layout.NODE_CELL)
+    lane = translate(lane_of, stored["thread"])
+    sound = (lane >= 0) & (translate(paths, stored["path"]) >= 0) & _plausible(stored, numbers, header, end)
+    if not (all_sound := bool(sound.all())):
+        numbers, stored, lane = numbers[sound], stored[sound], lane[sound]
+    _close_open_nodes(stored, lane, threads, lane_ends, left | bool(header.finished))
+
+    timed = stored["shortest"] >= 0
+    nodes = Nodes(
+        thread=lane,
+        path=translate(paths, stored["path"]),
+        region=translate(regions, stored["path"]),
+        visits=stored["visits"] + stored["untimed"],
+        untimed=stored["untimed"].copy(),
+        inclusive_s=stored["inclusive"] * tick_s,
+        exclusive_s=stored["work"] * tick_s,
+        wait_s=stored["wait"] * tick_s,
+        min_s=np.where(timed, stored["shortest"] * tick_s, np.nan),
+        max_s=np.where(timed, stored["longest"] * tick_s, np.nan),
+        startup_s=stored["startup"] * tick_s,
+        wait_unknown=stored["flags"] & layout.NODE_WAIT_UNKNOWN != 0,
+        cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
+        open=(stored["depth"] > 0) & ~left[lane],
+    )
+    columns = (threads[name].tolist() for name in ("member", "device", "queue", "events", "flush_time"))
+    lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), strict=True))
+    notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
+    return ProfileFile(
+        lanes, nodes, _read_values(cells, catalogue, numbers), paths, notes, end, _damage(cells, all_sound)
+    )
+
+
+def _damage(cells: Cells, all_sound: bool) -> str | None:
+    if cells.truncated:
+        return "is truncated"
+    return None if all_sound and (cells.tags[:, None] == layout.TAGS).any(axis=1).all() else "is corrupt"
+
+
+def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
+    """For each cell that is a path, its index and its region's."""
+    region_of = {}
+    for number, region_id, text in cells.texts(layout.REGION):
+        try:
+            region_of[number] = catalogue.region(region_id, text)
+        except ValueError:
+            continue  # Its nodes are found to be unsound.
+    path_of, regions_of_paths = {0: NO_PARENT}, [UNKNOWN]
+    numbers, stored = cells.tagged(layout.PATH, layout.PATH_CELL)
+    for number, parent, region in zip(
+        numbers.tolist(), stored["parent"].tolist(), stored["region"].tolist(), strict=True
+    ):
+        if parent in path_of and region in region_of:
+            path_of[number] = catalogue.path(path_of[parent], region_of[region])
+            regions_of_paths.append(region_of[region])
+    paths, regions = cells.lookup(), cells.lookup()
+    paths[list(path_of)] = list(path_of.values())
+    regions[list(path_of)] = regions_of_paths
+    return paths, regions
+
+
+def _lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:
+    """Which threads were last in a team that has joined, and when each thread's open regions end."""
+    seats = cells.all(layout.SEAT_CELL).take(threads["seat"], mode="clip")
+    left = (threads["seat"] > 0) & (seats["tag"] == layout.SEAT) & (seats["round"] == seats["joined_round"])
+    return left, np.where(left, np.clip(seats["joined_at"], threads["last"], end), end)
+
+
+def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Flags:
+    """A file that changes with every probe can carry no checksum, but no time in it exceeds the process's life."""
+    life = end - header.first_ticks
+    sound: Flags = (nodes["cell"] == numbers) & (nodes["visits"] >= 0) & (nodes["untimed"] >= 0)
+    for name in ("inclusive", "work", "wait", "longest"):
+        sound &= nodes[name].view(np.uint64) <= life
+    sound &= (nodes["depth"] == 0) | ((nodes["opened"] >= header.first_ticks) & (nodes["opened"] <= end))
+    return sound
+
+
+def _close_open_nodes(nodes: Records, lane: Indices, threads: Records, ends: Counts, ended: Flags) -> None:
+    rows = np.flatnonzero(nodes["depth"])
+    owner = lane[rows]
+    length = np.maximum(ends[owner] - nodes["opened"][rows], 0)
+    nodes["inclusive"][rows] += length
+    counter = threads["account"][owner] - nodes["address"][rows]
+    since_last = ends[owner] - threads["last"][owner]
+    nodes["work"][rows] += np.where(counter == layout.WORK_OFFSET, since_last, 0)
+    nodes["wait"][rows] += np.where(counter == layout.WAIT_OFFSET, since_last, 0)
+    # A visit that a kill cut off has no length.
+    whole = ended[owner] & (nodes["visits"][rows] > 0)
+    rows, length = rows[whole], length[whole]
+    shortest = nodes["shortest"][rows]
+    nodes["shortest"][rows] = np.where(shortest < 0, length, np.minimum(shortest, length))
+    nodes["longest"][rows] = np.maximum(nodes["longest"][rows], length)
+
+
+def _read_values(cells: Cells, catalogue: Catalogue, node_numbers: Counts) -> Values:
+    metric_of, row_of = cells.lookup(), cells.lookup()
+    for number, _, name in cells.texts(layout.METRIC):
+        metric_of[number] = catalogue.metric(name.decode(errors="replace"))
+    row_of[node_numbers] = np.arange(len(node_numbers))
+    _, stored = cells.tagged(layout.VALUE, layout.VALUE_CELL)
+    node, metric = translate(row_of, stored["node"]), translate(metric_of, stored["metric"])
+    known = (node >= 0) & (metric >= 0)
+    return Values(node[known], metric[known], *(stored[name][known] for name in ("key", "count", "sum", "largest")))

@@ -1,0 +1,99 @@
+"""A run as JSON. `regions` is always there; another view adds a list of its own."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from opari_py.analysis import quality
+from opari_py.analysis.totals import Figures
+from opari_py.analysis.views import VIEWS, Row, by_region
+from opari_py.measurement.model import Region, Run, Thread
+
+SCHEMA = 1
+# These stand beside the times; any other metric goes under `metrics`.
+NAMED_METRICS = ("bytes_sent", "bytes_received", "bytes_to_device", "bytes_from_device", "kernel_s")
+
+
+def render(run: Run, view: str) -> Iterator[str]:
+    """An entry a line, so that a large run is never held as one text."""
+    yield json.dumps(summary(run))[:-1]
+    yield from _list("regions", region_entries(run))
+    if view != "region":
+        yield from _list(f"{view}s", (_entry(run, row, view) for row in VIEWS[view](run)))
+    yield "}\n"
+
+
+def _list(name: str, entries: Iterator[dict[str, Any]]) -> Iterator[str]:
+    yield f',\n"{name}": ['
+    for number, entry in enumerate(entries):
+        yield (",\n " if number else "\n ") + json.dumps(entry)
+    yield "]"
+
+
+def summary(run: Run) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "complete": run.complete,
+        "wall_s": run.wall_s,
+        "overhead": asdict(quality.overhead(run)),
+        "problems": [
+            {"code": problem.code, "file": problem.file, "message": problem.message} for problem in run.problems
+        ],
+        "open": [
+            {**thread_fields(run, entry.thread), "path": [region.id for region in run.regions_along(entry.path)]}
+            for entry in quality.open_paths(run)
+        ],
+        "processes": [
+            {
+                "rank": process.rank,
+                "process": process.number,
+                **{name: getattr(process, name) for name in ("pid", "host", "program", "start_s", "end_s", "finished")},
+            }
+            for process in run.processes
+        ],
+    }
+
+
+def region_entries(run: Run) -> Iterator[dict[str, Any]]:
+    marks = {"open": quality.open_regions(run), "cut_short": quality.regions_where(run, run.nodes.cut_short)}
+    for row in by_region(run):
+        yield _entry(run, row, "region") | {mark: True for mark, regions in marks.items() if row.key in regions}
+
+
+def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:
+    if row.thread:
+        return thread_fields(run, row.thread) | figure_fields(row.figures) | {"flush_s": row.thread.flush_s}
+    entry = region_fields(row.region) if row.region else {view: row.label}
+    if view == "callpath":
+        entry |= {"depth": row.depth, "path": [region.id for region in run.regions_along(row.key)]}
+    threads = [thread_fields(run, thread) | figure_fields(figures) for thread, figures in row.threads()]
+    return entry | figure_fields(row.figures) | {"imbalance": row.imbalance(), "threads": threads}
+
+
+def region_fields(region: Region) -> dict[str, Any]:
+    names = ("id", "file", "line", "end_line", "function", "construct", "name", "group")
+    return {name: getattr(region, name) for name in names}
+
+
+def thread_fields(run: Run, thread: Thread) -> dict[str, Any]:
+    fields = {"rank": thread.rank, "process": run.processes[thread.process].number, "thread": thread.number}
+    return fields if thread.device is None else {**fields, "device": thread.device, "queue": thread.queue}
+
+
+def figure_fields(figures: Figures) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "visits": figures.visits,
+        "inclusive_s": figures.inclusive_s,
+        "exclusive_s": figures.exclusive_s,
+        "wait_s": figures.wait_s,
+        "min_s": figures.min_s,
+        "max_s": figures.max_s,
+    }
+    if not figures.wait_measured:
+        fields["wait_measured"] = False
+    if figures.untimed_visits:
+        fields |= {"throttled": True, "untimed_visits": figures.untimed_visits}
+    for name, amount in figures.metrics.items():
+        (fields if name in NAMED_METRICS else fields.setdefault("metrics", {}))[name] = amount
+    return fields

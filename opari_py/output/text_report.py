@@ -1,0 +1,204 @@
+"""A view as a table for a terminal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
+from rich.table import Table
+from rich.text import Text
+
+from opari_py.analysis import quality
+from opari_py.analysis.views import VIEWS, Row, thread_label
+from opari_py.measurement.model import Run, Seconds
+from opari_py.output.wording import count, duration, plural, printable
+
+SCREEN_LINES = 23
+BAR_WIDTH = 8
+THREAD_BAR_WIDTH = 24
+# An imbalance or a wait of this share of a region's time is coloured.
+NOTABLE = 0.2
+# Below this share of its time a region's busy time is the probes' own, and its spread says nothing.
+NEGLIGIBLE = 0.01
+OPEN_LINES = 4
+THROTTLED_MARK = "*"
+
+
+@dataclass(frozen=True, slots=True)
+class Glyphs:
+    levels: str
+    work: str
+    wait: str
+    cut: str
+
+
+UNICODE = Glyphs("▁▂▃▄▅▆▇█", "█", "░", "…")
+ASCII = Glyphs("_.:-=+*#", "#", ".", "~")
+
+
+def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
+    """Prints the `top` costliest rows; by default as many as fit a screen, and with 0 all."""
+    glyphs = ASCII if console.options.ascii_only else UNICODE
+    rows = VIEWS[view](run)
+    notes = list(_notes(run, rows))
+    shown = _costliest(rows, view, max(SCREEN_LINES - 6 - len(notes), 5) if top is None else top or len(rows))
+    if len(shown) < len(rows):
+        kept = {row.key for row in shown}
+        rest = sum(row.figures.own_s for row in rows if row.key not in kept)
+        notes.insert(
+            0, Text(f"{len(rows) - len(shown)} more rows hold {duration(rest)}; 'report --all' shows them.", "dim")
+        )
+    for part in (_title(run), "", _table(shown, view, console.width, glyphs), "", *notes):
+        console.print(part, highlight=False, soft_wrap=isinstance(part, Text))
+
+
+def _costliest(rows: list[Row], view: str, limit: int) -> list[Row]:
+    """Keeps the rows' order. A call path is shown only with the paths above it."""
+    if view != "callpath":
+        return rows[:limit]
+    weights = [row.figures.inclusive_s for row in rows]
+    below: dict[int, float] = {}
+    for index in reversed(range(len(rows))):
+        depth = rows[index].depth
+        weights[index] = max(weights[index], below.pop(depth + 1, 0))
+        below[depth] = max(weights[index], below.get(depth, 0))
+    return [rows[index] for index in sorted(sorted(range(len(rows)), key=lambda index: -weights[index])[:limit])]
+
+
+def _title(run: Run) -> Text:
+    ranks = len({process.rank for process in run.processes})
+    parts = [f"{duration(run.wall_s)} wall"]
+    if ranks > 1:
+        parts.append(plural(ranks, "rank"))
+    if len(run.processes) > ranks:
+        parts.append(plural(len(run.processes), "process"))
+    parts.append(plural(sum(thread.device is None for thread in run.threads), "thread"))
+    title = Text.assemble((printable(run.processes[0].program), "bold"), ": ", ", ".join(parts))
+    return title if run.complete else title.append("  INCOMPLETE", "bold red")
+
+
+def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
+    left_open = quality.open_paths(run)
+    for entry in left_open[:OPEN_LINES]:
+        path = " > ".join(f"{region.label} {region.place}".strip() for region in run.regions_along(entry.path))
+        yield Text(printable(f"Open at the end on {thread_label(run, entry.thread)}: {path}"), "yellow")
+    if len(left_open) > OPEN_LINES:
+        yield Text(f"{plural(len(left_open) - OPEN_LINES, 'more thread')} had open regions; JSON lists all.", "yellow")
+    if any(row.figures.untimed_visits for row in rows):
+        yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only the first were timed.", "dim")
+    cost = quality.overhead(run)
+    flushes = f", {duration(cost.flush_s)} in trace flushes" if cost.flush_s else ""
+    yield Text(
+        f"Times are summed over threads. Overhead about {cost.share:.1%}{flushes}.",
+        "yellow" if cost.share > NOTABLE / 2 else "dim",
+    )
+
+
+def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
+    columns = {
+        "visits": [Text(count(row.figures.visits) + THROTTLED_MARK * bool(row.figures.untimed_visits)) for row in rows],
+        "total": [_time(row, row.figures.inclusive_s) for row in rows],
+        "self": [_time(row, row.figures.exclusive_s) for row in rows],
+        "wait": [_wait(row) for row in rows],
+    }
+    for name in sorted({name for row in rows for name in row.figures.metrics}):
+        columns[name.removesuffix("_s")] = [_metric(name, row.figures.metrics.get(name)) for row in rows]
+    if view == "thread":
+        longest = max((row.figures.own_s for row in rows), default=0)
+        bars = {f"work {glyphs.work}  wait {glyphs.wait}": [_work_and_wait(row, longest, glyphs) for row in rows]}
+    else:
+        bars = {"imbalance": _spreads(rows, glyphs)}
+    taken = sum(_width(title, cells) + 1 for title, cells in (columns | bars).items())
+    names = _names(rows, max(width - taken, 24), glyphs)
+
+    table = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False, header_style="bold", width=None)
+    for title, cells in ({view: names} | columns | bars).items():
+        justify: JustifyMethod = "right" if title in columns else "left"
+        table.add_column(
+            Text(printable(title), justify=justify), justify=justify, no_wrap=True, min_width=_width(title, cells)
+        )
+    for line in zip(names, *columns.values(), *bars.values(), strict=True):
+        table.add_row(*line)
+    return table
+
+
+def _width(title: str, cells: list[Text]) -> int:
+    return max([cell_len(title), *(cell.cell_len for cell in cells)])
+
+
+def _names(rows: list[Row], room: int, glyphs: Glyphs) -> list[Text]:
+    """Label and place side by side. Where room is short folders go first, and line numbers last."""
+    deepest = room // 4
+    labels = [" " * min(row.depth, deepest) + printable(row.label) for row in rows]
+    places = [printable(row.region.place) if row.region else "" for row in rows]
+    label_room = max(map(cell_len, labels), default=0)
+    if label_room + 1 + max(map(cell_len, places), default=0) <= room:
+        pairs = [
+            (label + " " * (label_room - cell_len(label)), place) for label, place in zip(labels, places, strict=True)
+        ]
+    else:
+        pairs = [_squeeze(label, place, room, glyphs) for label, place in zip(labels, places, strict=True)]
+    return [Text.assemble(label, " " * bool(place), (place, "cyan")) for label, place in pairs]
+
+
+def _squeeze(label: str, place: str, room: int, glyphs: Glyphs) -> tuple[str, str]:
+    def spare() -> int:
+        return room - cell_len(label) - cell_len(place) - bool(place)
+
+    if spare() < 0:
+        place = place.rpartition("/")[2]
+    if spare() < 0 and "-" in place.rpartition(":")[2] and ":" in place:
+        place = place.rpartition("-")[0]
+    while spare() < 0 and cell_len(label) > room // 3:
+        label = label[:-2] + glyphs.cut
+    while spare() < 0:
+        place = glyphs.cut + place[2:]
+    return label + " " * spare() * bool(place), place
+
+
+def _time(row: Row, seconds: float) -> Text:
+    return Text("-", "dim") if row.region and "count" in row.region.flags else Text(duration(seconds))
+
+
+def _wait(row: Row) -> Text:
+    figures = row.figures
+    if not figures.wait_measured:
+        return Text(f">{duration(figures.wait_s)}") if figures.wait_s else Text("-", "dim")
+    text = _time(row, figures.wait_s)
+    if figures.wait_s > NOTABLE * figures.inclusive_s:
+        text.stylize("yellow")
+    return text
+
+
+def _metric(name: str, amount: float | None) -> Text:
+    if amount is None:
+        return Text("-", "dim")
+    return Text(duration(amount) if name.endswith("_s") else count(amount))
+
+
+def _spreads(rows: list[Row], glyphs: Glyphs) -> list[Text]:
+    cells = []
+    for row in rows:
+        imbalance, busy = row.imbalance(), row.busy_s()
+        if imbalance is None or busy.sum() < NEGLIGIBLE * row.figures.inclusive_s:
+            cells.append(Text())
+        else:
+            cells.append(
+                Text(f"{imbalance:3.0%} {_sparkline(busy, glyphs)}", "yellow" if imbalance > NOTABLE else "green")
+            )
+    return cells
+
+
+def _sparkline(busy: Seconds, glyphs: Glyphs) -> str:
+    """A bar for each thread. Of too many threads it shows a ranking, from the busiest to the idlest."""
+    if len(busy) > BAR_WIDTH:
+        busy = np.quantile(busy, np.linspace(1, 0, BAR_WIDTH))
+    return "".join(glyphs.levels[round(value / busy.max() * (len(glyphs.levels) - 1))] for value in busy)
+
+
+def _work_and_wait(row: Row, longest: float, glyphs: Glyphs) -> Text:
+    scale = THREAD_BAR_WIDTH / longest if longest else 0
+    work = round(row.figures.exclusive_s * scale)
+    wait = round(row.figures.own_s * scale) - work
+    return Text.assemble((glyphs.work * work, "green"), (glyphs.wait * wait, "yellow"))

@@ -1,0 +1,266 @@
+/* The runtime's state, and what its files ask of each other.
+ *
+ * A process may hold many copies of this code, and any may be unloaded. So all state lives in memory of its own,
+ * found through process.c, and none of it points to code or to a literal.
+ */
+#ifndef OPARI_PY_CORE_H
+#define OPARI_PY_CORE_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/types.h>
+#include <time.h>
+
+/* Protected: each library calls its own copy directly, and that copy sees the library's OpenMP. */
+#pragma GCC visibility push(protected)
+#include "../include/opari_py_adapter.h"
+#pragma GCC visibility pop
+#include "format.h"
+
+/* Copies share state only if this matches. Raise it with any change to the structures here. */
+#define STATE_VERSION "1"
+
+#define HOT static inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+
+/* A map from two words to a pointer. Nothing is ever removed. */
+typedef struct {
+    struct TableEntry {
+        uint64_t first, second;
+        void *value;
+    } *entries;
+    size_t capacity, count;
+} Table;
+
+/* A descriptor as a probe passes it: Fortran's has a length and no NUL. */
+typedef struct {
+    const char *start;
+    size_t length;
+} Text;
+#define UNTIL_NUL SIZE_MAX
+#define C_TEXT(string) ((Text){(string), UNTIL_NUL})
+#define NO_TEXT ((Text){NULL, 0})
+
+typedef struct {
+    uint32_t cell;
+    bool excluded, untied, may_throttle, opens_team;
+} Region;
+
+typedef struct Path {
+    const struct Path *parent;
+    const Region *region;
+    uint32_t cell;
+} Path;
+
+typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED } SlotMode;
+
+/* What one thread knows of one region. */
+typedef struct {
+    uint64_t id;
+    NodeCell *node; /* where the region is open, or else where it was last */
+    const Region *region;
+    SlotMode mode;
+} Slot;
+
+typedef enum { FRAME_PLAIN, FRAME_TASK, FRAME_ITERATION, FRAME_FORKER, FRAME_MEMBER, FRAME_ROOT } FrameKind;
+
+typedef struct {
+    uint64_t id;
+    NodeCell *node;
+    uint64_t start;
+    uintptr_t stack; /* of an untied task or an iteration: how deep its code runs */
+    uint32_t path;
+    uint8_t kind;
+    bool waiting, whole; /* whole: a visit from its beginning, so its length says something */
+} Frame;
+
+typedef struct opari_py_team Team;
+
+typedef struct Seat {
+    struct Seat *next;
+    SeatCell *cell;
+    uint32_t index;
+    Team *team;
+} Seat;
+
+typedef struct Thread {
+    Frame *top;
+    Slot *slots;
+    size_t slot_mask;
+    ThreadCell *cell;
+    SeatCell *seat; /* while it is a member of another thread's team */
+    Frame *frames, *last_frame;
+    bool busy;     /* inside a probe: a signal handler's probes must keep out */
+    bool observed; /* traced, or sampling metrics */
+
+    uint32_t index;
+    size_t slot_count;
+    Table nodes, sites, seats, values;
+    char *spare_cells;
+    uint32_t spare_index, spare_count;
+    Team *team, *outermost_team; /* the innermost that it has forked and not joined; the first of its records */
+    Seat *last_seat;
+    struct Site *last_site;
+    unsigned holders; /* copies of the runtime that point here */
+    struct Thread *next_idle;
+} Thread;
+
+typedef struct Extent {
+    struct Extent *next;
+    char *start;
+    uint64_t offset, size;
+} Extent;
+
+/* What a forked child does not inherit. */
+typedef struct {
+    pid_t pid;
+    uint64_t loaded_ns;
+    bool started, warned;
+    int lock;
+    Header *header;
+    char file[PATH_MAX]; /* empty if it could not be made */
+    char *free_cells;
+    uint64_t used, size;
+    Extent *unmapped; /* parts of the profile that only memory holds */
+    Table regions, paths, paths_by_cell, sites, metrics;
+    Thread *idle_threads;
+} Recording;
+
+typedef struct Rule Rule;
+
+typedef struct {
+    /* Read by every probe, and hardly ever written. */
+    bool off, counter_clock;
+    _Alignas(CELL_SIZE) int copies;
+    pthread_key_t thread_key;
+    bool configured;
+    uint64_t run, requested_folder;
+    char folder[PATH_MAX];
+    Rule *rules;
+    uint64_t throttle_ns, ticks_per_ms;
+    unsigned generation; /* counts forks */
+    int arena_lock;
+    char *arena;
+    size_t arena_left;
+    Recording recording;
+} Core;
+
+/* What a slow path must put back. */
+typedef struct {
+    int error, cancel_state;
+} Saved;
+
+#pragma GCC visibility push(hidden)
+
+/* process.c */
+extern Core *opy_core;
+Core *opy_attach(void);
+bool opy_start(void);
+Saved opy_save(void);
+void opy_restore(Saved saved);
+void opy_lock(int *lock);
+void opy_unlock(int *lock);
+void opy_warn(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* memory.c */
+void *opy_allocate(size_t size);
+void *opy_table_get(const Table *table, uint64_t first, uint64_t second);
+bool opy_table_put(Table *table, uint64_t first, uint64_t second, void *value);
+uint64_t opy_hash(uint64_t seed, const void *bytes, size_t length);
+
+/* system.c */
+ssize_t opy_read_file(const char *path, char *buffer, size_t capacity);
+int opy_write_at(const char *path, const void *bytes, uint64_t size, uint64_t offset);
+void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error);
+bool opy_process_status(pid_t pid, pid_t *parent, uint64_t *birth);
+
+/* clock.c */
+void opy_choose_clock(void);
+void opy_start_clock(Header *header);
+void opy_calibrate(Header *header);
+uint64_t opy_monotonic_ns(void);
+uint64_t opy_ticks_in(uint64_t nanoseconds);
+
+/* folder.c */
+void opy_choose_run(void);
+void opy_launcher_rank(int32_t *rank, int32_t *ranks);
+int opy_create_profile(char *path, size_t capacity, const char *host);
+
+/* store.c: all but the last two want the recording's lock */
+bool opy_open_store(void);
+void *opy_take_cells(uint32_t count, uint32_t *index);
+uint32_t opy_store_text(uint32_t tag, uint64_t id, const char *text, size_t length);
+void opy_write_unmapped(void);
+void opy_lose(uint32_t what);
+void opy_warn_unwritable(int error);
+
+/* filter.c */
+void opy_read_filter(void);
+bool opy_excluded(uint64_t id, Text descriptor);
+size_t opy_field(Text descriptor, int number, char *buffer, size_t capacity);
+enum { FIELD_GROUP, FIELD_CONSTRUCT, FIELD_NAME, FIELD_FUNCTION, FIELD_FILE, FIELD_FLAGS = 7 };
+
+/* regions.c */
+Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor);
+NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path);
+void *opy_thread_cell(Thread *thread, uint32_t *index);
+
+/* threads.c */
+/* The default TLS model: initial-exec would put all of a user's library's TLS in the static block, and could fail
+ * its dlopen. In an executable the linker turns this into local-exec. */
+extern __thread Thread *opy_thread;
+Thread *opy_adopt_thread(int member);
+bool opy_grow_frames(Thread *thread);
+void opy_watch_threads(void);
+void opy_unwatch_threads(void);
+void opy_forget_thread(void);
+
+/* frames.c */
+Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds);
+void opy_unwind(Thread *thread, const Frame *kept, uint64_t now);
+void opy_close_all(Thread *thread);
+void opy_review(Thread *thread, uint64_t id);
+
+/* probes.c, tasks.c, teams.c: the probes that take a descriptor, for fortran.c */
+void opy_enter(uint64_t id, const char *descriptor, size_t length);
+void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length);
+void opy_count(uint64_t id, Text descriptor);
+void opy_task_begin(uint64_t id, Text descriptor, uintptr_t stack);
+void opy_task_resume(uint64_t id, uintptr_t stack);
+void opy_iteration_begin(uint64_t id, uintptr_t stack);
+void opy_fork(uint64_t id, Text descriptor);
+void opy_leave_team(Thread *thread);
+
+#pragma GCC visibility pop
+
+HOT uint64_t read_counter(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return 0;
+#endif
+}
+
+HOT uint64_t read_clock(void)
+{
+    return LIKELY(opy_core->counter_clock) ? read_counter() : opy_monotonic_ns();
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* The files of a run, as docs/run-format.md describes them and opari_py/measurement/layout.py reads them.
+ *
+ * A profile is a header and an array of cells, mapped into the process and updated in place, so it is never more
+ * than one probe behind. A cell is named by its offset in the file over CELL_SIZE; 0 is no cell.
+ */
+#ifndef OPARI_PY_FORMAT_H
+#define OPARI_PY_FORMAT_H
+
+#include <stdint.h>
+
+#define FORMAT_VERSION 1
+#define PROFILE_MAGIC "OPARIPYP"
+/* Two cache lines, so that threads share none even where the hardware fetches lines in pairs. */
+#define CELL_SIZE 128
+#define HEADER_CELLS 4
+
+#define FOUR_LETTERS(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
+
+/* A cell's tag is written last: until then the cell is unused. */
+enum {
+    TAG_REGION = FOUR_LETTERS('R', 'E', 'G', 'N'),
+    TAG_METRIC = FOUR_LETTERS('M', 'E', 'T', 'R'),
+    TAG_NOTE = FOUR_LETTERS('N', 'O', 'T', 'E'),
+    TAG_MORE = FOUR_LETTERS('M', 'O', 'R', 'E'),
+    TAG_PATH = FOUR_LETTERS('P', 'A', 'T', 'H'),
+    TAG_THREAD = FOUR_LETTERS('T', 'H', 'R', 'D'),
+    TAG_SEAT = FOUR_LETTERS('S', 'E', 'A', 'T'),
+    TAG_NODE = FOUR_LETTERS('N', 'O', 'D', 'E'),
+    TAG_VALUE = FOUR_LETTERS('V', 'A', 'L', 'U'),
+    TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
+};
+
+enum { LOST_PROFILE = 1, LOST_TRACE = 2, LOST_VISITS = 4 };
+
+/* One moment on both clocks. */
+typedef struct {
+    uint64_t ticks, monotonic_ns;
+} ClockPair;
+
+typedef struct {
+    char magic[8];
+    uint32_t version, finished;
+    uint64_t size; /* of the file, in bytes */
+    uint64_t run;  /* shared by the processes of one run */
+    uint64_t boot; /* shared by the processes that read the same clock */
+    uint64_t birth; /* with the pid, tells an exec from a new process */
+    uint32_t pid, parent_pid;
+    int32_t rank, ranks; /* ranks is 0 outside a parallel job */
+    uint32_t lost, traced;
+    uint64_t realtime_ns; /* at `first` */
+    ClockPair first, latest;
+    uint64_t visit_cost; /* ticks for 1024 empty visits */
+    uint64_t loaded_ns;  /* monotonic: when the program was loaded, or forked */
+    char reserved[128];
+    char host[64], program[192];
+} Header;
+
+/* A region's descriptor, a metric's name or a note. The text goes on in the TAG_MORE cells that follow. */
+typedef struct {
+    uint32_t tag, length;
+    uint64_t id;
+    char text[112];
+} TextCell;
+
+typedef struct {
+    uint32_t tag, parent, region;
+} PathCell;
+
+typedef struct {
+    uint32_t tag;
+    int32_t member; /* its number in the main thread's outermost teams; 0 for the main thread; else -1 */
+    uint32_t seat;  /* while it is a member of another thread's team */
+    uint32_t device; /* for a device's queue, the device's number plus 1 */
+    uint64_t last;  /* the time up to which the nodes are charged */
+    uint64_t account; /* the address of the counter that gets the time since */
+    uint64_t outside; /* the counter for time outside any region */
+    uint64_t events; /* records traced so far */
+    uint64_t flush_time, queue;
+} ThreadCell;
+
+/* A thread's place in a team. The member has left once `joined_round` equals `round`. */
+typedef struct {
+    uint32_t tag, unused;
+    uint64_t round, joined_round, joined_at;
+} SeatCell;
+
+enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2 };
+
+/* One thread's figures for one call path. */
+typedef struct {
+    uint32_t tag, thread, path, parent_path;
+    uint32_t depth, flags; /* depth: how many times it is open now */
+    uint64_t visits, opened, inclusive;
+    uint64_t own[2]; /* working, waiting */
+    uint64_t shortest, longest;
+    uint64_t untimed; /* visits that `visits` leaves out, because they were only counted */
+    uint64_t startup; /* from a team's fork to this member's beginning */
+    uint64_t address; /* of this cell in the process */
+    uint32_t cell, unused;
+} NodeCell;
+
+/* A metric's figures for one node and one key (a peer, a device). */
+typedef struct {
+    uint32_t tag, node, metric;
+    int32_t key;
+    uint64_t count, sum, largest;
+    uint64_t opened; /* a sampled metric's reading when the node was opened */
+} ValueCell;
+
+_Static_assert(sizeof(Header) == HEADER_CELLS * CELL_SIZE, "the header is a whole number of cells");
+_Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE, "a cell holds any record");
+
+#endif

@@ -1,0 +1,177 @@
+/* The usual path of every probe: no lock, no allocation, no system call, and no line that another thread writes.
+ *
+ * Each event charges the time since the last to one counter: the innermost region's work or wait. A region that is
+ * entered while it is open stays in its node, which bounds the call tree and counts inclusive time once.
+ */
+#ifndef OPARI_PY_FRAMES_H
+#define OPARI_PY_FRAMES_H
+
+#include "core.h"
+
+#define KIND(kind) (1u << (kind))
+#define TEAM_KINDS (KIND(FRAME_FORKER) | KIND(FRAME_MEMBER))
+/* A region is considered for throttling each time a node has had this many more visits. */
+#define REVIEW_VISITS (1u << 17)
+
+HOT bool claim(Thread *thread)
+{
+    if (UNLIKELY(!thread || thread->busy))
+        return false;
+    thread->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return true;
+}
+
+HOT void release(Thread *thread)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->busy = false;
+}
+
+HOT bool team_has_joined(const SeatCell *seat)
+{
+    return LOAD(seat->joined_round) == seat->round;
+}
+
+/* The calling thread, claimed, with the team that it last served in closed if that has ended. */
+HOT Thread *claim_caller(void)
+{
+    Thread *thread = opy_thread;
+    if (UNLIKELY(!thread))
+        thread = opy_adopt_thread(-1);
+    if (!claim(thread))
+        return NULL;
+    if (thread->seat && UNLIKELY(team_has_joined(thread->seat)))
+        opy_leave_team(thread);
+    return thread;
+}
+
+HOT size_t slot_position(uint64_t id)
+{
+    return (size_t)(id * UINT64_C(0x9e3779b97f4a7c15) >> 36);
+}
+
+HOT Slot *known_slot(const Thread *thread, uint64_t id)
+{
+    for (size_t position = slot_position(id);; position++) {
+        Slot *slot = &thread->slots[position & thread->slot_mask];
+        if (LIKELY(slot->id == id && slot->region))
+            return slot;
+        if (!slot->region)
+            return NULL;
+    }
+}
+
+HOT Slot *slot_of(Thread *thread, uint64_t id, Text descriptor)
+{
+    Slot *slot = known_slot(thread, id);
+    return LIKELY(slot) ? slot : opy_add_slot(thread, id, descriptor);
+}
+
+HOT bool is_open(const Slot *slot)
+{
+    return slot && slot->node && slot->node->depth;
+}
+
+HOT NodeCell *node_of(Thread *thread, Slot *slot, uint32_t parent_path)
+{
+    NodeCell *node = slot->node;
+    if (LIKELY(node && (node->parent_path == parent_path || node->depth)))
+        return node;
+    return opy_find_node(thread, slot, parent_path);
+}
+
+/* Charges the time up to `now`, and returns `now` made monotonic. */
+HOT uint64_t charge(Thread *thread, uint64_t now)
+{
+    ThreadCell *cell = thread->cell;
+    uint64_t last = cell->last;
+    now = now < last ? last : now;
+    cell->last = now;
+    *(uint64_t *)(uintptr_t)cell->account += now - last;
+    return now;
+}
+
+HOT void charge_next_to(Thread *thread, const Frame *frame)
+{
+    thread->cell->account = (uintptr_t)(frame->node ? &frame->node->own[frame->waiting] : &thread->cell->outside);
+}
+
+HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
+{
+    if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
+        return NULL;
+    Frame *frame = ++thread->top;
+    *frame = (Frame){.id = id, .node = node, .path = node->path, .kind = kind, .waiting = waiting, .whole = visit};
+    node->visits += visit;
+    uint64_t now = frame->start = charge(thread, read_clock());
+    if (LIKELY(!node->depth))
+        node->opened = now;
+    node->depth++;
+    thread->cell->account = (uintptr_t)&node->own[waiting];
+    return frame;
+}
+
+HOT void close_frame(Thread *thread, uint64_t now)
+{
+    Frame *frame = thread->top--;
+    NodeCell *node = frame->node;
+    now = charge(thread, now);
+    charge_next_to(thread, thread->top);
+    uint64_t length = now - frame->start;
+    if (LIKELY(!--node->depth))
+        node->inclusive += length;
+    if (LIKELY(frame->whole)) {
+        if (UNLIKELY(length < node->shortest))
+            node->shortest = length;
+        if (UNLIKELY(length > node->longest))
+            node->longest = length;
+    }
+    if (UNLIKELY(node->visits % REVIEW_VISITS == 0))
+        opy_review(thread, frame->id);
+}
+
+HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
+{
+    Frame *frame = thread->top;
+    charge(thread, now);
+    frame->waiting = waiting;
+    thread->cell->account = (uintptr_t)&frame->node->own[waiting];
+}
+
+/* Opens a region under the innermost one, unless it is filtered, throttled or switched off. */
+HOT Frame *open_region(Thread *thread, uint64_t id, Text descriptor, FrameKind kind, bool waiting, bool visit)
+{
+    Slot *slot = slot_of(thread, id, descriptor);
+    if (UNLIKELY(!slot) || slot->mode == SLOT_EXCLUDED)
+        return NULL;
+    if (LOAD(opy_core->off)) {
+        /* Inside itself a region needs a frame all the same, or its exit would close the outer visit. */
+        if (!is_open(slot))
+            return NULL;
+        visit = false;
+    }
+    NodeCell *node = node_of(thread, slot, thread->top->path);
+    if (UNLIKELY(!node))
+        return NULL;
+    if (slot->mode == SLOT_COUNTED && !node->depth) {
+        node->untimed += visit;
+        return NULL;
+    }
+    return open_frame(thread, id, node, kind, waiting, visit);
+}
+
+/* Makes the region the innermost one by closing what was left open inside it. False if it is not open. */
+HOT bool surface(Thread *thread, uint64_t id, unsigned kinds)
+{
+    if (LIKELY(thread->top->id == id && kinds & KIND(thread->top->kind)))
+        return true;
+    if (!is_open(known_slot(thread, id)))
+        return false;
+    const Frame *frame = opy_find_frame(thread, id, kinds);
+    if (frame)
+        opy_unwind(thread, frame, read_clock());
+    return frame != NULL;
+}
+
+#endif

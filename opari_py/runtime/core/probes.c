@@ -1,0 +1,115 @@
+/* Regions that begin and end on one thread. */
+#include "frames.h"
+
+HOT void enter(uint64_t id, Text descriptor, bool waiting, bool visit)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    open_region(thread, id, descriptor, FRAME_PLAIN, waiting, visit);
+    release(thread);
+}
+
+HOT void leave(uint64_t id, bool whole)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    if (surface(thread, id, KIND(FRAME_PLAIN))) {
+        thread->top->whole &= whole;
+        close_frame(thread, read_clock());
+    }
+    release(thread);
+}
+
+HOT void change_state(uint64_t id, bool waiting)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    if (surface(thread, id, KIND(FRAME_PLAIN) | TEAM_KINDS))
+        set_waiting(thread, waiting, read_clock());
+    release(thread);
+}
+
+void opy_enter(uint64_t id, const char *descriptor, size_t length)
+{
+    enter(id, (Text){descriptor, length}, false, true);
+}
+
+void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length)
+{
+    enter(id, (Text){descriptor, length}, true, true);
+}
+
+void opy_count(uint64_t id, Text descriptor)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    Slot *slot = slot_of(thread, id, descriptor);
+    if (slot && slot->mode != SLOT_EXCLUDED && !LOAD(opy_core->off)) {
+        NodeCell *node = node_of(thread, slot, thread->top->path);
+        if (node)
+            node->visits++;
+    }
+    release(thread);
+}
+
+void opari_py_enter(uint64_t id, const char *descriptor)
+{
+    opy_enter(id, descriptor, UNTIL_NUL);
+}
+
+void opari_py_enter_waiting(uint64_t id, const char *descriptor)
+{
+    opy_enter_waiting(id, descriptor, UNTIL_NUL);
+}
+
+void opari_py_count(uint64_t id, const char *descriptor)
+{
+    opy_count(id, C_TEXT(descriptor));
+}
+
+void opari_py_exit(uint64_t id)
+{
+    leave(id, true);
+}
+
+int opari_py_exit_with(uint64_t id, int value)
+{
+    opari_py_exit(id);
+    return value;
+}
+
+void opari_py_wait(uint64_t id)
+{
+    change_state(id, true);
+}
+
+void opari_py_work(uint64_t id)
+{
+    change_state(id, false);
+}
+
+void opari_py_suspend(uint64_t id)
+{
+    leave(id, false);
+}
+
+void opari_py_resume(uint64_t id, const char *descriptor)
+{
+    enter(id, C_TEXT(descriptor), false, false);
+}
+
+void opari_py_on(void)
+{
+    if (opy_attach())
+        STORE(opy_core->off, false);
+}
+
+void opari_py_off(void)
+{
+    if (opy_attach())
+        STORE(opy_core->off, true);
+}

@@ -1,0 +1,218 @@
+/* The one state that all copies of the runtime in a process share, from the first copy's loading to the last's end.
+ *
+ * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
+ * no library has to be kept loaded for its sake. No signal handler and no thread is ever installed.
+ */
+#include "frames.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define LANDMARK "opari-py-state-" STATE_VERSION "."
+#define CLOSE_ON_EXEC 1u /* MFD_CLOEXEC, which old C libraries lack */
+#define DEFAULT_THROTTLE_NS 500
+
+Core *opy_core;
+/* What the link flags ask for, so that the archive's place on the command line does not matter. */
+__attribute__((visibility("hidden"), used)) const char opari_py_anchor = 0;
+
+/* The program must see neither a changed errno nor a cancellation point. */
+Saved opy_save(void)
+{
+    Saved saved = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    return saved;
+}
+
+void opy_restore(Saved saved)
+{
+    pthread_setcancelstate(saved.cancel_state, NULL);
+    errno = saved.error;
+}
+
+void opy_lock(int *lock)
+{
+    while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) {
+        while (__atomic_load_n(lock, __ATOMIC_RELAXED))
+            sched_yield();
+    }
+}
+
+void opy_unlock(int *lock)
+{
+    STORE(*lock, 0);
+}
+
+void opy_warn(const char *code, const char *format, ...)
+{
+    char message[1024], line[1200];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    int length = snprintf(line, sizeof line, "opari-py: warning: %s [%s]\n", message, code);
+    while (write(STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR)
+        continue;
+}
+
+static Core *find_core(size_t page)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return NULL;
+    Core *core = NULL;
+    char line[256];
+    for (bool at_start = true; !core && fgets(line, sizeof line, maps); at_start = strchr(line, '\n') != NULL) {
+        if (at_start && strstr(line, " /memfd:" LANDMARK))
+            core = (Core *)(uintptr_t)(strtoull(line, NULL, 16) + page);
+    }
+    fclose(maps);
+    return core;
+}
+
+static Core *make_core(size_t page)
+{
+    char *start = mmap(NULL, page + sizeof(Core), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    Core *core = (Core *)(start + page);
+    if (pthread_key_create(&core->thread_key, NULL))
+        return NULL;
+    core->recording.pid = getpid();
+    core->recording.loaded_ns = opy_monotonic_ns();
+    /* Without the landmark each copy writes a profile of its own in the same run. */
+    int landmark = (int)syscall(SYS_memfd_create, LANDMARK, CLOSE_ON_EXEC);
+    if (landmark >= 0) {
+        (void)mmap(start, page, PROT_NONE, MAP_PRIVATE | MAP_FIXED, landmark, 0);
+        close(landmark);
+    }
+    return core;
+}
+
+/* The parent's profile stays mapped, but nothing in the child points to it any more. */
+static void begin_child(void)
+{
+    Core *core = opy_core;
+    if (core->recording.pid != getpid()) {
+        memset(&core->recording, 0, sizeof core->recording);
+        core->recording.pid = getpid();
+        core->recording.loaded_ns = opy_monotonic_ns();
+        core->arena_lock = 0;
+        core->arena_left = 0;
+        core->generation++;
+    }
+    opy_forget_thread();
+}
+
+static void attach_once(void)
+{
+    Saved saved = opy_save();
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    Core *core = find_core(page);
+    if (core || (core = make_core(page))) {
+        opy_core = core;
+        opy_watch_threads();
+        pthread_atfork(NULL, NULL, begin_child);
+        opy_lock(&core->recording.lock);
+        core->copies++;
+        if (core->recording.header)
+            core->recording.header->finished = false;
+        else
+            opy_choose_run();
+        opy_unlock(&core->recording.lock);
+    }
+    opy_restore(saved);
+}
+
+Core *opy_attach(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, attach_once);
+    return opy_core;
+}
+
+static void configure(Core *core)
+{
+    const char *throttle = getenv("OPARI_PY_THROTTLE");
+    core->throttle_ns = DEFAULT_THROTTLE_NS;
+    if (throttle && *throttle) {
+        char *end;
+        unsigned long long limit = strtoull(throttle, &end, 10);
+        if (*end || limit > 1000000000)
+            opy_warn("bad-setting", "OPARI_PY_THROTTLE=%s is ignored; give nanoseconds, or 0 for off", throttle);
+        else
+            core->throttle_ns = limit;
+    }
+    opy_choose_clock();
+    opy_read_filter();
+    core->configured = true;
+}
+
+/* At the process's first probe, under the lock. Nothing is written before. */
+bool opy_start(void)
+{
+    Recording *recording = &opy_core->recording;
+    if (!recording->started) {
+        recording->started = true;
+        if (!opy_core->configured)
+            configure(opy_core);
+        opy_choose_run();
+        if (opy_open_store())
+            recording->header->finished = !opy_core->copies;
+    }
+    return recording->header != NULL;
+}
+
+/* Other threads may still be running, so their open regions are left for the reader to close. */
+void opari_py_finish(void)
+{
+    if (!opy_attach())
+        return;
+    Recording *recording = &opy_core->recording;
+    Thread *thread = pthread_getspecific(opy_core->thread_key);
+    /* A signal handler that exits from inside a probe may hold the lock already. A child made without the fork
+     * handlers still has its parent's profile. */
+    if ((thread && thread->busy) || recording->pid != getpid())
+        return;
+    Saved saved = opy_save();
+    bool claimed = claim(thread);
+    opy_lock(&recording->lock);
+    if (recording->header) {
+        opy_calibrate(recording->header);
+        recording->header->finished = true;
+        opy_write_unmapped();
+    }
+    opy_unlock(&recording->lock);
+    if (claimed)
+        release(thread);
+    opy_restore(saved);
+}
+
+void opari_py_finish_if_idle(void)
+{
+    const Thread *thread = opy_core ? pthread_getspecific(opy_core->thread_key) : NULL;
+    if (opy_core && (!thread || thread->top == thread->frames))
+        opari_py_finish();
+}
+
+/* Priority 101 is the first to start and the last to end, around the program's own. */
+__attribute__((constructor(101))) static void load_copy(void)
+{
+    opy_attach();
+}
+
+__attribute__((destructor(101))) static void unload_copy(void)
+{
+    if (!opy_core)
+        return;
+    opy_unwatch_threads();
+    if (__atomic_sub_fetch(&opy_core->copies, 1, __ATOMIC_ACQ_REL) == 0)
+        opari_py_finish();
+}

@@ -1,0 +1,153 @@
+/* First visits: of a process to a region or a call path, and of a thread to either. */
+#include "frames.h"
+
+/* A thread takes cells in runs, to keep its own together. */
+#define CELLS_AT_ONCE 8
+
+static bool field_is_among(Text descriptor, int number, const char *const *words)
+{
+    char field[64];
+    opy_field(descriptor, number, field, sizeof field);
+    while (*words && strcmp(*words, field))
+        words++;
+    return *words != NULL;
+}
+
+/* Barriers and tasks are always timed: without them work would be booked as waiting, or waiting as work. */
+static bool may_throttle(Text descriptor, const char *construct)
+{
+    static const char *const groups[] = {"user", "function", NULL};
+    static const char *const constructs[] = {"atomic", "flush", "critical", "master", "masked", "simd", NULL};
+    return field_is_among(descriptor, FIELD_GROUP, groups) || strstr(construct, "_lock") ||
+           field_is_among(descriptor, FIELD_CONSTRUCT, constructs);
+}
+
+static const Region *add_region(uint64_t id, Text descriptor)
+{
+    if (descriptor.length == UNTIL_NUL)
+        descriptor.length = strlen(descriptor.start);
+    Region *region = opy_allocate(sizeof *region);
+    if (!region)
+        return NULL;
+    char flags[128], construct[64];
+    opy_field(descriptor, FIELD_CONSTRUCT, construct, sizeof construct);
+    region->opens_team = strstr(construct, "parallel") != NULL;
+    opy_field(descriptor, FIELD_FLAGS, flags, sizeof flags);
+    region->untied = strstr(flags, "untied") != NULL;
+    region->may_throttle = may_throttle(descriptor, construct);
+    region->excluded = opy_excluded(id, descriptor);
+    if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))
+        return NULL;
+    return opy_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
+}
+
+static Slot *place_slot(Slot *slots, size_t mask, Slot slot)
+{
+    size_t position = slot_position(slot.id);
+    while (slots[position & mask].region)
+        position++;
+    slots[position & mask] = slot;
+    return &slots[position & mask];
+}
+
+static bool make_room_for_slot(Thread *thread)
+{
+    size_t capacity = thread->slot_mask + 1;
+    if (2 * thread->slot_count < capacity)
+        return true;
+    Slot *slots = opy_allocate(2 * capacity * sizeof *slots);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < capacity; i++) {
+        if (thread->slots[i].region)
+            place_slot(slots, 2 * capacity - 1, thread->slots[i]);
+    }
+    thread->slots = slots;
+    thread->slot_mask = 2 * capacity - 1;
+    return true;
+}
+
+/* A probe without a descriptor relies on another thread's having given one. */
+COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
+{
+    Recording *recording = &opy_core->recording;
+    Saved saved = opy_save();
+    opy_lock(&recording->lock);
+    const Region *region = opy_table_get(&recording->regions, id, 0);
+    if (!region && descriptor.start)
+        region = add_region(id, descriptor);
+    opy_unlock(&recording->lock);
+    opy_restore(saved);
+    if (!region || !make_room_for_slot(thread))
+        return NULL;
+    thread->slot_count++;
+    Slot slot = {.id = id, .region = region, .mode = region->excluded ? SLOT_EXCLUDED : SLOT_TIMED};
+    return place_slot(thread->slots, thread->slot_mask, slot);
+}
+
+void *opy_thread_cell(Thread *thread, uint32_t *index)
+{
+    if (!thread->spare_count) {
+        Saved saved = opy_save();
+        opy_lock(&opy_core->recording.lock);
+        thread->spare_cells = opy_take_cells(CELLS_AT_ONCE, &thread->spare_index);
+        opy_unlock(&opy_core->recording.lock);
+        opy_restore(saved);
+        if (!thread->spare_cells)
+            return NULL;
+        thread->spare_count = CELLS_AT_ONCE;
+    }
+    thread->spare_count--;
+    *index = thread->spare_index++;
+    thread->spare_cells += CELL_SIZE;
+    return thread->spare_cells - CELL_SIZE;
+}
+
+static const Path *path_of(uint32_t parent_cell, const Region *region)
+{
+    Recording *recording = &opy_core->recording;
+    const Path *known = opy_table_get(&recording->paths, parent_cell, region->cell);
+    if (known)
+        return known;
+    const Path *parent = opy_table_get(&recording->paths_by_cell, parent_cell, 0);
+    /* Recursion through a team: the region is open, but on another thread. */
+    for (known = parent; known && region->opens_team; known = known->parent) {
+        if (known->region == region)
+            return known;
+    }
+    Path *path = opy_allocate(sizeof *path);
+    PathCell *cell = path ? opy_take_cells(1, &path->cell) : NULL;
+    if (!cell)
+        return NULL;
+    path->parent = parent;
+    path->region = region;
+    cell->parent = parent_cell;
+    cell->region = region->cell;
+    STORE(cell->tag, TAG_PATH);
+    opy_table_put(&recording->paths_by_cell, path->cell, 0, path);
+    opy_table_put(&recording->paths, parent_cell, region->cell, path);
+    return path;
+}
+
+static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t parent_path)
+{
+    Saved saved = opy_save();
+    opy_lock(&opy_core->recording.lock);
+    const Path *path = path_of(parent_path, region);
+    opy_unlock(&opy_core->recording.lock);
+    opy_restore(saved);
+    uint32_t index;
+    NodeCell *node = path ? opy_thread_cell(thread, &index) : NULL;
+    if (!node || !opy_table_put(&thread->nodes, parent_path, region->cell, node))
+        return NULL;
+    *node = (NodeCell){.thread = thread->index, .path = path->cell, .parent_path = parent_path,
+                       .shortest = UINT64_MAX, .address = (uintptr_t)node, .cell = index};
+    STORE(node->tag, TAG_NODE);
+    return node;
+}
+
+NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path)
+{
+    NodeCell *node = opy_table_get(&thread->nodes, parent_path, slot->region->cell);
+    return slot->node = node ? node : add_node(thread, slot->region, parent_path);
+}

@@ -1,0 +1,132 @@
+/* A record for each thread that reaches a probe. The records of ended threads are used again. */
+#include "frames.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define FIRST_FRAMES 32
+#define FIRST_SLOTS 64
+/* Deeper than any machine stack goes: only a region that is entered and never left gets here. */
+#define MOST_FRAMES (1u << 21)
+
+__thread Thread *opy_thread;
+/* Set while the thread is being adopted, or if that failed: its probes do nothing. */
+static __thread volatile bool shut_out;
+/* This copy's own, because its destructor goes when the copy is unloaded. */
+static pthread_key_t exit_key;
+static bool watching;
+
+static void thread_ended(void *record)
+{
+    Thread *thread = record;
+    opy_thread = NULL;
+    if (--thread->holders || !claim(thread))
+        return;
+    Recording *recording = &opy_core->recording;
+    Saved saved = opy_save();
+    shut_out = true;
+    pthread_setspecific(opy_core->thread_key, NULL);
+    opy_close_all(thread);
+    thread->team = NULL;
+    release(thread);
+    opy_lock(&recording->lock);
+    thread->next_idle = recording->idle_threads;
+    recording->idle_threads = thread;
+    opy_unlock(&recording->lock);
+    shut_out = false;
+    opy_restore(saved);
+}
+
+void opy_watch_threads(void)
+{
+    STORE(watching, pthread_key_create(&exit_key, thread_ended) == 0);
+}
+
+void opy_unwatch_threads(void)
+{
+    if (__atomic_exchange_n(&watching, false, __ATOMIC_ACQ_REL))
+        pthread_key_delete(exit_key);
+}
+
+/* In a forked child, whose record belongs to the parent. */
+void opy_forget_thread(void)
+{
+    opy_thread = NULL;
+    shut_out = false;
+    pthread_setspecific(opy_core->thread_key, NULL);
+    if (watching)
+        pthread_setspecific(exit_key, NULL);
+}
+
+static Thread *reuse_thread(int member)
+{
+    for (Thread **link = &opy_core->recording.idle_threads; *link; link = &(*link)->next_idle) {
+        Thread *thread = *link;
+        /* A member of a team that one of the program's own threads forked has no number of its own. */
+        bool fits = thread->cell->member == member || (member > 0 && thread->cell->member < 0 && thread->seats.count);
+        if (fits && (!thread->seat || team_has_joined(thread->seat))) {
+            *link = thread->next_idle;
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+static Thread *new_thread(bool is_main)
+{
+    Thread *thread = opy_allocate(sizeof *thread);
+    if (!thread || !(thread->frames = opy_allocate(FIRST_FRAMES * sizeof(Frame))) ||
+        !(thread->slots = opy_allocate(FIRST_SLOTS * sizeof(Slot))) ||
+        !(thread->cell = opy_take_cells(1, &thread->index)))
+        return NULL;
+    thread->slot_mask = FIRST_SLOTS - 1;
+    thread->last_frame = thread->frames + FIRST_FRAMES - 1;
+    thread->top = thread->frames;
+    thread->top->kind = FRAME_ROOT;
+    thread->cell->member = is_main ? 0 : -1;
+    thread->cell->last = read_clock();
+    charge_next_to(thread, thread->top);
+    STORE(thread->cell->tag, TAG_THREAD);
+    return thread;
+}
+
+/* `member` is the thread's number in an outermost team, or -1. */
+COLD Thread *opy_adopt_thread(int member)
+{
+    if (shut_out)
+        return NULL;
+    shut_out = true;
+    Saved saved = opy_save();
+    Thread *thread = NULL;
+    if (opy_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
+        bool is_main = syscall(SYS_gettid) == getpid();
+        opy_lock(&opy_core->recording.lock);
+        if (opy_start() && !(thread = reuse_thread(is_main ? 0 : member)))
+            thread = new_thread(is_main);
+        opy_unlock(&opy_core->recording.lock);
+        pthread_setspecific(opy_core->thread_key, thread);
+    }
+    if (thread) {
+        thread->holders++;
+        if (LOAD(watching))
+            pthread_setspecific(exit_key, thread);
+        opy_thread = thread;
+        shut_out = false;
+    }
+    opy_restore(saved);
+    return thread;
+}
+
+COLD bool opy_grow_frames(Thread *thread)
+{
+    size_t count = (size_t)(thread->last_frame - thread->frames) + 1;
+    Frame *frames = count < MOST_FRAMES ? opy_allocate(2 * count * sizeof *frames) : NULL;
+    if (!frames) {
+        opy_lose(LOST_VISITS);
+        return false;
+    }
+    thread->frames = memcpy(frames, thread->frames, count * sizeof *frames);
+    thread->top = frames + count - 1;
+    thread->last_frame = frames + 2 * count - 1;
+    return true;
+}

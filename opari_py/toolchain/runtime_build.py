@@ -1,0 +1,127 @@
+"""Builds the C runtime on first use, and says how to compile and link against it.
+
+The wrapper imports this for every file, so whatever only a build needs is imported there.
+"""
+
+import os
+import zlib
+
+from opari_py.diagnostics import OpariError
+from opari_py.resources import PACKAGE, cache_folder
+
+RUNTIME = os.path.join(PACKAGE, "runtime")
+INCLUDE = os.path.join(RUNTIME, "include")
+CORE = os.path.join(RUNTIME, "core")
+LIBRARY = "opari_py_runtime"
+BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-lto", "-pthread", "-w")
+# Options of the user's compiler that choose the machine, and so hold for the runtime too.
+_TARGET_OPTIONS = ("-m32", "-m64", "-mx32", "--target=", "--sysroot=")
+_GNU_DRIVERS = ("gcc", "g++", "gfortran")
+
+
+def compile_flags() -> list[str]:
+    """What a compiler needs to find `opari_py.h`."""
+    return [f"-I{INCLUDE}"]
+
+
+def link_flags(compiler: list[str] | None = None) -> list[str]:
+    """What links the runtime into a program or a shared library, from any place on the command line."""
+    return ["-Wl,-u,opari_py_anchor", f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
+
+
+def core_sources() -> list[str]:
+    """The C files of the core, for an adapter that compiles it in."""
+    return sorted(os.path.join(CORE, name) for name in os.listdir(CORE) if name.endswith(".c"))
+
+
+def archive_folder(compiler: list[str] | None = None) -> str:
+    """The folder that holds the runtime's static archive, which is built if it is not there."""
+    cache = cache_folder("runtime")
+    if cache is None:
+        raise OpariError("there is no writable folder to build the runtime in; set OPARI_PY_CACHE", "no-cache")
+    words = compiler or []
+    prefix = _cross_prefix(words[0]) if words else ""
+    flags = [word for word in words[1:] if word.startswith(_TARGET_OPTIONS)]
+    flags += os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
+    folder = os.path.join(cache, _fingerprint([prefix, os.environ.get("OPARI_PY_CC", ""), *flags]))
+    archive = os.path.join(folder, f"lib{LIBRARY}.a")
+    if not os.path.exists(archive):
+        _build(archive, _c_compiler(words, prefix, flags), prefix, flags)
+    return folder
+
+
+def _cross_prefix(driver: str) -> str:
+    """`aarch64-linux-gnu-` for `aarch64-linux-gnu-gfortran-12`."""
+    for name in _GNU_DRIVERS:
+        if f"-{name}" in os.path.basename(driver):
+            return driver[: driver.rindex(f"-{name}") + 1]
+    return ""
+
+
+def _fingerprint(settings: list[str]) -> str:
+    """Changes with the sources, the settings, the machine and its C library: a home folder may serve several."""
+    key = repr((settings, BUILD_FLAGS, os.confstr("CS_GNU_LIBC_VERSION") if _has_glibc() else "")).encode()
+    checksum = zlib.crc32(key)
+    for folder in (CORE, INCLUDE):
+        for name in sorted(os.listdir(folder)):
+            with open(os.path.join(folder, name), "rb") as source:
+                checksum = zlib.crc32(source.read(), checksum)
+    return f"{os.uname().machine}-{checksum:08x}"
+
+
+def _has_glibc() -> bool:
+    return "CS_GNU_LIBC_VERSION" in os.confstr_names
+
+
+def _c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
+    import shlex
+    import shutil
+
+    if chosen := os.environ.get("OPARI_PY_CC"):
+        return shlex.split(chosen)
+    # Only the user's own clang is sure to know their --target.
+    usual = [] if any(flag.startswith("--target=") for flag in flags) else [f"{prefix}gcc", f"{prefix}cc", "clang"]
+    for candidate in (*usual, *words[:1]):
+        if shutil.which(candidate):
+            return [candidate]
+    raise OpariError("the runtime needs a C compiler, and none was found; set OPARI_PY_CC", "no-compiler")
+
+
+def _build(archive: str, compiler: list[str], prefix: str, flags: list[str]) -> None:
+    import contextlib
+    import fcntl
+    import shutil
+    import tempfile
+
+    folder = os.path.dirname(archive)
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, "lock"), "w") as lock:
+        # The lock only saves work under `make -j`; the rename is what keeps the archive whole.
+        with contextlib.suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if os.path.exists(archive):
+            return
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            # One translation unit: the anchor then brings in every probe, and calls between files are inlined.
+            with open(os.path.join(scratch, "opari_py_core.c"), "w") as unit:
+                unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in core_sources())
+            _run([*compiler, *BUILD_FLAGS, *flags, f"-I{CORE}", "-c", "-x", "c", "opari_py_core.c"], scratch)
+            _run([shutil.which(f"{prefix}ar") or "ar", "rcs", "built.a", "opari_py_core.o"], scratch)
+            os.replace(os.path.join(scratch, "built.a"), archive)
+
+
+def _run(command: list[str], folder: str) -> None:
+    import subprocess
+
+    program = os.path.abspath(command[0]) if os.sep in command[0] else command[0]
+    # These would make the compiler write into the user's dependency files.
+    environment = {name: value for name, value in os.environ.items() if "DEPENDENCIES" not in name}
+    try:
+        done = subprocess.run(
+            [program, *command[1:]], cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+        )
+    except OSError as error:
+        raise OpariError(f"cannot build the runtime: {command[0]}: {error.strerror}", "runtime-build") from error
+    if done.returncode:
+        output = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+        raise OpariError(f"cannot build the runtime with {command[0]}: {output}", "runtime-build")
