@@ -2,20 +2,28 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
+from io import BufferedWriter
 
 PARTIAL_SUFFIX = ".opari-py-partial"
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int = 0o666) -> None:
-    """Replace `path` with `data`. The umask applies to `mode`."""
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BufferedWriter]:
+    """A file that takes the place of `path` once it is whole. The umask applies to `mode`."""
     partial = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
+            yield file
         os.replace(partial, path)
     except BaseException as error:
         with contextlib.suppress(OSError):
             os.unlink(partial)
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and error.filename in (None, partial):
             error.filename, error.filename2 = os.fspath(path), None
         raise
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int = 0o666) -> None:
+    with replacing(path, mode) as file:
+        file.write(data)

@@ -11,6 +11,7 @@ from opari_py.diagnostics import Diagnostic, OpariError
 COMMANDS = (
     "instrument",
     "regions",
+    "diff",
     "wrap",
     "config",
     "run",

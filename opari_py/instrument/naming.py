@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from opari_py.descriptor import Descriptor, region_id
@@ -45,13 +45,14 @@ def name_of(site: Site) -> str:
 
 
 class Namer:
-    """Names sites in text as the user wrote it."""
+    """Names sites in text as the user wrote it. `name_in_project` names the files that line markers give."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, name_in_project: Callable[[str], str] = str) -> None:
         self.source = source
+        self.name_in_project = name_in_project
 
     def file_name(self, marked: str | None) -> str:
-        return self.source.name if marked is None else as_path(marked)
+        return self.source.name if marked is None else self.name_in_project(as_path(marked))
 
     def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
         seen: Counter[tuple[str, ...]] = Counter()

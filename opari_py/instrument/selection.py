@@ -1,14 +1,17 @@
 """Which directives the user wants measured."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import Any
 
 from opari_py.descriptor import Descriptor
 from opari_py.diagnostics import OpariError, did_you_mean
 from opari_py.directives import Directive, Row
 from opari_py.directives.table import directive_rows
+from opari_py.settings import Settings, line_of
 
 _FAMILIES = {
     "omp": ("omp", "openmp"),
@@ -31,8 +34,30 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """Patterns are matched against a file's name, and against its path from the settings file: `prefix` + name."""
+
     disabled: frozenset[str] = frozenset()
     rules: tuple[Rule, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    prefix: str = ""
+
+    @classmethod
+    def from_settings(cls, settings: Settings, root: str) -> "Selection":
+        prefix = os.path.relpath(root, os.path.dirname(settings.file)) if settings.file else "."
+        return cls(
+            parse_kinds(settings.disable, settings.file),
+            read_filter(settings.filter) if settings.filter else (),
+            settings.include,
+            settings.exclude,
+            "" if prefix.startswith(".") else prefix,
+        )
+
+    def covers(self, name: str) -> bool:
+        def matches(patterns: tuple[str, ...]) -> bool:
+            return any(_patterns(patterns).match_file(path) for path in (name, os.path.join(self.prefix, name)))
+
+        return (not self.include or matches(self.include)) and not (self.exclude and matches(self.exclude))
 
     def refusal(self, directive: Directive, id: str, descriptor: Descriptor) -> str | None:
         """Why the directive is not to be measured; None if it is."""
@@ -40,10 +65,22 @@ class Selection:
             names = {directive.name}.union(*(_names(directive.api, leaf) for leaf in directive.leaves))
             if hit := sorted(names & self.disabled):
                 return f"'{hit[0]}' is disabled"
+        if not self.covers(descriptor.file):
+            return "the file is excluded"
         for rule in reversed(self.rules):
             if fnmatchcase(id if rule.field == "id" else getattr(descriptor, rule.field), rule.pattern):
                 return f"the filter excludes {rule.field} {rule.pattern}" if rule.excludes else None
         return None
+
+
+@cache
+def _patterns(lines: tuple[str, ...]) -> Any:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except ValueError as error:
+        raise OpariError(str(error), "bad-pattern") from None
 
 
 def _names(api: str, row: Row) -> set[str]:
@@ -65,7 +102,8 @@ def parse_kinds(lists: Iterable[str], file: str | None = None) -> frozenset[str]
     for kind in sorted(kinds):
         if kind not in _kinds() and not _is_compound(kind):
             message = f"cannot disable '{kind}': no such construct or group{did_you_mean(kind, _kinds(), 0.6)}"
-            raise OpariError(message, "unknown-kind", file)
+            line = line_of(file, kind) if file else None
+            raise OpariError(message, "unknown-kind", file if line else None, line)
     return frozenset(kinds)
 
 

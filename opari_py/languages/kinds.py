@@ -30,7 +30,7 @@ def language_of(path: str) -> str | None:
 def may_hold_directives(data: bytes, language: str) -> bool:
     """False only if scanning would find nothing."""
     if language == PYTHON:
-        return b"omp" in data or b"prange" in data
+        return b"omp" in data or b"openmp" in data or b"prange" in data
     if language == C:
         return any(re.search(sign, data) for sign in _C_SIGNS)
     data = data.lower()

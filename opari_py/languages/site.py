@@ -69,8 +69,10 @@ class Site:
     is_conditional: bool = False
     # Words for the language's templates.
     hints: frozenset[str] = frozenset()
-    # Fortran: the statement of a call, without its label and condition, for templates that write it anew.
+    # Fortran: the statement that holds a call, for templates that write it anew, less what `repairs` write of it.
     statement: str = ""
+    # Fortran: a place where its program unit can take another declaration, if one is certain.
+    declarations: int | None = None
     # Fortran: lines that must replace these spans, before or after the site, to make room for its probes.
     repairs: tuple[tuple[Span, str], ...] = ()
     # Tells a function from earlier ones of the same name, in ids.

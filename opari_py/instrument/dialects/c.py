@@ -11,7 +11,8 @@ from opari_py.resources import PACKAGE
 _BLANK = re.compile(r"\s*(?:/\*(?:(?!\*/).)*\*/\s*)?(?://.*(?<![\\\s]))?\s*")
 _FIRST_MARKERS = re.compile(r'(?:# \d+ ".*\n(?:# \d+ ".*//"\r?\n)?)?')
 _MODULE_LINE = re.compile(r"(?m)^[ \t]*module[ \t]*;.*\n")
-_PROBE_MACRO = "OPARI_PY_PROBE "
+_DECLARATION = re.compile(r"(?m)^OPARI_PY_PROBE (\w+ (\w+)\(.*\));")
+_UINT64 = "__typeof__(0x100000000U)"
 
 
 class C(Dialect):
@@ -40,9 +41,6 @@ class C(Dialect):
 
 
 class PreprocessedC(C):
-    def __init__(self, is_cxx: bool) -> None:
-        self.linkage = 'extern "C" ' if is_cxx else ""
-
     def scan(self, text: str) -> Scan:
         return c.scan(text, preprocessed=True)
 
@@ -52,10 +50,8 @@ class PreprocessedC(C):
     def prelude(self, text: str) -> tuple[int, list[str]]:
         """The header's declarations, after the markers that name the file and its folder for the debugger."""
         with open(os.path.join(PACKAGE, "runtime", "include", "opari_py.h"), encoding="ascii") as header:
-            lines = [line.removeprefix(_PROBE_MACRO).strip() for line in header if line.startswith(_PROBE_MACRO)]
-        id_type = "__typeof__(0x100000000U)"  # the 64-bit type, on any target, without its macro
-        attributes = f"{self.linkage}__attribute__((__nothrow__)) "
+            probes = _DECLARATION.findall(header.read())
+        # No macro is left to name the 64-bit type. An assembler name serves C and C++ alike.
+        lines = [f'{declaration} __asm__("{name}") __attribute__((__nothrow__));' for declaration, name in probes]
         markers = _FIRST_MARKERS.match(text)
-        return markers.end() if markers else 0, [
-            attributes + line.replace("__UINT64_TYPE__", id_type) for line in lines
-        ]
+        return markers.end() if markers else 0, [line.replace("__UINT64_TYPE__", _UINT64) for line in lines]

@@ -15,7 +15,26 @@ WRAP_CAN = "; `opari-py wrap` can measure it"
 _STRUCTURE = re.compile(r"[;(){}\[\]#]")
 _CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]+")
 _PREFIX_KEYWORDS = frozenset(
-    ["return", "throw", "goto", "delete", "new", "sizeof", "typename", "not", "compl", "co_await", "co_yield", "co_return", "asm", "__asm", "__asm__", "__extension__", "__real__", "__imag__"]
+    [
+        "return",
+        "throw",
+        "goto",
+        "delete",
+        "new",
+        "sizeof",
+        "typename",
+        "not",
+        "compl",
+        "co_await",
+        "co_yield",
+        "co_return",
+        "asm",
+        "__asm",
+        "__asm__",
+        "__extension__",
+        "__real__",
+        "__imag__",
+    ]
 )
 _INFIX_KEYWORDS = frozenset(["and", "or", "xor", "bitand", "bitor", "and_eq", "or_eq", "xor_eq", "not_eq"])
 # What a macro's expansion is: part of a statement, a whole one, or a heading that the next statement completes.

@@ -1,0 +1,56 @@
+"""What the commands that read sources share: the options that choose what is measured, and their diagnostics."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import click
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.settings import Settings
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+DIFFERENT, ERROR = 1, 2
+
+_CHOICES = (
+    click.option(
+        "--disable", metavar="KINDS", multiple=True, help="Constructs or groups to leave, such as atomic,locks."
+    ),
+    click.option(
+        "--include", metavar="PATTERN", multiple=True, help="Measure only files that match, as in .gitignore."
+    ),
+    click.option("--exclude", metavar="PATTERN", multiple=True, help="Do not measure files that match."),
+    click.option("--filter", type=click.Path(dir_okay=False), help="A file of rules that leave regions out."),
+    click.option("--strict", is_flag=True, help="Take every warning for an error."),
+)
+_TREES = (
+    click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)),
+    click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Processes to use.  [default: all cores]"),
+    click.option("--no-ignore", is_flag=True, help="Take in files that .gitignore lists."),
+)
+
+
+def choosing_options(function: Function) -> Function:
+    """The command receives them as the keywords of `as_settings`."""
+    for option in reversed(_CHOICES):
+        function = option(function)
+    return function
+
+
+def tree_options(function: Function) -> Function:
+    for option in reversed(_TREES):
+        function = option(function)
+    return function
+
+
+def as_settings(*, filter: str | None, **others: Any) -> Settings:
+    return Settings(filter=filter and os.path.abspath(filter), **others)
+
+
+def show_diagnostics(diagnostics: Iterable[Diagnostic], *, strict: bool) -> bool:
+    """Returns whether any was an error."""
+    shown = [each._replace(severity="error") if strict else each for each in diagnostics]
+    for diagnostic in shown:
+        diagnostic.show()
+    return any(each.severity == "error" for each in shown)

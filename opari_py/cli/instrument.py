@@ -1,0 +1,62 @@
+"""`opari-py instrument`"""
+
+import sys
+from typing import Any
+
+import click
+
+from opari_py.cli.choosing import DIFFERENT, ERROR, as_settings, choosing_options, show_diagnostics, tree_options
+from opari_py.instrument.selection import Selection
+from opari_py.instrument.trees.mirror import refuse_overlap, write_mirror
+from opari_py.instrument.trees.walking import read_tree
+from opari_py.output.progress import progress_bar
+from opari_py.output.wording import plural, printable
+from opari_py.settings import find_settings
+
+
+@click.command("instrument")
+@click.option(
+    "-o", "--output", metavar="DIR", default="instrumented", show_default=True, type=click.Path(), help="The mirror."
+)
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if DIR is not what would be written.")
+@click.option("--diff", is_flag=True, help="As --check, and print a unified diff.")
+@tree_options
+@choosing_options
+@click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
+def command(
+    paths: tuple[str, ...],
+    output: str,
+    check: bool,
+    diff: bool,
+    jobs: int | None,
+    no_ignore: bool,
+    quiet: bool,
+    **choices: Any,
+) -> None:
+    """Write an instrumented mirror of the sources. They themselves are never changed."""
+    refuse_overlap(paths, output)
+    tree = read_tree(paths, without=output, use_ignore_files=not no_ignore)
+    settings = find_settings(tree.root).overlaid(as_settings(**choices))
+    selection = Selection.from_settings(settings, tree.root)
+    if check or diff:
+        from opari_py.instrument.trees.checking import check_mirror
+
+        with progress_bar("Checking") as progress:
+            checked = check_mirror(tree, output, selection, patches=diff, jobs=jobs, progress=progress)
+        has_errors = show_diagnostics(checked.diagnostics, strict=settings.strict)
+        for difference in checked.differences:
+            click.echo(f"would {difference.action} {printable(difference.path)}", err=True)
+            click.echo(difference.patch, nl=False)
+        outdated = len(checked.differences)
+        summary = f"{plural(outdated, 'file')} would change" if outdated else "up to date"
+    else:
+        with progress_bar("Instrumenting") as progress:
+            done = write_mirror(tree, output, selection, jobs, progress)
+        has_errors, outdated = show_diagnostics(done.diagnostics, strict=settings.strict), 0
+        summary = f"{plural(done.measured, 'region')} measured; {plural(done.written, 'file')} written"
+        summary += f", {done.unchanged} unchanged" * bool(done.unchanged) + f", {done.removed} removed" * bool(
+            done.removed
+        )
+    if not quiet:
+        click.echo(f"{printable(output)}: {summary}", err=True)
+    sys.exit(ERROR if has_errors else DIFFERENT if outdated else 0)

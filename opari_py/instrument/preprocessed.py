@@ -1,0 +1,80 @@
+"""Names sites in preprocessed text so that each has the id that it has in its own file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from opari_py.descriptor import region_id
+from opari_py.instrument.model import Source
+from opari_py.instrument.naming import Label, Namer, as_path
+from opari_py.instrument.pipeline import dialect_of, scannable
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Site
+
+
+class _RawFile:
+    """The directives that a file shows without preprocessing."""
+
+    def __init__(self, namer: Namer) -> None:
+        source = namer.source
+        dialect = dialect_of(source)
+        text = scannable(source.data.decode("latin-1"), dialect)
+        scan = dialect.scan(text)
+        positions = Positions(text, scan.markers)
+        self.lines = text.split("\n")
+        self.labels: dict[tuple[str, int, str], list[Label]] = defaultdict(list)
+        for site, label in zip(scan.sites, namer.labels(scan.sites, positions), strict=True):
+            # Preprocessors differ on which line of a continued directive they report.
+            for line in range(label.descriptor.line, positions.at(site.span.end - 1).line + 1):
+                self.labels[label.descriptor.file, line, label.descriptor.construct].append(label)
+
+
+class PreprocessedNamer(Namer):
+    def __init__(self, source: Source, name_in_project: Callable[[str], str]) -> None:
+        super().__init__(source, name_in_project)
+        self.files: dict[str, _RawFile] = {}
+
+    def raw_file(self, path: str) -> _RawFile:
+        if path not in self.files:
+            try:
+                with open(path, "rb") as file:
+                    data = file.read()
+            except OSError:  # a #line may name any file
+                data = b""
+            source = replace(self.source, name=self.name_in_project(path), data=data)
+            self.files[path] = _RawFile(Namer(source, self.name_in_project))
+        return self.files[path]
+
+    def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
+        labels = []
+        on_this_line: Counter[str] = Counter()
+        last_place = None
+        macro_ids: dict[tuple[str, int, str, int], str] = {}
+        macro_uses: Counter[tuple[str, ...]] = Counter()
+        for site in sites:
+            descriptor = self.describe(site, positions)
+            file, line, construct = descriptor.file, descriptor.line, descriptor.construct
+            if (file, line) != last_place:
+                on_this_line.clear()
+            last_place = (file, line)
+            number = on_this_line[construct]
+            on_this_line[construct] += 1
+            marked = positions.at(site.span.start).file
+            raw = self.raw_file(self.source.shown_path if marked is None else as_path(marked))
+            written = raw.labels.get((file, line, construct)) or self.raw_file(self.source.shown_path).labels.get(
+                (file, line, construct)
+            )
+            if written:
+                # A macro that repeats its argument repeats the directive in it.
+                id, original = written[min(number, len(written) - 1)]
+                function = original.function or descriptor.function
+                labels.append(Label(id, replace(descriptor, function=function, line=original.line)))
+                continue
+            # A macro wrote it. The text of the line tells it from others, whichever branches were compiled.
+            if (file, line, construct, number) not in macro_ids:
+                text = "".join("".join(raw.lines[line - 1 : line]).split())
+                key = (file, descriptor.function + site.overload, f"{construct} {text}")
+                macro_ids[file, line, construct, number] = region_id(*key, macro_uses[key])
+                macro_uses[key] += 1
+            labels.append(Label(macro_ids[file, line, construct, number], descriptor))
+        return labels

@@ -1,0 +1,1 @@
+"""Whole trees: what is in one, its instrumented mirror, and how two differ."""

@@ -1,0 +1,83 @@
+"""Compares a mirror with what would be written. Writes nothing."""
+
+import difflib
+import os
+from dataclasses import dataclass
+from functools import partial
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.selection import Selection
+from opari_py.instrument.trees.manifest import Manifest, read_manifest
+from opari_py.instrument.trees.mirror import is_current, outcome_of, stale_names
+from opari_py.instrument.trees.survey import unreadable
+from opari_py.instrument.trees.walking import MANIFEST, Kind, Member, Tree
+from opari_py.instrument.trees.workers import Progress, for_each
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`action` is what `instrument` would do to the file: create, update or remove."""
+
+    path: str
+    action: str
+    patch: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    differences: tuple[Difference, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def check_mirror(
+    tree: Tree,
+    output: str,
+    selection: Selection,
+    *,
+    patches: bool,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Checked:
+    manifest = read_manifest(output) if os.path.exists(os.path.join(output, MANIFEST)) else None
+    results = for_each(partial(_check, output, selection, patches), tree.members, jobs, progress)
+    differences = [each for result in results for each in result.differences]
+    for path in (os.path.join(output, name) for name in stale_names(tree, manifest or Manifest())):
+        if os.path.lexists(path):
+            differences.append(Difference(path, "remove", _patch(path, _contents(path), None) if patches else b""))
+    return Checked(tuple(differences), (*tree.errors, *(each for result in results for each in result.diagnostics)))
+
+
+def _check(output: str, selection: Selection, patches: bool, member: Member) -> Checked:
+    target = os.path.join(output, member.name)
+    try:
+        outcome = outcome_of(member, selection)
+        diagnostics = outcome.diagnostics if outcome else ()
+        # Version control keeps no empty folder, so a committed mirror may lack one.
+        if member.kind is Kind.EMPTY_FOLDER or is_current(member, outcome, target):
+            return Checked((), diagnostics)
+        patch = (
+            _patch(target, _contents(target), outcome.data if outcome else _contents(member.path)) if patches else b""
+        )
+    except OSError as error:
+        return Checked((), (unreadable(member, error),))
+    return Checked((Difference(target, "update" if os.path.lexists(target) else "create", patch),), diagnostics)
+
+
+def _contents(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _patch(path: str, old: bytes | None, new: bytes | None) -> bytes:
+    names = [os.fsencode(os.devnull if side is None else path) for side in (old, new)]
+    if any(b"\0" in side for side in (old, new) if side):
+        return b"Binary files %b and %b differ\n" % (names[0], names[1])
+    lines = difflib.diff_bytes(difflib.unified_diff, _lines(old or b""), _lines(new or b""), *names)
+    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+
+
+def _lines(data: bytes) -> list[bytes]:
+    *whole, last = data.split(b"\n")
+    return [line + b"\n" for line in whole] + [last] * bool(last)

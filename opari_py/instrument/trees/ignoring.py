@@ -1,0 +1,70 @@
+"""What git would ignore."""
+
+import os
+import subprocess
+from functools import cache
+from typing import Any
+
+# Each .gitignore in force, outermost first, with the folder that its patterns start from.
+Rules = tuple[tuple[str, Any], ...]
+
+
+def with_rules_of(folder: str, rules: Rules) -> Rules:
+    try:
+        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="surrogateescape") as file:
+            lines = file.read().splitlines()
+    except OSError:
+        return rules
+    from pathspec import GitIgnoreSpec
+
+    return (*rules, (os.path.join(folder, ""), GitIgnoreSpec.from_lines(filter(_is_valid, lines))))
+
+
+def _is_valid(line: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:  # git passes over such a line too
+        return False
+    return True
+
+
+def inherited_rules(folder: str) -> Rules:
+    """The rules from the folders above, within the repository. None apply if they ignore the folder itself."""
+    above = []
+    current = folder
+    while not os.path.exists(os.path.join(current, ".git")):
+        if current == os.path.dirname(current):
+            return ()
+        current = os.path.dirname(current)
+        above.append(current)
+    rules: Rules = ()
+    for parent in reversed(above):
+        rules = with_rules_of(parent, rules)
+    return () if _matches(rules, folder, is_folder=True) else rules
+
+
+def is_ignored(rules: Rules, path: str, *, is_folder: bool) -> bool:
+    """A file that is committed in spite of a rule is part of the project."""
+    return _matches(rules, path, is_folder=is_folder) and path not in _tracked(rules[0][0])
+
+
+def _matches(rules: Rules, path: str, *, is_folder: bool) -> bool:
+    for base, patterns in reversed(rules):
+        verdict: bool | None = patterns.check_file(path.removeprefix(base) + "/" * is_folder).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+@cache
+def _tracked(folder: str) -> frozenset[str]:
+    """The committed files that a rule matches, and the folders that lead to them."""
+    command = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    try:
+        listing = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, check=False).stdout
+    except OSError:
+        return frozenset()
+    names = [name.split("/") for name in os.fsdecode(listing).split("\0") if name]
+    return frozenset(os.path.join(folder, *parts[: count + 1]) for parts in names for count in range(len(parts)))

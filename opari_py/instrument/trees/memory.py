@@ -1,0 +1,77 @@
+"""Remembers which files of a mirror are up to date.
+
+It holds times and inode numbers, so it lives in the user's cache: the mirror's own bytes stay reproducible.
+"""
+
+import os
+import pickle
+import time
+from contextlib import suppress
+from hashlib import blake2b
+from typing import NamedTuple
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.files import write_atomically
+from opari_py.instrument.selection import Selection
+from opari_py.instrument.trees.walking import Member
+from opari_py.resources import PACKAGE, cache_folder, shipped
+
+# A file may change again within one tick of a coarse clock.
+_SETTLED_NS = 2_000_000_000
+
+Stamp = tuple[int, int, int, int]
+
+
+class Result(NamedTuple):
+    """Of mirroring one member. `stamps` are the source's and the copy's, if they can be trusted."""
+
+    was_written: bool = False
+    measured: int = 0
+    diagnostics: tuple[Diagnostic, ...] = ()
+    stamps: tuple[Stamp, Stamp] | None = None
+
+
+def stamp(path: str) -> Stamp:
+    status = os.stat(path)
+    return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def is_settled(source: Stamp) -> bool:
+    return time.time_ns() - source[0] > _SETTLED_NS
+
+
+class Memory:
+    def __init__(self, output: str, selection: Selection) -> None:
+        self.output = output
+        folder = cache_folder("mirrors")
+        self.path = folder and os.path.join(
+            folder, blake2b(os.fsencode(os.path.realpath(output)), digest_size=12).hexdigest()
+        )
+        self.key = (_tool_stamp(), selection)
+        self.results: dict[tuple[str, str, str | None], Result] = {}
+        with suppress(Exception), open(self.path or os.devnull, "rb") as file:  # any damage means working afresh
+            key, results = pickle.load(file)
+            self.results = results if key == self.key else {}
+
+    def recall(self, member: Member) -> Result | None:
+        result = self.results.get((member.name, member.path, member.language))
+        with suppress(OSError):
+            if result and result.stamps == (stamp(member.path), stamp(os.path.join(self.output, member.name))):
+                return result._replace(was_written=False)
+        return None
+
+    def keep(self, results: dict[Member, Result]) -> None:
+        kept = {
+            (member.name, member.path, member.language): result for member, result in results.items() if result.stamps
+        }
+        if self.path:
+            with suppress(OSError):
+                write_atomically(self.path, pickle.dumps((self.key, kept)))
+
+
+def _tool_stamp() -> int:
+    """Changes when the tool is upgraded or edited."""
+    parts = [os.path.join(PACKAGE, name) for name in ("directives", "languages", "instrument")]
+    walks = (os.walk(top) for top in (*parts, shipped("grammar"), shipped("templates")))
+    files = (os.path.join(folder, name) for walk in walks for folder, _, names in walk for name in names)
+    return max(os.stat(path).st_ctime_ns for path in files if not path.endswith(".pyc"))

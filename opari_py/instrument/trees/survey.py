@@ -1,0 +1,42 @@
+"""What becomes of every directive in a tree. Writes nothing."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.model import Entry, Outcome, Source
+from opari_py.instrument.pipeline import instrument
+from opari_py.instrument.selection import Selection
+from opari_py.instrument.trees.walking import Kind, Member, Tree
+from opari_py.instrument.trees.workers import Progress, for_each
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    entries: tuple[Entry, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def read_source(member: Member) -> Source:
+    assert member.language is not None
+    with open(member.path, "rb") as file:
+        return Source(member.name, file.read(), member.language, member.path)
+
+
+def unreadable(member: Member, error: OSError) -> Diagnostic:
+    return Diagnostic("error", error.strerror or str(error), "io", error.filename or member.path)
+
+
+def survey(tree: Tree, selection: Selection, jobs: int | None = None, progress: Progress | None = None) -> Survey:
+    sources = [member for member in tree.members if member.kind is Kind.FILE and member.language]
+    outcomes = for_each(partial(_look_at, selection), sources, jobs, progress)
+    entries = tuple(entry for outcome in outcomes for entry in outcome.entries)
+    return Survey(entries, (*tree.errors, *(each for outcome in outcomes for each in outcome.diagnostics)))
+
+
+def _look_at(selection: Selection, member: Member) -> Outcome:
+    try:
+        outcome = instrument(read_source(member), selection, render=False)
+    except OSError as error:
+        return Outcome(b"", (), (unreadable(member, error),))
+    return Outcome(b"", outcome.entries, outcome.diagnostics)

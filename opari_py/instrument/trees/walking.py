@@ -1,0 +1,135 @@
+"""Lists the members of a source tree."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.instrument.trees.ignoring import Rules, inherited_rules, is_ignored, with_rules_of
+from opari_py.languages import kinds
+
+MANIFEST = ".opari-py-mirror.json"
+_NEVER_MIRRORED = frozenset((".git", ".hg", ".svn", ".bzr", "CVS", "__pycache__", "opari-py-runs", MANIFEST))
+_FORTRAN_INCLUDE_SUFFIXES = (".inc", ".fi", ".fh", ".finc", ".h")
+
+
+class Kind(Enum):
+    FILE = auto()
+    LINK = auto()
+    EMPTY_FOLDER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`name` starts from the root of the tree; `path` is as the user would type it."""
+
+    name: str
+    path: str
+    kind: Kind = Kind.FILE
+    language: str | None = None
+    link_target: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """`folders` are the name prefixes of the folders that were walked whole."""
+
+    root: str
+    members: tuple[Member, ...]
+    folders: tuple[str, ...]
+    errors: tuple[Diagnostic, ...]
+
+
+def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_files: bool = True) -> Tree:
+    """The root is the one folder given, or else the nearest that holds all of `paths`."""
+    for path in paths:
+        if not os.path.isdir(path) and not os.path.isfile(path):
+            cause = "not a file or folder" if os.path.exists(path) else "no such file or folder"
+            raise OpariError(cause, "no-input", path)
+    absolute = [os.path.abspath(path) for path in paths]
+    root = os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in absolute])
+    walk = _Walk(absolute, without, use_ignore_files)
+    members: dict[str, Member] = {}
+    folders = []
+    for path, whole in zip(paths, absolute, strict=True):
+        name = os.path.relpath(whole, root)
+        if os.path.isdir(whole):
+            folders.append("" if name == "." else name + "/")
+            rules = inherited_rules(whole) if use_ignore_files else ()
+            members |= {member.name: member for member in walk.folder(path, folders[-1], rules, ())}
+        else:
+            members[name] = Member(name, path, language=kinds.language_of(path))
+    return Tree(
+        root, _with_fortran_includes([members[name] for name in sorted(members)]), tuple(folders), tuple(walk.errors)
+    )
+
+
+class _Walk:
+    def __init__(self, paths: list[str], without: str | None, use_ignore_files: bool) -> None:
+        self.inside = tuple(os.path.join(os.path.realpath(path), "") for path in paths)
+        self.without = without and os.path.realpath(without)
+        self.use_ignore_files = use_ignore_files
+        self.errors: list[Diagnostic] = []
+
+    def folder(self, path: str, prefix: str, rules: Rules, above: tuple[str, ...]) -> Iterator[Member]:
+        real = os.path.realpath(path)
+        if real == self.without or real in above or (above and os.path.exists(os.path.join(path, MANIFEST))):
+            return
+        try:
+            with os.scandir(path) as scan:
+                entries = [entry for entry in scan if entry.name not in _NEVER_MIRRORED]
+        except OSError as error:
+            self.errors.append(Diagnostic("error", f"cannot read it: {error.strerror}", "unreadable", path))
+            return
+        absolute = os.path.abspath(path)
+        rules = with_rules_of(absolute, rules) if self.use_ignore_files else rules
+        if prefix and not entries:
+            yield Member(prefix[:-1], path, Kind.EMPTY_FOLDER)
+        for entry in entries:
+            name, shown = prefix + entry.name, entry.path.removeprefix("./")
+            is_folder = os.path.isdir(shown) if entry.is_symlink() else entry.is_dir()
+            if rules and is_ignored(rules, os.path.join(absolute, entry.name), is_folder=is_folder):
+                continue
+            if entry.is_symlink() and (target := self.link_target(shown)):
+                yield Member(name, shown, Kind.LINK, link_target=target)
+            elif is_folder:
+                yield from self.folder(shown, name + "/", rules, (*above, real))
+            elif entry.is_file():
+                yield Member(name, shown, language=kinds.language_of(name))
+
+    def link_target(self, path: str) -> str | None:
+        """A link within the tree stays a link. One that leaves it is followed, or the mirror would not build."""
+        if not os.path.exists(path):
+            return os.readlink(path)
+        real = os.path.realpath(path)
+        if os.path.join(real, "").startswith(self.inside):
+            return os.path.relpath(real, os.path.realpath(os.path.dirname(path) or "."))
+        is_above = any(inside.startswith(os.path.join(real, "")) for inside in self.inside)
+        return os.readlink(path) if is_above else None
+
+
+def _with_fortran_includes(members: list[Member]) -> tuple[Member, ...]:
+    """An included file has the source form of the files that include it, whatever its suffix."""
+    sources = [member for member in members if member.language in (kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED)]
+    included = (
+        [member for member in members if member.name.lower().endswith(_FORTRAN_INCLUDE_SUFFIXES)] if sources else []
+    )
+    included = [member for member in included if re.search(rb"(?i)\$p?omp", _contents(member))]
+    forms: dict[str, set[str | None]] = {}
+    for source in sources if included else ():
+        for name in re.findall(rb"""(?i)include[ \t]*['"]([^'"\n]+)['"]""", _contents(source)):
+            forms.setdefault(os.path.basename(os.fsdecode(name)), set()).add(source.language)
+    languages = {member: forms.get(os.path.basename(member.name), set()) for member in included}
+    return tuple(
+        replace(member, language=next(iter(languages[member]))) if len(languages.get(member, ())) == 1 else member
+        for member in members
+    )
+
+
+def _contents(member: Member) -> bytes:
+    with suppress(OSError), open(member.path, "rb") as file:  # reported when it is instrumented
+        return file.read()
+    return b""

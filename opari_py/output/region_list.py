@@ -1,0 +1,53 @@
+"""What `regions` prints."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from opari_py.instrument.model import Entry, Status
+from opari_py.output.wording import plural, printable
+
+
+def entry_fields(entry: Entry) -> dict[str, object]:
+    descriptor = entry.descriptor
+    return {
+        "id": entry.id,
+        "file": descriptor.file,
+        "line": descriptor.line,
+        "end_line": descriptor.end_line,
+        "function": descriptor.function,
+        "construct": descriptor.construct,
+        "name": descriptor.name,
+        "group": descriptor.group,
+        "clauses": list(entry.clauses),
+        "status": entry.status,
+        "reason": entry.reason,
+    }
+
+
+def title(entry: Entry) -> str:
+    descriptor = entry.descriptor
+    prefix = "user " if descriptor.construct == "user" else "acc " if descriptor.group == "openacc" else ""
+    return printable(prefix + descriptor.name)
+
+
+def as_json(entries: Sequence[Entry]) -> str:
+    return json.dumps({"schema": 1, "directives": [*map(entry_fields, entries)]}, indent=1)
+
+
+def as_text(entries: Sequence[Entry]) -> str:
+    """One unbroken line each, for grep and for editors that jump to `file:line`."""
+    rows = [("place", "function", "construct", "status", "")] if entries else []
+    for entry in entries:
+        descriptor = entry.descriptor
+        span = f"-{descriptor.end_line}" if descriptor.end_line > descriptor.line else ""
+        place = f"{printable(descriptor.file)}:{descriptor.line}{span}"
+        rows.append((place, printable(descriptor.function), title(entry), entry.status, printable(entry.reason or "")))
+    widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    tally = Counter(entry.status for entry in entries)
+    counts = ", ".join(f"{tally[status]} {status}" for status in Status if tally[status])
+    return "\n".join((*lines, f"{plural(len(entries), 'directive')}{counts and ': '}{counts}"))
+
+
+FORMATS = {"text": as_text, "json": as_json}

@@ -1,0 +1,94 @@
+"""Settings from `opari-py.toml`, or from `[tool.opari-py]` in `pyproject.toml`."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opari_py.diagnostics import OpariError, did_you_mean
+
+_LISTS = ("disable", "include", "exclude")
+_PATHS = ("filter", "root")
+_SWITCHES = ("strict",)
+_VERSION_CONTROL = (".git", ".hg", ".svn")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """`file` is where they were read; `filter` and `root` are absolute."""
+
+    file: str | None = None
+    disable: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    filter: str | None = None
+    root: str | None = None
+    strict: bool = False
+    functions: bool = False
+
+    def overlaid(self, options: "Settings") -> "Settings":
+        """With the command line's options: lists add up, and the rest takes precedence."""
+        lists = {key: getattr(self, key) + getattr(options, key) for key in _LISTS}
+        others = {key: getattr(options, key) or getattr(self, key) for key in (*_PATHS, *_SWITCHES, "functions")}
+        return replace(self, **lists, **others)
+
+
+def find_settings(start: str) -> Settings:
+    """The nearest settings at or above `start`, not looking beyond its repository."""
+    folder = os.path.abspath(start)
+    while True:
+        for name in ("opari-py.toml", "pyproject.toml"):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path) and (settings := _read(path)):
+                return settings
+        parent = os.path.dirname(folder)
+        if parent == folder or any(os.path.exists(os.path.join(folder, name)) for name in _VERSION_CONTROL):
+            return Settings()
+        folder = parent
+
+
+def _read(path: str) -> Settings | None:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        text = file.read()
+    is_shared = os.path.basename(path) == "pyproject.toml"
+    if is_shared and "opari-py" not in text:
+        return None
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+        line, column = map(int, place.groups()) if place else (text.count("\n") + 1, 1)
+        raise OpariError(str(error).partition(" (at ")[0], "bad-settings", path, line, column) from None
+    tools = table.get("tool")
+    if isinstance(tools, dict) and "opari-py" in tools:
+        table = tools["opari-py"]
+    elif is_shared:
+        return None
+    if not isinstance(table, dict):
+        raise OpariError("'tool.opari-py' must be a table", "bad-settings", path, line_of(path, "opari-py"))
+    return Settings(path, **{key: _value(path, key, value) for key, value in table.items()})
+
+
+def _value(path: str, key: str, value: object) -> Any:
+    keys = (*_LISTS, *_PATHS, *_SWITCHES)
+    if key not in keys:
+        hint = did_you_mean(key, keys, 0.4) or f"; the keys are {', '.join(keys)}"
+        raise OpariError(f"unknown key '{key}'{hint}", "unknown-setting", path, line_of(path, key))
+    items = [value] if isinstance(value, str) else value
+    if key in _LISTS and isinstance(items, list) and all(isinstance(item, str) for item in items):
+        return tuple(items)
+    if key in _PATHS and isinstance(value, str):
+        return os.path.normpath(os.path.join(os.path.dirname(path), value))
+    if key in _SWITCHES and isinstance(value, bool):
+        return value
+    wanted = "a list of strings" if key in _LISTS else "a path" if key in _PATHS else "true or false"
+    raise OpariError(f"'{key}' must be {wanted}", "bad-settings", path, line_of(path, key))
+
+
+def line_of(path: str, word: str) -> int | None:
+    """Where our part of a settings file first mentions `word`: tomllib keeps no positions."""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        text = file.read()
+    found = text.find(word, max(text.find("tool.opari-py"), 0))
+    return text.count("\n", 0, found) + 1 if found >= 0 else None

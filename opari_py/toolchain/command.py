@@ -1,0 +1,122 @@
+"""A compiler's command line, read by the table of options."""
+
+import os
+import re
+
+from opari_py.toolchain import options
+
+_MAX_RESPONSE_DEPTH = 16
+_RESPONSE_WORD = r"""(?s)(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+"""
+
+# An option, with its value if that is a word of its own.
+Option = tuple[str, ...]
+
+
+class Input:
+    """`forced` is the -x in force, if any."""
+
+    def __init__(self, path: str, forced: str | None) -> None:
+        self.path = path
+        self.forced = forced
+        self.language = forced or options.SUFFIXES.get(os.path.splitext(path)[1], "")
+        self.is_fortran = self.language in options.FORTRAN_LANGUAGES
+        # A pipe can be read only once, and that is the compiler's turn.
+        self.is_source = (self.is_fortran or self.language in options.C_LANGUAGES) and os.path.isfile(path)
+
+
+class Command:
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        launchers = 0
+        while launchers < len(words) - 1 and os.path.basename(words[launchers]) in options.LAUNCHERS:
+            launchers += 1
+        self.program = words[: launchers + 1]
+        self.compiler = words[launchers]
+        self.arguments = _read(_expand(words[launchers + 1 :], 0))
+        self.inputs = [argument for argument in self.arguments if isinstance(argument, Input)]
+        self.options = [argument for argument in self.arguments if not isinstance(argument, Input)]
+        self.sources = [each for each in self.inputs if each.is_source]
+        self.names = {option[0] for option in self.options}
+        outputs = [
+            option[1] if option[1:] else re.sub("^(-o|--output=)", "", option[0])
+            for option in self.options
+            if is_output(option)
+        ]
+        self.output = outputs[-1] if outputs else None
+
+    @property
+    def makes_code(self) -> bool:
+        has_libraries = bool(self.values("-l")) and self.output is not None
+        has_code = has_libraries or any(not each.language.endswith("header") for each in self.inputs)
+        return has_code and not self.names & options.MAKES_NO_CODE
+
+    @property
+    def links(self) -> bool:
+        """A partial link, `-r`, leaves the runtime to the final one."""
+        return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and "-r" not in self.names
+
+    def has(self, prefixes: str | tuple[str, ...]) -> bool:
+        return any(name.startswith(prefixes) for name in self.names)
+
+    def values(self, name: str) -> list[str]:
+        """What follows `name`, in the same word or the next."""
+        return [
+            option[-1] if option[0] == name else option[0][len(name) :].removeprefix("=")
+            for option in self.options
+            if option[0].startswith(name) and (option[0] != name or len(option) == 2)
+        ]
+
+    def last_of(self, *names: str) -> str | None:
+        return next((option[0] for option in reversed(self.options) if option[0] in names), None)
+
+
+def is_output(option: Option) -> bool:
+    return option[0].startswith(("-o", "--output")) and not option[0].startswith(("-openmp", "-offload", "-opt-"))
+
+
+def _read(words: list[str]) -> "list[Option | Input]":
+    arguments: list[Option | Input] = []
+    forced = None
+    remaining = iter(words)
+    for word in remaining:
+        if word == "-" or not word.startswith("-"):
+            arguments.append(Input(word, forced))
+            continue
+        value = next(remaining, None) if word in options.TAKES_VALUE else None
+        arguments.append((word,) if value is None else (word, value))
+        if word == "-x" or (
+            word.startswith("-x") and re.fullmatch(r"none|c|c\+\+|f\d\d|.*-(input|output|header)", word[2:])
+        ):
+            forced = None if (value or word[2:]) == "none" else value or word[2:]
+    return arguments
+
+
+def _expand(words: list[str], depth: int) -> list[str]:
+    """With the contents of `@file`, split as GCC does."""
+    expanded = []
+    for word in words:
+        if word.startswith("@") and depth < _MAX_RESPONSE_DEPTH and os.path.isfile(word[1:]):
+            with open(word[1:], "rb") as file:
+                text = os.fsdecode(file.read()).removeprefix("\ufeff")
+            expanded += _expand([_unquote(quoted) for quoted in re.findall(_RESPONSE_WORD, text)], depth + 1)
+        else:
+            expanded.append(word)
+    return expanded
+
+
+def _unquote(word: str) -> str:
+    characters = []
+    quote = None
+    remaining = iter(word)
+    for character in remaining:
+        if character == "\\":
+            characters.append(next(remaining, ""))
+        elif character == quote or (quote is None and character in "'\""):
+            quote = None if quote else character
+        else:
+            characters.append(character)
+    return "".join(characters)
+
+
+def response_file(words: list[str]) -> bytes:
+    return os.fsencode("\n".join(re.sub(r"""([\s"'\\])""", r"\\\1", word) or '""' for word in words) + "\n")

@@ -1,0 +1,155 @@
+"""Compiles instrumented copies in place of the sources. What the user sees comes from the original."""
+
+import os
+import signal
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from subprocess import CompletedProcess
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.settings import Settings
+from opari_py.toolchain import options, process
+from opari_py.toolchain.command import Command, Input, is_output, response_file
+from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, Reading, uses_cpp
+from opari_py.toolchain.staging import Staged, Stager
+
+_FAILED = 1
+_MAX_COMMAND_LENGTH = 100_000
+
+
+def compile_instrumented(command: Command, readings: list[Reading], settings: Settings, additions: list[str]) -> int:
+    """`additions` go at the end of every command line."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the folder is removed
+    with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
+        return _Compilation(command, readings, settings, additions, folder).run()
+
+
+class _Compilation:
+    def __init__(
+        self, command: Command, readings: list[Reading], settings: Settings, additions: list[str], folder: str
+    ) -> None:
+        self.command = command
+        self.readings = readings
+        self.settings = settings
+        self.additions = additions
+        self.folder = folder
+        self.original = [*command.words, *additions]
+
+    def stage(self, *, prefer_raw: bool) -> dict[Input, Staged]:
+        staged = {}
+        for number, reading in enumerate(self.readings):
+            folder = os.path.join(self.folder, f"{'raw' if prefer_raw else 'source'}{number}")
+            staged[reading.source] = Stager(self.command, reading, self.settings, folder).stage(prefer_raw=prefer_raw)
+        return staged
+
+    def run(self) -> int:
+        staged = self.stage(prefer_raw=False)
+        warnings = [diagnostic for each in staged.values() for diagnostic in each.diagnostics]
+        for warning in warnings:
+            warning._replace(severity="error" if self.settings.strict else "warning").show()
+        if warnings and self.settings.strict:
+            return _FAILED
+        if not any(each.path for each in staged.values()):
+            return process.visible([*self.original, *(word for each in staged.values() for word in each.options)])
+        has_dependencies = all(reading.wrote_dependencies for reading in self.readings)
+        if has_dependencies or not self.command.has(options.WRITES_DEPENDENCIES):
+            done, is_quiet = self.first_try(staged)
+            if done.returncode == 0 and is_quiet:
+                return self.pass_on(done)
+            if done.returncode == 0 and (self.command.output or len(self.command.inputs) == 1):
+                return self.show_diagnostics_of_original() or self.pass_on(done)
+        return process.visible(self.original) or self.replace_output(staged)
+
+    def first_try(self, staged: dict[Input, Staged]) -> tuple[CompletedProcess[bytes], bool]:
+        """Also says whether the original would compile without a word."""
+        with ThreadPoolExecutor(1) as pool:
+            # Some warnings are given only on raw text, and with -Werror they decide the outcome.
+            must_check = self.command.has(options.WARNINGS_ARE_ERRORS) and not any(each.is_fortran for each in staged)
+            check = (
+                pool.submit(process.captured, self.words({}, "-fsyntax-only", QUIET_ABOUT_UNUSED))
+                if must_check
+                else None
+            )
+            done = process.captured(self.words(staged))
+        is_noisy = (
+            done.stderr or any(reading.is_noisy for reading in self.readings) or (check and check.result().stderr)
+        )
+        return done, not is_noisy
+
+    def show_diagnostics_of_original(self) -> int:
+        status = process.visible(self.words({}, output=os.path.join(self.folder, "discarded")))
+        if status:
+            self.remove_output()
+        return status
+
+    def replace_output(self, staged: dict[Input, Staged]) -> int:
+        """The original has compiled and had its say."""
+        first = done = process.captured(self.words(staged, "-w"))
+        if done.returncode and any(each.is_preprocessed for each in staged.values()):
+            raw = self.stage(prefer_raw=True)
+            if (
+                any(each.path for each in raw.values())
+                and (done := process.captured(self.words(raw, "-w"))).returncode == 0
+            ):
+                self.warn(
+                    "its preprocessed text does not compile, so directives in headers and macros are not measured"
+                )
+        if done.returncode == 0:
+            return 0
+        sys.stderr.buffer.write(first.stderr)
+        sys.stderr.buffer.flush()
+        if not may_fall_back():
+            self.warn("it compiles, but not with probes", "error")
+            self.remove_output()
+            return process.exit_status(first.returncode)
+        self.warn("it compiles, but not with probes: using the original, so it is NOT MEASURED")
+        return process.exit_status(process.captured(self.original).returncode)
+
+    def warn(self, message: str, severity: str = "warning") -> None:
+        Diagnostic(severity, message, "fallback", ", ".join(each.source.path for each in self.readings), 1).show()
+
+    def remove_output(self) -> None:
+        """Lest make take it for up to date."""
+        suffix = ".s" if "-S" in self.command.names else ".o"
+        objects = [os.path.splitext(os.path.basename(each.source.path))[0] + suffix for each in self.readings]
+        for path in [self.command.output] if self.command.output else ["a.out"] if self.command.links else objects:
+            if os.path.isfile(path):
+                os.unlink(path)
+
+    def pass_on(self, done: CompletedProcess[bytes]) -> int:
+        sys.stdout.buffer.write(done.stdout)
+        return 0
+
+    def words(self, staged: dict[Input, Staged], *extra: str, output: str | None = None) -> list[str]:
+        """The command line with copies for sources, and without what writes dependencies."""
+        command = self.command
+        copies = {source: each for source, each in staged.items() if each.path}
+        needs_cpp = any(
+            source.is_fortran
+            and uses_cpp(command, source)
+            and not (source in copies and copies[source].is_preprocessed)
+            for source in command.inputs
+        )
+        words = [word for each in staged.values() for word in each.options]
+        for argument in command.arguments:
+            if not isinstance(argument, Input):
+                is_dropped = argument[0].startswith(options.DEPENDENCY_PREFIXES) or (output and is_output(argument))
+                words += () if is_dropped or (argument == ("-cpp",) and not needs_cpp) else argument
+            elif (copy := copies.get(argument)) and copy.path:
+                words += ("-x", copy.language, copy.path) if copy.language else (copy.path,)
+                words += ("-x", argument.forced) if argument.forced and argument is not command.inputs[-1] else ()
+            else:
+                words.append(argument.path)
+        if copies and not any(source.is_fortran for source in command.inputs):
+            words.append(QUIET_ABOUT_UNUSED)
+        words += (*(("-o", output) if output else ()), *extra, *self.additions)
+        if sum(map(len, words)) > _MAX_COMMAND_LENGTH:
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+                file.write(response_file(words))
+            words = [f"@{file.name}"]
+        return [*command.program, *words]
+
+
+def may_fall_back() -> bool:
+    return os.environ.get("OPARI_PY_FALLBACK") != "0"

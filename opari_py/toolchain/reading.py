@@ -1,0 +1,120 @@
+"""Gets the text that the compiler would see, and tells cheaply whether it may hold a directive."""
+
+import os
+import re
+
+from opari_py.languages import kinds
+from opari_py.toolchain import options, process
+from opari_py.toolchain.command import Command, Input, is_output
+
+# clang warns of linker flags when it does not link. GCC ignores a -Wno- that it does not know.
+QUIET_ABOUT_UNUSED = "-Wno-unused-command-line-argument"
+_FORTRAN_INCLUDE = rb"""(?im)^(?:[!c*]\$)?[ \t]*(?:!\$)?[ \t]*include[ \t]*['"]([^'"\r\n]+)['"]"""
+# From a line marker for a file that is not a system header, to the next marker that is.
+_USER_TEXT = rb'\n# \d+ "(?:[^"\\\n]|\\.)*+"(?: [12])?\r?\n'
+_SYSTEM_TEXT = rb'" [12] 3(?: 4)?\r?\n'
+
+
+class Reading:
+    """A source as written, and as preprocessed if that can be compiled in its place."""
+
+    def __init__(self, command: Command, source: Input) -> None:
+        self.source = source
+        with open(source.path, "rb") as file:
+            self.raw = file.read()
+        self.language = _language(command, source)
+        self.preprocessed: bytes | None = None
+        self.is_noisy = False
+        self.wrote_dependencies = False
+        self.includes: dict[str, str] = {}
+        if source.language.endswith("cpp-output"):
+            self.preprocessed = self.raw
+        elif _can_preprocess(command, source):
+            self._preprocess(command)
+        if source.is_fortran:
+            self._find_includes(self.preprocessed or self.raw, [os.path.dirname(source.path), *command.values("-I")])
+
+    def may_hold_directives(self) -> bool:
+        if self.preprocessed and self.language == kinds.C:
+            return kinds.may_hold_directives(_without_system_headers(self.preprocessed), kinds.C)
+        return bool(self.includes) or kinds.may_hold_directives(self.preprocessed or self.raw, self.language)
+
+    def _preprocess(self, command: Command) -> None:
+        words = [command.compiler]
+        for option in command.options:
+            name = option[0]
+            unwanted = name in options.STOPS_BEFORE_LINKING or name in options.NOT_FOR_PREPROCESSING_EXACTLY
+            unwanted |= name.startswith((*options.NOT_FOR_PREPROCESSING, *options.DEPENDENCY_PREFIXES))
+            words += () if unwanted or is_output(option) or name == "-x" else option
+        dependencies = self._dependency_options(command)
+        words += [] if self.source.is_fortran else [QUIET_ABOUT_UNUSED, *dependencies]
+        words += ("-x", self.source.forced) if self.source.forced else ()
+        done = process.captured([*words, "-E", self.source.path])
+        if done.returncode == 0 and done.stdout.startswith(b"# "):
+            self.preprocessed, self.is_noisy = done.stdout, bool(done.stderr)
+            self.wrote_dependencies = bool(dependencies) and not self.source.is_fortran
+
+    def _dependency_options(self, command: Command) -> list[str]:
+        """The user's, with the defaults of `-c` spelt out; none where those are not simple."""
+        if not command.has(options.WRITES_DEPENDENCIES) or len(command.inputs) > 1 or "-c" not in command.names:
+            return []
+        words = [
+            word for option in command.options if option[0].startswith(options.DEPENDENCY_PREFIXES) for word in option
+        ]
+        if command.has("-Wp,-M"):
+            return []
+        output = command.output or os.path.splitext(os.path.basename(self.source.path))[0] + ".o"
+        words += [] if command.has("-MF") else ["-MF", os.path.splitext(output)[0] + ".d"]
+        return words if command.has(("-MT", "-MQ")) else [*words, "-MQ", output]
+
+    def _find_includes(self, text: bytes, folders: list[str]) -> None:
+        """Notes the files of Fortran `include` lines that may hold directives, by the name that the line gives."""
+        seen = set()
+        pending = [text]
+        while pending:
+            for name in {os.fsdecode(name) for name in re.findall(_FORTRAN_INCLUDE, pending.pop())} - seen:
+                seen.add(name)
+                path = next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
+                # A copy can stand in only for a name that is looked up in the source's folder.
+                if path and not os.path.isabs(name) and ".." not in name.split("/"):
+                    with open(path, "rb") as file:
+                        pending.append(file.read())
+                    if kinds.may_hold_directives(pending[-1], self.language):
+                        self.includes[name] = path
+
+
+def uses_cpp(command: Command, source: Input) -> bool:
+    choice = command.last_of("-cpp", "-nocpp", "-fpreprocessed")
+    return choice == "-cpp" if choice else source.language.endswith("cpp-input")
+
+
+def _can_preprocess(command: Command, source: Input) -> bool:
+    if source.is_fortran:  # flang's preprocessor lays the text out anew
+        return uses_cpp(command, source) and "flang" not in os.path.basename(command.compiler)
+    words = (word for option in command.options for word in option if word.startswith("-"))
+    needs_raw = any(
+        word.startswith(options.NEEDS_RAW_SOURCE) and not word.startswith(options.NEEDS_RAW_SOURCE_EXCEPT)
+        for word in words
+    )
+    return options.C_LANGUAGES[source.language] is not None and not needs_raw
+
+
+def _language(command: Command, source: Input) -> str:
+    if not source.is_fortran:
+        return kinds.C
+    choice = command.last_of("-ffixed-form", "-ffree-form", "-fixed", "-free", "-Mfixed", "-Mfree")
+    # GCC takes the form from the suffix even under `-x f95`.
+    is_fixed = source.language.startswith("f77") or kinds.language_of(source.path) == kinds.FORTRAN_FIXED
+    return kinds.FORTRAN_FIXED if ("fixed" in choice if choice else is_fixed) else kinds.FORTRAN_FREE
+
+
+def _without_system_headers(text: bytes) -> bytes:
+    """Most of the text, and the declarations of the lock routines, which would look like calls."""
+    pieces = []
+    user_text, system_text = re.compile(_USER_TEXT), re.compile(_SYSTEM_TEXT)
+    position = 0
+    while system := system_text.search(text, position):
+        pieces.append(text[position : system.start()])
+        user = user_text.search(text, system.end() - 1)
+        position = user.end() if user else len(text)
+    return b"".join((*pieces, text[position:]))

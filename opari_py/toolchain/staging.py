@@ -1,0 +1,124 @@
+"""Writes the instrumented copy of a source into a scratch folder."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.dialects import BYTE_ORDER_MARK, quoted_file
+from opari_py.instrument.edits import has_edits
+from opari_py.instrument.model import Outcome, Source
+from opari_py.instrument.naming import Namer
+from opari_py.instrument.pipeline import dialect_of, instrument_with
+from opari_py.instrument.preprocessed import PreprocessedNamer
+from opari_py.instrument.selection import Selection
+from opari_py.languages import kinds
+from opari_py.settings import Settings
+from opari_py.toolchain import options
+from opari_py.toolchain.command import Command
+from opari_py.toolchain.project import name_in_project, project_root
+from opari_py.toolchain.python_sources import python_sources
+from opari_py.toolchain.reading import Reading
+from opari_py.toolchain.runtime_build import compile_flags
+
+# clang expands a macro here when it compiles but not when it preprocesses, and then ignores the pragma.
+_MACRO_IN_PACK = re.compile(rb"#pragma pack *\((?: *(?:push|pop) *,)? *(?!push|pop)[A-Za-z_]")
+_LINE_LENGTH = {kinds.FORTRAN_FIXED: "-ffixed-line-length", kinds.FORTRAN_FREE: "-ffree-line-length"}
+
+
+@dataclass(frozen=True, slots=True)
+class Staged:
+    """`path` is None if nothing is measured. `language` is for -x; `options` go before the user's."""
+
+    path: str | None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    is_preprocessed: bool = False
+    language: str | None = None
+    options: tuple[str, ...] = ()
+
+
+class Stager:
+    def __init__(self, command: Command, reading: Reading, settings: Settings, folder: str) -> None:
+        self.command = command
+        self.reading = reading
+        self.folder = folder
+        path = reading.source.path
+        root = settings.root or project_root(os.path.dirname(os.path.abspath(path)))
+        self.selection = Selection.from_settings(settings, root)
+        self.name_in_project = partial(name_in_project, root=settings.root)
+        self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, self.line_length(), path)
+
+    def line_length(self) -> int | None:
+        values = self.command.values(_LINE_LENGTH[self.reading.language]) if self.reading.source.is_fortran else []
+        value = values[-1].lstrip("-") if values else ""
+        return 0 if value == "none" else int(value) if value.isdigit() else None
+
+    def stage(self, *, prefer_raw: bool = False) -> Staged:
+        reading = self.reading
+        text = reading.preprocessed
+        if has_edits(reading.raw.decode("latin-1")):  # from a mirror: it needs only the header
+            return Staged(None, options=() if reading.source.is_fortran else tuple(compile_flags()))
+        if text is not None and text is not reading.raw and (prefer_raw or _MACRO_IN_PACK.search(text)):
+            text = None
+        source = replace(self.source, data=reading.raw if text is None else text)
+        outcome = self.instrument(source, is_preprocessed=text is not None)
+        if reading.source.is_fortran:
+            return self.stage_fortran(source, outcome, is_preprocessed=text is not None)
+        if outcome.data == source.data:
+            return Staged(None, outcome.diagnostics)
+        if text is None:
+            extra = ("-iquote", os.path.dirname(source.shown_path) or ".", *compile_flags())
+            return Staged(self.write(outcome.data), outcome.diagnostics, False, reading.source.forced, extra)
+        language = options.C_LANGUAGES[reading.source.language]
+        path = self.write(outcome.data, ".i" if language == "cpp-output" else ".ii")
+        return Staged(path, outcome.diagnostics, True, reading.source.forced and language)
+
+    def instrument(self, source: Source, *, is_preprocessed: bool) -> Outcome:
+        dialect = dialect_of(source)
+        if is_preprocessed and source.language == kinds.C:
+            from opari_py.instrument.dialects.c import PreprocessedC
+
+            dialect = PreprocessedC()
+        namer = (PreprocessedNamer if is_preprocessed else Namer)(source, self.name_in_project)
+        if paths := python_sources(self.source.shown_path, self.reading.raw):
+            from opari_py.instrument.python.generated import GeneratedNamer
+
+            modules = (Source(self.name_in_project(str(path)), path.read_bytes(), kinds.PYTHON) for path in paths)
+            namer = GeneratedNamer(namer, modules)
+        return instrument_with(source, self.selection, dialect, namer)
+
+    def stage_fortran(self, source: Source, outcome: Outcome, *, is_preprocessed: bool) -> Staged:
+        diagnostics = list(outcome.diagnostics)
+        is_measured = outcome.data != source.data
+        for name, path in self.reading.includes.items():
+            with open(path, "rb") as file:
+                included = replace(
+                    source, name=self.name_in_project(path), data=file.read(), path=path, compiled_as=name
+                )
+            result = self.instrument(included, is_preprocessed=False)
+            diagnostics += result.diagnostics
+            if result.data != included.data:
+                is_measured = True
+                self.write(result.data, name=name)
+        if not is_measured:
+            return Staged(None, tuple(diagnostics))
+        marker = os.fsencode(f"# 1 {quoted_file(source.shown_path)}\n")
+        data = marker + outcome.data.removeprefix(BYTE_ORDER_MARK.encode("latin-1"))
+        forced = self.reading.source.forced
+        suffix = None
+        if is_preprocessed:
+            suffix = ".f" if source.language == kinds.FORTRAN_FIXED else ".f90"
+            forced = forced and options.FORTRAN_LANGUAGES[forced]
+        # Includes and modules are looked for beside the source first.
+        extra = ("-I", os.path.dirname(source.shown_path) or ".")
+        return Staged(self.write(data, suffix), tuple(diagnostics), is_preprocessed, forced, extra)
+
+    def write(self, data: bytes, suffix: str | None = None, name: str | None = None) -> str:
+        """Under the source's own name, from which the compiler derives those of its outputs."""
+        stem, own_suffix = os.path.splitext(os.path.basename(self.source.shown_path))
+        path = os.path.join(self.folder, name or stem + (suffix or own_suffix))
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data)
+        return path

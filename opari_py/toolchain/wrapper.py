@@ -1,0 +1,61 @@
+"""`opari-py wrap`. It runs once per file, so it imports the instrumenter only when a file may need it."""
+
+import os
+
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.toolchain import process
+from opari_py.toolchain.command import Command
+from opari_py.toolchain.reading import Reading
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from opari_py.settings import Settings
+
+_ERROR = 2
+
+
+def wrap(words: list[str], options: "Settings | None" = None) -> int:
+    """Runs a compiler's command line with probes, and returns its exit status."""
+    try:
+        if os.path.basename(words[0]) in ("pythran", "pyccel"):
+            from opari_py.toolchain.python_compilers import wrap_python_compiler
+
+            return wrap_python_compiler(words)
+        return _wrap(Command(words), options)
+    except OpariError as error:
+        error.diagnostic.show()
+        return _ERROR
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        if error.filename in words:  # the compiler, or a source: the usual message is the best one
+            return process.hand_over(words)
+        Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
+        return _ERROR
+
+
+def _wrap(command: Command, options: "Settings | None") -> int:
+    if not command.makes_code:
+        return process.hand_over(command.words)
+    additions = _link_additions(command) if command.links else []
+    if options and options.functions:
+        additions.append("-finstrument-functions")
+    readings = [Reading(command, source) for source in command.sources]
+    readings = [reading for reading in readings if reading.may_hold_directives()]
+    if not readings:
+        return process.hand_over([*command.words, *additions])
+
+    from opari_py.settings import Settings, find_settings
+    from opari_py.toolchain.compiling import compile_instrumented
+
+    settings = find_settings(os.path.dirname(readings[0].source.path))
+    settings = (settings if settings.file else find_settings(".")).overlaid(options or Settings())
+    return compile_instrumented(command, readings, settings, additions)
+
+
+def _link_additions(command: Command) -> list[str]:
+    from opari_py.toolchain.runtime_build import link_flags
+
+    flags = link_flags([command.compiler])
+    names_a_file = any(not flag.startswith("-") for flag in flags)
+    return ["-x", "none", *flags] if names_a_file and command.has("-x") else flags
