@@ -76,7 +76,11 @@ def _spellings(api: str, is_end: bool) -> dict[str, Row]:
     if is_end:  # `end declare variant` closes `begin declare variant`
         rows |= {name.removeprefix("begin "): row for name, row in rows.items()}
     # OpenMP 6.0 allows underscores for the blanks in a name.
-    return rows | {name.replace(" ", "_"): row for name, row in rows.items()}
+    return {
+        spelling: row
+        for name, row in rows.items()
+        for spelling in (name, name.replace(" ", "_"), name.replace(" ", "_").replace("begin_", "begin "))
+    }
 
 
 @cache
@@ -116,7 +120,9 @@ def _meaning(
     names = {clause.name for clause in clauses}
     if leaves[0].name == "ordered" and names & {"depend", "doacross"}:
         association = Association.NONE
-    if "order" in names or any(_is_scan(clause) for clause in clauses):
+    # A team's probes ask the OpenMP library for thread numbers.
+    assumes_no_calls = leaves[0].name == "assume" and names & {"no_openmp", "no_openmp_routines"}
+    if "order" in names or assumes_no_calls or any(_is_scan(clause) for clause in clauses):
         traits |= {Trait.SEALED}
     if Trait.VARIANTS in traits:
         variants = _variants(clauses, blanks)

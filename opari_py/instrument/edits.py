@@ -35,7 +35,7 @@ def apply_edits(text: str, edits: Iterable[Edit], dialect: Dialect, positions: P
     first_line = text[: text.find("\n") + 1]
     newline = "\r\n" if first_line.endswith("\r\n") else "\n"
     settled = (_settle(edit, text, dialect, positions) for edit in edits)
-    pieces = []
+    pieces: list[str] = []
     done = 0
     for edit in _merge(sorted(settled, key=lambda edit: edit.start)):
         file, line, _ = positions.at(edit.end)
@@ -55,7 +55,7 @@ def has_edits(text: str) -> bool:
 
 
 def undo_edits(text: str) -> str:
-    pieces = []
+    pieces: list[str] = []
     done = 0
     while heading := _HEADING.search(text, done):
         pieces += (text[done : heading.start()], unquote(heading["replaced"] or "", "latin-1"))

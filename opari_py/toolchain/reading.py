@@ -69,7 +69,7 @@ class Reading:
 
     def _find_includes(self, text: bytes, folders: list[str]) -> None:
         """Notes the files of Fortran `include` lines that may hold directives, by the name that the line gives."""
-        seen = set()
+        seen: set[str] = set()
         pending = [text]
         while pending:
             for name in {os.fsdecode(name) for name in re.findall(_FORTRAN_INCLUDE, pending.pop())} - seen:

@@ -74,7 +74,7 @@ def _patch(path: str, old: bytes | None, new: bytes | None) -> bytes:
     names = [os.fsencode(os.devnull if side is None else path) for side in (old, new)]
     if any(b"\0" in side for side in (old, new) if side):
         return b"Binary files %b and %b differ\n" % (names[0], names[1])
-    lines = difflib.diff_bytes(difflib.unified_diff, _lines(old or b""), _lines(new or b""), *names)
+    lines = difflib.diff_bytes(difflib.unified_diff, _lines(old or b""), _lines(new or b""), names[0], names[1])
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
 

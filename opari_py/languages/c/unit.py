@@ -53,7 +53,7 @@ def read_unit(text: str, *, preprocessed: bool) -> Unit:
 
 
 def _overwrite(code: str, spans: list[Span], first: str) -> str:
-    pieces = []
+    pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
         if done <= start < end:

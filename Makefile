@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+# The package holds a C extension, so it is installed anew when that changes.
+INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
+
+.PHONY: demo test lint bench system-packages clean
+
+demo: $(VENV)/installed
+	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
+	$(CC) -O2 $$(echo 'int main(void) { return 0; }' | $(CC) -fopenmp -x c - -o /dev/null && echo -fopenmp) \
+	    $$($(BIN)/opari-py config --cflags) build/demo/instrumented/stommel.c -lm -o build/demo/stommel \
+	    $$($(BIN)/opari-py config --libs)
+	cd build/demo && $(BIN)/opari-py run --quiet -- ./stommel
+	cd build/demo && $(BIN)/opari-py report
+
+test: system-packages lint
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: system-packages $(VENV)/installed-for-tests
+	PATH="$(BIN):$$PATH" $(BIN)/python -m benchmarks
+
+system-packages:
+	@sh tests/install-system-packages.sh
+
+$(VENV)/installed: $(INSTALL_INPUTS)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-for-tests: $(INSTALL_INPUTS) | system-packages
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@ $(VENV)/installed
+
+clean:
+	rm -rf build dist $(VENV)
