@@ -1,3 +1,21 @@
-"""Find which OpenMP directive costs the time, on which thread, and why."""
+"""Find which OpenMP directive costs the time, on which thread, and why.
+
+`region(name)` measures a block or a function, and `load(run)` reads a run.
+"""
 
 __version__ = "0.1.0"
+__all__ = ["load", "region"]
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from opari_py.analysis.profile import load
+    from opari_py.python.regions import region
+else:
+    _HOMES = {"load": "opari_py.analysis.profile", "region": "opari_py.python.regions"}
+
+    def __getattr__(name):
+        """The compiler wrapper imports this package on every call, so it loads nothing until it is asked."""
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(__import__(_HOMES[name], fromlist=[name]), name)
+        return value

@@ -20,6 +20,7 @@
 #define DEFAULT_THROTTLE_NS 500
 
 Core *opy_core;
+unsigned opy_copy;
 /* What the link flags ask for, so that the archive's place on the command line does not matter. */
 __attribute__((visibility("hidden"), used)) const char opari_py_anchor = 0;
 
@@ -62,18 +63,29 @@ void opy_warn(const char *code, const char *format, ...)
         continue;
 }
 
+/* Without stdio, which would call the program's malloc. */
 static Core *find_core(size_t page)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    if (!maps)
+    int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (maps < 0)
         return NULL;
     Core *core = NULL;
-    char line[256];
-    for (bool at_start = true; !core && fgets(line, sizeof line, maps); at_start = strchr(line, '\n') != NULL) {
-        if (at_start && strstr(line, " /memfd:" LANDMARK))
-            core = (Core *)(uintptr_t)(strtoull(line, NULL, 16) + page);
+    char block[4096], line[256];
+    size_t length = 0;
+    for (ssize_t count; !core && (count = read(maps, block, sizeof block)) > 0;) {
+        for (ssize_t i = 0; i < count && !core; i++) {
+            if (block[i] != '\n') {
+                line[length] = block[i];
+                length += length < sizeof line - 1;
+                continue;
+            }
+            line[length] = '\0';
+            length = 0;
+            if (strstr(line, " /memfd:" LANDMARK))
+                core = (Core *)(uintptr_t)(strtoull(line, NULL, 16) + page);
+        }
     }
-    fclose(maps);
+    close(maps);
     return core;
 }
 
@@ -101,6 +113,8 @@ static void begin_child(void)
 {
     Core *core = opy_core;
     if (core->recording.pid != getpid()) {
+        for (Thread *thread = core->recording.threads; thread; thread = thread->next)
+            opy_close_counters(thread);
         memset(&core->recording, 0, sizeof core->recording);
         core->recording.pid = getpid();
         core->recording.loaded_ns = opy_monotonic_ns();
@@ -121,7 +135,8 @@ static void attach_once(void)
         opy_watch_threads();
         pthread_atfork(NULL, NULL, begin_child);
         opy_lock(&core->recording.lock);
-        core->copies++;
+        __atomic_add_fetch(&core->copies, 1, __ATOMIC_ACQ_REL);
+        opy_copy = core->loads++;
         if (core->recording.header)
             core->recording.header->finished = false;
         else
@@ -138,18 +153,29 @@ Core *opy_attach(void)
     return opy_core;
 }
 
+/* Reads a number from the environment. False, with `value` unchanged, if it is not set or makes no sense. */
+bool opy_setting(const char *name, uint64_t least, uint64_t most, const char *meaning, uint64_t *value)
+{
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return false;
+    char *end;
+    unsigned long long number = strtoull(text, &end, 10);
+    if (*end || number < least || number > most) {
+        opy_warn("bad-setting", "%s=%s is ignored; give %s", name, text, meaning);
+        return false;
+    }
+    *value = number;
+    return true;
+}
+
 static void configure(Core *core)
 {
-    const char *throttle = getenv("OPARI_PY_THROTTLE");
-    core->throttle_ns = DEFAULT_THROTTLE_NS;
-    if (throttle && *throttle) {
-        char *end;
-        unsigned long long limit = strtoull(throttle, &end, 10);
-        if (*end || limit > 1000000000)
-            opy_warn("bad-setting", "OPARI_PY_THROTTLE=%s is ignored; give nanoseconds, or 0 for off", throttle);
-        else
-            core->throttle_ns = limit;
-    }
+    opy_configure_trace();
+    opy_configure_metrics();
+    /* A trace is asked for to see every event. */
+    core->throttle_ns = core->chunk_size ? 0 : DEFAULT_THROTTLE_NS;
+    opy_setting("OPARI_PY_THROTTLE", 0, 1000000000, "nanoseconds, or 0 for off", &core->throttle_ns);
     opy_choose_clock();
     opy_read_filter();
     core->configured = true;
@@ -164,8 +190,10 @@ bool opy_start(void)
         if (!opy_core->configured)
             configure(opy_core);
         opy_choose_run();
-        if (opy_open_store())
-            recording->header->finished = !opy_core->copies;
+        if (opy_open_store()) {
+            recording->header->finished = !LOAD(opy_core->copies);
+            opy_open_trace();
+        }
     }
     return recording->header != NULL;
 }
@@ -183,10 +211,13 @@ void opari_py_finish(void)
         return;
     Saved saved = opy_save();
     bool claimed = claim(thread);
+    if (claimed && thread->sampling)
+        opy_settle_all(thread);
     opy_lock(&recording->lock);
     if (recording->header) {
         opy_calibrate(recording->header);
         recording->header->finished = true;
+        opy_write_buffers();
         opy_write_unmapped();
     }
     opy_unlock(&recording->lock);

@@ -36,6 +36,64 @@ void opari_py_finish(void);
 /* The same if the calling thread has no region open. A signal handler may call it. */
 void opari_py_finish_if_idle(void);
 
+/* Adds an amount to a metric of the innermost open region, if that is `id` or `id` is 0. The key is a peer's rank
+ * or a device; reports sum over keys. A name that ends in _ns is shown in seconds, and of one that begins with peak_
+ * the largest amount is shown. Known names: bytes_sent, bytes_received, bytes_to_device, bytes_from_device,
+ * kernel_ns, transfer_ns. */
+#define OPARI_PY_NO_KEY (-1)
+void opari_py_add(uint64_t id, const char *metric, int32_t key, uint64_t amount);
+
+/* The calling thread's call path, or 0 outside any region; and a way to credit it later, from any thread. */
+uint32_t opari_py_here(void);
+void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t amount);
+
+/* Keeps a line of text with the profile (Process.notes in Python); by custom its first word says what it is. */
+void opari_py_note(const char *text);
+
+/* Replaces the rank that the launcher's environment gave. */
+void opari_py_set_rank(int32_t rank, int32_t ranks);
+
+/* The runtime's clock, in ticks; and the ticks for a reading of CLOCK_MONOTONIC. */
+uint64_t opari_py_now(void);
+uint64_t opari_py_ticks_at(uint64_t monotonic_ns);
+/* Says that this process's clock read `ticks` when rank 0's read `reference`. From the first and the last such pair
+ * the reader takes this host's offset and drift. */
+void opari_py_align_clock(uint64_t ticks, uint64_t reference);
+
+/* Events that adapters trace, inside the call's region. `subject` is a communicator, window or file, which a note
+ * defines; `peer` is a rank in it. */
+typedef enum {
+    OPARI_PY_SEND = 32,        /* subject, peer, tag, size */
+    OPARI_PY_RECEIVE,          /* subject, peer, tag, size */
+    OPARI_PY_SEND_START,       /* subject, peer, tag, size; token: the request */
+    OPARI_PY_SEND_COMPLETE,    /* token */
+    OPARI_PY_RECEIVE_START,    /* token */
+    OPARI_PY_RECEIVE_COMPLETE, /* subject, peer, tag, size, token */
+    OPARI_PY_REQUEST_CANCELLED, /* token */
+    OPARI_PY_COLLECTIVE_BEGIN,
+    OPARI_PY_COLLECTIVE_END,   /* subject; detail: the operation; peer: the root; size: sent; token: received */
+    OPARI_PY_PUT,              /* subject, peer, size */
+    OPARI_PY_GET,              /* subject, peer, size */
+    /* Work on a device, in any order and on any thread. subject: the call path that asked for it; peer: the device;
+     * tag: its queue; begin, end; token: the same for a LAUNCH and its work. */
+    OPARI_PY_LAUNCH = 64,
+    OPARI_PY_KERNEL,
+    OPARI_PY_TO_DEVICE,   /* size */
+    OPARI_PY_FROM_DEVICE, /* size */
+} opari_py_event_kind;
+
+typedef struct {
+    uint8_t kind;
+    uint8_t with_last; /* take the time of the thread's last probe, and read no clock */
+    uint16_t detail;
+    uint32_t subject;
+    int32_t peer, tag;
+    uint64_t size, token, begin, end; /* begin and end are ticks */
+} opari_py_event;
+
+int opari_py_tracing(void);
+void opari_py_trace(const opari_py_event *event);
+
 #ifdef __cplusplus
 }
 #endif

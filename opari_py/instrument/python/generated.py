@@ -1,0 +1,81 @@
+"""Names the directives in code that Pythran or Pyccel generated as they are named in the Python source."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from opari_py.instrument.model import Entry, Source
+from opari_py.instrument.naming import Label, Namer
+from opari_py.instrument.python.pipeline import instrument_python
+from opari_py.instrument.selection import Selection
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Site
+
+
+class GeneratedNamer(Namer):
+    """Both tools keep a function's name, with affixes, and the order of its directives.
+
+    A directive that cannot be told for certain keeps its place in the generated file.
+    """
+
+    def __init__(self, plain: Namer, modules: Iterable[Source]) -> None:
+        super().__init__(plain.source, plain.name_in_project)
+        self.plain = plain
+        self.functions: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for module in modules:
+            for entry in instrument_python(module, Selection()).entries:
+                if entry.descriptor.group == "openmp":
+                    self.functions[module.name, entry.descriptor.function].append(entry)
+
+    def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
+        labels = self.plain.labels(sites, positions)
+        directives = [index for index, site in enumerate(sites) if site.directive.api == "omp"]
+        for function, group in groupby(directives, key=lambda index: sites[index].function):
+            indices = list(group)
+            constructs = [re.sub(r"\bdo\b", "for", labels[index].descriptor.construct) for index in indices]
+            for index, entry in zip(indices, self.originals(function, constructs), strict=False):
+                labels[index] = Label(entry.id, entry.descriptor)
+        return labels
+
+    def originals(self, generated: str, constructs: list[str]) -> list[Entry]:
+        ranked = sorted(
+            ((likeness, match) for (file, function), entries in self.functions.items()
+             if (likeness := _likeness(generated, file, function)) and (match := _only_match(constructs, entries))),
+            key=lambda pair: pair[0],
+        )  # fmt: skip
+        is_certain = len(ranked) == 1 or (len(ranked) > 1 and ranked[-1][0] > ranked[-2][0])
+        return ranked[-1][1] if is_certain else []
+
+
+def _likeness(generated: str, file: str, function: str) -> tuple[int, ...] | None:
+    """How well a generated name spells a Python function's; None if it does not."""
+    generated = re.sub(r"::(?:operator\s*\(\)|next)$", "", generated).rpartition("::")[2]
+    *outer, name = function.replace("<module>", "").split(".")
+    if not name:
+        return (0,) if re.fullmatch(r"main|prog_\w+|\w+__init", generated) else None
+    # A number tells apart the versions of a generic or a nested function, and `_` escapes a keyword.
+    spelt = rf"(?:^|_){re.escape(name.strip('_'))}(?P<suffix>_*\d*)$"
+    match = re.search(spelt, generated) or re.search(spelt, generated, re.IGNORECASE)
+    if not match:
+        return None
+    module = file.rpartition("/")[2].removesuffix(".py")
+    prefix = generated[: match.start()].lower()
+    is_imported = prefix == f"__pythran_import_{module.lower()}"
+    return (len(name), is_imported, name in generated, sum(1 if part.lower() in prefix else -1 for part in outer))
+
+
+def _only_match(constructs: list[str], entries: list[Entry]) -> list[Entry]:
+    """The entries that these constructs stand for, if there is just one way to choose them: dead code is dropped."""
+    if len(constructs) > len(entries) and not len(constructs) % len(entries):
+        # Versions of one function may follow each other under one name.
+        repeated = entries * (len(constructs) // len(entries))
+        return repeated if [entry.descriptor.construct for entry in repeated] == constructs else []
+    earliest = _earliest_match(constructs, entries)
+    return earliest if earliest == _earliest_match(constructs[::-1], entries[::-1])[::-1] else []
+
+
+def _earliest_match(constructs: list[str], entries: list[Entry]) -> list[Entry]:
+    rest = iter(entries)
+    found = [next((entry for entry in rest if entry.descriptor.construct == name), None) for name in constructs]
+    return [entry for entry in found if entry] if all(found) else []

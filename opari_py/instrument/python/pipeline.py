@@ -1,0 +1,106 @@
+"""Instruments one Python module: scan, plan, render, and check the result."""
+
+import os
+import tokenize
+import warnings
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.model import Entry, Outcome, Source, Status
+from opari_py.instrument.python.lines import decode, encoding_of, split_lines, string_lines, strip_python
+from opari_py.instrument.python.plan import make_plan
+from opari_py.instrument.python.render import Origin, Text, render
+from opari_py.instrument.selection import Selection
+from opari_py.languages.python.spelling import holds_directives
+
+if TYPE_CHECKING:
+    from opari_py.languages.python.model import Scan
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """`origins` has an item for each line of the outcome, or none if it has no probes."""
+
+    outcome: Outcome
+    origins: tuple[Origin, ...] = ()
+
+
+def instrument_python(source: Source, selection: Selection) -> Outcome:
+    """A file for Pythran or Pyccel gets no probes, which they could not compile: `wrap` and `run` measure it."""
+    return rewrite(source, selection, is_interpreted=False).outcome
+
+
+def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Rewrite:
+    data = strip_python(source.data)
+    if not holds_directives(data.decode(errors="replace").replace("\r", "\n")):
+        return Rewrite(Outcome(data, (), _syntax_warning(data, source)))
+    if fault := _syntax_warning(data, source):
+        return Rewrite(Outcome(source.data, (), fault))
+
+    from libcst import ParserSyntaxError
+
+    from opari_py.languages.python.scanner import scan
+
+    byte_order_mark, lines = split_lines(data)
+    encoding = encoding_of(data)
+    try:
+        decoded = decode(lines, encoding)
+        text = Text(lines, encoding, string_lines(decoded))
+        found = scan("".join(decoded), decoded)
+    except (ParserSyntaxError, RecursionError, UnicodeError, tokenize.TokenError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition("\n")[0]
+        return Rewrite(
+            Outcome(source.data, (), (_warning(cause, "unreadable", source, getattr(error, "raw_line", 1)),))
+        )
+
+    plan = make_plan(found.sites, source, selection)
+    if not plan.probes or (_is_for_a_compiler(found, source) and not is_interpreted):
+        return Rewrite(Outcome(data, plan.entries, plan.warnings))
+    rendered, origins = render(text, found, plan.probes)
+    rendered = byte_order_mark + rendered
+    if refusal := _refusal(rendered, data):
+        entries = tuple(_skipped(entry, refusal) for entry in plan.entries)
+        warning = _warning(refusal, "cannot-instrument", source, plan.probes[0].site.line)
+        return Rewrite(Outcome(data, entries, (*plan.warnings, warning)))
+    return Rewrite(Outcome(rendered, plan.entries, plan.warnings), origins)
+
+
+def _is_for_a_compiler(found: "Scan", source: Source) -> bool:
+    return bool(found.compiler) or os.path.exists(os.path.splitext(source.shown_path)[0] + ".pythran")
+
+
+def _compile_error(data: bytes) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(data, "<source>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error) or "it is nested too deeply")
+    return None
+
+
+def _syntax_warning(data: bytes, source: Source) -> tuple[Diagnostic, ...]:
+    error = _compile_error(data)
+    return (_warning(error.msg, "syntax-error", source, error.lineno, error.offset),) if error else ()
+
+
+def _warning(cause: str, code: str, source: Source, line: int | None, column: int | None = None) -> Diagnostic:
+    return Diagnostic("warning", f"left as it is: {cause}", code, source.shown_path, line or 1, max(column or 1, 1))
+
+
+def _refusal(rendered: bytes, original: bytes) -> str | None:
+    """Why the result will not do. CPython allows twenty nested blocks, for one, and each `try` is another."""
+    if error := _compile_error(rendered):
+        return f"it would not compile with probes: {error.msg}"
+    if encoding_of(rendered) != encoding_of(original):
+        return "a probe would displace its encoding declaration"
+    if strip_python(rendered) != original:
+        return "it has comments that could not be told from probes"
+    return None
+
+
+def _skipped(entry: Entry, reason: str) -> Entry:
+    is_affected = entry.status in (Status.MEASURED, Status.ENCLOSED)
+    return replace(entry, status=Status.SKIPPED, reason=reason) if is_affected else entry

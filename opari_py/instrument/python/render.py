@@ -1,0 +1,136 @@
+"""Puts the probes of templates/probes/python.j2 among the user's lines."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opari_py.instrument.python.lines import HIDDEN, IMPORT, MARK, content, indent_of
+from opari_py.instrument.python.plan import Probe
+from opari_py.instrument.python.strategy import is_jitted
+from opari_py.instrument.templates import macros
+from opari_py.languages.python.model import Scan, Scope, Translator
+
+_TEMPLATE = "probes/python.j2"
+_TEMPLATE_INDENT = 4
+_STATEMENT, _HEADER, _BODY = "STATEMENT", "HEADER", "BODY"
+
+
+class Origin(NamedTuple):
+    """The line that an instrumented line stands for, and how far its code has moved to the right; None for a probe."""
+
+    line: int
+    shift: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A module's lines with their ends, and the numbers of those that begin inside a string."""
+
+    lines: Sequence[bytes]
+    encoding: str
+    in_string: set[int]
+
+
+def render(text: Text, scan: Scan, probes: Iterable[Probe]) -> tuple[bytes, tuple[Origin, ...]]:
+    renderer = _Renderer(text, scan, list(probes))
+    renderer.span(1, len(text.lines), 0)
+    if text.lines[-1] == content(text.lines[-1]):
+        renderer.lines[-1] = content(renderer.lines[-1])
+    return b"".join(renderer.lines), tuple(renderer.origins)
+
+
+class _Renderer:
+    def __init__(self, text: Text, scan: Scan, probes: list[Probe]) -> None:
+        self.text = text
+        self.macros = macros(_TEMPLATE)
+        self.pending = probes[::-1]
+        self.newline = text.lines[0][len(content(text.lines[0])) :] or b"\n"
+        code_lines = (line for number, line in enumerate(text.lines, 1) if number not in text.in_string)
+        # Only a tab can go in front of a tab without moving the tab stops.
+        self.unit = b"\t" if any(b"\t" in indent_of(line) for line in code_lines) else scan.indent_unit.encode()
+        self.lines: list[bytes] = []
+        self.origins: list[Origin] = []
+        self.import_line: int | None = scan.import_line
+        self.above: dict[int, dict[str, str]] = {}
+        for probe in probes:
+            self.prepare_function(probe)
+
+    def prepare_function(self, probe: Probe) -> None:
+        scope: Scope = probe.site.scope
+        if is_jitted(probe.site):
+            while scope.outer and scope.outer.translator is scope.translator is Translator.JIT:
+                scope = scope.outer
+            if scope.line:
+                self.above.setdefault(scope.first, {})[self.macros.before_jitted_function()] = scope.indent
+        elif probe.site.suspends and scope.can_suspend:
+            # OMP4Py must be given the function itself.
+            line = scope.first if scope.translator is Translator.OMP4PY else scope.line
+            self.above.setdefault(line, {})[self.macros.on_suspending_function()] = scope.indent
+
+    def emit(self, line: bytes, origin: Origin) -> None:
+        self.lines.append(line if line != content(line) else line + self.newline)
+        self.origins.append(origin)
+
+    def insert(self, code: str, indent: bytes, origin: int) -> None:
+        self.emit(indent + code.encode(self.text.encoding) + MARK, Origin(origin, None))
+
+    def span(self, first: int, last: int, depth: int) -> None:
+        """Copies lines `depth` levels further in, with the probes that begin among them."""
+        number = first
+        while number <= last or (self.pending and self.pending[-1].site.line <= last):
+            if self.import_line is not None and number >= self.import_line:
+                self.insert(IMPORT.decode(), b"", min(number, len(self.text.lines)))
+                self.import_line = None
+            if self.pending and self.pending[-1].site.first <= number:
+                probe = self.pending.pop()
+                self.construct(probe, depth)
+                number = max(number, probe.site.last + 1)
+                continue
+            for code, indent in self.above.get(number, {}).items():
+                self.insert(code, self.unit * depth + indent.encode(), number)
+            self.copy(number, depth)
+            number += 1
+
+    def copy(self, number: int, depth: int) -> None:
+        line = self.text.lines[number - 1]
+        prefix = self.unit * depth if line.strip() and number not in self.text.in_string else b""
+        self.emit(prefix + line, Origin(number, len(prefix)))
+
+    def construct(self, probe: Probe, depth: int) -> None:
+        """Indents the macro's lines like the user's header, or like the body while they are inside that."""
+        site, header = probe.site, probe.site.header
+        indent = site.indent.encode()
+        body_indent = header.body_indent.encode() if header and header.body_indent else indent + self.unit
+        header_level: int | None = None
+        for line in getattr(self.macros, probe.strategy.macro)(probe).splitlines():
+            code = line.lstrip()
+            level = depth + (len(line) - len(code)) // _TEMPLATE_INDENT
+            if not code:
+                continue
+            if header_level is not None and level <= header_level:
+                header_level = None
+            prefix = self.unit * level + indent if header_level is None else self.unit * (level - 1) + body_indent
+            if code == _STATEMENT:
+                self.span(site.first, site.last, level)
+            elif header and code == _BODY and header.inline:
+                self.insert(header.inline[1], prefix, site.line)
+            elif header and code == _BODY:
+                self.span(header.last + 1, site.last, level - 1)
+            elif header and code.startswith(_HEADER):
+                self.header(probe, code.removeprefix(_HEADER).lstrip(), level)
+                header_level = level
+            else:
+                self.insert(code, prefix, site.line)
+
+    def header(self, probe: Probe, replacement: str, level: int) -> None:
+        site, header = probe.site, probe.site.header
+        assert header
+        indent = self.unit * level + site.indent.encode()
+        replacement = replacement or (header.inline[0] if header.inline else "")
+        for number in range(site.first, header.last + 1):
+            if replacement:
+                self.emit(indent + HIDDEN + self.text.lines[number - 1], Origin(number, None))
+            else:
+                self.copy(number, level)
+        if replacement:
+            self.insert(replacement, indent, site.line)

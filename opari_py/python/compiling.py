@@ -1,0 +1,113 @@
+"""Compiles a file with probes in it, but with the lines and columns of the original, and caches the result.
+
+The tool's own Python does the instrumenting, in a process of its own: the program never imports libcst.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+import sys
+from importlib.util import source_hash
+
+from opari_py import __version__
+from opari_py.diagnostics import Diagnostic
+from opari_py.files import write_atomically
+from opari_py.python.places import file_name
+from opari_py.resources import PACKAGE, cache_folder, shipped
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ast
+    from types import CodeType
+
+    # The original of each line, and how far it has moved to the right; None for a probe.
+    Origins = list[tuple[int, int | None]]
+    Compiled = tuple[CodeType | None, bytes, Origins, list[str]]
+
+_IMPORT = b"from opari_py.python import probes as _opari_py"
+
+
+def compile_with_probes(path: str, data: bytes) -> CodeType | None:
+    """None if the file gets none, or has them already. Whatever goes wrong, the program must still run."""
+    if _IMPORT in data:
+        return None
+    try:
+        from opari_py.python import processes, rereading
+
+        code, text, origins, warnings = _cached(path, data)
+    except (ImportError, OSError, ValueError, SyntaxError, RecursionError) as error:
+        Diagnostic("warning", f"it runs unmeasured: {error}", "cannot-instrument", path).show()
+        return None
+    if warnings and not processes.is_worker():
+        print(*warnings, sep="\n", file=sys.stderr)
+    if code:
+        rereading.remember(path, text, origins)
+    return code
+
+
+def _cached(path: str, data: bytes) -> Compiled:
+    name = file_name(path)
+    folder = cache_folder("python")
+    slot = os.fsencode(f"{path}\0{name}\0{sys.flags.optimize}")
+    file = folder and os.path.join(folder, f"{source_hash(slot).hex()}.{sys.implementation.cache_tag}")
+    key = (slot, source_hash(data), _tool_state(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
+    stored: Compiled
+    with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(file or "", "rb") as cache:
+        stored_key, stored = marshal.load(cache)
+        if stored_key == key:
+            return stored
+    text, origins, warnings = _instrument(name, data)
+    compiled = (_compile(path, text, origins) if origins else None, text, origins, warnings)
+    if file:
+        with contextlib.suppress(OSError):
+            write_atomically(file, marshal.dumps((key, compiled)), 0o600)
+    return compiled
+
+
+def _tool_state() -> tuple[str, int]:
+    """Changes when the tool does, in a checkout too."""
+    own = [os.path.join(PACKAGE, part) for part in ("python", "instrument/python", "languages/python")]
+    folders = (*own, shipped("templates", "probes"), shipped("grammar"))
+    files = (entry for folder in folders for entry in os.scandir(folder) if entry.is_file())
+    return __version__, max(entry.stat().st_mtime_ns for entry in files)
+
+
+def _instrument(name: str, data: bytes) -> tuple[bytes, Origins, list[str]]:
+    import json
+    import subprocess
+
+    # Without this variable that Python installs no hooks; -P keeps the user's modules out of it.
+    environment = dict(os.environ)
+    python = environment.pop("OPARI_PY_PYTHON", sys.executable)
+    command = [python, "-P", "-m", "opari_py.instrument.python", name]
+    done = subprocess.run(command, input=data, env=environment, capture_output=True, check=False)
+    if done.returncode:
+        raise OSError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "the instrumenter was killed")
+    reply = json.loads(done.stdout.rstrip().rpartition(b"\n")[2])
+    return reply["text"].encode("latin-1"), [tuple(origin) for origin in reply["origins"]], reply["warnings"]
+
+
+def _compile(path: str, text: bytes, origins: Origins) -> CodeType:
+    import ast
+
+    from opari_py.python.lending import lend_to_omp4py
+
+    tree = ast.parse(text, path)
+    lend_to_omp4py(tree, text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.keyword | ast.alias | ast.pattern):
+            _move_back(node, origins)
+    return compile(tree, path, "exec", dont_inherit=True)
+
+
+def _move_back(
+    node: ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.keyword | ast.alias | ast.pattern, origins: Origins
+) -> None:
+    line, shift = origins[node.lineno - 1]
+    end_line, end_shift = origins[(node.end_lineno or node.lineno) - 1]
+    start = (line, 0 if shift is None else max(node.col_offset - shift, 0))
+    end = (end_line, 0 if end_shift is None else max((node.end_col_offset or 0) - end_shift, 0))
+    node.lineno, node.col_offset = start
+    node.end_lineno, node.end_col_offset = max(start, end)

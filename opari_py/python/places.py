@@ -1,0 +1,32 @@
+"""Which files are the user's, and what reports call them."""
+
+import os
+import sys
+
+_INSTALLED = ("site-packages", "dist-packages")
+_STANDARD_LIBRARY = os.path.dirname(os.path.abspath(os.__file__)) + os.sep
+# Taken at the start: the program may change its folder, and its files must keep their names.
+_ROOT = os.path.join(os.path.realpath(os.environ.get("OPARI_PY_PYTHON_ROOT") or os.curdir), "")
+_PACKAGES = tuple(f"{name}." for name in os.environ.get("OPARI_PY_PYTHON_PACKAGES", "").split(",") if name)
+
+
+def is_installed(path: str) -> bool:
+    return path.startswith(_STANDARD_LIBRARY) or any(part in _INSTALLED for part in path.split(os.sep))
+
+
+def is_wanted(module: str, path: str) -> bool:
+    if module.partition(".")[0] == "opari_py":
+        return False
+    return f"{module}.".startswith(_PACKAGES) or not is_installed(path)
+
+
+def file_name(path: str) -> str:
+    """From the project's root; else from where Python imports it, so that no id depends on an absolute path."""
+    if path.startswith("<"):
+        return path
+    path = os.path.realpath(path)
+    if path.startswith(_ROOT) and not is_installed(path):
+        return path.removeprefix(_ROOT)
+    folders = [os.path.join(os.path.realpath(entry), "") for entry in sys.path if isinstance(entry, str)]
+    names = [path.removeprefix(folder) for folder in folders if path.startswith(folder)]
+    return min(names, key=len, default=os.path.basename(path))
