@@ -110,7 +110,7 @@ def thread_label(run: Run, thread: Thread) -> str:
     words = [f"rank {thread.rank}"] if run.processes[-1].rank else []
     if number := run.processes[thread.process].number:
         words.append(f"process {number}")
-    words.append(f"thread {thread.number}" if thread.device is None else f"device {thread.device} queue {thread.queue}")
+    words.append(f"thread {thread.number}")
     return " ".join(words)
 
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opari_py.measurement.loading import load
-    from opari_py.measurement.model import CallPath, Nodes, Process, Region, Run, Thread, Values
+    from opari_py.measurement.model import CallPath, Nodes, Process, Region, Run, Stream, Thread, Values
 
-__all__ = ["CallPath", "Nodes", "Process", "Region", "Run", "Thread", "Values", "load"]
+__all__ = ["CallPath", "Nodes", "Process", "Region", "Run", "Stream", "Thread", "Values", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,14 @@
 """The regions, call paths and metrics of all processes, each under one index."""
 
 from opari_py.descriptor import Descriptor
+from opari_py.measurement.functions import Code, code_of
 from opari_py.measurement.model import CallPath, Region
 
 
 class Catalogue:
     def __init__(self) -> None:
         self.regions: list[Region] = []
+        self.code: dict[int, Code] = {}
         self._by_text: dict[tuple[int, bytes], int] = {}
         self._by_place: dict[tuple[str, str, int], int] = {}
         self._paths: dict[tuple[int, int], int] = {}
@@ -25,6 +27,8 @@ class Catalogue:
         index = self._by_place.setdefault((region_id, given.file, given.line), len(self.regions))
         if index == len(self.regions):
             texts = (given.group, given.construct, given.name, given.function, given.file)
+            if given.group == "function" and (code := code_of(text)):
+                self.code[index] = code
             self.regions.append(Region(region_id, *texts, given.line, given.end_line, given.flags))
         return index
 

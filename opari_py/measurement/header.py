@@ -32,7 +32,7 @@ class Header:
     rank: int
     ranks: int
     lost: int
-    traced: int
+    chunk_size: int
     realtime_ns: int
     first_ticks: int
     first_ns: int

@@ -12,12 +12,12 @@ PROFILE_MAGIC = b"OPARIPYP"
 CELL_SIZE = 128
 HEADER_CELLS = 4
 
-LOST_PROFILE, LOST_TRACE, LOST_VISITS = 1, 2, 4
+LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT = 1, 2
 
-REGION, METRIC, NOTE, MORE, PATH, THREAD, SEAT, NODE, VALUE = (
+REGION, METRIC, NOTE, MORE, PATH, THREAD, SEAT, NODE, VALUE, CHUNK, BUFFER = (
     int.from_bytes(letters.encode(), "little")
-    for letters in ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "SEAT", "NODE", "VALU")
+    for letters in ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "SEAT", "NODE", "VALU", "CHNK", "BUFF")
 )
 TAGS = np.array([0, REGION, METRIC, NOTE, MORE, PATH, THREAD, SEAT, NODE, VALUE], dtype="<u4")
 
@@ -32,15 +32,15 @@ def record(size: int, /, **fields: str) -> np.dtype[np.void]:
 HEADER = record(
     HEADER_CELLS * CELL_SIZE,
     magic="S8", version="u4", finished="u4", size="u8", run="u8", boot="u8", birth="u8", pid="u4", parent_pid="u4",
-    rank="i4", ranks="i4", lost="u4", traced="u4", realtime_ns="i8", first_ticks="i8", first_ns="i8",
+    rank="i4", ranks="i4", lost="u4", chunk_size="u4", realtime_ns="i8", first_ticks="i8", first_ns="i8",
     latest_ticks="i8", latest_ns="i8", visit_cost="i8", loaded_ns="i8", reserved="V128", host="S64", program="S192",
 )
 TEXT_CELL = record(CELL_SIZE, tag="u4", length="u4", id="u8", text="V112")
 PATH_CELL = record(CELL_SIZE, tag="u4", parent="u4", region="u4")
 THREAD_CELL = record(
     CELL_SIZE,
-    tag="u4", member="i4", seat="u4", device="u4", last="i8", account="u8", outside="i8", events="i8",
-    flush_time="i8", queue="i8",
+    tag="u4", member="i4", seat="u4", trace_cut="u4", last="i8", account="u8", outside="i8", chunks="i8",
+    flush_time="i8",
 )
 SEAT_CELL = record(CELL_SIZE, tag="u4", unused="u4", round="u8", joined_round="u8", joined_at="i8")
 NODE_CELL = record(
@@ -52,6 +52,10 @@ NODE_CELL = record(
 VALUE_CELL = record(
     CELL_SIZE, tag="u4", node="u4", metric="u4", key="i4", count="i8", sum="i8", largest="i8", opened="i8",
 )
+EVENT = record(16, time="i8", subject="u4", kind="u1", flags="u1", detail="u2")
 # fmt: on
+PAYLOAD = 255
+EVENT_WAITING, EVENT_VISIT, EVENT_OUTERMOST, EVENT_ROLE_SHIFT = 1, 2, 4, 3
+SMALLEST_CHUNK = 4096
 TEXT_OFFSET, TEXT_ROOM = 16, 112
 WORK_OFFSET, WAIT_OFFSET = 48, 56

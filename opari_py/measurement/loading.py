@@ -11,11 +11,14 @@ import numpy as np
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import layout
+from opari_py.measurement.alignment import aligned
 from opari_py.measurement.catalogue import Catalogue
 from opari_py.measurement.folder import files_by_run, find_run
+from opari_py.measurement.functions import resolve_functions
 from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
-from opari_py.measurement.model import Clock, Nodes, Process, Run, Thread, Values
+from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Thread, Values
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
+from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
 
 Progress = Callable[[list[Header]], Iterable[Header]]
@@ -24,6 +27,7 @@ _LOSSES = {
     layout.LOST_PROFILE: "part of the profile could not be written",
     layout.LOST_TRACE: "part of the trace could not be written",
     layout.LOST_VISITS: "visits were dropped: memory ran out, or a region was entered millions of times and never left",
+    layout.LOST_METRICS: "a thread could not read its counters, so its metrics are missing or short",
 }
 _VISITS_PER_COST = 1024
 
@@ -70,11 +74,13 @@ class _RunBuilder:
         self.threads: list[Thread] = []
         self.nodes: list[Nodes] = []
         self.values: list[Values] = []
+        self.streams: list[Stream] = []
         self.node_count = 0
         self.per_rank: Counter[int] = Counter()
         self.ranks = 0
         self.started_ns = 0
         self.clocks: dict[int, Clock] = {}
+        self.aligned_boots: set[int] = set()
         self.last_image: dict[tuple[str, int, int], Header] = {}
 
     def warn(self, file: Path, message: str, code: str) -> None:
@@ -105,6 +111,7 @@ class _RunBuilder:
         except DamagedFile as damage:
             self.warn(header.file, f"{damage}; it is left out", "damaged-file")
             return
+        clock = self.align(header, profile.notes)
         process = Process(
             rank=header.rank,
             number=self.per_rank[header.rank],
@@ -115,18 +122,47 @@ class _RunBuilder:
             start_s=clock.moment(header.first_ticks) - (header.first_ns - header.loaded_ns) / 1e9,
             end_s=clock.moment(profile.end_ticks),
             finished=bool(header.finished) or was_replaced,
-            traced=bool(header.traced),
             clock=clock,
             visit_cost_s=header.visit_cost * clock.tick_s / _VISITS_PER_COST,
             notes=profile.notes,
         )
         self.check(header, process, profile)
         thread_of_lane = self.add_threads(profile.lanes, process)
+        if header.chunk_size:
+            self.add_streams(header, profile, thread_of_lane)
         self.nodes.append(replace(profile.nodes, thread=np.array(thread_of_lane, np.int32)[profile.nodes.thread]))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
         self.per_rank[header.rank] += 1
+
+    def align(self, header: Header, notes: tuple[str, ...]) -> Clock:
+        """A host is aligned once, by its lowest rank: the others read the same clock."""
+        if header.rank == 0:
+            self.aligned_boots.add(header.boot)
+        elif header.boot not in self.aligned_boots and self.per_rank[0]:
+            root = max((process for process in self.processes if process.rank == 0), key=lambda one: len(one.notes))
+            if clock := aligned(self.clocks[header.boot], root.clock, notes):
+                self.clocks[header.boot] = clock
+                self.aligned_boots.add(header.boot)
+        return self.clocks[header.boot]
+
+    def add_streams(self, header: Header, profile: ProfileFile, thread_of_lane: list[int]) -> None:
+        file = header.file.with_suffix(".trace")
+        try:
+            index = index_chunks(file, header.chunk_size)
+        except OSError as error:
+            self.warn(file, f"cannot be read: {error.strerror}; it is left out", "damaged-file")
+            return
+        any_short = False
+        for lane, thread in zip(profile.lanes, thread_of_lane, strict=True):
+            chunks = unbroken(index.get(lane.cell, {}))
+            short = len(chunks) < lane.chunks
+            any_short |= short
+            cut = short or bool(lane.trace_cut)
+            self.streams.append(Stream(thread, file, chunks, profile.paths, lane.end_ticks, profile.end_ticks, cut))
+        if any_short:
+            self.warn(file, "is truncated or corrupt; its threads are shown up to the damage", "damaged-file")
 
     def check(self, header: Header, process: Process, profile: ProfileFile) -> None:
         who = f"rank {process.rank}" if self.ranks > 1 else f"process {process.pid}"
@@ -147,11 +183,8 @@ class _RunBuilder:
         index = {}
         for number, lane in sorted(dict(zip(numbers, lanes, strict=True)).items()):
             index[number] = len(self.threads)
-            device, queue = (lane.device - 1, lane.queue) if lane.device else (None, None)
             flush_s = flush_ticks[number] * process.clock.tick_s
-            self.threads.append(
-                Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s, device, queue)
-            )
+            self.threads.append(Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s))
         return [index[number] for number in numbers]
 
     def finish(self) -> Run:
@@ -165,13 +198,14 @@ class _RunBuilder:
             started_ns=self.started_ns,
             complete=not self.problems,
             problems=tuple(self.problems),
-            regions=tuple(self.catalogue.regions),
+            regions=resolve_functions(self.catalogue.regions, self.catalogue.code),
             paths=self.catalogue.paths,
             processes=tuple(self.processes),
             threads=tuple(self.threads),
             metrics=self.catalogue.metrics,
             nodes=Nodes.concatenate(self.nodes),
             values=Values.concatenate(self.values),
+            streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
         )
 
 

@@ -84,7 +84,6 @@ class Process:
     start_s: float
     end_s: float
     finished: bool
-    traced: bool
     clock: Clock
     visit_cost_s: float
     notes: tuple[str, ...]
@@ -92,18 +91,35 @@ class Process:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
-    """`number` is OpenMP's in the main thread's outermost teams; other threads follow. `process` is an index.
-
-    A lane that stands for a queue of an accelerator has its `device` and `queue`.
-    """
+    """`number` is OpenMP's in the main thread's outermost teams; other threads follow. `process` is an index."""
 
     process: int
     rank: int
     number: int
     is_main: bool
     flush_s: float
-    device: int | None = None
-    queue: int | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Stream:
+    """The events of one thread, which opari_py.measurement.trace reads. `thread` is an index.
+
+    A thread whose place in the team passed from one system thread to another may have more than one stream.
+    `cut` says that events are missing at its end.
+    """
+
+    thread: int
+    file: Path
+    chunks: tuple[tuple[int, int], ...]
+    paths: Indices
+    end_ticks: int
+    latest_ticks: int
+    cut: bool
+
+    @property
+    def records(self) -> int:
+        """An upper bound on its events, for showing progress."""
+        return sum(count for _, count in self.chunks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +187,7 @@ class Run:
     metrics: tuple[str, ...]
     nodes: Nodes
     values: Values
+    streams: tuple[Stream, ...]
 
     @property
     def wall_s(self) -> float:

@@ -69,9 +69,8 @@ class Lane:
 
     cell: int
     member: int
-    device: int
-    queue: int
-    events: int
+    trace_cut: int
+    chunks: int
     flush_ticks: int
     end_ticks: int
 
@@ -123,7 +122,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
         open=(stored["depth"] > 0) & ~left[lane],
     )
-    columns = (threads[name].tolist() for name in ("member", "device", "queue", "events", "flush_time"))
+    columns = (threads[name].tolist() for name in ("member", "trace_cut", "chunks", "flush_time"))
     lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), strict=True))
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
     return ProfileFile(

@@ -77,8 +77,7 @@ def region_fields(region: Region) -> dict[str, Any]:
 
 
 def thread_fields(run: Run, thread: Thread) -> dict[str, Any]:
-    fields = {"rank": thread.rank, "process": run.processes[thread.process].number, "thread": thread.number}
-    return fields if thread.device is None else {**fields, "device": thread.device, "queue": thread.queue}
+    return {"rank": thread.rank, "process": run.processes[thread.process].number, "thread": thread.number}
 
 
 def figure_fields(figures: Figures) -> dict[str, Any]:

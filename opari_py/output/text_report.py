@@ -73,7 +73,7 @@ def _title(run: Run) -> Text:
         parts.append(plural(ranks, "rank"))
     if len(run.processes) > ranks:
         parts.append(plural(len(run.processes), "process"))
-    parts.append(plural(sum(thread.device is None for thread in run.threads), "thread"))
+    parts.append(plural(len(run.threads), "thread"))
     title = Text.assemble((printable(run.processes[0].program), "bold"), ": ", ", ".join(parts))
     return title if run.complete else title.append("  INCOMPLETE", "bold red")
 

@@ -12,6 +12,7 @@ from opari_py.resources import PACKAGE, cache_folder
 RUNTIME = os.path.join(PACKAGE, "runtime")
 INCLUDE = os.path.join(RUNTIME, "include")
 CORE = os.path.join(RUNTIME, "core")
+FUNCTIONS = os.path.join(RUNTIME, "functions")
 LIBRARY = "opari_py_runtime"
 BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-lto", "-pthread", "-w")
 # Options of the user's compiler that choose the machine, and so hold for the runtime too.
@@ -24,14 +25,23 @@ def compile_flags() -> list[str]:
     return [f"-I{INCLUDE}"]
 
 
-def link_flags(compiler: list[str] | None = None) -> list[str]:
-    """What links the runtime into a program or a shared library, from any place on the command line."""
-    return ["-Wl,-u,opari_py_anchor", f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
+def link_flags(compiler: list[str] | None = None, functions: bool = False) -> list[str]:
+    """What links the runtime into a program or a shared library, from any place on the command line.
+
+    The hooks for -finstrument-functions are linked if an earlier object calls them. `functions` links them anyway,
+    which link-time optimisation needs.
+    """
+    anchors = "-Wl,-u,opari_py_anchor" + (",-u,opari_py_functions_anchor" if functions else "")
+    return [anchors, f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
 
 
 def core_sources() -> list[str]:
     """The C files of the core, for an adapter that compiles it in."""
-    return sorted(os.path.join(CORE, name) for name in os.listdir(CORE) if name.endswith(".c"))
+    return _sources(CORE)
+
+
+def _sources(folder: str) -> list[str]:
+    return sorted(os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".c"))
 
 
 def archive_folder(compiler: list[str] | None = None) -> str:
@@ -62,7 +72,7 @@ def _fingerprint(settings: list[str]) -> str:
     """Changes with the sources, the settings, the machine and its C library: a home folder may serve several."""
     key = repr((settings, BUILD_FLAGS, os.confstr("CS_GNU_LIBC_VERSION") if _has_glibc() else "")).encode()
     checksum = zlib.crc32(key)
-    for folder in (CORE, INCLUDE):
+    for folder in (CORE, FUNCTIONS, INCLUDE):
         for name in sorted(os.listdir(folder)):
             with open(os.path.join(folder, name), "rb") as source:
                 checksum = zlib.crc32(source.read(), checksum)
@@ -102,11 +112,14 @@ def _build(archive: str, compiler: list[str], prefix: str, flags: list[str]) -> 
         if os.path.exists(archive):
             return
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            # One translation unit: the anchor then brings in every probe, and calls between files are inlined.
-            with open(os.path.join(scratch, "opari_py_core.c"), "w") as unit:
-                unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in core_sources())
-            _run([*compiler, *BUILD_FLAGS, *flags, f"-I{CORE}", "-c", "-x", "c", "opari_py_core.c"], scratch)
-            _run([shutil.which(f"{prefix}ar") or "ar", "rcs", "built.a", "opari_py_core.o"], scratch)
+            # One translation unit a folder: an anchor then brings in all of it, and calls between files are inlined.
+            members = {"opari_py_core": CORE, "opari_py_functions": FUNCTIONS}
+            for member, sources in members.items():
+                with open(os.path.join(scratch, f"{member}.c"), "w") as unit:
+                    unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in _sources(sources))
+                _run([*compiler, *BUILD_FLAGS, *flags, f"-I{sources}", "-c", "-x", "c", f"{member}.c"], scratch)
+            objects = [f"{member}.o" for member in members]
+            _run([shutil.which(f"{prefix}ar") or "ar", "rcs", "built.a", *objects], scratch)
             os.replace(os.path.join(scratch, "built.a"), archive)
 
 

@@ -18,6 +18,11 @@ uint64_t opy_monotonic_ns(void)
     return nanoseconds_on(CLOCK_MONOTONIC);
 }
 
+uint64_t opy_thread_cpu_ns(void)
+{
+    return nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /* The kernel keeps time by the counter only if it is steady and the same on all processors. */
 void opy_choose_clock(void)
 {
@@ -65,5 +70,6 @@ void opy_start_clock(Header *header)
 
 uint64_t opy_ticks_in(uint64_t nanoseconds)
 {
-    return nanoseconds * opy_core->ticks_per_ms / 1000000;
+    uint64_t rate = opy_core->ticks_per_ms;
+    return nanoseconds / 1000000 * rate + nanoseconds % 1000000 * rate / 1000000;
 }

@@ -17,6 +17,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 #include <time.h>
 
 /* Protected: each library calls its own copy directly, and that copy sees the library's OpenMP. */
@@ -26,7 +27,9 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "1"
+#define STATE_VERSION "2"
+
+#define MOST_METRICS 8
 
 #define HOT static inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
@@ -83,7 +86,9 @@ typedef struct {
     uintptr_t stack; /* of an untied task or an iteration: how deep its code runs */
     uint32_t path;
     uint8_t kind;
-    bool waiting, whole; /* whole: a visit from its beginning, so its length says something */
+    bool waiting;
+    bool whole;     /* a visit from its beginning, so its length says something */
+    bool outermost; /* of its region's frames */
 } Frame;
 
 typedef struct opari_py_team Team;
@@ -103,18 +108,23 @@ typedef struct Thread {
     SeatCell *seat; /* while it is a member of another thread's team */
     Frame *frames, *last_frame;
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
-    bool observed; /* traced, or sampling metrics */
+    bool sampling;
+    Chunk *buffer; /* null unless it is traced */
+    uint32_t flush_from, capacity; /* counts of events */
 
     uint32_t index;
     size_t slot_count;
-    Table nodes, sites, seats, values;
+    Table nodes, sites, seats, values, metrics, functions;
+    int counters[MOST_METRICS]; /* perf descriptors, the group's leader first */
+    unsigned counter_count;
+    uint64_t readings[MOST_METRICS];
     char *spare_cells;
     uint32_t spare_index, spare_count;
     Team *team, *outermost_team; /* the innermost that it has forked and not joined; the first of its records */
     Seat *last_seat;
     struct Site *last_site;
     unsigned holders; /* copies of the runtime that point here */
-    struct Thread *next_idle;
+    struct Thread *next, *next_idle;
 } Thread;
 
 typedef struct Extent {
@@ -135,10 +145,22 @@ typedef struct {
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
     Table regions, paths, paths_by_cell, sites, metrics;
-    Thread *idle_threads;
+    Thread *threads, *idle_threads;
+    uint32_t teams;
+    char trace_file[PATH_MAX];
+    uint64_t trace_size;
+    Extent *unmapped_buffers;
 } Recording;
 
 typedef struct Rule Rule;
+
+/* A metric that is read at every probe: a perf event, or the thread's CPU time. */
+typedef struct {
+    char name[48];
+    bool is_cpu_time, user_only;
+    uint32_t type;
+    uint64_t config;
+} Sampled;
 
 typedef struct {
     /* Read by every probe, and hardly ever written. */
@@ -150,7 +172,10 @@ typedef struct {
     char folder[PATH_MAX];
     Rule *rules;
     uint64_t throttle_ns, ticks_per_ms;
-    unsigned generation; /* counts forks */
+    uint32_t chunk_size;
+    Sampled sampled[MOST_METRICS];
+    unsigned sampled_count;
+    unsigned generation, loads; /* count forks, and copies that were ever loaded */
     int arena_lock;
     char *arena;
     size_t arena_left;
@@ -166,12 +191,14 @@ typedef struct {
 
 /* process.c */
 extern Core *opy_core;
+extern unsigned opy_copy;
 Core *opy_attach(void);
 bool opy_start(void);
 Saved opy_save(void);
 void opy_restore(Saved saved);
 void opy_lock(int *lock);
 void opy_unlock(int *lock);
+bool opy_setting(const char *name, uint64_t least, uint64_t most, const char *meaning, uint64_t *value);
 void opy_warn(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* memory.c */
@@ -182,7 +209,8 @@ uint64_t opy_hash(uint64_t seed, const void *bytes, size_t length);
 
 /* system.c */
 ssize_t opy_read_file(const char *path, char *buffer, size_t capacity);
-int opy_write_at(const char *path, const void *bytes, uint64_t size, uint64_t offset);
+int opy_write_parts(const char *path, const struct iovec *parts, int count, uint64_t offset);
+int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset);
 void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error);
 bool opy_process_status(pid_t pid, pid_t *parent, uint64_t *birth);
 
@@ -191,6 +219,7 @@ void opy_choose_clock(void);
 void opy_start_clock(Header *header);
 void opy_calibrate(Header *header);
 uint64_t opy_monotonic_ns(void);
+uint64_t opy_thread_cpu_ns(void);
 uint64_t opy_ticks_in(uint64_t nanoseconds);
 
 /* folder.c */
@@ -208,13 +237,14 @@ void opy_warn_unwritable(int error);
 
 /* filter.c */
 void opy_read_filter(void);
-bool opy_excluded(uint64_t id, Text descriptor);
+bool opy_excluded(uint64_t id, Text descriptor, bool otherwise);
 size_t opy_field(Text descriptor, int number, char *buffer, size_t capacity);
 enum { FIELD_GROUP, FIELD_CONSTRUCT, FIELD_NAME, FIELD_FUNCTION, FIELD_FILE, FIELD_FLAGS = 7 };
 
 /* regions.c */
 Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor);
 NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path);
+NodeCell *opy_node_at(Thread *thread, uint32_t path_cell);
 void *opy_thread_cell(Thread *thread, uint32_t *index);
 
 /* threads.c */
@@ -226,6 +256,28 @@ bool opy_grow_frames(Thread *thread);
 void opy_watch_threads(void);
 void opy_unwatch_threads(void);
 void opy_forget_thread(void);
+
+/* trace.c */
+void opy_configure_trace(void);
+void opy_open_trace(void);
+void opy_start_tracing(Thread *thread);
+void opy_flush(Thread *thread);
+void opy_make_room(Thread *thread);
+void opy_trace_event(Thread *thread, const opari_py_event *event, uint64_t time);
+void opy_write_buffers(void);
+
+/* counters.c */
+void opy_configure_metrics(void);
+void opy_open_counters(Thread *thread);
+void opy_close_counters(Thread *thread);
+bool opy_read_counters(Thread *thread);
+
+/* metrics.c */
+void opy_sample(Thread *thread, const Frame *opened, const Frame *closed);
+void opy_settle_all(Thread *thread);
+
+/* overhead.c */
+uint64_t opy_visit_cost(Thread *thread);
 
 /* frames.c */
 Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds);

@@ -98,7 +98,7 @@ void opy_read_filter(void)
     }
 }
 
-bool opy_excluded(uint64_t id, Text descriptor)
+bool opy_excluded(uint64_t id, Text descriptor, bool otherwise)
 {
     for (const Rule *rule = opy_core->rules; rule; rule = rule->earlier) {
         char value[LONGEST_FIELD];
@@ -109,5 +109,5 @@ bool opy_excluded(uint64_t id, Text descriptor)
         if (fnmatch(rule->glob, value, 0) == 0)
             return rule->exclude;
     }
-    return false;
+    return otherwise;
 }

@@ -28,9 +28,10 @@ enum {
     TAG_NODE = FOUR_LETTERS('N', 'O', 'D', 'E'),
     TAG_VALUE = FOUR_LETTERS('V', 'A', 'L', 'U'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
+    TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
 
-enum { LOST_PROFILE = 1, LOST_TRACE = 2, LOST_VISITS = 4 };
+enum { LOST_PROFILE = 1, LOST_TRACE = 2, LOST_VISITS = 4, LOST_METRICS = 8 };
 
 /* One moment on both clocks. */
 typedef struct {
@@ -46,7 +47,8 @@ typedef struct {
     uint64_t birth; /* with the pid, tells an exec from a new process */
     uint32_t pid, parent_pid;
     int32_t rank, ranks; /* ranks is 0 outside a parallel job */
-    uint32_t lost, traced;
+    uint32_t lost;
+    uint32_t chunk_size; /* of the trace, in bytes; 0 if there is none */
     uint64_t realtime_ns; /* at `first` */
     ClockPair first, latest;
     uint64_t visit_cost; /* ticks for 1024 empty visits */
@@ -70,12 +72,12 @@ typedef struct {
     uint32_t tag;
     int32_t member; /* its number in the main thread's outermost teams; 0 for the main thread; else -1 */
     uint32_t seat;  /* while it is a member of another thread's team */
-    uint32_t device; /* for a device's queue, the device's number plus 1 */
+    uint32_t trace_cut; /* its trace stops early */
     uint64_t last;  /* the time up to which the nodes are charged */
     uint64_t account; /* the address of the counter that gets the time since */
     uint64_t outside; /* the counter for time outside any region */
-    uint64_t events; /* records traced so far */
-    uint64_t flush_time, queue;
+    uint64_t chunks; /* of its trace, the buffer among them */
+    uint64_t flush_time;
 } ThreadCell;
 
 /* A thread's place in a team. The member has left once `joined_round` equals `round`. */
@@ -106,6 +108,35 @@ typedef struct {
     uint64_t count, sum, largest;
     uint64_t opened; /* a sampled metric's reading when the node was opened */
 } ValueCell;
+
+/* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
+ * the file when it is full. */
+typedef enum {
+    EVENT_ENTER = 1, /* subject: the call path that is innermost from now on, as for the next three */
+    EVENT_EXIT,
+    EVENT_WAIT,
+    EVENT_WORK,
+    EVENT_COUNT, /* subject: the call path */
+    EVENT_TEAM,  /* subject: the member's number; detail: the team's size; peer: the team; token: its round */
+    EVENT_FLUSH, /* token: how long */
+    EVENT_PAYLOAD = 255,
+} EventKind;
+
+/* WAITING is the state after the event. The rest describes the frame that is entered or left. */
+enum { EVENT_WAITING = 1, EVENT_VISIT = 2, EVENT_OUTERMOST = 4, EVENT_ROLE_SHIFT = 3 };
+
+/* Up to four payloads follow an event, in `time` and `subject`: token and peer, size and tag, begin, end. */
+typedef struct {
+    uint64_t time;
+    uint32_t subject;
+    uint8_t kind, flags;
+    uint16_t detail;
+} Event;
+
+typedef struct {
+    uint32_t tag, thread, sequence, count;
+    Event events[];
+} Chunk;
 
 _Static_assert(sizeof(Header) == HEADER_CELLS * CELL_SIZE, "the header is a whole number of cells");
 _Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE, "a cell holds any record");

@@ -97,18 +97,53 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
     thread->cell->account = (uintptr_t)(frame->node ? &frame->node->own[frame->waiting] : &thread->cell->outside);
 }
 
+/* The count goes up last, so that a kill leaves no half event. */
+HOT void trace(Thread *thread, EventKind kind, uint64_t time, uint32_t subject, unsigned flags)
+{
+    if (UNLIKELY(thread->buffer->count == thread->capacity)) {
+        opy_make_room(thread);
+        if (!thread->buffer)
+            return;
+    }
+    Chunk *buffer = thread->buffer;
+    uint32_t count = buffer->count;
+    buffer->events[count] = (Event){.time = time, .subject = subject, .kind = kind, .flags = (uint8_t)flags};
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    buffer->count = count + 1;
+}
+
+HOT unsigned event_flags(const Frame *frame, bool waiting)
+{
+    return waiting * EVENT_WAITING | frame->whole * EVENT_VISIT | frame->outermost * EVENT_OUTERMOST |
+           (unsigned)frame->kind << EVENT_ROLE_SHIFT;
+}
+
+/* Ahead of an entry is the one moment when no lock of the program's has just been taken, and no earlier time stamp
+ * is still to be recorded. */
+HOT void flush_if_due(Thread *thread)
+{
+    if (thread->buffer && UNLIKELY(thread->buffer->count >= thread->flush_from))
+        opy_flush(thread);
+}
+
 HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
 {
     if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
         return NULL;
+    flush_if_due(thread);
     Frame *frame = ++thread->top;
-    *frame = (Frame){.id = id, .node = node, .path = node->path, .kind = kind, .waiting = waiting, .whole = visit};
+    *frame = (Frame){.id = id, .node = node, .path = node->path, .kind = kind, .waiting = waiting, .whole = visit,
+                     .outermost = !node->depth};
+    if (UNLIKELY(thread->sampling))
+        opy_sample(thread, frame, NULL);
     node->visits += visit;
     uint64_t now = frame->start = charge(thread, read_clock());
     if (LIKELY(!node->depth))
         node->opened = now;
     node->depth++;
     thread->cell->account = (uintptr_t)&node->own[waiting];
+    if (thread->buffer)
+        trace(thread, EVENT_ENTER, now, frame->path, event_flags(frame, waiting));
     return frame;
 }
 
@@ -127,6 +162,10 @@ HOT void close_frame(Thread *thread, uint64_t now)
         if (UNLIKELY(length > node->longest))
             node->longest = length;
     }
+    if (thread->buffer)
+        trace(thread, EVENT_EXIT, now, thread->top->path, event_flags(frame, thread->top->waiting));
+    if (UNLIKELY(thread->sampling))
+        opy_sample(thread, NULL, frame);
     if (UNLIKELY(node->visits % REVIEW_VISITS == 0))
         opy_review(thread, frame->id);
 }
@@ -134,9 +173,11 @@ HOT void close_frame(Thread *thread, uint64_t now)
 HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
 {
     Frame *frame = thread->top;
-    charge(thread, now);
+    now = charge(thread, now);
     frame->waiting = waiting;
     thread->cell->account = (uintptr_t)&frame->node->own[waiting];
+    if (thread->buffer)
+        trace(thread, waiting ? EVENT_WAIT : EVENT_WORK, now, frame->path, waiting * EVENT_WAITING);
 }
 
 /* Opens a region under the innermost one, unless it is filtered, throttled or switched off. */

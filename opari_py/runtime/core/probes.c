@@ -52,6 +52,9 @@ void opy_count(uint64_t id, Text descriptor)
         NodeCell *node = node_of(thread, slot, thread->top->path);
         if (node)
             node->visits++;
+        flush_if_due(thread);
+        if (node && thread->buffer)
+            trace(thread, EVENT_COUNT, charge(thread, read_clock()), node->path, EVENT_VISIT);
     }
     release(thread);
 }

@@ -35,7 +35,8 @@ static const Region *add_region(uint64_t id, Text descriptor)
     opy_field(descriptor, FIELD_FLAGS, flags, sizeof flags);
     region->untied = strstr(flags, "untied") != NULL;
     region->may_throttle = may_throttle(descriptor, construct);
-    region->excluded = opy_excluded(id, descriptor);
+    /* A function has been through the filter already, under its demangled name. */
+    region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);
     if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))
         return NULL;
     return opy_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
@@ -144,6 +145,21 @@ static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t pa
                        .shortest = UINT64_MAX, .address = (uintptr_t)node, .cell = index};
     STORE(node->tag, TAG_NODE);
     return node;
+}
+
+/* This thread's node for a path that any thread has made. */
+NodeCell *opy_node_at(Thread *thread, uint32_t path_cell)
+{
+    Saved saved = opy_save();
+    opy_lock(&opy_core->recording.lock);
+    const Path *path = opy_table_get(&opy_core->recording.paths_by_cell, path_cell, 0);
+    opy_unlock(&opy_core->recording.lock);
+    opy_restore(saved);
+    if (!path)
+        return NULL;
+    uint32_t parent = path->parent ? path->parent->cell : 0;
+    NodeCell *node = opy_table_get(&thread->nodes, parent, path->region->cell);
+    return node ? node : add_node(thread, path->region, parent);
 }
 
 NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path)

@@ -26,30 +26,43 @@ ssize_t opy_read_file(const char *path, char *buffer, size_t capacity)
     return count < 0 ? -1 : (ssize_t)length;
 }
 
-/* Writes into an existing file; zeros if `bytes` is null. Returns 0 or an errno value. */
-int opy_write_at(const char *path, const void *bytes, uint64_t size, uint64_t offset)
+/* Writes one part; zeros if it has no bytes. */
+static int write_part(int file, struct iovec part, uint64_t offset)
 {
     static char zeros[65536];
     /* Writing past the limit would raise SIGXFSZ. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && offset + size > limit.rlim_cur)
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY && offset + part.iov_len > limit.rlim_cur)
         return EFBIG;
+    for (size_t done = 0; done < part.iov_len;) {
+        size_t size = part.iov_base || part.iov_len - done < sizeof zeros ? part.iov_len - done : sizeof zeros;
+        ssize_t count = pwrite(file, part.iov_base ? (char *)part.iov_base + done : zeros, size, (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            return count ? errno : ENOSPC;
+    }
+    return 0;
+}
+
+/* Writes into an existing file. Returns 0 or an errno value. */
+int opy_write_parts(const char *path, const struct iovec *parts, int count, uint64_t offset)
+{
     int file = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
     if (file < 0)
         return errno;
     int error = 0;
-    for (uint64_t done = 0; done < size && !error;) {
-        size_t part = bytes || size - done < sizeof zeros ? size - done : sizeof zeros;
-        ssize_t count = pwrite(file, bytes ? (const char *)bytes + done : zeros, part, (off_t)(offset + done));
-        if (count > 0)
-            done += (uint64_t)count;
-        else if (count == 0 || errno != EINTR)
-            error = count ? errno : ENOSPC;
-    }
+    for (int i = 0; i < count && !error; offset += parts[i++].iov_len)
+        error = write_part(file, parts[i], offset);
     /* A network file system reports a full disk only now. */
     if (close(file) && !error && errno != EINTR)
         error = errno;
     return error;
+}
+
+int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
+{
+    return opy_write_parts(path, &(struct iovec){bytes, size}, 1, offset);
 }
 
 /* Maps a new part of a file, written first: a store into a hole on a full disk would raise SIGBUS. Returns null with

@@ -35,7 +35,7 @@ typedef struct Site {
 struct opari_py_team {
     /* What members read. */
     uint64_t round, forked_at;
-    uint32_t parent_path;
+    uint32_t number, parent_path;
     bool measured, outermost_of_main;
     unsigned generation;
     Seat *seats;
@@ -138,6 +138,7 @@ static Team *next_team(Thread *thread)
         if (!(*link = opy_allocate(sizeof **link)))
             return NULL;
         (*link)->outer = thread->team;
+        (*link)->number = __atomic_add_fetch(&opy_core->recording.teams, 1, __ATOMIC_RELAXED);
         (*link)->generation = opy_core->generation;
         (*link)->outermost_of_main = !thread->team && thread->cell->member == 0;
     }
@@ -199,12 +200,23 @@ void opy_leave_team(Thread *thread)
     const Frame *member = thread->top;
     while (member->kind != FRAME_MEMBER)
         member--;
+    /* Counters cannot be read in the past: the member's end at its arrival, or with the last task that it ran. */
+    bool sampling = thread->sampling;
+    thread->sampling = false;
     opy_unwind(thread, member - 1, end);
+    thread->sampling = sampling;
     thread->seat = NULL;
     thread->cell->seat = 0;
 }
 
-static void begin_member(Thread *thread, Team *team, uint64_t id, int member)
+static void trace_team(Thread *thread, const Team *team, int member, int size)
+{
+    opari_py_event event = {.kind = EVENT_TEAM, .subject = (uint32_t)member, .peer = (int32_t)team->number,
+                            .detail = (uint16_t)(size > UINT16_MAX ? SIZE_UNKNOWN : size), .token = team->round};
+    opy_trace_event(thread, &event, thread->cell->last);
+}
+
+static void begin_member(Thread *thread, Team *team, uint64_t id, int member, int size)
 {
     if (thread->seat)
         opy_leave_team(thread);
@@ -226,13 +238,18 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member)
         node->startup += frame->start > team->forked_at ? frame->start - team->forked_at : 0;
         thread->seat = seat->cell;
         thread->cell->seat = seat->index;
+        if (thread->buffer)
+            trace_team(thread, team, member, size);
     }
 }
 
-static void begin_forker(Team *team, int size)
+static void begin_forker(Thread *thread, int size)
 {
+    Team *team = thread->team;
     team->begun = true;
     STORE(team->size, size);
+    if (thread->buffer && team->measured)
+        trace_team(thread, team, 0, size);
 }
 
 static bool has_just_forked(const Thread *thread, uint64_t id)
@@ -253,9 +270,10 @@ void opari_py_fork(uint64_t id, const char *descriptor)
 void opari_py_begin(uint64_t id)
 {
     Thread *thread = opy_thread;
-    if (has_just_forked(thread, id)) {
+    if (has_just_forked(thread, id) && claim(thread)) {
         bool forked = have_openmp() && omp_get_level() > thread->team->level;
-        begin_forker(thread->team, forked ? omp_get_num_threads() : 1);
+        begin_forker(thread, forked ? omp_get_num_threads() : 1);
+        release(thread);
         return;
     }
     int member = have_openmp() ? omp_get_thread_num() : -1;
@@ -270,7 +288,7 @@ void opari_py_begin(uint64_t id)
         __builtin_prefetch(thread->seat, 1);
     Site *site = level ? site_of(thread, id, level - 1) : NULL;
     Team *team = site && !LOAD(site->intruders) ? LOAD(site->team) : NULL;
-    begin_member(thread, team, id, member);
+    begin_member(thread, team, id, member, team && thread->buffer ? omp_get_num_threads() : SIZE_UNKNOWN);
     release(thread);
 }
 
@@ -287,9 +305,9 @@ void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size)
     if (!claim(thread))
         return;
     if (thread->team == team)
-        begin_forker(team, size);
+        begin_forker(thread, size);
     else
-        begin_member(thread, team, id, member);
+        begin_member(thread, team, id, member, size);
     release(thread);
 }
 
@@ -303,6 +321,8 @@ void opari_py_arrive(uint64_t id)
             close_frame(thread, read_clock()); /* no join will reach it */
         else
             set_waiting(thread, true, read_clock());
+        if (UNLIKELY(thread->sampling))
+            opy_sample(thread, NULL, NULL);
     }
     release(thread);
 }

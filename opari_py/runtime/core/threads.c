@@ -27,6 +27,7 @@ static void thread_ended(void *record)
     shut_out = true;
     pthread_setspecific(opy_core->thread_key, NULL);
     opy_close_all(thread);
+    opy_close_counters(thread);
     thread->team = NULL;
     release(thread);
     opy_lock(&recording->lock);
@@ -87,6 +88,27 @@ static Thread *new_thread(bool is_main)
     thread->cell->last = read_clock();
     charge_next_to(thread, thread->top);
     STORE(thread->cell->tag, TAG_THREAD);
+    thread->next = opy_core->recording.threads;
+    opy_core->recording.threads = thread;
+    return thread;
+}
+
+static Thread *take_thread(int member)
+{
+    Recording *recording = &opy_core->recording;
+    bool is_main = syscall(SYS_gettid) == getpid();
+    Thread *thread = NULL;
+    opy_lock(&recording->lock);
+    bool is_first = !recording->threads;
+    if (opy_start() && !(thread = reuse_thread(is_main ? 0 : member)))
+        thread = new_thread(is_main);
+    opy_unlock(&recording->lock);
+    if (thread) {
+        opy_start_tracing(thread);
+        opy_open_counters(thread);
+        if (is_first)
+            recording->header->visit_cost = opy_visit_cost(thread);
+    }
     return thread;
 }
 
@@ -99,11 +121,7 @@ COLD Thread *opy_adopt_thread(int member)
     Saved saved = opy_save();
     Thread *thread = NULL;
     if (opy_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
-        bool is_main = syscall(SYS_gettid) == getpid();
-        opy_lock(&opy_core->recording.lock);
-        if (opy_start() && !(thread = reuse_thread(is_main ? 0 : member)))
-            thread = new_thread(is_main);
-        opy_unlock(&opy_core->recording.lock);
+        thread = take_thread(member);
         pthread_setspecific(opy_core->thread_key, thread);
     }
     if (thread) {

@@ -1,0 +1,106 @@
+/* Figures beside time: amounts that adapters add, and counters that are read at every entry and exit. */
+#include "frames.h"
+
+/* Returns the cell of the metric's name, or 0. */
+static uint32_t metric_named(Thread *thread, const char *name)
+{
+    size_t length = strlen(name);
+    uint64_t hash = opy_hash(0, name, length);
+    uintptr_t cell = (uintptr_t)opy_table_get(&thread->metrics, hash, length);
+    if (LIKELY(cell))
+        return (uint32_t)cell;
+    Recording *recording = &opy_core->recording;
+    Saved saved = opy_save();
+    opy_lock(&recording->lock);
+    cell = (uintptr_t)opy_table_get(&recording->metrics, hash, length);
+    if (!cell && (cell = opy_store_text(TAG_METRIC, 0, name, length)))
+        opy_table_put(&recording->metrics, hash, length, (void *)cell);
+    opy_unlock(&recording->lock);
+    opy_restore(saved);
+    if (cell)
+        opy_table_put(&thread->metrics, hash, length, (void *)cell);
+    return (uint32_t)cell;
+}
+
+static ValueCell *value_of(Thread *thread, const NodeCell *node, const char *name, int32_t key)
+{
+    uint32_t index, metric = metric_named(thread, name);
+    uint64_t column = (uint64_t)metric << 32 | (uint32_t)key;
+    ValueCell *value = opy_table_get(&thread->values, node->cell, column);
+    if (!value && metric && (value = opy_thread_cell(thread, &index))) {
+        *value = (ValueCell){.node = node->cell, .metric = metric, .key = key};
+        STORE(value->tag, TAG_VALUE);
+        opy_table_put(&thread->values, node->cell, column, value);
+    }
+    return value;
+}
+
+static void add_amount(Thread *thread, const NodeCell *node, const char *metric, int32_t key, uint64_t amount)
+{
+    ValueCell *value = node ? value_of(thread, node, metric, key) : NULL;
+    if (value) {
+        value->count++;
+        value->sum += amount;
+        value->largest = amount > value->largest ? amount : value->largest;
+    }
+}
+
+void opari_py_add(uint64_t id, const char *metric, int32_t key, uint64_t amount)
+{
+    Thread *thread = claim_caller();
+    if (!thread)
+        return;
+    if (!id || thread->top->id == id)
+        add_amount(thread, thread->top->node, metric, key, amount);
+    release(thread);
+}
+
+uint32_t opari_py_here(void)
+{
+    Thread *thread = claim_caller();
+    if (!thread)
+        return 0;
+    uint32_t path = thread->top->path;
+    release(thread);
+    return path;
+}
+
+void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t amount)
+{
+    Thread *thread = path ? claim_caller() : NULL;
+    if (!thread)
+        return;
+    add_amount(thread, thread->top->path == path ? thread->top->node : opy_node_at(thread, path), metric, key, amount);
+    release(thread);
+}
+
+/* Brings a node's counters up to the last reading. One that is only now opened starts from there. */
+static void settle(Thread *thread, const NodeCell *node, bool opening)
+{
+    for (unsigned i = 0; node && i < opy_core->sampled_count; i++) {
+        ValueCell *value = value_of(thread, node, opy_core->sampled[i].name, OPARI_PY_NO_KEY);
+        if (!value)
+            continue;
+        value->count += opening;
+        value->sum += opening ? 0 : thread->readings[i] - value->opened;
+        value->opened = thread->readings[i];
+    }
+}
+
+/* The innermost region is always settled, because a member's visit may end with no further probe. */
+void opy_sample(Thread *thread, const Frame *opened, const Frame *closed)
+{
+    if (!opy_read_counters(thread))
+        return;
+    if (closed)
+        settle(thread, closed->node, false);
+    settle(thread, thread->top->node, opened && opened->outermost);
+}
+
+void opy_settle_all(Thread *thread)
+{
+    if (!opy_read_counters(thread))
+        return;
+    for (const Frame *frame = thread->top; frame->kind != FRAME_ROOT; frame--)
+        settle(thread, frame->node, false);
+}

@@ -1,0 +1,54 @@
+/* What adapters tell the reader about the process: its rank, its clock, and definitions of their own. */
+#include "frames.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The header, with the recording started if it was not. */
+static Header *started_header(void)
+{
+    return opy_thread || opy_adopt_thread(-1) ? opy_core->recording.header : NULL;
+}
+
+void opari_py_note(const char *text)
+{
+    Thread *thread = claim_caller();
+    if (!thread)
+        return;
+    Saved saved = opy_save();
+    opy_lock(&opy_core->recording.lock);
+    opy_store_text(TAG_NOTE, 0, text, strlen(text));
+    opy_unlock(&opy_core->recording.lock);
+    opy_restore(saved);
+    release(thread);
+}
+
+void opari_py_set_rank(int32_t rank, int32_t ranks)
+{
+    Header *header = started_header();
+    if (header) {
+        header->rank = rank;
+        header->ranks = ranks;
+    }
+}
+
+uint64_t opari_py_now(void)
+{
+    return started_header() ? read_clock() : 0;
+}
+
+/* Counts back from now, so that an error in the rate matters only over the distance. */
+uint64_t opari_py_ticks_at(uint64_t monotonic_ns)
+{
+    if (!started_header())
+        return 0;
+    uint64_t now_ns = opy_monotonic_ns(), now = read_clock();
+    return monotonic_ns < now_ns ? now - opy_ticks_in(now_ns - monotonic_ns) : now + opy_ticks_in(monotonic_ns - now_ns);
+}
+
+void opari_py_align_clock(uint64_t ticks, uint64_t reference)
+{
+    char text[64];
+    snprintf(text, sizeof text, "clock %" PRIu64 " %" PRIu64, ticks, reference);
+    opari_py_note(text);
+}

@@ -1,0 +1,180 @@
+/* The event trace. A thread's buffer is a mapped chunk of the trace file, so a kill loses nothing. */
+#include "frames.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define DEFAULT_BUFFER_KIB 512
+/* Room for the events that may come before the next good moment to flush. */
+#define RESERVE 128
+#define MOST_PAYLOADS 4
+
+void opy_configure_trace(void)
+{
+    uint64_t wanted = 0, kibibytes = DEFAULT_BUFFER_KIB, page = (uint64_t)sysconf(_SC_PAGESIZE);
+    opy_setting("OPARI_PY_TRACE", 0, 1, "1 or 0", &wanted);
+    if (wanted) {
+        opy_setting("OPARI_PY_TRACE_BUFFER", 4, 1 << 16, "KiB for each thread, from 4 to 65536", &kibibytes);
+        opy_core->chunk_size = (uint32_t)((kibibytes * 1024 + page - 1) / page * page);
+    }
+}
+
+static void lose_trace(int error)
+{
+    opy_lose(LOST_TRACE);
+    opy_warn_unwritable(error);
+}
+
+void opy_open_trace(void)
+{
+    Recording *recording = &opy_core->recording;
+    if (!opy_core->chunk_size || !*recording->file)
+        return;
+    int stem = (int)(strlen(recording->file) - strlen("profile"));
+    snprintf(recording->trace_file, sizeof recording->trace_file, "%.*strace", stem, recording->file);
+    int file = open(recording->trace_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) {
+        lose_trace(errno);
+        return;
+    }
+    close(file);
+    recording->header->chunk_size = opy_core->chunk_size;
+}
+
+static uint64_t reserve_chunk(void)
+{
+    return __atomic_fetch_add(&opy_core->recording.trace_size, opy_core->chunk_size, __ATOMIC_RELAXED);
+}
+
+/* Where the file system cannot map, the buffer is written at the end. */
+static Chunk *stand_in_buffer(uint64_t offset)
+{
+    Recording *recording = &opy_core->recording;
+    Extent *extent = opy_allocate(sizeof *extent);
+    char *start = extent ? opy_allocate(opy_core->chunk_size) : NULL;
+    if (start) {
+        opy_lock(&recording->lock);
+        *extent = (Extent){recording->unmapped_buffers, start, offset, opy_core->chunk_size};
+        recording->unmapped_buffers = extent;
+        opy_unlock(&recording->lock);
+    }
+    return (Chunk *)start;
+}
+
+void opy_write_buffers(void)
+{
+    for (const Extent *extent = opy_core->recording.unmapped_buffers; extent; extent = extent->next) {
+        int error = opy_write_at(opy_core->recording.trace_file, extent->start, extent->size, extent->offset);
+        if (error)
+            lose_trace(error);
+    }
+}
+
+void opy_start_tracing(Thread *thread)
+{
+    uint32_t size = opy_core->recording.header->chunk_size;
+    if (!size || thread->buffer || thread->cell->trace_cut)
+        return;
+    int error;
+    uint64_t offset = reserve_chunk();
+    Chunk *buffer = opy_map_new(opy_core->recording.trace_file, size, offset, &error);
+    if (!buffer && (error || !(buffer = stand_in_buffer(offset)))) {
+        thread->cell->trace_cut = true;
+        lose_trace(error ? error : ENOMEM);
+        return;
+    }
+    /* Takes the page faults now, outside any region. */
+    for (uint32_t at = 0; at < size; at += 4096)
+        ((volatile char *)buffer)[at] = 0;
+    *buffer = (Chunk){.tag = TAG_BUFFER, .thread = thread->index};
+    thread->capacity = (size - (uint32_t)sizeof *buffer) / sizeof(Event);
+    thread->flush_from = thread->capacity - RESERVE;
+    thread->cell->chunks = 1;
+    thread->buffer = buffer;
+}
+
+/* Until the sequence number moves on, the buffer outranks its copy, which a kill may have left half written. */
+COLD void opy_make_room(Thread *thread)
+{
+    Chunk *buffer = thread->buffer, heading = *buffer;
+    heading.tag = TAG_CHUNK;
+    Saved saved = opy_save();
+    uint64_t offset = reserve_chunk();
+    struct iovec parts[] = {{&heading, sizeof heading}, {buffer->events, buffer->count * sizeof(Event)}};
+    int error = opy_write_parts(opy_core->recording.trace_file, parts, 2, offset);
+    if (error) {
+        thread->buffer = NULL;
+        thread->cell->trace_cut = true;
+        lose_trace(error);
+    } else {
+        STORE(buffer->count, 0);
+        STORE(buffer->sequence, buffer->sequence + 1);
+        thread->cell->chunks++;
+    }
+    opy_restore(saved);
+}
+
+/* Empties the buffer, and takes the time that this takes out of every open region. */
+COLD void opy_flush(Thread *thread)
+{
+    uint64_t start = charge(thread, read_clock());
+    opy_make_room(thread);
+    if (!thread->buffer)
+        return;
+    Recording *recording = &opy_core->recording;
+    Saved saved = opy_save();
+    opy_lock(&recording->lock);
+    opy_calibrate(recording->header);
+    opy_unlock(&recording->lock);
+    opy_restore(saved);
+    uint64_t end = read_clock(), length = end > start ? end - start : 0;
+    thread->cell->last += length;
+    thread->cell->flush_time += length;
+    for (Frame *frame = thread->top; frame->kind != FRAME_ROOT; frame--) {
+        frame->start += length;
+        if (frame->outermost)
+            frame->node->opened += length;
+    }
+    opy_trace_event(thread, &(opari_py_event){.kind = EVENT_FLUSH, .token = length}, start);
+}
+
+/* Payloads that would hold only zeros are left off the end. */
+void opy_trace_event(Thread *thread, const opari_py_event *event, uint64_t time)
+{
+    if (thread->buffer->count + 1 + MOST_PAYLOADS > thread->capacity)
+        opy_make_room(thread);
+    Chunk *buffer = thread->buffer;
+    if (!buffer)
+        return;
+    Event *records = &buffer->events[buffer->count];
+    records[0] = (Event){.time = time, .subject = event->subject, .kind = event->kind, .detail = event->detail};
+    records[1] = (Event){.time = event->token, .subject = (uint32_t)event->peer, .kind = EVENT_PAYLOAD};
+    records[2] = (Event){.time = event->size, .subject = (uint32_t)event->tag, .kind = EVENT_PAYLOAD};
+    records[3] = (Event){.time = event->begin, .kind = EVENT_PAYLOAD};
+    records[4] = (Event){.time = event->end, .kind = EVENT_PAYLOAD};
+    uint32_t last = MOST_PAYLOADS;
+    while (last && !records[last].time && !records[last].subject)
+        last--;
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    buffer->count += last + 1;
+}
+
+int opari_py_tracing(void)
+{
+    Thread *thread = opy_thread ? opy_thread : opy_adopt_thread(-1);
+    return thread && thread->buffer;
+}
+
+void opari_py_trace(const opari_py_event *event)
+{
+    Thread *thread = claim_caller();
+    if (!thread)
+        return;
+    if (!event->with_last)
+        flush_if_due(thread);
+    if (thread->buffer && !LOAD(opy_core->off))
+        opy_trace_event(thread, event, event->with_last ? thread->cell->last : charge(thread, read_clock()));
+    release(thread);
+}

@@ -1,0 +1,136 @@
+/* The hooks that -finstrument-functions calls. This is an archive member of its own, linked only where it is wanted.
+ *
+ * A function's descriptor holds its symbol and its module; the reader demangles the one and looks up lines in the
+ * other. Its id comes from the symbol, so it is the same in every process and every build.
+ */
+#include "../core/frames.h"
+#include "symbols.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LONGEST_NAME 2048
+#define ID_BITS ((UINT64_C(1) << 48) - 1)
+
+typedef struct {
+    uint64_t id; /* 0 if it is filtered out */
+} Function;
+
+__attribute__((visibility("hidden"), used)) const char opari_py_functions_anchor = 0;
+extern char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status) __attribute__((weak));
+
+static char *append(char *at, const char *text)
+{
+    for (const char *end = at + LONGEST_NAME; *text && at < end; text++) {
+        if (*text == '%' || *text == '|' || (unsigned char)*text > '~')
+            at += sprintf(at, "%%%02X", (unsigned char)*text);
+        else
+            *at++ = *text;
+    }
+    *at++ = '|';
+    return at;
+}
+
+typedef struct {
+    char text[4 * LONGEST_NAME + 256];
+} Description;
+
+static Text describe(Description *description, const char *name, const Symbol *symbol)
+{
+    char *at = stpcpy(description->text, "function|function|");
+    at = append(append(at, name), name);
+    at = append(at, *symbol->source ? symbol->source : symbol->module);
+    at = append(stpcpy(at, "0|0||"), symbol->module);
+    at += sprintf(at, "%" PRIx64 "|%" PRIu64, symbol->offset, symbol->modified);
+    return (Text){description->text, (size_t)(at - description->text)};
+}
+
+static bool has_any(const char *name, const char *const *words, bool at_start)
+{
+    for (; *words; words++) {
+        if (at_start ? !strncmp(name, *words, strlen(*words)) : strstr(name, *words) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool is_excluded(uint64_t id, const char *name, const Symbol *symbol, Description *scratch)
+{
+    static const char *const outlined[] = {"omp_outlined", "_omp_fn.", ".omp", "__omp_", NULL};
+    static const char *const standard_library[] = {"_ZSt", "_ZNSt", "_ZNKSt", "_ZNSa", "_ZNKSa", "_ZN9__gnu_cxx",
+                                                   "_ZNK9__gnu_cxx", "_ZnwmPv", "_ZdlPvS_", "_GLOBAL__sub_", NULL};
+    if (has_any(name, outlined, false))
+        return true;
+    /* Demangling calls malloc, so it is done only for a filter's sake. */
+    int status;
+    char *plain = opy_core->rules && __cxa_demangle && !strncmp(name, "_Z", 2) ? __cxa_demangle(name, 0, 0, &status) : 0;
+    Text descriptor = describe(scratch, plain ? plain : name, symbol);
+    if (plain)
+        free(plain);
+    return opy_excluded(id, descriptor, has_any(name, standard_library, true));
+}
+
+/* gfortran's __module_MOD_procedure becomes module::procedure. */
+static void name_function(char *name, size_t capacity, const Symbol *symbol)
+{
+    const char *mark = symbol->name && !strncmp(symbol->name, "__", 2) ? strstr(symbol->name + 2, "_MOD_") : NULL;
+    if (mark)
+        snprintf(name, capacity, "%.*s::%s", (int)(mark - symbol->name - 2), symbol->name + 2, mark + strlen("_MOD_"));
+    else if (symbol->name)
+        snprintf(name, capacity, "%s", symbol->name);
+    else
+        snprintf(name, capacity, "0x%" PRIx64, symbol->offset);
+}
+
+static COLD uint64_t add_function(Thread *thread, const void *address)
+{
+    Saved saved = opy_save();
+    Symbol symbol = opy_symbol_at(address);
+    char name[LONGEST_NAME];
+    Description description;
+    name_function(name, sizeof name, &symbol);
+    const char *whole = symbol.name ? symbol.name : name, *scope = symbol.name ? symbol.source : symbol.module;
+    uint64_t hash = opy_hash(opy_hash(0, scope, strlen(scope)), whole, strlen(whole));
+    uint64_t id = OPARI_PY_ID_FUNCTION | ((hash ^ hash >> 48) & ID_BITS);
+    if (is_excluded(id, name, &symbol, &description) || !slot_of(thread, id, describe(&description, name, &symbol)))
+        id = 0;
+    Function *function = opy_allocate(sizeof *function);
+    if (function) {
+        function->id = id;
+        opy_table_put(&thread->functions, (uintptr_t)address, opy_copy, function);
+    }
+    opy_restore(saved);
+    return id;
+}
+
+/* By this copy's number as well: after a dlclose another library may get the same addresses. */
+HOT const Function *known_function(const Thread *thread, const void *address)
+{
+    return opy_table_get(&thread->functions, (uintptr_t)address, opy_copy);
+}
+
+__attribute__((visibility("hidden"))) void __cyg_profile_func_enter(void *address, void *caller)
+{
+    (void)caller;
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    const Function *function = known_function(thread, address);
+    uint64_t id = LIKELY(function) ? function->id : add_function(thread, address);
+    if (id)
+        open_region(thread, id, NO_TEXT, FRAME_PLAIN, false, true);
+    release(thread);
+}
+
+__attribute__((visibility("hidden"))) void __cyg_profile_func_exit(void *address, void *caller)
+{
+    (void)caller;
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    const Function *function = known_function(thread, address);
+    if (function && function->id && surface(thread, function->id, KIND(FRAME_PLAIN)))
+        close_frame(thread, read_clock());
+    release(thread);
+}

@@ -1,0 +1,137 @@
+/* Names from the symbol tables of the loaded files. dladdr would know the exported functions only. */
+#include "symbols.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *name, *source;
+} Names;
+
+typedef struct {
+    char path[PATH_MAX];
+    uint64_t modified;
+    Table names; /* by offset */
+} Module;
+
+typedef struct {
+    uintptr_t address, base;
+    const char *name;
+} Search;
+
+static Table modules;
+
+static int holds_address(struct dl_phdr_info *loaded, size_t size, void *data)
+{
+    (void)size;
+    Search *search = data;
+    for (int i = 0; i < loaded->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && search->address - loaded->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            search->base = loaded->dlpi_addr;
+            search->name = loaded->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static bool fits(uint64_t offset, uint64_t size, uint64_t file_size)
+{
+    return offset <= file_size && size <= file_size - offset;
+}
+
+/* The strings are copied: the file may be rewritten while the program runs. */
+static void add_symbols(Module *module, const char *image, const ElfW(Shdr) *table, const ElfW(Shdr) *strings)
+{
+    const ElfW(Sym) *symbols = (const void *)(image + table->sh_offset);
+    size_t count = table->sh_size / sizeof *symbols;
+    char *text = opy_allocate(strings->sh_size + 1);
+    Names *names = opy_allocate(count * sizeof *names);
+    if (!text || !names)
+        return;
+    memcpy(text, image + strings->sh_offset, strings->sh_size);
+    const char *source = "";
+    for (size_t i = 0; i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols[i];
+        const char *name = symbol->st_name < strings->sh_size ? text + symbol->st_name : "";
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FILE)
+            source = name;
+        if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_value || !*name)
+            continue;
+        names[i] = (Names){name, ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? source : ""};
+        Names *known = opy_table_get(&module->names, symbol->st_value, 0);
+        if (!known)
+            opy_table_put(&module->names, symbol->st_value, 0, &names[i]);
+        else if (strchr(known->name, '.'))
+            *known = names[i]; /* that was the compiler's alias for it */
+    }
+}
+
+static void read_image(Module *module, const char *image, uint64_t size)
+{
+    const ElfW(Ehdr) *header = (const void *)image;
+    if (size < sizeof *header || memcmp(image, ELFMAG, SELFMAG) ||
+        !fits(header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr)), size))
+        return;
+    const ElfW(Shdr) *sections = (const void *)(image + header->e_shoff);
+    for (int i = header->e_shnum - 1; i >= 0; i--) {
+        const ElfW(Shdr) *table = &sections[i];
+        if ((table->sh_type != SHT_SYMTAB && table->sh_type != SHT_DYNSYM) || table->sh_link >= header->e_shnum)
+            continue;
+        const ElfW(Shdr) *strings = &sections[table->sh_link];
+        if (fits(table->sh_offset, table->sh_size, size) && fits(strings->sh_offset, strings->sh_size, size))
+            add_symbols(module, image, table, strings);
+    }
+}
+
+static void read_module(Module *module, const char *name)
+{
+    static const char program[] = "/proc/self/exe";
+    if (*name)
+        strncpy(module->path, name, sizeof module->path - 1);
+    else if (readlink(program, module->path, sizeof module->path - 1) < 0)
+        return;
+    int file = open(*name ? name : program, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    struct stat status;
+    void *image = fstat(file, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (image != MAP_FAILED) {
+        module->modified = (uint64_t)status.st_mtime;
+        read_image(module, image, (uint64_t)status.st_size);
+        munmap(image, (size_t)status.st_size);
+    }
+}
+
+Symbol opy_symbol_at(const void *address)
+{
+    Search search = {.address = (uintptr_t)address, .name = ""};
+    bool loaded = dl_iterate_phdr(holds_address, &search);
+    uint64_t name_hash = opy_hash(0, search.name, strlen(search.name));
+    Symbol symbol = {.source = "", .module = "", .offset = search.address - search.base};
+    if (!loaded)
+        return symbol;
+    /* The recording's lock, because a forked child gets that one back. */
+    opy_lock(&opy_core->recording.lock);
+    Module *module = opy_table_get(&modules, search.base, name_hash);
+    if (!module && (module = opy_allocate(sizeof *module))) {
+        read_module(module, search.name);
+        opy_table_put(&modules, search.base, name_hash, module);
+    }
+    const Names *names = module ? opy_table_get(&module->names, symbol.offset, 0) : NULL;
+    opy_unlock(&opy_core->recording.lock);
+    if (module) {
+        symbol.module = module->path;
+        symbol.modified = module->modified;
+    }
+    if (names) {
+        symbol.name = names->name;
+        symbol.source = names->source;
+    }
+    return symbol;
+}
