@@ -1,9 +1,12 @@
 """Arguments and printing. Each command is the `command` of the module that bears its name."""
 
+import os
 import sys
 
 
 def main() -> None:
+    if os.path.basename(sys.argv[0]) == "opari2":  # a link that stands in for that program
+        sys.argv.insert(1, "opari2")
     # `wrap` runs once per compiled file, so it does not wait for click to load.
     if len(sys.argv) > 2 and sys.argv[1] == "wrap" and not sys.argv[2].startswith("-"):
         from opari_py.toolchain.wrapper import wrap

@@ -16,6 +16,7 @@ COMMANDS = (
     "config",
     "run",
     "report",
+    "opari2",
 )
 ERROR_STATUS = 2
 

@@ -9,8 +9,8 @@ from opari_py.languages.site import Scan
 
 # As templates write a line: a sentinel, a label, and the code.
 _LINE = re.compile(r"(!\$(?:omp)? )?(?:(\d+) )?(.*)")
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[\w$.]+\(?|\s+|//|\*\*|[<>=/]=|=>|::|\(/|/\)|.""")
-_LITERAL = re.compile(r"'([^']*)'")
+_LITERAL = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+""")
+_TOKEN = re.compile(rf"{_LITERAL.pattern}|[\w$.]+\(?|\s+|//|\*\*|[<>=/]=|=>|::|\(/|/\)|.")
 _BLANK = re.compile(r"[\s;]*(?:!.*)?\s*")
 _FIXED_TAB = re.compile(r"[^\t]{0,5}\t[1-9]?")
 _FIXED_WIDTH = 72
@@ -67,11 +67,17 @@ class Fortran(Dialect):
 
 def _fold(code: str, room: int) -> list[str]:
     """Cuts between tokens, so that a preprocessor still sees whole names and whole strings."""
-    step = room - 4
+    if len(code) <= room:
+        return [code]
 
     def concatenation(literal: re.Match[str]) -> str:
-        text = literal[1]
-        return "//".join(f"'{text[start : start + step]}'" for start in range(0, len(text) or 1, step))
+        quote = literal[0][0]
+        parts = [""]
+        for character in re.findall(f"{quote}{quote}|.", literal[0][1:-1]):
+            if len(parts[-1] + character) > room - len("''//"):
+                parts.append("")
+            parts[-1] += character
+        return "//".join(quote + part + quote for part in parts)
 
     pieces = [""]
     for token in _TOKEN.findall(_LITERAL.sub(concatenation, code)):

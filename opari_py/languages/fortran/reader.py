@@ -10,7 +10,7 @@ from opari_py.languages.fortran.preprocessor import Group, Preprocessor
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 # A preprocessor line with its continuations, a C comment, or any other line.
 _LINE = re.compile(r"((?! {5}#)[ \t]*+#(?:[^\n\\]++|\\\r?\n|\\)*+\n?)|(/\*(?s:.*?)(?:\*/|\Z).*\n?)|.+\n?|\n")
-_SPECIAL = re.compile(r"""['"!;]|(?<=\d)[hH]""")
+_SPECIAL = re.compile(r"""['"!;hH](?<!\D[hH])(?<!^[hH])""")
 _HOLLERITH_COUNT = re.compile(r"(?:[(,/=.]|[(,/=] *\d+ *\*|^) *(\d{1,4})$")
 _LABEL = re.compile(r"\d{1,5}")
 _NOT_BLANK = re.compile(r"[^ \t\r\f]")

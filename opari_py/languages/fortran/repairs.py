@@ -8,8 +8,10 @@ from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.loops import loops_ended_with
 from opari_py.languages.fortran.marks import RAGGED, Mark
-from opari_py.languages.fortran.outline import Construct, Outline
+from opari_py.languages.fortran.outline import Construct, Outline, Unit
 from opari_py.languages.site import Obstacle, Span
+
+IN_EXPRESSION = "no probe may stand inside a Fortran expression"
 
 _ROUTINE = re.compile(r"(?:(?<![\w$%])|(?<=\bcall))(omp_[a-z_]+)\(")
 _WHOLE_CALL = re.compile(r"(?:call|[\w$%()]+=)omp_[a-z_]+\(\)")
@@ -33,11 +35,13 @@ def _call(source: str, mark: Mark) -> Mark:
     action = statements.action_start(item.text)
     shape = statements.skeleton(item.text[action:])
     if not (_WHOLE_CALL.fullmatch(shape) and mark.directive.name in shape):
-        mark.enclosure = "no probe may stand inside a Fortran expression"
+        mark.enclosure = IN_EXPRESSION
+        if _can_restate(source, item) and not _shares_conditional_line(source, item, mark):
+            mark.statement = f"{item.label or ''} {item.as_written(source)}".lstrip()
         return mark
     if item.is_ragged:
         mark.obstruct(RAGGED)
-    if _can_restate(item):
+    if _can_restate(source, item):
         mark.statement = item.as_written(source, action)
     if action or item.label:
         if not mark.statement:
@@ -71,9 +75,33 @@ def make_room(outline: Outline, marks: list[Mark]) -> None:
             mark.repairs.append((Span(mark.end, mark.end), _line(item, "end do")))
 
 
+def declaration_points(outline: Outline, directives: dict[int, Mark]) -> dict[Unit, int]:
+    """For each unit, the first place after its IMPLICIT statements that every build compiles."""
+    points = {}
+    for construct in outline.opened.values():
+        if construct.kind is not statements.Kind.UNIT or construct.twin:
+            continue
+        first = construct.first + (construct.unit.heading is not None)
+        while first and outline.scopes[first - 1] is construct:
+            first -= 1
+        for index in range(first, construct.last or first):
+            item, mark = outline.items[index], directives.get(index)
+            if not isinstance(item, Item) or index in outline.headings or statements.is_preamble(item.text):
+                continue
+            if item.api and not (mark and mark.directive.is_executable):
+                continue
+            if item.guard <= outline.item(construct.first).guard:
+                points[construct.unit] = item.start
+            if construct.unit in points or not statements.is_declaration(item.text):
+                break
+    return points
+
+
 def _can_free(outline: Outline, mark: Mark, loops: list[Construct]) -> bool:
     heads = [outline.item(loop.first) for loop in loops]
-    if mark.is_conditional or not all(_can_restate(head) and head.guard == mark.item.guard for head in heads):
+    if mark.is_conditional or any(head.guard != mark.item.guard for head in heads):
+        return False
+    if not all(_can_restate(outline.source, head) for head in heads):
         return False
     # A jump to the label from outside the innermost loop would become a jump into it.
     innermost = mark.first if mark.first in outline.opened else loops[0].first
@@ -81,9 +109,11 @@ def _can_free(outline: Outline, mark: Mark, loops: list[Construct]) -> bool:
     return not any(statements.may_jump_to(statement.text, loops[0].opening.label) for statement in outside)
 
 
-def _can_restate(statement: Item) -> bool:
-    """Folding it anew would not keep a string's blanks."""
-    return "'" not in statement.text and not statement.doubt
+def _can_restate(source: str, statement: Item) -> bool:
+    """Folding it anew would not keep the blanks of a Hollerith constant or a continued string."""
+    if statement.doubt or statement.is_ragged or "h'" in statement.text:
+        return False
+    return "'" not in statement.text or "\n" not in source[statement.start : statement.end - 1]
 
 
 def _shares_conditional_line(source: str, last: Item, mark: Mark) -> bool:

@@ -11,8 +11,8 @@ from opari_py.languages.fortran.free import FreeReader
 from opari_py.languages.fortran.items import Item, Listing, TooDeep, exclusive
 from opari_py.languages.fortran.loops import pair_loops
 from opari_py.languages.fortran.marks import WRAP_CAN, Mark, parse_directives
-from opari_py.languages.fortran.outline import Outline
-from opari_py.languages.fortran.repairs import find_calls, make_room
+from opari_py.languages.fortran.outline import Outline, Unit
+from opari_py.languages.fortran.repairs import IN_EXPRESSION, declaration_points, find_calls, make_room
 from opari_py.languages.site import MAX_NESTING, Closer, Form, Obstacle, Scan, Site, Span
 
 ALL_APIS = ("omp", "acc", "pomp")
@@ -55,9 +55,10 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[Site, ...]:
     enclosures = Enclosures(outline, marks)
     for mark in marks:
         if mark.directive.is_executable:
-            mark.enclosure = mark.enclosure or enclosures.of(mark)
+            mark.enclosure = enclosures.of(mark) or mark.enclosure
     make_room(outline, marks)
-    return tuple(_site(outline, mark) for mark in marks)
+    declarations = declaration_points(outline, directives)
+    return tuple(_site(outline, mark, declarations) for mark in marks)
 
 
 def _report_stray_ends(outline: Outline, listing: Listing, marks: Collection[Mark]) -> None:
@@ -99,13 +100,14 @@ def _obstruct_overlaps(marks: list[Mark]) -> None:
         around.append(mark)
 
 
-def _site(outline: Outline, mark: Mark) -> Site:
+def _site(outline: Outline, mark: Mark, declarations: dict[Unit, int]) -> Site:
     item, closer, unit = mark.item, mark.closer, outline.unit_at(mark.index)
     opacity = mark.opacity
     if mark.is_conditional and closer and mark.directive.has_leaf(*_REWRITTEN_CLOSERS):
         opacity = opacity or "directives in other preprocessor branches may share its end directive"
     hints = {
         "explicit-externals": unit is not None and unit.needs_explicit_externals,
+        "in-expression": mark.enclosure == IN_EXPRESSION,
         "needs-openmp": item.needs_openmp,
         "restated": item.api is None and any(span.start == item.start for span, _ in mark.repairs),
     }
@@ -124,5 +126,6 @@ def _site(outline: Outline, mark: Mark) -> Site:
         mark.is_conditional,
         frozenset(hint for hint, holds in hints.items() if holds),
         statement=mark.statement,
+        declarations=declarations.get(unit) if unit else None,
         repairs=tuple(mark.repairs),
     )

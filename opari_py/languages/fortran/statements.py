@@ -61,6 +61,7 @@ _IF_THEN = re.compile(rf"(?:{NAME}:)?if\(\)then")
 _JUMP = re.compile(
     r"goto|assign\d|(?:cycle|exit|return)[\w$]*$|if\(.*\)\d+,\d+|call.*[(,][*&]\d|\w+\((?:.*,)?(?:err|end|eor)=\d"
 )
+_PREAMBLE = re.compile(r"(?:use|import|implicit|parameter|format|entry|include)(?:[^=]|=>)*")
 _SELECT = re.compile(rf"(?:{NAME}:)?select(?:case|type|rank)\(\)")
 
 
@@ -113,6 +114,11 @@ def heading(text: str, *, is_outermost: bool) -> Heading | None:
 
 def is_declaration(text: str) -> bool:
     return bool(_DECLARATION.fullmatch(skeleton(text)))
+
+
+def is_preamble(text: str) -> bool:
+    """It may precede an IMPLICIT statement."""
+    return bool(_PREAMBLE.fullmatch(skeleton(text)))
 
 
 def is_if_then(text: str) -> bool:

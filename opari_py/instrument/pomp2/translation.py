@@ -1,0 +1,121 @@
+"""Writes the modified source and its include file."""
+
+import os
+from dataclasses import replace
+from hashlib import blake2b
+
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.files import write_atomically
+from opari_py.instrument.dialects import Dialect
+from opari_py.instrument.edits import Edit, apply_edits
+from opari_py.instrument.model import Source
+from opari_py.instrument.naming import Namer, as_path
+from opari_py.instrument.pipeline import MAX_SOURCE_BYTES, scannable
+from opari_py.instrument.plan import Probe, make_plan
+from opari_py.instrument.pomp2 import ctc
+from opari_py.instrument.pomp2.hosts import CHost, FortranHost, Host
+from opari_py.instrument.pomp2.options import Options
+from opari_py.instrument.pomp2.regions import Chooser, Handle, Region
+from opari_py.instrument.render import Renderer
+from opari_py.instrument.selection import Selection
+from opari_py.instrument.strategy import Strategy
+from opari_py.languages import kinds
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Span
+
+
+def default_output(path: str, options: Options) -> str:
+    """With line markers, OPARI2 gives Fortran the suffix that compilers preprocess."""
+    stem, suffix = os.path.splitext(path)
+    is_preprocessed = options.language != kinds.C and options.line_markers
+    return f"{stem}.mod{suffix.upper() if is_preprocessed else suffix}"
+
+
+def translate_file(path: str, output: str, options: Options) -> list[Diagnostic]:
+    """Writes nothing if one of the diagnostics is an error."""
+    with open(path, "rb") as file:
+        data = file.read(MAX_SOURCE_BYTES + 1)
+    if len(data) > MAX_SOURCE_BYTES:
+        raise OpariError(f"larger than {MAX_SOURCE_BYTES >> 20} MiB", "too-large", path)
+    if os.path.exists(output) and os.path.samefile(path, output):
+        raise OpariError("the output would overwrite the input", "bad-output", output)
+    include = f"{os.path.basename(path)}.opari.inc"
+    # It names the file's global symbols, so it must differ between any two files of a program.
+    tag = blake2b(os.fsencode(os.path.abspath(output)) + data, digest_size=6).hexdigest()
+    host = (CHost if options.language == kinds.C else FortranHost)(options, tag, _as_text(include))
+    translation = _Translation(Source(path, data, options.language), host)
+    if not any(diagnostic.severity == "error" for diagnostic in translation.diagnostics):
+        modified, declarations = translation.render()
+        write_atomically(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
+        write_atomically(output, modified.encode("latin-1"))
+    return translation.diagnostics
+
+
+def _as_text(path: str) -> str:
+    return os.fsencode(path).decode("latin-1")
+
+
+class _Translation:
+    def __init__(self, source: Source, host: Host) -> None:
+        self.source = source
+        self.host = host
+        self.path = _as_text(os.path.abspath(source.name))
+        self.text = host.prepare(source.data.decode("latin-1"), source.name)
+        lines = scannable(self.text, host.dialect)
+        self.scan = host.dialect.scan(lines)
+        self.positions = Positions(lines, self.scan.markers)
+        sites = host.usable(self.scan.sites)
+        labels = Namer(source).labels(sites, self.positions)
+        self.labels = {id(site): label for site, label in zip(sites, labels, strict=True)}
+        plan = make_plan(sites, labels, Selection(), host.dialect.family)
+        self.chooser = Chooser(host.options)
+        self.chooser.choose(sites, plan)
+        found = sorted((*self.scan.warnings, *plan.warnings, *self.chooser.diagnostics), key=lambda pair: pair[0])
+        self.diagnostics = [self.placed(offset, diagnostic) for offset, diagnostic in found]
+
+    def placed(self, offset: int, diagnostic: Diagnostic) -> Diagnostic:
+        file, line, column = self.positions.at(offset)
+        return diagnostic._replace(file=self.source.name if file is None else as_path(file), line=line, column=column)
+
+    def render(self) -> tuple[str, str]:
+        regions, handles, dialect = self.chooser.regions, self.chooser.handles, self.host.dialect
+        for handle in handles:
+            handle.ctc = self.context(handle)
+        renderer = _Renderer(self.text, dialect, self.positions, self.path, self.host, regions)
+        first = dialect.first_offset(self.text)
+        probes = tuple(Probe(each.site, *self.labels[id(each.site)], Strategy(each.macro)) for each in regions)
+        edits = [Edit(first, first, ()), *self.host.declarations(self.text, regions), *renderer.edits(probes)]
+        edits += self.host.epilogue(self.text, handles)
+        edits += (Edit(offset, offset, ()) for offset in self.scan.branch_ends if offset < len(self.text))
+        return apply_edits(self.text, edits, dialect, self.positions, self.path), self.host.include_file(handles)
+
+    def context(self, handle: Handle) -> str:
+        site, last = handle.site, handle.last
+        directive = site.directive
+        fields = ctc.clause_fields(directive, *([site.closer.directive] if site.closer else []))
+        if handle.region_type.endswith("sections"):
+            fields["numSections"] = str(max(handle.sections, 1))
+        if directive.argument and directive.argument.text and handle.region_type in ("critical", "userRegion"):
+            fields["criticalName" if directive.name == "critical" else "userRegionName"] = directive.argument.text
+        end = last.closer.span if last.closer else Span(last.end - 1, last.end) if last.block else last.span
+        return ctc.encode(handle.region_type, self.lines(site.span), self.lines(end), fields)
+
+    def lines(self, span: Span) -> ctc.Lines:
+        file, first, _ = self.positions.at(span.start)
+        path = self.path if file is None else _as_text(os.path.abspath(as_path(file)))
+        return ctc.Lines(path, first, self.positions.at(span.end - 1).line)
+
+
+class _Renderer(Renderer):
+    def __init__(
+        self, text: str, dialect: Dialect, positions: Positions, path: str, host: Host, regions: list[Region]
+    ) -> None:
+        super().__init__(text, dialect, positions, path)
+        self.host = host
+        self.regions = {region.site.span.start: region for region in regions}
+
+    def expand(self, probe: Probe) -> str:
+        region = self.regions[probe.site.span.start]
+        file, line, _ = self.positions.at(probe.site.span.start)
+        marker = self.dialect.line_marker(line, self.path if file is None else file)
+        return self.host.expand(replace(region, marker=marker), self.text)
