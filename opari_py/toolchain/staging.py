@@ -24,6 +24,7 @@ from opari_py.toolchain.runtime_build import compile_flags
 
 # clang expands a macro here when it compiles but not when it preprocesses, and then ignores the pragma.
 _MACRO_IN_PACK = re.compile(rb"#pragma pack *\((?: *(?:push|pop) *,)? *(?!push|pop)[A-Za-z_]")
+_OPENACC = ("-fopenacc", "-acc", "-hacc")
 _LINE_LENGTH = {kinds.FORTRAN_FIXED: "-ffixed-line-length", kinds.FORTRAN_FREE: "-ffree-line-length"}
 
 
@@ -80,6 +81,11 @@ class Stager:
             from opari_py.instrument.dialects.c import PreprocessedC
 
             dialect = PreprocessedC()
+        elif source.language != kinds.C and not self.command.has(_OPENACC):
+            from opari_py.instrument.dialects.fortran import Fortran
+
+            # `!$acc` lines are then comments, and must not keep probes from the OpenMP directives beside them.
+            dialect = Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length, ("omp", "pomp"))
         namer = (PreprocessedNamer if is_preprocessed else Namer)(source, self.name_in_project)
         if paths := python_sources(self.source.shown_path, self.reading.raw):
             from opari_py.instrument.python.generated import GeneratedNamer

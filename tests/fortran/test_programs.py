@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import measure, need, opari_py, region, report, sh, write
+from support import ROOT, measure, need, opari_py, region, report, sh, write
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").iterdir())
 # These call the OpenMP library unconditionally.
@@ -112,3 +112,21 @@ def test_a_compiler_error_names_the_users_line(tmp_path):
     write(tmp_path / "bad.f90", "implicit none\ninteger i\n!$omp parallel do\ndo i = 1, 2\nend do; j = 1\nend\n")
     opari_py("instrument", "bad.f90", "-o", "mirror", cwd=tmp_path)
     assert "bad.f90:5:9" in sh("gfortran", "-fopenmp", "-c", "mirror/bad.f90", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize(("flag", "construct"), [("-fopenmp", "parallel do"), ("-fopenacc", "parallel loop")])
+def test_of_two_directives_on_a_loop_the_one_that_is_compiled_is_measured(flag, construct, tmp_path):
+    need("gfortran")
+    code = "integer a(9)\n!$acc parallel loop\n!$omp parallel do\ndo i = 1, 9\na(i) = i\nend do\nprint *, sum(a)\nend\n"
+    write(tmp_path / "both.f90", code)
+    assert output_of(tmp_path, "opari-py", "wrap", "gfortran", flag, "both.f90", OPARI_PY_OUT="run").split() == ["45"]
+    assert [entry["construct"] for entry in report(tmp_path / "run")["regions"]] == [construct]
+
+
+def test_the_stommel_sample_agrees_with_the_one_in_c(tmp_path):
+    need("gcc", "gfortran")
+    sample = ROOT / "samples/stommel/stommel"
+    sh("gcc", "-fopenmp", sample.with_suffix(".c"), "-lm", "-o", "c", cwd=tmp_path)
+    opari_py("wrap", "gfortran", "-fopenmp", sample.with_suffix(".f90"), "-o", "fortran", cwd=tmp_path)
+    assert sh("./fortran", 30, 25, cwd=tmp_path, OPARI_PY_OUT="run").stdout == sh("./c", 30, 25, cwd=tmp_path).stdout
+    assert region(report(tmp_path / "run"), "parallel do", function="ocean::sweep")["visits"] == 50

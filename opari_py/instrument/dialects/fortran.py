@@ -11,6 +11,7 @@ from opari_py.languages.site import Scan
 _LINE = re.compile(r"(!\$(?:omp)? )?(?:(\d+) )?(.*)")
 _LITERAL = re.compile(r"""(?:'[^']*')+|(?:"[^"]*")+""")
 _TOKEN = re.compile(rf"{_LITERAL.pattern}|[\w$.]+\(?|\s+|//|\*\*|[<>=/]=|=>|::|\(/|/\)|.")
+_STATEMENT = re.compile(rf"(?:{_LITERAL.pattern}|[^;])+")
 _BLANK = re.compile(r"[\s;]*(?:!.*)?\s*")
 _FIXED_TAB = re.compile(r"[^\t]{0,5}\t[1-9]?")
 _FIXED_WIDTH = 72
@@ -61,6 +62,10 @@ class Fortran(Dialect):
             first = f"{indent}{sentinel}{label}{' ' * bool(label)}"
             later = f"{indent}{sentinel or '  '}&"
         pieces = _fold(code, self.width - max(len(first), len(later)) - (not self.fixed))
+        statements = _STATEMENT.findall(line)
+        if len(pieces) > 1 and len(statements) > 1:  # gfortran takes no continuation after a semicolon
+            separate = (statements[0], *(sentinel + statement.strip() for statement in statements[1:]))
+            return [part for statement in separate for part in self.lay_out(statement, indent)]
         lines = [first + pieces[0], *(later + piece for piece in pieces[1:])]
         return lines if self.fixed else [*(line + "&" for line in lines[:-1]), lines[-1]]
 
