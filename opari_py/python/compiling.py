@@ -53,11 +53,10 @@ def _cached(path: str, data: bytes) -> Compiled:
     slot = os.fsencode(f"{path}\0{name}\0{sys.flags.optimize}")
     file = folder and os.path.join(folder, f"{source_hash(slot).hex()}.{sys.implementation.cache_tag}")
     key = (slot, source_hash(data), _tool_state(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
-    stored: Compiled
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(file or "", "rb") as cache:
-        stored_key, stored = marshal.load(cache)
-        if stored_key == key:
-            return stored
+        stored: tuple[object, Compiled] = marshal.load(cache)
+        if stored[0] == key:
+            return stored[1]
     text, origins, warnings = _instrument(name, data)
     compiled = (_compile(path, text, origins) if origins else None, text, origins, warnings)
     if file:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SIGNS = (
-    rb"""#[\s$]*(?:pragma\s+)?p?omp\s|["']omp |(?:omp|openmp)(?:_\w+)?\s*\(\s*[ru]?["']"""
+    rb"""#[\s$]*(?:pragma\s+)?p?omp\s|["']omp |(?:omp|openmp)(?:_\w+)?\s*\(\s*[ru]?["'#]"""
     rb"|omp4py|numba\.openmp|\bprange\b"
 )
 

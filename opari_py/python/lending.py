@@ -3,7 +3,7 @@
 import ast
 import re
 
-_DECORATOR = re.compile(r"(?:^|_)(?:open)?omp(?:$|_pure)")
+_DECORATOR = re.compile(r"(?:^|_)(?:omp|openmp)(?:$|_pure)")
 
 
 def lend_to_omp4py(tree: ast.Module, text: bytes) -> None:

@@ -19,7 +19,7 @@ def python_sources(path: str, data: bytes) -> list[Path]:
         modules = [module for module in modules if module.is_file()][:1]
         # Pythran copies in the functions that a module imports from those beside it.
         beside = (other for module in modules for other in sorted(module.parent.glob("*.py")))
-        return [*modules, *(other for other in beside if os.fsencode(f"__pythran_import_{other.stem}_") in data)]
+        return [*modules, *(other for other in beside if os.fsencode(f"__pythran_imported__{other.stem}$") in data)]
     parts = [part for part in generated.parts if not part.startswith(_PYCCEL_FOLDER)]
     if len(parts) < len(generated.parts):
         stems = (generated.stem, generated.stem.removeprefix("prog_"))

@@ -90,7 +90,7 @@ class Stager:
         if paths := python_sources(self.source.shown_path, self.reading.raw):
             from opari_py.instrument.python.generated import GeneratedNamer
 
-            modules = (Source(self.name_in_project(str(path)), path.read_bytes(), kinds.PYTHON) for path in paths)
+            modules = [Source(self.name_in_project(str(path)), path.read_bytes(), kinds.PYTHON) for path in paths]
             namer = GeneratedNamer(namer, modules)
         return instrument_with(source, self.selection, dialect, namer)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from opari_py.instrument.model import Entry, Source
@@ -19,10 +19,12 @@ class GeneratedNamer(Namer):
     A directive that cannot be told for certain keeps its place in the generated file.
     """
 
-    def __init__(self, plain: Namer, modules: Iterable[Source]) -> None:
+    def __init__(self, plain: Namer, modules: Sequence[Source]) -> None:
+        """`modules` are the one that was translated, and then those that Pythran copied functions from."""
         super().__init__(plain.source, plain.name_in_project)
         self.plain = plain
         self.functions: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self.main = modules[0].name
         for module in modules:
             for entry in instrument_python(module, Selection()).entries:
                 if entry.descriptor.group == "openmp":
@@ -39,30 +41,31 @@ class GeneratedNamer(Namer):
         return labels
 
     def originals(self, generated: str, constructs: list[str]) -> list[Entry]:
-        ranked = sorted(
-            ((likeness, match) for (file, function), entries in self.functions.items()
-             if (likeness := _likeness(generated, file, function)) and (match := _only_match(constructs, entries))),
-            key=lambda pair: pair[0],
-        )  # fmt: skip
+        generated = re.sub(r"::(?:operator\s*\(\)|next)$", "", generated).rpartition("::")[2]
+        imported = re.match(r"__pythran_imported__(\w+)\$", generated)
+        ranked = []
+        for (file, function), entries in self.functions.items():
+            is_its_file = f"/{file}".endswith(f"/{imported[1]}.py") if imported else file == self.main
+            likeness = _likeness(generated, function) if is_its_file else None
+            if likeness and (match := _only_match(constructs, entries)):
+                ranked.append((likeness, match))
+        ranked.sort(key=lambda pair: pair[0])
         is_certain = len(ranked) == 1 or (len(ranked) > 1 and ranked[-1][0] > ranked[-2][0])
         return ranked[-1][1] if is_certain else []
 
 
-def _likeness(generated: str, file: str, function: str) -> tuple[int, ...] | None:
+def _likeness(generated: str, function: str) -> tuple[int, ...] | None:
     """How well a generated name spells a Python function's; None if it does not."""
-    generated = re.sub(r"::(?:operator\s*\(\)|next)$", "", generated).rpartition("::")[2]
     *outer, name = function.replace("<module>", "").split(".")
     if not name:
         return (0,) if re.fullmatch(r"main|prog_\w+|\w+__init", generated) else None
     # A number tells apart the versions of a generic or a nested function, and `_` escapes a keyword.
-    spelt = rf"(?:^|_){re.escape(name.strip('_'))}(?P<suffix>_*\d*)$"
+    spelt = rf"(?:^|[_$]){re.escape(name.strip('_'))}_*\d*$"
     match = re.search(spelt, generated) or re.search(spelt, generated, re.IGNORECASE)
     if not match:
         return None
-    module = file.rpartition("/")[2].removesuffix(".py")
     prefix = generated[: match.start()].lower()
-    is_imported = prefix == f"__pythran_import_{module.lower()}"
-    return (len(name), is_imported, name in generated, sum(1 if part.lower() in prefix else -1 for part in outer))
+    return (len(name), name in generated, sum(1 if part.lower() in prefix else -1 for part in outer))
 
 
 def _only_match(constructs: list[str], entries: list[Entry]) -> list[Entry]:

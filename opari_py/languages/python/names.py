@@ -11,7 +11,7 @@ from opari_py.languages.python.model import Translator
 
 _DIRECTIVE_FUNCTIONS = ("omp", "openmp", "openmp_context")
 # A project may pass them through a module of its own, under a name like these.
-_LIKE_OMP = re.compile(r"(?:^|_)(?:py|open)?omp(?:$|_)")
+_LIKE_OMP = re.compile(r"(?:^|_)(?:omp|pyomp|openmp)(?:$|_)")
 _JIT = ("jit", "njit")
 _PYTHRAN_EXPORT = re.compile(r"^[ \t]*#\s*pythran\s+export\b", re.MULTILINE)
 _PYCCEL_KNOWS = {"__future__", "cmath", "itertools", "math", "sys", "typing"}

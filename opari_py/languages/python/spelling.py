@@ -12,7 +12,7 @@ from opari_py.languages.site import Obstacle, unparsed
 _COMMENT = re.compile(r"#\s*(?:(?P<pyccel>\$)\s*|(?P<pragma>pragma)\s+)?(?P<api>p?omp)\s+(?P<text>\S.*)")
 _STRING = re.compile(r"""["']omp (?P<text>[^"'\n]+)""")
 _CALL = re.compile(r"""\w\s*\(\s*[ru]?["']+\s*(?P<word>[a-z]+)""")
-_CALLEE = re.compile(r"""(?:omp|openmp)(?:_\w+)?\s*\(\s*[ru]?["']""")
+_CALLEE = re.compile(r"""(?:omp|openmp)(?:_\w+)?\s*\(\s*(?:#.*\n\s*)*[ru]?["']""")
 _ALIASED = re.compile(r"omp4py|openmp")
 _PRANGE = re.compile(r"\bprange\b")
 _LEADING_WORDS = re.compile(r"([\w\s,]+)\(")
@@ -64,17 +64,17 @@ def read(api: str, text: str, dialect: Dialect) -> Reading:
 
 
 def _is_meant(reading: Reading, text: str) -> bool:
-    """Prose has bare words that are no keywords. A directive with a slip in it is worth a warning."""
+    """Prose has bare words that are no clauses. A directive with a slip in it is worth a warning."""
     directive = reading.directive
     clauses = clause_rows(directive.api)
+    name_words = {word for name in directive_rows(directive.api) for word in name.split()}
     if reading.obstacle:
         leading = _LEADING_WORDS.match(text)
-        keywords = {word for name in directive_rows(directive.api) for word in name.split()} | set(clauses)
         words = leading[1].replace(",", " ").split() if leading else []
-        return len(words) > 1 and keywords.issuperset(words)
-    strange = [clause for clause in directive.clauses if clause.name not in clauses and not clause.arguments]
+        return len(words) > 1 and name_words.union(clauses).issuperset(words)
+    strange = [clause.name for clause in directive.clauses if clause.name not in clauses and not clause.arguments]
     if not directive.leaves:
         return not strange and bool(directive.clauses) and bool(nearest_directive(directive))
-    return not strange or (
-        len(strange) == 1 and not strange[0].name.endswith("s") and bool(misspelt_clauses(directive))
-    )
+    # "critical section" and "parallel loops" are English, however near to a clause.
+    is_slip = len(strange) == 1 and strange[0].removesuffix("s") not in name_words and bool(misspelt_clauses(directive))
+    return not strange or is_slip
