@@ -81,8 +81,10 @@ class Renderer:
             if "end" in before:
                 closing.append((_at(site.block.end if site.block else site.span.end), before["end"]))
         # A template without an END takes the place of the end directive.
-        replaces_closer = site.closer and "block" in before and "end" not in before
-        closing.append((site.closer.span if site.closer and replaces_closer else _at(site.end), before[None]))
+        if site.closer and "block" in before and "end" not in before:
+            closing.append((site.closer.span, before[None]))
+        else:
+            closing.append((_at(site.end) if len(before) > 1 else site.span, before[None]))
         opening[:0] = (repair for repair in site.repairs if repair[0].start < site.end)
         closing += (repair for repair in site.repairs if repair[0].start >= site.end)
         if site.is_conditional:

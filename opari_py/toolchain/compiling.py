@@ -1,6 +1,7 @@
 """Compiles instrumented copies in place of the sources. What the user sees comes from the original."""
 
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import CompletedProcess
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
 from opari_py.toolchain.command import Command, Input, is_output, response_file
@@ -15,6 +17,7 @@ from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, Reading, uses_cpp
 from opari_py.toolchain.staging import Staged, Stager
 
 _FAILED = 1
+_POMP = re.compile(rb"pragma\s+pomp\b")
 _MAX_COMMAND_LENGTH = 100_000
 
 
@@ -32,9 +35,11 @@ class _Compilation:
         self.command = command
         self.readings = readings
         self.settings = settings
-        self.additions = additions
+        # The user wrote pomp directives for us; the compiler need not know them.
+        has_pomp = any(each.language == kinds.C and _POMP.search(each.preprocessed or each.raw) for each in readings)
+        self.additions = [*additions, "-Wno-unknown-pragmas"] if has_pomp else additions
         self.folder = folder
-        self.original = [*command.words, *additions]
+        self.original = [*command.words, *self.additions]
 
     def stage(self, *, prefer_raw: bool) -> dict[Input, Staged]:
         staged = {}
