@@ -1,9 +1,11 @@
 """`opari-py config`"""
 
+import os
 import shlex
 
 import click
 
+from opari_py.resources import PACKAGE
 from opari_py.toolchain import runtime_build
 
 
@@ -11,8 +13,12 @@ from opari_py.toolchain import runtime_build
 @click.option("--cflags", is_flag=True, help="Print the flags for compiling.")
 @click.option("--libs", is_flag=True, help="Print the flags for linking; builds the runtime on first use.")
 @click.option("--compiler", metavar="COMMAND", help="The compiler that will link, if it builds for another machine.")
-def command(cflags: bool, libs: bool, compiler: str | None) -> None:
+@click.option("--cmake", is_flag=True, help="Print the path of the CMake module instead.")
+def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None:
     """Print flags for building an instrumented mirror by hand. They suit C, C++ and Fortran."""
+    if cmake:
+        click.echo(os.path.join(PACKAGE, "toolchain", "cmake", "OpariPy.cmake"))
+        return
     if not (cflags or libs):
         raise click.UsageError("give --cflags, --libs or both")
     flags = runtime_build.compile_flags() if cflags else []
