@@ -143,7 +143,8 @@ def test_prange_is_timed_from_outside_and_stays_parallel_and_cached(tmp_path):
         work(numpy.zeros(16))
         wall = time.perf_counter() - start
         work.py_func(numpy.zeros(0))
-        print(wall, len(work.stats.cache_hits), "parfor" in str(work.overloads[work.signatures[0]].library.get_llvm_str()))
+        (compiled,) = work.overloads.values()
+        print(wall, len(work.stats.cache_hits), "parfor" in compiled.library.get_llvm_str())
         """,
     )
     for hits in ("0", "1"):

@@ -12,7 +12,13 @@ from opari_py.instrument.python import instrument_python, strip_python
 from opari_py.instrument.selection import Selection
 
 LOOP = "def f(n):\n    s = 0\n    #omp parallel for\n    for i in range(n):\n        s += i\n    return s\n"
-OMP4PY = "from omp4py import omp\n@omp\ndef f(n):\n    with omp('parallel for'):\n        for i in range(n):\n            g(i)\n"
+OMP4PY = """from omp4py import omp
+@omp
+def f(n):
+    with omp('parallel for'):
+        for i in range(n):
+            g(i)
+"""
 
 
 def instrument(text, **selection):
@@ -61,7 +67,7 @@ AWKWARD = {
     "omp4py": OMP4PY.encode(),
     "omp4py with tabs and crlf": OMP4PY.replace("    ", "\t").replace("\n", "\r\n").encode(),
     "omp4py over lines": OMP4PY.replace("'parallel for'", "  # why\n\n'parallel '\n   'for'\n").encode(),
-    "omp4py on one line": b"import omp4py as o\n@o.omp\ndef f():\n    with o.omp('critical'): a = '\xc3\xa9'; b = 2  # c",
+    "omp4py on one line": b"import omp4py as o\ndef f():\n    with o.omp('critical'): a = '\xc3\xa9'; b = 2  # c",
 }
 
 
@@ -228,6 +234,26 @@ def test_selection_and_noinstrument():
 def test_nothing_stands_between_an_omp4py_construct_and_its_loop():
     text = OMP4PY.replace("        for", "        #omp simd\n        for")
     assert [status for *_, status in listing(text)] == ["measured", "enclosed"]
+
+
+def test_no_probe_reaches_what_pyomp_may_offload():
+    assert [
+        status
+        for *_, status in listing("""
+        from numba.openmp import njit, openmp_context as openmp
+        @njit
+        def helper():
+            with openmp("parallel"):
+                pass
+        @njit
+        def main():
+            with openmp(TARGET):
+                with openmp("parallel"):
+                    helper()
+            with openmp("target"):
+                helper()
+    """)
+    ] == ["skipped", "skipped", "enclosed", "measured"]
 
 
 def test_libcst_is_imported_only_for_directives(tmp_path):

@@ -50,7 +50,9 @@ class _Planner:
         self.source = source
         self.selection = selection
         self.is_switched_off = False
-        self.offloads = any(Trait.DEVICE in site.directive.traits for site in sites)
+        self.offloading = {
+            site.scope for site in sites if site.dialect is Dialect.NUMBA and Trait.DEVICE in site.directive.traits
+        }
         self.ordinals: Counter[tuple[str, str]] = Counter()
         self.around: list[Site] = []
         self.begins: dict[str, Probe | None] = {}
@@ -162,16 +164,11 @@ class _Planner:
         if self.around and site.last > self.around[-1].last:
             return Obstacle("unbalanced", f"it ends after the construct that begins on line {self.around[-1].line}")
         if site.scope.translator is Translator.CLOSED:
-            return Obstacle("compiled-function", "numba compiles its function for a place where no probe can run")
+            return Obstacle("compiled-function", "its function is compiled for a place where no probe can run")
         if is_jitted(site) and (site.escapes or site.suspends):
             return Obstacle("jump-out", "control may jump out of it, and numba allows no 'try' to catch that")
-        if (
-            site.dialect is Dialect.NUMBA
-            and not site.is_prange
-            and not directive.has_leaf("parallel", "target", "teams")
-        ):
-            if directive.has_leaf("task", "taskloop"):
-                return Obstacle("orphaned", "from outside, only its creation could be timed")
-            if self.offloads:
-                return Obstacle("device-code", "a target region may call its function")
+        if site.dialect is Dialect.NUMBA and directive.leaves[0].name in ("task", "taskloop"):
+            return Obstacle("orphaned", "from outside, only its creation could be timed")
+        if is_jitted(site) and self.offloading and site.scope not in self.offloading:
+            return Obstacle("device-code", "a target region may call its function")
         return None

@@ -20,7 +20,7 @@ class Translator(Enum):
     NONE = auto()
     OMP4PY = auto()
     JIT = auto()  # numba, for the host, where a plain call to a probe compiles
-    CLOSED = auto()  # numba, for a device, a ufunc or a stencil
+    CLOSED = auto()  # a compiler for a device, a ufunc or a stencil
 
 
 @dataclass(frozen=True, slots=True)

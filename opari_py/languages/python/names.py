@@ -13,6 +13,8 @@ _DIRECTIVE_FUNCTIONS = ("omp", "openmp", "openmp_context")
 # A project may pass them through a module of its own, under a name like these.
 _LIKE_OMP = re.compile(r"(?:^|_)(?:omp|pyomp|openmp)(?:$|_)")
 _JIT = ("jit", "njit")
+_OTHER_COMPILERS = {"cuda", "hip", "jax", "triton", "cupyx", "transonic"}
+_CLOSED = ("vectorize", "guvectorize", "stencil", "cfunc", "jitclass", "overload", "register_jitable")
 _PYTHRAN_EXPORT = re.compile(r"^[ \t]*#\s*pythran\s+export\b", re.MULTILINE)
 _PYCCEL_KNOWS = {"__future__", "cmath", "itertools", "math", "sys", "typing"}
 
@@ -71,10 +73,10 @@ class Names(cst.CSTVisitor):
     def translator(self, definition: cst.FunctionDef | cst.ClassDef) -> Translator:
         decorators = [mark.decorator for mark in definition.decorators]
         for function in (*decorators, *self.applied.get(definition.name.value, ())):
-            name = self.origin(function)
-            if name.rpartition(".")[2] in _JIT and not {"cuda", "jax", "triton"} & set(name.split(".")):
-                return Translator.JIT
-            if name.startswith(("numba.", "triton.")):
+            *modules, name = self.origin(function).split(".")
+            if name in _JIT:
+                return Translator.CLOSED if _OTHER_COMPILERS.intersection(modules) else Translator.JIT
+            if name in _CLOSED and "numba" in self.modules:
                 return Translator.CLOSED
             if self.is_omp(function) or (function in decorators and self.is_like_omp(function)):
                 return Translator.OMP4PY

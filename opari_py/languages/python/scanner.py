@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from opari_py.directives import Association, Directive, parse
+from opari_py.directives import Association, Directive, Trait, parse
 from opari_py.languages.python.blocks import (
     Block,
     Comment,
@@ -23,6 +23,12 @@ from opari_py.languages.site import Obstacle
 
 _SHARES_LINE = Obstacle("shared-line", "it shares its line with other code")
 _NO_STATEMENT = Obstacle("no-statement", "no statement follows it in its block")
+# PyOMP takes a variable too. That may hold any directive, `target` included.
+_COMPUTED = Reading(
+    Directive("omp", "openmp", (), Association.NONE, frozenset({Trait.DEVICE})),
+    Dialect.NUMBA,
+    Obstacle("computed-directive", "its text is not a literal"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,9 +192,9 @@ class _Scanner:
         if not (isinstance(call, cst.Call) and len(call.args) == 1 and self.names.is_like_omp(call.func)):
             return None
         text = string_value(call.args[0].value)
-        if text is None:
-            return None
         is_numba = scope.translator in (Translator.JIT, Translator.CLOSED) or self.names.is_from("numba", call.func)
+        if text is None:
+            return _COMPUTED if is_numba and self.names.is_omp(call.func) else None
         reading = read("omp", text, Dialect.NUMBA if is_numba else Dialect.OMP4PY)
         return reading if reading.directive.leaves or self.names.is_omp(call.func) else None
 
