@@ -13,6 +13,7 @@ from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
 from opari_py.toolchain.command import Command, Input, is_output, response_file
+from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, Reading, uses_cpp
 from opari_py.toolchain.staging import Staged, Stager
 
@@ -25,7 +26,10 @@ def compile_instrumented(command: Command, readings: list[Reading], settings: Se
     """`additions` go at the end of every command line."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the folder is removed
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
-        return _Compilation(command, readings, settings, additions, folder).run()
+        status = _Compilation(command, readings, settings, additions, folder).run()
+        if status == 0 and needs_embedded_runtime(command):
+            embed_runtime(command, folder)
+        return status
 
 
 class _Compilation:

@@ -27,7 +27,7 @@ class Reading:
         self.is_noisy = False
         self.wrote_dependencies = False
         self.includes: dict[str, str] = {}
-        if source.language.endswith("cpp-output"):
+        if source.language.endswith("cpp-output") or (source.is_fortran and "-fpreprocessed" in command.names):
             self.preprocessed = self.raw
         elif _can_preprocess(command, source):
             self._preprocess(command)

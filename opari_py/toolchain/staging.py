@@ -109,7 +109,8 @@ class Stager:
                 self.write(result.data, name=name)
         if not is_measured:
             return Staged(None, tuple(diagnostics))
-        marker = os.fsencode(f"# 1 {quoted_file(source.shown_path)}\n")
+        # Twice: under -fpreprocessed, gfortran misreads a file whose second line is no marker.
+        marker = os.fsencode(f"# 1 {quoted_file(source.shown_path)}\n") * 2
         data = marker + outcome.data.removeprefix(BYTE_ORDER_MARK.encode("latin-1"))
         forced = self.reading.source.forced
         suffix = None

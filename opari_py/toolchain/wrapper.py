@@ -37,8 +37,9 @@ def wrap(words: list[str], options: "Settings | None" = None) -> int:
 def _wrap(command: Command, options: "Settings | None") -> int:
     if not command.makes_code:
         return process.hand_over(command.words)
-    additions = _link_additions(command) if command.links else []
-    if options and options.functions:
+    functions = bool(options and options.functions)
+    additions = _link_additions(command, functions) if command.links else []
+    if functions:
         additions.append("-finstrument-functions")
     readings = [Reading(command, source) for source in command.sources]
     readings = [reading for reading in readings if reading.may_hold_directives()]
@@ -53,9 +54,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     return compile_instrumented(command, readings, settings, additions)
 
 
-def _link_additions(command: Command) -> list[str]:
+def _link_additions(command: Command, functions: bool) -> list[str]:
     from opari_py.toolchain.runtime_build import link_flags
 
-    flags = link_flags([command.compiler])
-    names_a_file = any(not flag.startswith("-") for flag in flags)
-    return ["-x", "none", *flags] if names_a_file and command.has("-x") else flags
+    return link_flags([command.compiler, *(option[0] for option in command.options)], functions)

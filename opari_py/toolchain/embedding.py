@@ -1,0 +1,54 @@
+"""Puts the runtime into the object file, for CMake builds in which the wrapper compiles but does not link.
+
+CMake runs a compiler launcher for compiling only, and has no linker launcher for Fortran at all.
+"""
+
+import os
+import re
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.toolchain import process
+from opari_py.toolchain.command import Command
+from opari_py.toolchain.runtime_build import LIBRARY, archive_folder
+
+_LINKS_RUNTIME = re.compile(
+    rb"(?m)^(?:CMAKE_\w+_LINKER_LAUNCHER:.*opari.py|CMAKE_\w+_COMPILER_ARG1:.*wrap|OPARI_PY_LIBS:)"
+)
+_CORE_OBJECT = "opari_py_core.o"
+
+
+def needs_embedded_runtime(command: Command) -> bool:
+    if "-c" not in command.names or "CMakeFiles/" not in (command.output or "") or command.has("-flto"):
+        return False
+    folder = os.getcwd()
+    while not os.path.exists(cache := os.path.join(folder, "CMakeCache.txt")):
+        if folder == os.path.dirname(folder):
+            return True  # a trial build while CMake configures
+        folder = os.path.dirname(folder)
+    with open(cache, "rb") as file:
+        return not _LINKS_RUNTIME.search(file.read())
+
+
+def embed_runtime(command: Command, scratch: str) -> None:
+    """The probes become weak and all else local, so any number of such objects link together and share one state."""
+    assert command.output is not None
+    archive = os.path.join(archive_folder([command.compiler]), f"lib{LIBRARY}.a")
+    core, merged = os.path.join(scratch, _CORE_OBJECT), f"{command.output}.opari-py"
+    try:
+        with open(core, "wb") as file:
+            file.write(process.captured(["ar", "p", archive, _CORE_OBJECT]).stdout)
+        steps = (
+            ["objcopy", "--wildcard", "--keep-global-symbol=opari_py_*", core],
+            ["objcopy", "--wildcard", "--weaken-symbol=opari_py_*", core],
+            ["ld", "-r", command.output, core, "-o", merged],
+        )
+        failure = next(
+            (done.stderr.decode(errors="replace") for done in map(process.captured, steps) if done.returncode), None
+        )
+        if failure is None:
+            os.replace(merged, command.output)
+            return
+    except OSError as error:
+        failure = str(error)
+    message = f"cannot add the runtime to it ({failure.strip()}); make the wrapper the linker launcher too"
+    Diagnostic("warning", message, "runtime-build", command.output).show()

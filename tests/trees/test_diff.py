@@ -1,0 +1,67 @@
+import json
+
+import pytest
+from support import need, opari_py, sh, write
+
+
+def function(name, *directives):
+    return f"void {name}(void) {{\n" + "".join(f"#pragma omp {text}\nfor (;;);\n" for text in directives) + "}\n"
+
+
+FIRST, SECOND = "for schedule(static) nowait", "for reduction(+:s)"
+OLD = function("f", FIRST, SECOND) + function("g", "single")
+
+
+def changes(tmp_path, new, old="old", status=1):
+    write(tmp_path / "old/a.c", OLD)
+    for name, text in new.items():
+        write(tmp_path / "new" / name, text)
+    listed = json.loads(opari_py("diff", old, "new", "--format", "json", cwd=tmp_path, status=status).stdout)["changes"]
+    return [(each["change"], each["line"], *each["clauses_removed"], *each["clauses_added"]) for each in listed]
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        {"a.c": "\n\n" + function("g", "single") + function("f", FIRST, SECOND)},
+        {"a.c": function("f", SECOND, "for nowait,  schedule( static )"), "b.c": function("g", "single")},
+    ],
+)
+def test_moving_and_respelling_is_no_change(new, tmp_path):
+    assert changes(tmp_path, new, status=0) == []
+
+
+@pytest.mark.parametrize(
+    ("directives", "wanted"),
+    [
+        (("for", FIRST, SECOND), [("added", 2)]),
+        ((SECOND,), [("removed", 2)]),
+        (("for schedule(dynamic) nowait", SECOND), [("changed", 2, "schedule(static)", "schedule(dynamic)")]),
+        ((f"target\n#pragma omp {FIRST}", SECOND), [("added", 2), ("unmeasured", 3)]),
+    ],
+)
+def test_changes(directives, wanted, tmp_path):
+    assert changes(tmp_path, {"a.c": function("f", *directives) + function("g", "single")}) == wanted
+
+
+def test_instrumented_trees(tmp_path):
+    write(tmp_path / "src/a.c", OLD)
+    opari_py("instrument", "src", "-o", "all", cwd=tmp_path)
+    opari_py("instrument", "src", "-o", "some", "--disable", "single", cwd=tmp_path)
+    opari_py("diff", "src", "all", cwd=tmp_path)
+    done = opari_py("diff", "all", "some", cwd=tmp_path, status=1)
+    assert done.stdout == "a.c:8: no longer measured: single in g: (it has no probes)\n"
+
+
+def test_git_revisions_and_annotations(tmp_path):
+    need("git")
+    sh("git", "init", cwd=tmp_path)
+    for text in (OLD, OLD.replace("+:s", "+:s,t") + "\n"):
+        write(tmp_path / "src/a,b.c", text)
+        sh("git", "add", ".", cwd=tmp_path)
+        sh("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m.", cwd=tmp_path)
+    wanted = "::notice file=src/a%2Cb.c,line=4,title=opari-py::changed: for in f: -reduction(+:s) +reduction(+:s,t)\n"
+    for folder, old, new in ((".", "HEAD~", "HEAD"), ("src", "HEAD~", "."), (".", "HEAD~:src", "src")):
+        assert opari_py("diff", old, new, "--format", "github", cwd=tmp_path / folder, status=1).stdout == wanted
+    assert sh("git", "status", "--porcelain", cwd=tmp_path).stdout == ""
+    assert "no such file, folder or git revision" in opari_py("diff", "nope", "HEAD", cwd=tmp_path, status=2).stderr
