@@ -20,8 +20,6 @@ class Region(_probes.Region):
     """A context manager, and a decorator for functions, generators and coroutines."""
 
     name: str
-    # Keeps alive the code whose identity is this region's key.
-    code: CodeType
 
     def __call__(self, function: Function) -> Function:
         import functools
@@ -55,25 +53,29 @@ class _RegionInCoroutine(Region):
         super().__enter__()
 
 
+# By the identity of the code that they are in, which each keeps alive.
 _known: dict[tuple[int, str], Region] = {}
+_latest: dict[str, Region] = {}
 
 
-def region(name: str) -> Region:
+def _find(name: str) -> Region:
     """Measures a block, as `with region("solve"):`, or each call of a function, as `@region("solve")`.
 
     All uses of one name in one function are one region.
     """
-    code = sys._getframe(1).f_code
-    try:
-        return _known[id(code), name]
-    except (KeyError, TypeError):
-        pass
     if not isinstance(name, str) or not name:
         raise TypeError('a region needs a name, as in @region("solve")')
-    line = sys._getframe(1).f_lineno
-    kind = _RegionInCoroutine if code.co_flags & (COROUTINE | ASYNC_GENERATOR) else Region
-    made = _known[id(code), name] = _make(kind, name, code, line, line)
-    return made
+    frame = sys._getframe(1)
+    code = frame.f_code
+    found = _known.get((id(code), name))
+    if found is None:
+        kind = _RegionInCoroutine if code.co_flags & (COROUTINE | ASYNC_GENERATOR) else Region
+        found = _known.setdefault((id(code), name), _make(kind, name, code, frame.f_lineno, frame.f_lineno))
+    _latest[name] = found
+    return found
+
+
+region = _probes.recalling(_latest, _find)
 
 
 def _make(kind: type[Region], name: str, code: CodeType, line: int, end_line: int) -> Region:
@@ -81,8 +83,8 @@ def _make(kind: type[Region], name: str, code: CodeType, line: int, end_line: in
 
     file, function = places.file_name(code.co_filename), code.co_qualname.replace(".<locals>", "")
     descriptor = Descriptor("user", "user", name, function, file, line, end_line)
-    made = kind(int(region_id(file, function, f"user {name}", "call"), 16), descriptor.encode())
-    made.name, made.code = name, code
+    made = kind(int(region_id(file, function, f"user {name}", "call"), 16), descriptor.encode(), code)
+    made.name = name
     return made
 
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t id;
     PyObject *descriptor;
     const char *text; /* owned by `descriptor` */
+    PyObject *code;   /* of the function that it is in */
 } Region;
 
 static _Thread_local PyObject *journal;
@@ -216,8 +217,8 @@ static PyObject *probe_addresses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 static PyObject *new_region(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords))
 {
     unsigned long long id;
-    PyObject *descriptor;
-    if (!PyArg_ParseTuple(arguments, "KU", &id, &descriptor))
+    PyObject *descriptor, *code;
+    if (!PyArg_ParseTuple(arguments, "KUO", &id, &descriptor, &code))
         return NULL;
     const char *text = PyUnicode_AsUTF8AndSize(descriptor, NULL);
     Region *region = text ? (Region *)PyType_GenericAlloc(type, 0) : NULL;
@@ -225,6 +226,7 @@ static PyObject *new_region(PyTypeObject *type, PyObject *arguments, PyObject *P
         region->id = id;
         region->descriptor = Py_NewRef(descriptor);
         region->text = text;
+        region->code = Py_NewRef(code);
     }
     return (PyObject *)region;
 }
@@ -233,6 +235,7 @@ static void free_region(PyObject *self)
 {
     PyTypeObject *type = Py_TYPE(self);
     Py_XDECREF(((Region *)self)->descriptor);
+    Py_XDECREF(((Region *)self)->code);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
@@ -248,6 +251,36 @@ static PyObject *exit_region(PyObject *self, PyObject *const *Py_UNUSED(exceptio
 {
     opari_py_exit(((Region *)self)->id);
     return note_exit(((Region *)self)->id);
+}
+
+/* `opari_py.region`. `self` is (latest, find): a dict with the Region last found under each name, and the function
+ * that finds one if that is another function's. Regions are never freed, so a borrowed one stays valid. */
+static PyObject *recall_region(PyObject *self, PyObject *const *arguments, Py_ssize_t count, PyObject *keywords)
+{
+    if (count + (keywords ? PyTuple_Size(keywords) : 0) != 1)
+        return PyErr_Format(PyExc_TypeError, "region() takes one argument, the name");
+    PyObject *latest = PyDict_GetItemWithError(PyTuple_GetItem(self, 0), arguments[0]);
+    PyFrameObject *frame = latest ? PyEval_GetFrame() : NULL;
+    PyObject *code = frame ? (PyObject *)PyFrame_GetCode(frame) : NULL;
+    int is_current = code && code == ((Region *)latest)->code;
+    Py_XDECREF(code);
+    if (is_current)
+        return Py_NewRef(latest);
+    return PyErr_Occurred() ? NULL : PyObject_CallFunctionObjArgs(PyTuple_GetItem(self, 1), arguments[0], NULL);
+}
+
+static PyObject *probe_recalling(PyObject *Py_UNUSED(module), PyObject *latest_and_find)
+{
+    static PyMethodDef function = {
+        "region",
+        (PyCFunction)(void (*)(void))recall_region,
+        METH_FASTCALL | METH_KEYWORDS,
+        "region(name)\n--\n\nMeasures a block, as `with region(name):`, or each call of a function, as a decorator.",
+    };
+    PyObject *latest, *find;
+    if (!PyArg_ParseTuple(latest_and_find, "O!O", &PyDict_Type, &latest, &find))
+        return NULL;
+    return PyCFunction_NewEx(&function, latest_and_find, NULL);
 }
 
 #define METHOD(name, function, convention) {name, (PyCFunction)(void (*)(void))function, convention, NULL}
@@ -290,6 +323,7 @@ static PyMethodDef probes[] = {
     PROBE(suspend, METH_O),
     PROBE(has_journal, METH_NOARGS),
     PROBE(expect_termination, METH_NOARGS),
+    PROBE(recalling, METH_VARARGS),
     PROBE(addresses, METH_NOARGS),
     PROBE(on, METH_NOARGS),
     PROBE(off, METH_NOARGS),
