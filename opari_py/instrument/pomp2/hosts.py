@@ -134,22 +134,21 @@ class FortranHost(Host):
             return Obstacle("no-program-unit", "the file is no whole program unit, so it cannot hold region handles")
         if site.form is Form.CALL and not site.statement:
             return Obstacle("shared-line", "its statement cannot be rewritten")
-        if site.declarations is None and self.needs_declarations(site):
+        if site.declarations is None:
             return Obstacle("no-declarations", "its program unit has no certain place for a declaration")
         return None
-
-    def needs_declarations(self, site: Site) -> bool:
-        is_team = site.directive.has_leaf("parallel")
-        return site.directive.name.startswith("omp_test") or (is_team and self.options.tpd is not None)
 
     def lock_call(self, site: Site, text: str) -> str:
         label, rest = re.findall(r"(?s)(\d+ )?(.*)", site.statement)[0]
         return str(label + (_STRING_OR_BLANK.sub(lambda match: match[1] or "", rest) if self.is_fixed else rest))
 
     def declarations(self, text: str, regions: list[Region]) -> Iterator[Edit]:
-        places = {region.site.declarations for region in regions if self.needs_declarations(region.site)}
-        lines = self.lay_out(macros(self.template).declarations(self.options))
-        return (Edit(place, place, lines) for place in places if place is not None)
+        units: dict[int, list[Region]] = {}
+        for region in regions:
+            if region.site.declarations is not None:
+                units.setdefault(region.site.declarations, []).append(region)
+        for place, own in units.items():
+            yield Edit(place, place, self.lay_out(macros(self.template).declarations(own, self.tag, self.options)))
 
     def epilogue(self, text: str, handles: list[Handle]) -> Iterator[Edit]:
         """An INCLUDE line cannot be continued, so with a long name the text itself takes its place."""

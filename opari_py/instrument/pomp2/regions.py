@@ -36,6 +36,8 @@ class Handle:
     region_type: str
     sections: int = 0
     ctc: str = ""
+    # For a team or a task: the teams and tasks that it starts in its own code.
+    children: list["Handle"] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,7 @@ class Chooser:
     handles: list[Handle] = field(default_factory=list)
     diagnostics: list[tuple[int, Diagnostic]] = field(default_factory=list)
     _user_regions: dict[str, Handle] = field(default_factory=dict)
+    _parents: list[Handle] = field(default_factory=list)
     _sections: list[Handle] = field(default_factory=list)
 
     def choose(self, sites: tuple[Site, ...], plan: Plan) -> None:
@@ -91,7 +94,10 @@ class Chooser:
             if is_unseen_team and probe:
                 self.report_team(site, probe)
             # A measurement system cannot take events from threads that it has not seen begin.
-            if site.block and (is_unseen_team or Trait.SEALED in site.directive.traits or kind in self.options.opaque):
+            hides = is_unseen_team or Trait.SEALED in site.directive.traits or kind in self.options.opaque
+            # Fortran's variables for a team or task would fall under the clause.
+            hides |= not region and site.declarations is not None and site.directive.has_clause("default")
+            if site.block and hides:
                 hidden.append(site.block)
 
     def say(self, site: Site, severity: str, message: str, code: str) -> None:
@@ -146,6 +152,13 @@ class Chooser:
         self.handles.append(handle)
         if region_type.endswith("sections"):
             self._sections.append(handle)
+        if region_type.startswith(("parallel", "task")) and region_type != "taskwait":
+            self._parents = [parent for parent in self._parents if parent.site.end > site.span.start]
+            around = [each for each in self._parents if each.site.block and each.site.block.holds(site.span.start)]
+            # Alternatives under #if end together.
+            for parent in (each for each in around if each.site.end == around[-1].site.end):
+                parent.children.append(handle)
+            self._parents.append(handle)
         return handle
 
     def user_region(self, site: Site, probe: Probe) -> Region | None:

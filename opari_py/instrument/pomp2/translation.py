@@ -93,7 +93,7 @@ class _Translation:
         site, last = handle.site, handle.last
         directive = site.directive
         fields = ctc.clause_fields(directive, *([site.closer.directive] if site.closer else []))
-        if handle.region_type.endswith("sections"):
+        if handle.region_type == "sections":  # OPARI2 gives no count for `parallel sections`
             fields["numSections"] = str(max(handle.sections, 1))
         if directive.argument and directive.argument.text and handle.region_type in ("critical", "userRegion"):
             fields["criticalName" if directive.name == "critical" else "userRegionName"] = directive.argument.text

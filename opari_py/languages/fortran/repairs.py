@@ -75,26 +75,33 @@ def make_room(outline: Outline, marks: list[Mark]) -> None:
             mark.repairs.append((Span(mark.end, mark.end), _line(item, "end do")))
 
 
-def declaration_points(outline: Outline, directives: dict[int, Mark]) -> dict[Unit, int]:
-    """For each unit, the first place after its IMPLICIT statements that every build compiles."""
-    points = {}
-    for construct in outline.opened.values():
-        if construct.kind is not statements.Kind.UNIT or construct.twin:
+def declaration_points(outline: Outline, directives: dict[int, Mark]) -> dict[Unit, int | None]:
+    units = (each for each in outline.opened.values() if each.kind is statements.Kind.UNIT and not each.twin)
+    return {construct.unit: _declaration_point(outline, directives, construct) for construct in units}
+
+
+def _declaration_point(outline: Outline, directives: dict[int, Mark], unit: Construct) -> int | None:
+    """The first place after the IMPLICIT statements that every build compiles."""
+    first = unit.first
+    while first and outline.scopes[first - 1] is unit:
+        first -= 1
+    has_implicit = False
+    for index in range(first, unit.last or first):
+        item, mark = outline.items[index], directives.get(index)
+        if not isinstance(item, Item) or index in outline.headings:
             continue
-        first = construct.first + (construct.unit.heading is not None)
-        while first and outline.scopes[first - 1] is construct:
-            first -= 1
-        for index in range(first, construct.last or first):
-            item, mark = outline.items[index], directives.get(index)
-            if not isinstance(item, Item) or index in outline.headings or statements.is_preamble(item.text):
-                continue
-            if item.api and not (mark and mark.directive.is_executable):
-                continue
-            if item.guard <= outline.item(construct.first).guard:
-                points[construct.unit] = item.start
-            if construct.unit in points or not statements.is_declaration(item.text):
-                break
-    return points
+        has_implicit |= item.text.startswith("implicit")
+        # An include file may hold the IMPLICIT statement, or else statement functions.
+        is_early = not has_implicit if item.text.startswith("include'") else statements.is_preamble(item.text)
+        if item.api:
+            is_early = not (mark and mark.directive.is_executable)
+        if is_early:
+            continue
+        if item.guard <= outline.item(unit.first).guard:
+            return item.start
+        if not statements.is_declaration(item.text):
+            break
+    return None
 
 
 def _can_free(outline: Outline, mark: Mark, loops: list[Construct]) -> bool:

@@ -100,7 +100,7 @@ def _obstruct_overlaps(marks: list[Mark]) -> None:
         around.append(mark)
 
 
-def _site(outline: Outline, mark: Mark, declarations: dict[Unit, int]) -> Site:
+def _site(outline: Outline, mark: Mark, declarations: dict[Unit, int | None]) -> Site:
     item, closer, unit = mark.item, mark.closer, outline.unit_at(mark.index)
     opacity = mark.opacity
     if mark.is_conditional and closer and mark.directive.has_leaf(*_REWRITTEN_CLOSERS):

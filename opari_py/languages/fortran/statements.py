@@ -61,7 +61,7 @@ _IF_THEN = re.compile(rf"(?:{NAME}:)?if\(\)then")
 _JUMP = re.compile(
     r"goto|assign\d|(?:cycle|exit|return)[\w$]*$|if\(.*\)\d+,\d+|call.*[(,][*&]\d|\w+\((?:.*,)?(?:err|end|eor)=\d"
 )
-_PREAMBLE = re.compile(r"(?:use|import|implicit|parameter|format|entry|include)(?:[^=]|=>)*")
+_PREAMBLE = re.compile(r"(?:use|import|implicit|parameter|format|entry)(?:[^=]|=>)*")
 _SELECT = re.compile(rf"(?:{NAME}:)?select(?:case|type|rank)\(\)")
 
 
