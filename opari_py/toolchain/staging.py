@@ -53,6 +53,8 @@ class Stager:
     def line_length(self) -> int | None:
         values = self.command.values(_LINE_LENGTH[self.reading.language]) if self.reading.source.is_fortran else []
         value = values[-1].lstrip("-") if values else ""
+        if not value and self.reading.language == kinds.FORTRAN_FIXED and "gfortran" in self.command.compiler:
+            return 72
         return 0 if value == "none" else int(value) if value.isdigit() else None
 
     def stage(self, *, prefer_raw: bool = False) -> Staged:

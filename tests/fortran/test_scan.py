@@ -152,6 +152,19 @@ def test_places_that_take_no_call(text):
     assert [status for *_, status in listing(text)] == ["enclosed"]
 
 
+@pytest.mark.parametrize(
+    "statement", ["real_loop: do\nend do", "value_case: select case (i)\nend select", "type is (t)"]
+)
+def test_a_statement_that_begins_like_a_declaration_is_none(statement):
+    assert listing(f"!$omp barrier\n{statement}\nend\n") == [("barrier", 1, 1, "measured")]
+
+
+def test_deep_hosts_and_tangled_branches_do_not_hang():
+    assert len(listing("subroutine s\ncontains\n" * 100 + "subroutine t\n!$omp barrier\n" + "end\n" * 101)) == 1
+    tangle = "!$omp do\ndo\n#if A\ndo\n#else\n#if B\nend do\ndo\ndo\n#else\ndo\n#endif\n#endif\nend do\nend do\nend\n"
+    assert [status for *_, status in listing(tangle, "a.F90")] == ["skipped"]
+
+
 def test_directives_on_one_loop():
     text = """
         !$omp parallel do
@@ -258,6 +271,8 @@ def test_text_past_column_72_is_never_dropped_on_a_guess():
     loop = "      do i = 1, 2\n      end do\n      end\n"
     (doubtful,) = outcome(f"{'c$omp parallel do':72}private(j)\n{loop}".encode(), "a.f").entries
     (cut,) = outcome(f"{'c$omp parallel do':62}private(j, k)\n{loop}".encode(), "a.f").entries
+    outer = f"{'      do 1 j = 1,':71}long_name\nc$omp do\n      do 1 i = 1, 2\n    1 continue\n      end\n"
+    assert warnings(outer.encode(), "a.f") == [(2, "shared-label")]
     assert "column 72" in doubtful.reason
     assert cut.clauses == ("private(j,k)",)
 

@@ -14,7 +14,7 @@ from opari_py.languages.fortran.statements import NAME, Kind
 from opari_py.languages.fortran.walk import next_statement
 
 _REFERENCE = re.compile(rf"(?:\bcall|%)({NAME})|\b({NAME})\(")
-_RENAMING = re.compile(rf"({NAME})=>({NAME})")
+_RENAMING = re.compile(rf"(?<![\w$])({NAME})=>({NAME})")
 _GENERIC_BINDING = re.compile(rf"generic[^:]*::({NAME})=>(.*)")
 _SPECIFICS = re.compile(r"(?:module)?procedure(?:::)?([\w$,]+)")
 _INTERFACE = re.compile(rf"interface({NAME})")

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection
 
+from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.reader import Reader
 
 STANDARD_LENGTH = 72
 
+# `c$pomp` fills column 6, so its continuation mark stands in column 7.
 _DIRECTIVE = re.compile(r"[c*!]\$(omp|acc|pomp)(?:\t([1-9])?|([^\r\n]))", re.I)
 # The label field, then column 6; or a tab, after which a digit marks a continuation.
 _STATEMENT = re.compile(r"([cC*!]\$)?((?(1)[ \d]{3}|[ \d]{5}))([^\t\r\n])|([cC*!]\$)?([ \d]{0,5})\t([1-9])?")
@@ -40,13 +42,14 @@ class FixedReader(Reader):
             item.needs_openmp = bool(head[field - 1])
             if is_labelled:
                 self.add(item, head.start(field), head[field])
-        self.listing.is_cut |= len(line) > len(code)
-        self.add(*self.split_code(item, first, code, self._width - len(code)))
+        item, first, code = self.split_code(item, first, code, self._width - len(code))
+        self.add(item, first, code)
+        if len(line) > self._width:
+            self._note_overflow(item, self.code_before_comment(head.end(), end))
 
     def _read_directive(self, head: re.Match[str], end: int) -> None:
         api, first = head[1].lower(), head.end()
-        # `c$pomp` fills column 6, so its mark stands one further right.
-        whole = self.directive_code(first, end)
+        whole = self.code_before_comment(first, end)
         code = whole[: self._width]
         if (head[2] or head[3] or " ") not in " 0":
             item = self.resume(api, end)
@@ -57,7 +60,12 @@ class FixedReader(Reader):
                 self.warn_of_lone_continuation(head.start())
             return
         self.add(item, first, code)
-        if whole[self._width :].strip():
-            self.listing.is_cut = True
-            if not (self._is_length_known or (code.endswith(" ") and _SEQUENCE_FIELD.fullmatch(whole, self._width))):
-                item.doubt = f"it has text past column {STANDARD_LENGTH}, which compiler options may count"
+        self._note_overflow(item, whole)
+
+    def _note_overflow(self, item: Item, code: str) -> None:
+        if not code[self._width :].strip():
+            return
+        self.listing.is_cut = True
+        is_numbered = code[self._width - 1] == " " and _SEQUENCE_FIELD.fullmatch(code, self._width)
+        if not (self._is_length_known or is_numbered):
+            item.doubt = f"it has text past column {STANDARD_LENGTH}, which compiler options may count"

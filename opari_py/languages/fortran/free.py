@@ -42,7 +42,7 @@ class FreeReader(Reader):
     def _read_directive(self, api: str, start: int, first: int, end: int) -> None:
         mark = _AMPERSAND.match(self.source, first, end)
         item: Item | None = self.resume(api, end) if self._is_continuing(api) else None
-        code = self.directive_code(mark.end() if mark else first, end).rstrip(BLANKS)
+        code = self.code_before_comment(mark.end() if mark else first, end).rstrip(BLANKS)
         if item is None:
             if mark:
                 self.warn_of_lone_continuation(start)

@@ -27,7 +27,8 @@ class Unit:
     @property
     def name(self) -> str:
         own = self.heading.name if self.heading else "main" if self.has_end else ""
-        return f"{self.host.name}::{own}" if self.host and self.host.name else own
+        host = self.host.name if self.host else ""
+        return f"{host}::{own}" if host else own
 
     @property
     def needs_explicit_externals(self) -> bool:
@@ -182,8 +183,9 @@ def _join(first: Construct | None, other: Construct | None) -> None:
         first.unit.is_unbalanced = True
         return
     while first and other and first is not other:
-        if first.kind is other.kind or (first.kind in _LOOPS and other.kind in _LOOPS):
-            other.twin = first
+        is_alike = first.kind is other.kind or (first.kind in _LOOPS and other.kind in _LOOPS)
+        if is_alike and first.original is not other.original:
+            other.original.twin = first.original
             if first.unit.heading and other.unit.heading and other.unit.heading.is_pure is not False:
                 first.unit.heading = first.unit.heading._replace(is_pure=other.unit.heading.is_pure)
         first, other = first.parent, other.parent

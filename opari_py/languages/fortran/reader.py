@@ -14,7 +14,7 @@ _SPECIAL = re.compile(r"""['"!;hH](?<!\D[hH])(?<!^[hH])""")
 _HOLLERITH_COUNT = re.compile(r"(?:[(,/=.]|[(,/=] *\d+ *\*|^) *(\d{1,4})$")
 _LABEL = re.compile(r"\d{1,5}")
 _NOT_BLANK = re.compile(r"[^ \t\r\f]")
-_DIRECTIVE_CODE = re.compile(r"""(?:[^!'"]++|'[^']*'|"[^"]*"|['"].*)*+""")
+_BEFORE_COMMENT = re.compile(r"""(?:[^!'"]++|'[^']*'|"[^"]*"|['"].*)*+""")
 _CHOSEN = "the preprocessor chooses some of its clauses"
 
 
@@ -119,9 +119,8 @@ class Reader(ABC):
             item.text = text
         item.pieces += (start, start + len(text))
 
-    def directive_code(self, start: int, end: int) -> str:
-        """The part of a directive's line before its comment."""
-        match = _DIRECTIVE_CODE.match(self.source, start, end)
+    def code_before_comment(self, start: int, end: int) -> str:
+        match = _BEFORE_COMMENT.match(self.source, start, end)
         return match[0].rstrip("\r\n") if match else ""
 
     def split_code(self, item: Item, start: int, code: str, padding: int = 0) -> tuple[Item, int, str]:

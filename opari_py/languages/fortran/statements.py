@@ -61,7 +61,9 @@ _IF_THEN = re.compile(rf"(?:{NAME}:)?if\(\)then")
 _JUMP = re.compile(
     r"goto|assign\d|(?:cycle|exit|return)[\w$]*$|if\(.*\)\d+,\d+|call.*[(,][*&]\d|\w+\((?:.*,)?(?:err|end|eor)=\d"
 )
-_PREAMBLE = re.compile(r"(?:use|import|implicit|parameter|format|entry)(?:[^=]|=>)*")
+_PREAMBLE = re.compile(r"(?:use|import|implicit|parameter|format|entry)[^=]*|use[^=,]*,.*")
+# Executable, though they may begin like a declaration: a named construct, and the guards of SELECT TYPE.
+_NO_DECLARATION = re.compile(rf"{NAME}:(?!:)|(?:(?:type|class)is\(\)|classdefault)[\w$]*$")
 _SELECT = re.compile(rf"(?:{NAME}:)?select(?:case|type|rank)\(\)")
 
 
@@ -113,12 +115,14 @@ def heading(text: str, *, is_outermost: bool) -> Heading | None:
 
 
 def is_declaration(text: str) -> bool:
-    return bool(_DECLARATION.fullmatch(skeleton(text)))
+    shape = skeleton(text)
+    return bool(_DECLARATION.fullmatch(shape)) and not _NO_DECLARATION.match(shape)
 
 
 def is_preamble(text: str) -> bool:
     """It may precede an IMPLICIT statement."""
-    return bool(_PREAMBLE.fullmatch(skeleton(text)))
+    shape = skeleton(text)
+    return bool(_PREAMBLE.fullmatch(shape)) and not _NO_DECLARATION.match(shape)
 
 
 def is_if_then(text: str) -> bool:
