@@ -11,7 +11,8 @@ from opari_py.measurement import layout
 from opari_py.measurement.model import Clock
 
 # No clock in use ticks slower than a megahertz or faster than a hundred gigahertz.
-_TICK_NS_RANGE = (0.01, 1000.0)
+_TICK_NS_RANGE = (0.01, 1001.0)
+LONGEST_LIFE_S = 366 * 86400
 
 
 class DamagedFile(Exception):
@@ -68,7 +69,8 @@ def read_header(file: Path) -> Header:
     header = Header(file, host, program, *(stored[name] for name in _NUMBERS))
     ticks, nanoseconds = header.latest_ticks - header.first_ticks, header.latest_ns - header.first_ns
     steady = ticks > 0 and _TICK_NS_RANGE[0] < nanoseconds / ticks < _TICK_NS_RANGE[1]
-    if not (steady and 0 <= header.loaded_ns <= header.first_ns and header.rank >= 0):
+    in_order = 0 <= header.loaded_ns <= header.first_ns and header.latest_ns - header.loaded_ns < LONGEST_LIFE_S * 1e9
+    if not (steady and in_order and header.rank >= 0 and header.finished <= 1):
         raise DamagedFile("is corrupt: its header makes no sense")
     return header
 

@@ -4,8 +4,10 @@ import contextlib
 import os
 import resource
 import signal
+import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -30,6 +32,7 @@ class Outcome:
 
 def settings(trace: bool, metrics: str | None, filter_file: str | None) -> dict[str, str]:
     """The environment that asks the runtime for these."""
+    filter_file = filter_file or os.environ.get("OPARI_PY_FILTER")
     chosen = {
         "OPARI_PY_TRACE": "1" if trace else None,
         "OPARI_PY_METRICS": metrics,
@@ -85,29 +88,28 @@ def _cannot_start(command: list[str], error: OSError) -> NoReturn:
 def _supervise(command: list[str], environment: dict[str, str], watch: Watch) -> int:
     awaited = {*_FORWARDED, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    unblock = partial(signal.pthread_sigmask, signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_BLOCK, awaited))
     try:
         try:
-            # Python ignores these two; the command must not inherit that.
-            defaults = (signal.SIGPIPE, signal.SIGXFSZ)
-            child = os.posix_spawnp(command[0], command, environment, setsigmask=mask, setsigdef=defaults)
+            # An MPI launcher or make may have handed down descriptors.
+            child = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=unblock)
         except OSError as error:
             _cannot_start(command, error)
         while True:
             received = signal.sigtimedwait(awaited, LOOK_EVERY_S)
             # What the terminal sends has reached the command already; the kernel marks it with a positive code.
-            if received and received.si_signo in _FORWARDED and received.si_code <= 0 and received.si_pid != child:
+            if received and received.si_signo in _FORWARDED and received.si_code <= 0 and received.si_pid != child.pid:
                 with contextlib.suppress(OSError):
-                    os.kill(child, received.si_signo)
-            ended, status = os.waitpid(child, os.WNOHANG)
-            watch.look(just_ended=ended)
-            if ended:
+                    os.kill(child.pid, received.si_signo)
+            status = child.poll()
+            watch.look(just_ended=None if status is None else child.pid)
+            if status is not None:
                 watch.save()
-                return os.waitstatus_to_exitcode(status)
+                return status
     finally:
         while signal.sigtimedwait(awaited, 0):
             continue
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        unblock()
 
 
 def exit_as(status: int) -> NoReturn:

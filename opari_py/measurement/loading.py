@@ -168,7 +168,8 @@ class _RunBuilder:
         who = f"rank {process.rank}" if self.ranks > 1 else f"process {process.pid}"
         if not process.finished:
             self.warn(header.file, f"{who} ({process.program}) ended abnormally, or is still running", "abnormal-end")
-        if profile.damage:
+        # What was written may refer to what was not.
+        if profile.damage and not header.lost & layout.LOST_PROFILE:
             self.warn(header.file, f"{profile.damage}; what could be read of {who} is shown", "damaged-file")
         for bit, loss in _LOSSES.items():
             if header.lost & bit:
@@ -193,20 +194,27 @@ class _RunBuilder:
             raise OpariError(first.message.replace("it is left out", "no profile is left"), first.code, first.file)
         if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
             self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
+        # Aligning a host's clock may have moved the first start.
+        start_s = min(process.start_s for process in self.processes)
         return Run(
             folder=self.folder,
-            started_ns=self.started_ns,
+            started_ns=self.started_ns + round(start_s * 1e9),
             complete=not self.problems,
             problems=tuple(self.problems),
             regions=resolve_functions(self.catalogue.regions, self.catalogue.code),
             paths=self.catalogue.paths,
-            processes=tuple(self.processes),
+            processes=tuple(_counted_from(start_s, process) for process in self.processes),
             threads=tuple(self.threads),
             metrics=self.catalogue.metrics,
             nodes=Nodes.concatenate(self.nodes),
             values=Values.concatenate(self.values),
             streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
         )
+
+
+def _counted_from(start_s: float, process: Process) -> Process:
+    clock = replace(process.clock, origin_s=process.clock.origin_s - start_s)
+    return replace(process, start_s=process.start_s - start_s, end_s=process.end_s - start_s, clock=clock)
 
 
 def _thread_numbers(lanes: tuple[Lane, ...]) -> Iterator[int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from opari_py.measurement import layout
 from opari_py.measurement.catalogue import Catalogue
-from opari_py.measurement.header import DamagedFile, Header
+from opari_py.measurement.header import LONGEST_LIFE_S, DamagedFile, Header
 from opari_py.measurement.layout import Records
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Values
 
@@ -93,6 +93,9 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     cells = Cells(header)
     paths, regions = _read_paths(cells, catalogue)
     thread_numbers, threads = cells.tagged(layout.THREAD, layout.THREAD_CELL)
+    age = threads["last"] - header.first_ticks
+    in_time = (age >= 0) & (age * tick_s < LONGEST_LIFE_S) & (threads["flush_time"].view(np.uint64) <= age)
+    thread_numbers, threads = thread_numbers[in_time], threads[in_time]
     lane_of = cells.lookup()
     lane_of[thread_numbers] = np.arange(len(threads))
     end = max(header.latest_ticks, alive_ticks, *threads["last"].tolist())
@@ -126,7 +129,13 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), strict=True))
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
     return ProfileFile(
-        lanes, nodes, _read_values(cells, catalogue, numbers), paths, notes, end, _damage(cells, all_sound)
+        lanes,
+        nodes,
+        _read_values(cells, catalogue, numbers),
+        paths,
+        notes,
+        end,
+        _damage(cells, all_sound and bool(in_time.all())),
     )
 
 

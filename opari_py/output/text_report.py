@@ -23,6 +23,12 @@ NOTABLE = 0.2
 NEGLIGIBLE = 0.01
 OPEN_LINES = 4
 THROTTLED_MARK = "*"
+SHORT_TITLES = {
+    "bytes_sent": "sent",
+    "bytes_received": "recv",
+    "bytes_to_device": "to_dev",
+    "bytes_from_device": "from_dev",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +56,7 @@ def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
             0, Text(f"{len(rows) - len(shown)} more rows hold {duration(rest)}; 'report --all' shows them.", "dim")
         )
     for part in (_title(run), "", _table(shown, view, console.width, glyphs), "", *notes):
-        console.print(part, highlight=False, soft_wrap=isinstance(part, Text))
+        console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
 
 
 def _costliest(rows: list[Row], view: str, limit: int) -> list[Row]:
@@ -103,7 +109,9 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         "wait": [_wait(row) for row in rows],
     }
     for name in sorted({name for row in rows for name in row.figures.metrics}):
-        columns[name.removesuffix("_s")] = [_metric(name, row.figures.metrics.get(name)) for row in rows]
+        columns[SHORT_TITLES.get(name, name.removesuffix("_s"))] = [
+            _metric(name, row.figures.metrics.get(name)) for row in rows
+        ]
     if view == "thread":
         longest = max((row.figures.own_s for row in rows), default=0)
         bars = {f"work {glyphs.work}  wait {glyphs.wait}": [_work_and_wait(row, longest, glyphs) for row in rows]}
@@ -112,7 +120,9 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
     taken = sum(_width(title, cells) + 1 for title, cells in (columns | bars).items())
     names = _names(rows, max(width - taken, 24), glyphs)
 
-    table = Table(box=None, padding=(0, 1, 0, 0), pad_edge=False, header_style="bold", width=None)
+    table = Table(
+        box=None, padding=(0, 1, 0, 0), pad_edge=False, header_style="bold", width=taken + _width(view, names)
+    )
     for title, cells in ({view: names} | columns | bars).items():
         justify: JustifyMethod = "right" if title in columns else "left"
         table.add_column(

@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "2"
+#define STATE_VERSION "3"
 
 #define MOST_METRICS 8
 
@@ -109,6 +109,7 @@ typedef struct Thread {
     Frame *frames, *last_frame;
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
     bool sampling;
+    bool has_untimed; /* some region is filtered or throttled */
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */
 

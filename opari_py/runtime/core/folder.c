@@ -92,23 +92,42 @@ static uint64_t new_token(void)
 }
 
 /* setenv may free the array under another thread's getenv; this leaves the old one as it is. */
-static void bequeath(const Core *core)
+static void set_variable(const char *name, const char *start, const char *rest)
 {
-    size_t count = 0, size = sizeof INHERITED + 40 + strlen(core->folder);
+    size_t count = 0, size = strlen(name) + strlen(start) + strlen(rest) + 2;
     while (environ && environ[count])
         count++;
     char **entries = opy_allocate((count + 2) * sizeof *entries), *entry = opy_allocate(size);
     if (!entries || !entry)
         return;
-    snprintf(entry, size, INHERITED "=%016" PRIx64 ":%016" PRIx64 ":%s", core->run, core->requested_folder,
-             core->folder);
+    snprintf(entry, size, "%s=%s%s", name, start, rest);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (strncmp(environ[i], INHERITED "=", sizeof INHERITED))
+        if (strncmp(environ[i], entry, strlen(name) + 1))
             entries[kept++] = environ[i];
     }
     entries[kept] = entry;
     STORE(environ, entries);
+}
+
+/* Writes what makes `path` absolute: nothing, or the working directory and a slash. Returns its length. */
+static size_t write_base(char *buffer, size_t capacity, const char *path)
+{
+    if (*path != '/' && getcwd(buffer, capacity - 1))
+        return strlen(strcat(buffer, "/"));
+    *buffer = '\0';
+    return 0;
+}
+
+/* What child processes need, in whatever directory they start. */
+static void bequeath(const Core *core)
+{
+    char start[PATH_MAX];
+    snprintf(start, sizeof start, "%016" PRIx64 ":%016" PRIx64 ":", core->run, core->requested_folder);
+    set_variable(INHERITED, start, core->folder);
+    const char *filter = variable("OPARI_PY_FILTER");
+    if (*filter && write_base(start, sizeof start, filter))
+        set_variable("OPARI_PY_FILTER", start, filter);
 }
 
 /* OPARI_PY_RUN is TOKEN:REQUEST:FOLDER. It holds while OPARI_PY_OUT is what it was then: REQUEST is its hash. */
@@ -138,11 +157,7 @@ void opy_choose_run(void)
     if (inherit(core))
         return;
     core->run = new_token();
-    size_t length = 0;
-    if (*requested != '/' && getcwd(core->folder, sizeof core->folder - 1)) {
-        length = strlen(core->folder);
-        core->folder[length++] = '/';
-    }
+    size_t length = write_base(core->folder, sizeof core->folder, requested);
     if (*requested)
         snprintf(core->folder + length, sizeof core->folder - length, "%s", requested);
     else

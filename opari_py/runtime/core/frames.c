@@ -48,6 +48,8 @@ COLD void opy_review(Thread *thread, uint64_t id)
     if (!opy_core->throttle_ns || !slot->region->may_throttle || node->depth || !node->visits)
         return;
     if (node->inclusive / node->visits < opy_ticks_in(opy_core->throttle_ns) &&
-        node->own[true] / node->visits < opy_ticks_in(UNCONTENDED_NS))
+        node->own[true] / node->visits < opy_ticks_in(UNCONTENDED_NS)) {
         slot->mode = SLOT_COUNTED;
+        thread->has_untimed = true;
+    }
 }

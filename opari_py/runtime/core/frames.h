@@ -53,8 +53,11 @@ HOT size_t slot_position(uint64_t id)
 
 HOT Slot *known_slot(const Thread *thread, uint64_t id)
 {
+    /* In this order, so that a signal handler that enlarges the table cannot make the mask too large for it. */
+    size_t mask = thread->slot_mask;
+    __atomic_signal_fence(__ATOMIC_ACQUIRE);
     for (size_t position = slot_position(id);; position++) {
-        Slot *slot = &thread->slots[position & thread->slot_mask];
+        Slot *slot = &thread->slots[position & mask];
         if (LIKELY(slot->id == id && slot->region))
             return slot;
         if (!slot->region)

@@ -1,7 +1,7 @@
 /* Regions that begin and end on one thread. */
 #include "frames.h"
 
-HOT void enter(uint64_t id, Text descriptor, bool waiting, bool visit)
+static __attribute__((noinline)) void enter_any(uint64_t id, Text descriptor, bool waiting, bool visit)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -10,7 +10,7 @@ HOT void enter(uint64_t id, Text descriptor, bool waiting, bool visit)
     release(thread);
 }
 
-HOT void leave(uint64_t id, bool whole)
+static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -22,7 +22,38 @@ HOT void leave(uint64_t id, bool whole)
     release(thread);
 }
 
-HOT void change_state(uint64_t id, bool waiting)
+/* A visit that is not timed is settled here, where nothing has been saved or claimed yet. A signal handler's probes
+ * cannot spoil the look-up: slots move, but their old table stays. */
+HOT bool pass_over(Thread *thread, uint64_t id)
+{
+    bool off = LOAD(opy_core->off);
+    const Slot *slot = thread->has_untimed || off ? known_slot(thread, id) : NULL;
+    if (!slot || is_open(slot))
+        return false;
+    if (slot->mode == SLOT_EXCLUDED || off)
+        return true;
+    NodeCell *node = slot->node;
+    if (slot->mode == SLOT_TIMED || !node || node->parent_path != thread->top->path ||
+        (thread->seat && team_has_joined(thread->seat)))
+        return false;
+    node->untimed++;
+    return true;
+}
+
+HOT void enter(uint64_t id, Text descriptor, bool waiting)
+{
+    Thread *thread = opy_thread;
+    if (!thread || !pass_over(thread, id))
+        enter_any(id, descriptor, waiting, true);
+}
+
+HOT bool may_be_open(uint64_t id)
+{
+    const Thread *thread = opy_thread;
+    return !thread || thread->top->id == id || is_open(known_slot(thread, id));
+}
+
+static __attribute__((noinline)) void change_state(uint64_t id, bool waiting)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -34,12 +65,12 @@ HOT void change_state(uint64_t id, bool waiting)
 
 void opy_enter(uint64_t id, const char *descriptor, size_t length)
 {
-    enter(id, (Text){descriptor, length}, false, true);
+    enter(id, (Text){descriptor, length}, false);
 }
 
 void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length)
 {
-    enter(id, (Text){descriptor, length}, true, true);
+    enter(id, (Text){descriptor, length}, true);
 }
 
 void opy_count(uint64_t id, Text descriptor)
@@ -61,12 +92,12 @@ void opy_count(uint64_t id, Text descriptor)
 
 void opari_py_enter(uint64_t id, const char *descriptor)
 {
-    opy_enter(id, descriptor, UNTIL_NUL);
+    enter(id, C_TEXT(descriptor), false);
 }
 
 void opari_py_enter_waiting(uint64_t id, const char *descriptor)
 {
-    opy_enter_waiting(id, descriptor, UNTIL_NUL);
+    enter(id, C_TEXT(descriptor), true);
 }
 
 void opari_py_count(uint64_t id, const char *descriptor)
@@ -76,7 +107,8 @@ void opari_py_count(uint64_t id, const char *descriptor)
 
 void opari_py_exit(uint64_t id)
 {
-    leave(id, true);
+    if (may_be_open(id))
+        leave_any(id, true);
 }
 
 int opari_py_exit_with(uint64_t id, int value)
@@ -92,17 +124,18 @@ void opari_py_wait(uint64_t id)
 
 void opari_py_work(uint64_t id)
 {
-    change_state(id, false);
+    if (may_be_open(id))
+        change_state(id, false);
 }
 
 void opari_py_suspend(uint64_t id)
 {
-    leave(id, false);
+    leave_any(id, false);
 }
 
 void opari_py_resume(uint64_t id, const char *descriptor)
 {
-    enter(id, C_TEXT(descriptor), false, false);
+    enter_any(id, C_TEXT(descriptor), false, false);
 }
 
 void opari_py_on(void)

@@ -15,7 +15,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LANDMARK "opari-py-state-" STATE_VERSION "."
 #define CLOSE_ON_EXEC 1u /* MFD_CLOEXEC, which old C libraries lack */
 #define DEFAULT_THROTTLE_NS 500
 
@@ -64,7 +63,7 @@ void opy_warn(const char *code, const char *format, ...)
 }
 
 /* Without stdio, which would call the program's malloc. */
-static Core *find_core(size_t page)
+static Core *find_core(const char *landmark, size_t page)
 {
     int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (maps < 0)
@@ -81,7 +80,7 @@ static Core *find_core(size_t page)
             }
             line[length] = '\0';
             length = 0;
-            if (strstr(line, " /memfd:" LANDMARK))
+            if (strstr(line, " /memfd:") && strstr(line, landmark))
                 core = (Core *)(uintptr_t)(strtoull(line, NULL, 16) + page);
         }
     }
@@ -89,7 +88,7 @@ static Core *find_core(size_t page)
     return core;
 }
 
-static Core *make_core(size_t page)
+static Core *make_core(const char *landmark, size_t page)
 {
     char *start = mmap(NULL, page + sizeof(Core), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
@@ -100,10 +99,10 @@ static Core *make_core(size_t page)
     core->recording.pid = getpid();
     core->recording.loaded_ns = opy_monotonic_ns();
     /* Without the landmark each copy writes a profile of its own in the same run. */
-    int landmark = (int)syscall(SYS_memfd_create, LANDMARK, CLOSE_ON_EXEC);
-    if (landmark >= 0) {
-        (void)mmap(start, page, PROT_NONE, MAP_PRIVATE | MAP_FIXED, landmark, 0);
-        close(landmark);
+    int file = (int)syscall(SYS_memfd_create, landmark, CLOSE_ON_EXEC);
+    if (file >= 0) {
+        (void)mmap(start, page, PROT_NONE, MAP_PRIVATE | MAP_FIXED, file, 0);
+        close(file);
     }
     return core;
 }
@@ -129,8 +128,10 @@ static void attach_once(void)
 {
     Saved saved = opy_save();
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    Core *core = find_core(page);
-    if (core || (core = make_core(page))) {
+    char landmark[64];
+    snprintf(landmark, sizeof landmark, "opari-py-state-" STATE_VERSION "-%zu-%zu.", sizeof(Core), sizeof(Thread));
+    Core *core = find_core(landmark, page);
+    if (core || (core = make_core(landmark, page))) {
         opy_core = core;
         opy_watch_threads();
         pthread_atfork(NULL, NULL, begin_child);

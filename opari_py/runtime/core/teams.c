@@ -212,7 +212,7 @@ void opy_leave_team(Thread *thread)
 static void trace_team(Thread *thread, const Team *team, int member, int size)
 {
     opari_py_event event = {.kind = EVENT_TEAM, .subject = (uint32_t)member, .peer = (int32_t)team->number,
-                            .detail = (uint16_t)(size > UINT16_MAX ? SIZE_UNKNOWN : size), .token = team->round};
+                            .detail = (uint16_t)(size > UINT16_MAX ? SIZE_UNKNOWN : size), .token = LOAD(team->round)};
     opy_trace_event(thread, &event, thread->cell->last);
 }
 
@@ -227,15 +227,18 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member, in
             frame->node->flags |= NODE_WAIT_UNKNOWN;
         return;
     }
+    /* Read before the seat is taken: from then on the record may serve the next round. */
     bool measured = LOAD(team->measured);
+    uint32_t parent_path = team->parent_path;
+    uint64_t forked_at = team->forked_at;
     STORE(seat->cell->round, LOAD(team->round));
     if (UNLIKELY(thread->cell->member < 0) && team->outermost_of_main)
         thread->cell->member = member;
     Slot *slot = measured ? slot_of(thread, id, NO_TEXT) : NULL;
-    NodeCell *node = slot ? node_of(thread, slot, team->parent_path) : NULL;
+    NodeCell *node = slot ? node_of(thread, slot, parent_path) : NULL;
     const Frame *frame = node ? open_frame(thread, id, node, FRAME_MEMBER, false, true) : NULL;
     if (frame) {
-        node->startup += frame->start > team->forked_at ? frame->start - team->forked_at : 0;
+        node->startup += frame->start > forked_at ? frame->start - forked_at : 0;
         thread->seat = seat->cell;
         thread->cell->seat = seat->index;
         if (thread->buffer)
