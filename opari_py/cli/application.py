@@ -16,6 +16,7 @@ COMMANDS = (
     "config",
     "run",
     "report",
+    "compare",
     "opari2",
 )
 ERROR_STATUS = 2

@@ -15,7 +15,7 @@ _LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for s
 
 # Each begins with a literal, which the regex engine finds at memory speed.
 _C_SIGNS = (
-    rb"pragma(?:\s|\\|/\*[\s\S]*?\*/)+(?:p?omp|acc|[poma]{1,3}\\)",
+    rb"pragma(?:\s|\\|/\*[\s\S]*?\*/)+(?:acc|[OMPomp]{2}|open|parallel|[poma]\\|ac\\)",
     rb"_Pragma",
     rb"omp_(?:set|unset|test|init|destroy)_(?:nest_)?lock",
     rb"omp\s*::?",

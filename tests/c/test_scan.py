@@ -154,6 +154,8 @@ def test_a_target_without_a_known_end_protects_the_rest_of_its_function():
         ),
         ("  #pragma omp for if(a\nfor (;;);", "a.cpp:2:3: warning: 'for' is left as it is: it does not parse"),
         ("#pragma omp paralel\na();", "did you mean 'parallel'? [unknown-directive]"),
+        ("#pragma opm parallel\na();", "did you mean '#pragma omp parallel'?"),
+        ("#pragma parallel for\nfor (;;);", "did you mean '#pragma omp parallel for'?"),
         ("#pragma omp parallel do\nfor (;;);", "this language has no 'do' directive"),
         ("#pragma omp for\nwhile (a);", "no for loop follows it"),
         ("if (a)\n#pragma omp barrier\nb();", "must stand in a compound statement [misplaced]"),

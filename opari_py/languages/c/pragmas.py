@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Directive, DirectiveSyntaxError, parse
 from opari_py.languages.c.lexer import Lexed, clean
 from opari_py.languages.site import Form, Obstacle, Span, unparsed
 
 _SENTINEL = re.compile(r"(?s)\s*(omp|pomp|acc)\b(.*)")
+_NEAR_SENTINEL = re.compile(r"((?i:[omp]{2,3}|openmp))\s+|(?=parallel\s+for\b)")
 _OPERATOR = re.compile(r'_Pragma(?<!\w_Pragma)\s*\(\s*(?:L|u8|[uU])?(")\s*\)')
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _ATTRIBUTE = re.compile(r"\[\s*\[(?:[^\[\];]{0,200},)?\s*(?:using\s+(?:__)?omp(?:__)?\s*:|(?:__)?omp(?:__)?\s*::)")
@@ -31,6 +34,16 @@ class Pragma:
 def find_pragmas(text: str, lexed: Lexed) -> list[Pragma]:
     found = [*_lines(lexed), *_operators(text, lexed.code), *_attributes(text, lexed.code)]
     return sorted(found, key=lambda pragma: pragma.span)
+
+
+def misspelt_sentinels(lexed: Lexed) -> Iterator[tuple[int, Diagnostic]]:
+    """Lines that were surely meant for OpenMP, and that the compiler will pass over."""
+    for line in lexed.lines:
+        if line.keyword == "pragma" and (match := _NEAR_SENTINEL.match(line.text)) and match[1] != "omp":
+            with suppress(DirectiveSyntaxError):
+                if (meant := parse("omp", line.text[match.end() :])).leaves:
+                    message = f"this is no OpenMP directive; did you mean '#pragma omp {meant.name}'?"
+                    yield line.start, Diagnostic("warning", message, "unknown-directive")
 
 
 def _pragma(span: Span, form: Form, api: str, texts: list[str], is_alone: bool = True) -> Pragma:

@@ -40,7 +40,7 @@ class Scanner:
         sites.sort(key=lambda site: site.span.start)
         if sites:
             self.mark_restricted(sites)
-        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites))
+        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings)
 
     def walker(self, offset: int) -> Statements:
         return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
+from opari_py.diagnostics import Diagnostic
 from opari_py.languages.c.conditionals import Conditional, Conditionals
 from opari_py.languages.c.lexer import lex
-from opari_py.languages.c.pragmas import Pragma, find_pragmas
+from opari_py.languages.c.pragmas import Pragma, find_pragmas, misspelt_sentinels
 from opari_py.languages.site import LineMarker, Span
 
 _DEFINITION = re.compile(r"(?s)(\w+)(\([^)]*\))?(.*)")
@@ -28,6 +29,7 @@ class Unit:
     # The definitions that the file itself gives each macro.
     macros: dict[str, list[Macro]] = field(default_factory=dict)
     markers: tuple[LineMarker, ...] = ()
+    warnings: tuple[tuple[int, Diagnostic], ...] = ()
     # What walkers have worked out, where it holds in every configuration.
     closings: dict[int, int] = field(default_factory=dict)
     neutral: dict[tuple[Conditional, str], bool] = field(default_factory=dict)
@@ -37,7 +39,9 @@ class Unit:
 def read_unit(text: str, *, preprocessed: bool) -> Unit:
     lexed = lex(text, preprocessed=preprocessed)
     conditionals = Conditionals(lexed.lines, len(text))
-    unit = Unit(lexed.code, not preprocessed, conditionals, markers=lexed.markers)
+    unit = Unit(
+        lexed.code, not preprocessed, conditionals, markers=lexed.markers, warnings=tuple(misspelt_sentinels(lexed))
+    )
     dead = conditionals.dead_spans()
     pragmas = find_pragmas(text, lexed)
     includes = [line for line in lexed.lines if line.keyword in ("include", "include_next", "embed")]

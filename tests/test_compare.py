@@ -1,0 +1,75 @@
+"""`compare`, and the CI recipe in the docs."""
+
+import json
+import re
+
+import pytest
+from support import ROOT, need, opari_py, sh, write
+
+from opari_py.analysis.comparison import Timing, _verdict
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict"),
+    [
+        ((1,), (1.2,), "slower"),
+        ((1,), (1.05,), "same"),
+        ((1,), (0.5,), "faster"),
+        ((0.001,), (0.004,), "negligible"),
+        ((1, 1, 1), (1, 1, 5), "same"),
+        ((1, 1, 1), (1, 3, 3), "noise"),
+        ((1, 1.5, 2), (1.6, 1.8, 2.1), "noise"),
+        ((1, 1.02, 5), (1.3, 1.31, 1.33), "slower"),
+    ],
+)
+def test_verdicts(base, new, verdict):
+    assert _verdict(Timing(None, base, False), Timing(None, new, False), percent=10, floor_s=0.01) == verdict
+
+
+def program(*naps, padding=""):
+    loops = "".join(f"#pragma omp parallel\nusleep({nap * 1000});\n" for nap in naps)
+    user = "#pragma pomp inst begin(a|`b`)\n#pragma pomp inst end(a|`b`)\n"
+    return f"#include <unistd.h>\n{padding}int main(void) {{\n{loops}{user}}}\n"
+
+
+def record(folder, name, text):
+    write(folder / "app.c", text)
+    opari_py("wrap", "gcc", "-fopenmp", "app.c", "-o", "app", cwd=folder)
+    for number in range(3):
+        sh("./app", cwd=folder, OPARI_PY_OUT=folder / name / str(number))
+
+
+def test_regions_are_matched_across_edits(tmp_path):
+    record(tmp_path, "base", program(20, 100))
+    record(tmp_path, "slow", program(300, 100, padding="\n\n"))
+    record(tmp_path, "more", program(0, 20, 100))
+    done = opari_py("compare", "base", "slow", "--fail-over", "100", "--format", "json", cwd=tmp_path, status=1)
+    assert [each["line"] for each in json.loads(done.stdout)["regions"] if each["verdict"] == "slower"] == [5]
+    assert "slower" in opari_py("compare", "base/0,base/1", "slow/2", cwd=tmp_path).stdout.splitlines()[1]
+    # The new first region takes the id of the old one, and the second that of the third.
+    markdown = opari_py("compare", "base", "more", "--fail-over", "100%", "--format", "markdown", cwd=tmp_path).stdout
+    assert "| `parallel (sum of 3)` | `app.c:3-4` |" in markdown
+    assert "| `` a\\|`b` `` |" in markdown
+
+
+def test_a_run_that_died_passes_no_gate(tmp_path):
+    write(tmp_path / "app.c", program(1).replace("usleep(1000)", "_exit(0)"))
+    opari_py("wrap", "gcc", "-fopenmp", "app.c", cwd=tmp_path)
+    sh("./a.out", cwd=tmp_path, OPARI_PY_OUT="run", OMP_NUM_THREADS=1)
+    assert "[incomplete-run]" in opari_py("compare", "run", "run", "--fail-over", "5", cwd=tmp_path, status=2).stderr
+
+
+def test_the_documented_recipe(tmp_path):
+    need("git", "make")
+    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1]
+    project = tmp_path / "project"
+    write(project / "Makefile", "app: app.c\n\t$(CC) -fopenmp app.c -o app\n")
+    sh("git", "init", cwd=project)
+    for text in (program(20), program(200).replace("parallel", "parallel num_threads(2)")):
+        write(project / "app.c", text)
+        sh("git", "add", ".", cwd=project)
+        sh("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m.", cwd=project)
+    summary = tmp_path / "summary.md"
+    done = sh("sh", write(tmp_path / "ci.sh", recipe), "HEAD~", cwd=project, status=1, GITHUB_STEP_SUMMARY=summary)
+    assert "::notice file=app.c,line=3" in done.stdout
+    assert "**slower**" in summary.read_text()
