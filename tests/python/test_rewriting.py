@@ -57,8 +57,8 @@ AWKWARD = {
     "continuations": b"#omp parallel\nx = (1 +\n2) + \\\n3\ny = 'a\\\nb'\n",
     "comments at the margin": b"def f():\n#omp parallel\n    if 1:\n# note\n   \n\x0c\n        pass\n",
     "future": b'#pomp inst begin(a)\n"""Doc."""\nfrom __future__ import annotations\nx = 1\n#pomp inst end(a)\n',
-    "directive as docstring": b'def f():\n    "omp parallel for"\n    for i in []: pass\n',
-    "barrier as docstring": b'"omp barrier"\n',
+    "directive as docstring": b'def f():\n    "omp parallel for"\n    for i in []: pass\nf()\n',
+    "barrier as docstring": b'"omp barrier"\npass\n',
     "empty region": b"#pomp inst begin(a)\n#pomp inst end(a)\n",
     "before else": b"if 1:\n    x = 1\n    #omp flush\nelse:\n    x = 2\n    #omp flush\n",
     "match": b"match 1:\n    case 1:\n        #omp single\n        x = 1\n    case _:\n        'omp barrier'\n",
@@ -178,7 +178,13 @@ def test_pyccel_blocks_run_to_their_ends():
 
 
 @pytest.mark.parametrize(
-    "text", ["#pythran export f(int)\n" + LOOP, "import omp\n" + LOOP, LOOP.replace("#omp", "#$ omp")]
+    "text",
+    [
+        "#pythran export f(int)\n" + LOOP,
+        "import omp\n" + LOOP,
+        LOOP.replace("#omp parallel for", "'omp parallel for'"),
+        LOOP.replace("#omp", "#$ omp"),
+    ],
 )
 def test_a_file_for_a_compiler_gets_no_probes(text):
     outcome = instrument(text)
@@ -234,6 +240,13 @@ def test_selection_and_noinstrument():
 def test_nothing_stands_between_an_omp4py_construct_and_its_loop():
     text = OMP4PY.replace("        for", "        #omp simd\n        for")
     assert [status for *_, status in listing(text)] == ["measured", "enclosed"]
+
+
+@pytest.mark.parametrize("clauses", ["shared(n) lastprivate(n)", "novel(n)"])
+def test_an_omp4py_construct_that_cannot_be_split_is_timed_from_outside(clauses):
+    outcome = instrument(OMP4PY.replace("parallel for", f"parallel for {clauses}"))
+    assert outcome.entries[0].descriptor.flags == ("outside",)
+    assert f"parallel for {clauses}" in strings(outcome.data)
 
 
 def test_no_probe_reaches_what_pyomp_may_offload():

@@ -67,7 +67,7 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
 
 
 def _is_for_a_compiler(found: "Scan", source: Source) -> bool:
-    return bool(found.compiler) or os.path.exists(os.path.splitext(source.shown_path)[0] + ".pythran")
+    return found.is_for_a_compiler or os.path.exists(os.path.splitext(source.shown_path)[0] + ".pythran")
 
 
 def _compile_error(data: bytes) -> SyntaxError | None:

@@ -9,6 +9,7 @@ _SWITCHES = {"inst on": "on", "inst off": "off"}
 # OMP4Py gives a clause of a combined construct to `parallel` if it can. Splitting does the same.
 _FOR_PARALLEL = ("if", "num_threads", "default", "shared", "private", "firstprivate", "reduction", "copyin")
 _FOR_INNER = ("schedule", "collapse", "ordered", "order", "lastprivate")
+_DATA_SHARING = ("shared", "private", "firstprivate", "lastprivate", "reduction")
 _OMP4PY_MACROS = {
     "parallel": "team",
     "for": "worksharing",
@@ -75,6 +76,10 @@ def _for_omp4py(site: Site) -> Strategy:
 
 
 def _split(directive: Directive) -> tuple[str, str] | None:
+    """None for a clause with no known place, and for a variable in two clauses, which only the whole rejects."""
+    variables = [name for arguments in directive.arguments_of(*_DATA_SHARING) for name in arguments.groups[-1]]
+    if len(set(variables)) < len(variables):
+        return None
     inner_name = directive.leaves[1].name
     outer, inner = ["parallel"], [inner_name]
     for clause in directive.clauses:

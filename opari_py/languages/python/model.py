@@ -8,7 +8,8 @@ from opari_py.languages.site import Obstacle
 
 
 class Dialect(Enum):
-    COMMENT = auto()  # Pythran's `#omp` and `"omp ..."`, `# pragma omp`, and `#pomp`
+    COMMENT = auto()  # Pythran's `#omp`, `# pragma omp`, and `#pomp`
+    STRING = auto()  # Pythran's `"omp ..."` and `if "omp ...":`
     PYCCEL = auto()  # `#$ omp`
     OMP4PY = auto()  # `with omp("...")` and `omp("barrier")`
     NUMBA = auto()  # PyOMP's `with openmp("...")`, and `prange`
@@ -80,10 +81,10 @@ class Site:
 class Scan:
     """`sites` are in source order. An import may stand before line `import_line`.
 
-    `compiler` names the ahead-of-time compiler that the file seems to be written for.
+    `is_for_a_compiler` if the file seems to be written for Pythran or Pyccel.
     """
 
     sites: tuple[Site, ...]
     import_line: int
     indent_unit: str
-    compiler: str | None
+    is_for_a_compiler: bool

@@ -25,6 +25,7 @@ class Names(cst.CSTVisitor):
         self.modules: set[str] = set()
         self.calls: list[cst.Call] = []
         self.defeats_pyccel = False
+        self.only_defines = all(map(_is_definition, module.body))
         module.visit(self)
         # `fast = njit(slow)` is a decorator too.
         self.applied: dict[str, list[cst.BaseExpression]] = {}
@@ -82,10 +83,23 @@ class Names(cst.CSTVisitor):
                 return Translator.OMP4PY
         return Translator.NONE
 
-    def compiler(self, text: str, has_pyccel_directives: bool) -> str | None:
-        if _PYTHRAN_EXPORT.search(text) or "omp" in self.modules:
-            return "Pythran"
+    def is_for_pythran(self, text: str, has_string_directives: bool) -> bool:
+        """Its exports may be given elsewhere; but only Pythran has a module `omp`, and takes strings for directives."""
+        is_exported = bool(_PYTHRAN_EXPORT.search(text))
+        return is_exported or (self.only_defines and (has_string_directives or "omp" in self.modules))
+
+    def is_for_pyccel(self, has_pyccel_directives: bool) -> bool:
         beyond_pyccel = self.defeats_pyccel or (self.modules & sys.stdlib_module_names) - _PYCCEL_KNOWS
-        if "pyccel" in self.modules or (has_pyccel_directives and not beyond_pyccel):
-            return "Pyccel"
-        return None
+        return "pyccel" in self.modules or (has_pyccel_directives and not beyond_pyccel)
+
+
+def _is_definition(statement: cst.CSTNode) -> bool:
+    """Pythran allows nothing else at the top of a module."""
+    return isinstance(statement, cst.FunctionDef) or (
+        isinstance(statement, cst.SimpleStatementLine)
+        and all(
+            isinstance(small, cst.Import | cst.ImportFrom | cst.Assign | cst.AnnAssign)
+            or (isinstance(small, cst.Expr) and string_value(small.value) is not None)
+            for small in statement.body
+        )
+    )

@@ -65,8 +65,11 @@ def scan(text: str, lines: Sequence[str]) -> Scan:
     sites = tuple(sorted(scanner.sites, key=lambda site: (site.line, site.column)))
     firsts = [item.first for item in top.items if isinstance(item, Statement) and item.first > prologue]
     import_line = min([*firsts[:1], *(site.first for site in sites)], default=1)
-    compiler = scanner.names.compiler(text, any(site.dialect is Dialect.PYCCEL for site in sites))
-    return Scan(sites, import_line, module.default_indent, compiler)
+    dialects, names = {site.dialect for site in sites}, scanner.names
+    is_compiled = names.is_for_pythran(text, Dialect.STRING in dialects) or names.is_for_pyccel(
+        Dialect.PYCCEL in dialects
+    )
+    return Scan(sites, import_line, module.default_indent, is_compiled)
 
 
 class _Scanner:

@@ -52,7 +52,7 @@ def read_comment(comment: str) -> Reading | None:
 def read_string(string: str) -> Reading | None:
     if not string.startswith("omp "):
         return None
-    reading = read("omp", string[4:], Dialect.COMMENT)
+    reading = read("omp", string[4:], Dialect.STRING)
     return reading if _is_meant(reading, string[4:]) else None
 
 
