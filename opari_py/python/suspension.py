@@ -145,8 +145,8 @@ def suspendable(function: Function, region: Region | None = None) -> Function:
     import functools
     from types import FunctionType
 
-    code = function.__code__
-    if not code.co_flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR):
+    code = getattr(function, "__code__", None)
+    if not code or not code.co_flags & (GENERATOR | COROUTINE | ASYNC_GENERATOR):
         return function
     kind, delegate = ("async ", "await") if code.co_flags & COROUTINE else ("", "yield from")
     parameters, arguments = _signature(code)

@@ -36,6 +36,9 @@ def count(n):
     #omp parallel for reduction(+:c)
     for i in range(n):
         c += 1
+    #pragma omp parallel for
+    for i in range(n):
+        c += 0
     return c
 """
 PYCCEL = """

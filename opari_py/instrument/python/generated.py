@@ -7,10 +7,15 @@ from itertools import groupby
 
 from opari_py.instrument.model import Entry, Source
 from opari_py.instrument.naming import Label, Namer
+from opari_py.instrument.python.lines import split_lines
 from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
+
+# The first line of a directive. To each tool, the other spellings are comments.
+_PYTHRAN_READS = re.compile(rb"\s*(?:#\s*omp|[^#\s])")
+_PYCCEL_READS = re.compile(rb"\s*#\s*\$\s*omp")
 
 
 class GeneratedNamer(Namer):
@@ -25,9 +30,11 @@ class GeneratedNamer(Namer):
         self.plain = plain
         self.functions: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self.main = modules[0].name
+        is_read = _PYTHRAN_READS if b"__pythran_" in plain.source.data else _PYCCEL_READS
         for module in modules:
+            lines = split_lines(module.data)[1]
             for entry in instrument_python(module, Selection()).entries:
-                if entry.descriptor.group == "openmp":
+                if is_read.match(b"".join(lines[entry.descriptor.line - 1 : entry.descriptor.line])):
                     self.functions[module.name, entry.descriptor.function].append(entry)
 
     def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
