@@ -1,5 +1,6 @@
 """Spreads work on files over processes."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
 _ITEMS_PER_WORKER = 24
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def usable_cores() -> int:
@@ -23,6 +25,8 @@ def for_each(
 ) -> list[Result]:
     """Results in the order of `items`, whatever `jobs` is."""
     results = []
+    # Scanning makes many small objects and few cycles.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for result in _results(work, items, min(jobs or usable_cores(), len(items) // _ITEMS_PER_WORKER)):
         results.append(result)
         if progress:

@@ -9,21 +9,21 @@ from opari_py.languages.c.functions import Function, Functions
 from opari_py.languages.c.unit import Unit
 from opari_py.languages.site import Span
 
-_RESTRICTED = re.compile(r"\b(constexpr|consteval|__device__|__global__)\b")
+_RESTRICTED = (re.compile(r"(const(?<!\wconst)(?:expr|eval))\b"), re.compile(r"(__(?<!\w__)(?:device|global)__)\b"))
 _CALLED = re.compile(r"(?<!\w)(\w++)\s*+[(<]")
 _WORD = re.compile(r"\w+")
 _NAMED_LAMBDA = re.compile(r"(?<!\w)(\w++)\s*+=\s*+\[[^;{}]{0,400}\{")
 
 
 def restricted_functions(unit: Unit, functions: Functions) -> Iterator[tuple[Span, str]]:
-    for word in _RESTRICTED.finditer(unit.code):
+    for word in (word for pattern in _RESTRICTED for word in pattern.finditer(unit.code)):
         function = functions.at(word.start())
         if function and word.start() < function.body.start:
             yield function.body, f"no probe may stand in a {word[1]} function"
     names = {
         name for start, each in _directives(unit) if each.name == "declare simd" for name in _declared(unit, start)
     }
-    for function in functions.all:
+    for function in functions.all if names else ():
         if function.short_name in names:
             yield function.body, "no probe may stand in a 'declare simd' function"
 

@@ -2,8 +2,10 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from opari_py.languages.c.tokens import Tokens, Unclear
 from opari_py.languages.c.unit import Unit
@@ -11,6 +13,9 @@ from opari_py.languages.site import MAX_NESTING, Span
 
 _MAX_HEADING = 4000
 _BOUNDARY = re.compile(r"[{};]")
+_MAY_OPEN_SCOPE = re.compile(r'namespace|class|struct|union|[":]')
+_MAY_BE_NAME = re.compile(r"(?<!\w)(?:operator\b|\w++(?=\s*+[(<=\[]))")
+_HANDLER = re.compile(r"catch\b")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _ANGLES = re.compile(r"<[^<>;]*>")
 _OPERATOR = re.compile(r"\boperator\b\s*(\(\s*\)|[^(]*)")
@@ -24,14 +29,19 @@ _INITIALISER_LIST = re.compile(r"@[\w\s]*:(?!:).*\w\s*$", re.S)
 _VARIABLE = re.compile(r"(\w+)\s*(?:\[[^=]*\]\s*)?=")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Function:
-    """`span` takes in the heading. `overload` is the parameter list, if an earlier function has the same name."""
+    """`span` takes in the heading. The name is worked out only when asked for: most functions hold no directive."""
 
-    name: str
+    scopes: tuple[str, ...]
+    heading: str
     span: Span
     body: Span
-    overload: str = ""
+
+    @cached_property
+    def name(self) -> str:
+        own_name = _function_name(_outline(self.heading))
+        return own_name and "::".join(filter(None, (*self.scopes, own_name)))
 
     @property
     def short_name(self) -> str:
@@ -39,42 +49,53 @@ class Function:
 
 
 class Functions:
+    """Every pair of braces outside a function that is no class or namespace; some are initialisers, without a name."""
+
     def __init__(self, unit: Unit) -> None:
         self.all = list(_definitions(unit))
         self._starts = [function.span.start for function in self.all]
 
     def at(self, offset: int) -> Function | None:
         index = bisect_right(self._starts, offset) - 1
-        return self.all[index] if index >= 0 and self.all[index].span.holds(offset) else None
+        return self.all[index] if index >= 0 and self.all[index].span.holds(offset) and self.all[index].name else None
+
+    def overload(self, function: Function) -> str:
+        """The parameter list, if an earlier function has the same name."""
+        word = "operator" if function.short_name.startswith("operator") else function.short_name.lstrip("~")
+        first = next((each for each in self._by_word.get(word, ()) if each.name == function.name), function)
+        return "" if first is function else "".join(function.heading[function.heading.find("(") :].split())
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Function]]:
+        index = defaultdict(list)
+        for function in self.all:
+            for word in _MAY_BE_NAME.findall(function.heading):
+                index[word].append(function)
+        return index
 
 
 def _definitions(unit: Unit) -> Iterator[Function]:
     code = unit.code
-    scopes: list[str] = []
-    names: set[str] = set()
-    name = ""
+    scopes: tuple[str, ...] = ()
+    last_heading = ""
     start = position = previous_start = 0
     while boundary := _BOUNDARY.search(code, position):
         at, position = boundary.span()
         if boundary[0] == "{":
-            heading = code[start:at].strip()[-_MAX_HEADING:]
             # An old-style definition declares its parameters between the heading and the body.
-            outline = _outline(heading or code[previous_start:at].strip()[:_MAX_HEADING])
-            scope = _scope_name(outline)
+            heading = code[start:at].strip()[-_MAX_HEADING:] or code[previous_start:at].strip()[:_MAX_HEADING]
+            outline = _outline(heading) if _MAY_OPEN_SCOPE.search(heading) else ""
+            scope = _scope_name(outline) if outline else None
             if scope is not None and len(scopes) < MAX_NESTING:
-                scopes.append(scope)
+                scopes += (scope,)
             else:
                 position = _body_end(unit, at)
                 if _INITIALISER_LIST.search(outline):  # the braces of `member{1}`
                     continue
-                own_name = _function_name(outline)
-                name = name if own_name == "catch" else "::".join(filter(None, (*scopes, own_name)))
-                parameters = "".join(heading[heading.find("(") :].split()) if name in names else ""
-                names.add(name)
-                if own_name:
-                    yield Function(name, Span(start, position), Span(at, position), parameters)
-        elif boundary[0] == "}" and scopes:
-            scopes.pop()
+                last_heading = last_heading if _HANDLER.match(heading) else heading
+                yield Function(scopes, last_heading, Span(start, position), Span(at, position))
+        elif boundary[0] == "}":
+            scopes = scopes[:-1]
         if boundary[0] != ";" or code.find("(", start, at) >= 0:
             previous_start = start if boundary[0] == ";" else position
         start = position

@@ -55,7 +55,7 @@ class Scanner:
         for number, directive in enumerate(pragma.directives):
             if directive.is_end:
                 continue
-            name, overload = (function.name, function.overload) if function else ("", "")
+            name, overload = (function.name, self.functions.overload(function)) if function else ("", "")
             site = Site(directive, pragma.span, name, pragma.form, obstacle=pragma.obstacle, overload=overload)
             if number:
                 site = replace(site, enclosure="no probe may stand inside an attribute")
@@ -149,7 +149,11 @@ class Scanner:
         if is_member or (before.is_word and before.text not in ("return", "else", "do") and not before.text.isupper()):
             return None
         site = Site(
-            routine_call(call[0]), Span(start, call.end()), function.name, Form.CALL, overload=function.overload
+            routine_call(call[0]),
+            Span(start, call.end()),
+            function.name,
+            Form.CALL,
+            overload=self.functions.overload(function),
         )
         try:
             end = walker.bracketed(call.end(), "(")
@@ -206,7 +210,7 @@ class Scanner:
         for name, opening in named_lambdas(self.unit):
             with suppress(Unclear):
                 body = Span(opening, self.walker(opening).close(opening))
-                yield Function(name, body, body)
+                yield Function((), f"{name}()", body, body)
 
     def macro_directives(self) -> Iterator[tuple[Span, set[str]]]:
         """The statements after this file's macros that may write a directive with no room for probes."""
