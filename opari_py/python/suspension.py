@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # The flags of a code object, as in `inspect`, which is slow to import.
 _VARARGS, _VARKEYWORDS, GENERATOR, COROUTINE, _ITERABLE_COROUTINE, ASYNC_GENERATOR = 4, 8, 32, 128, 256, 512
 
+STAND_IN_FILE = "<opari-py>"
 # Each stand-in is of the same kind as the function, and has its parameters, so that `inspect` and a wrong call behave
 # as before. Its own names are odd, so that no parameter hides them. A bare `raise` adds no frame to a traceback.
 _DELEGATE = """
@@ -166,7 +167,7 @@ _codes: dict[tuple[str, int], CodeType] = {}
 def _compiled(text: str, flags: int) -> CodeType:
     if (text, flags) not in _codes:
         scope: dict[str, Any] = {}
-        exec(compile(text, "<opari-py>", "exec", dont_inherit=True), scope)
+        exec(compile(text, STAND_IN_FILE, "exec", dont_inherit=True), scope)
         code = scope["stand_in"].__code__
         _codes[text, flags] = code.replace(co_flags=code.co_flags | flags)
     return _codes[text, flags]

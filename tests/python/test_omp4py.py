@@ -122,3 +122,30 @@ def test_tracebacks_name_the_original_lines(tmp_path):
     assert measured[-3:] == plain[-3:]
     places = [[line.split(",")[1] for line in lines if "app.py" in line] for lines in (plain, measured)]
     assert places[0] == places[1] == [" line 15", " line 10", " line 13"]
+
+
+def test_a_rejected_function_leaves_others_measured(run_script):
+    output, profile = run_script("""
+        import inspect
+        from omp4py import omp
+
+        def wrong():
+            with omp("parallel"):
+                return 1
+
+        def numbers():
+            with omp("parallel num_threads(2)"):
+                pass
+            #pomp inst begin(yield)
+            yield 1
+            #pomp inst end(yield)
+
+        for _ in range(2):
+            try:
+                omp(wrong)
+            except Exception as error:
+                print(type(error).__name__)
+        print(list(omp(numbers)()), inspect.getsource(wrong))
+    """)
+    assert output.startswith("OmpSyntaxError\nOmpSyntaxError\n[1]")
+    assert {entry["name"]: entry["visits"] for entry in profile["regions"]} == {"parallel": 2, "yield": 1}

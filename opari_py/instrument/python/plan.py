@@ -146,6 +146,8 @@ class _Planner:
             return Status.DISABLED, refusal
         if any(outer.dialect is Dialect.NUMBA for outer in self.around):
             return Status.ENCLOSED, "numba compiles the construct around it as a whole"
+        if site.dialect is Dialect.NUMBA and directive.name.partition(" ")[0] in ("task", "taskloop"):
+            return Status.ENCLOSED, "its time is in the parallel region that calls its function"
         if site.enclosure:
             return Status.ENCLOSED, site.enclosure
         if site.dialect is Dialect.OMP4PY and directive.name == "section" and site.header is None:
@@ -167,8 +169,6 @@ class _Planner:
             return Obstacle("compiled-function", "its function is compiled for a place where no probe can run")
         if is_jitted(site) and (site.escapes or site.suspends):
             return Obstacle("jump-out", "control may jump out of it, and numba allows no 'try' to catch that")
-        if site.dialect is Dialect.NUMBA and directive.leaves[0].name in ("task", "taskloop"):
-            return Obstacle("orphaned", "from outside, only its creation could be timed")
         if is_jitted(site) and self.offloading and site.scope not in self.offloading:
             return Obstacle("device-code", "a target region may call its function")
         return None
