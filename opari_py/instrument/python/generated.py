@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from opari_py.instrument.model import Entry, Source
-from opari_py.instrument.naming import Label, Namer
+from opari_py.instrument.naming import Label, Namer, construct_of
+from opari_py.instrument.python.alignment import Item, align
 from opari_py.instrument.python.lines import split_lines
 from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
@@ -19,7 +20,7 @@ _PYCCEL_READS = re.compile(rb"\s*#\s*\$\s*omp")
 
 
 class GeneratedNamer(Namer):
-    """Both tools keep a function's name, with affixes, and the order of its directives.
+    """Both tools keep a function's name, with affixes, and the nesting and order of its directives.
 
     A directive that cannot be told for certain keeps its place in the generated file.
     """
@@ -40,22 +41,35 @@ class GeneratedNamer(Namer):
     def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
         labels = self.plain.labels(sites, positions)
         directives = [index for index, site in enumerate(sites) if site.directive.api == "omp"]
-        for function, group in groupby(directives, key=lambda index: sites[index].function):
-            indices = list(group)
-            constructs = [re.sub(r"\bdo\b", "for", labels[index].descriptor.construct) for index in indices]
-            for index, entry in zip(indices, self.originals(function, constructs), strict=False):
-                labels[index] = Label(entry.id, entry.descriptor)
+        for function, indices in groupby(directives, key=lambda index: sites[index].function):
+            generated = [
+                Item(
+                    index,
+                    re.sub(r"\bdo\b", "for", construct_of(sites[index])),
+                    sites[index].span.start,
+                    sites[index].end,
+                )
+                for index in indices
+            ]
+            entries = self.entries_of(function, {item.construct for item in generated})
+            written = [
+                Item(index, place.construct, place.line, place.end_line + 1)
+                for index, place in enumerate(entry.descriptor for entry in entries)
+            ]
+            for index, original in align(generated, written):
+                labels[index] = Label(entries[original].id, entries[original].descriptor)
         return labels
 
-    def originals(self, generated: str, constructs: list[str]) -> list[Entry]:
+    def entries_of(self, generated: str, constructs: set[str]) -> list[Entry]:
+        """Those of the one Python function that a generated function is likest to; none if there is no such one."""
         generated = re.sub(r"::(?:operator\s*\(\)|next)$", "", generated).rpartition("::")[2]
         imported = re.match(r"__pythran_imported__(\w+)\$", generated)
         ranked = []
         for (file, function), entries in self.functions.items():
             is_its_file = f"/{file}".endswith(f"/{imported[1]}.py") if imported else file == self.main
             likeness = _likeness(generated, function) if is_its_file else None
-            if likeness and (match := _only_match(constructs, entries)):
-                ranked.append((likeness, match))
+            if likeness and constructs <= {entry.descriptor.construct for entry in entries}:
+                ranked.append((likeness, entries))
         ranked.sort(key=lambda pair: pair[0])
         is_certain = len(ranked) == 1 or (len(ranked) > 1 and ranked[-1][0] > ranked[-2][0])
         return ranked[-1][1] if is_certain else []
@@ -73,19 +87,3 @@ def _likeness(generated: str, function: str) -> tuple[int, ...] | None:
         return None
     prefix = generated[: match.start()].lower()
     return (len(name), name in generated, sum(1 if part.lower() in prefix else -1 for part in outer))
-
-
-def _only_match(constructs: list[str], entries: list[Entry]) -> list[Entry]:
-    """The entries that these constructs stand for, if there is just one way to choose them: dead code is dropped."""
-    if len(constructs) > len(entries) and not len(constructs) % len(entries):
-        # Versions of one function may follow each other under one name.
-        repeated = entries * (len(constructs) // len(entries))
-        return repeated if [entry.descriptor.construct for entry in repeated] == constructs else []
-    earliest = _earliest_match(constructs, entries)
-    return earliest if earliest == _earliest_match(constructs[::-1], entries[::-1])[::-1] else []
-
-
-def _earliest_match(constructs: list[str], entries: list[Entry]) -> list[Entry]:
-    rest = iter(entries)
-    found = [next((entry for entry in rest if entry.descriptor.construct == name), None) for name in constructs]
-    return [entry for entry in found if entry] if all(found) else []
