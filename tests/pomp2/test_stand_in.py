@@ -213,6 +213,13 @@ def test_a_refusal_writes_nothing(arguments, code, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.c", ONE_REGION)]
 
 
+def test_file_and_line_macros_keep_their_values(tmp_path):
+    source = tmp_path / "a.F"
+    source.write_text("c$omp parallel\nc$omp end parallel\n      print *, __FILE__, __LINE__\n      end\n")
+    build(OURS, source)
+    assert events(tmp_path)[0].split() == ["a.F", "3"]
+
+
 def test_no_event_comes_from_a_team_that_has_none(tmp_path):
     code = "#pragma omp parallel masked taskloop\nfor (int i = 0; i < 4; i++) {\n#pragma omp atomic\nn++;\n}"
     source = write(tmp_path / "a.c", f"int main(void) {{\nint n = 0;\n{code}\nreturn n - 4;\n}}\n")

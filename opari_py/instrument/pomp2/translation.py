@@ -59,7 +59,8 @@ class _Translation:
     def __init__(self, source: Source, host: Host) -> None:
         self.source = source
         self.host = host
-        self.path = _as_text(os.path.abspath(source.name))
+        # As given, so that __FILE__ stays what it was; a longer one might not fit in a Fortran line.
+        self.path = _as_text(source.name)
         self.text = host.prepare(source.data.decode("latin-1"), source.name)
         lines = scannable(self.text, host.dialect)
         self.scan = host.dialect.scan(lines)
@@ -102,7 +103,7 @@ class _Translation:
 
     def lines(self, span: Span) -> ctc.Lines:
         file, first, _ = self.positions.at(span.start)
-        path = self.path if file is None else _as_text(os.path.abspath(as_path(file)))
+        path = _as_text(os.path.abspath(self.source.name if file is None else as_path(file)))
         return ctc.Lines(path, first, self.positions.at(span.end - 1).line)
 
 
