@@ -14,8 +14,8 @@ demo: $(VENV)/installed
 	cd build/demo && $(BIN)/opari-py run --quiet -- ./stommel
 	cd build/demo && $(BIN)/opari-py report
 
-test: system-packages lint
-	$(BIN)/pytest -q -n auto
+test: system-packages lint $(VENV)/open-mpi
+	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .
@@ -27,6 +27,14 @@ bench: system-packages $(VENV)/installed-for-tests
 
 system-packages:
 	@sh tests/install-system-packages.sh
+
+# Debian's Open MPI would displace its MPICH as `mpicc`, so this one comes from conda-forge.
+$(VENV)/open-mpi: | $(VENV)/installed-for-tests
+	@if installer=$$(command -v micromamba || command -v mamba || command -v conda); then \
+	    "$$installer" create --quiet --yes --prefix $(abspath $@) --channel conda-forge openmpi; \
+	else \
+	    echo "Open MPI's tests will be skipped until you run: conda create -p $@ -c conda-forge openmpi"; \
+	fi
 
 $(VENV)/installed: $(INSTALL_INPUTS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -7,12 +7,14 @@ import click
 
 from opari_py.resources import PACKAGE
 from opari_py.toolchain import runtime_build
+from opari_py.toolchain.command import Command
+from opari_py.toolchain.wrapper import link_additions
 
 
 @click.command("config")
 @click.option("--cflags", is_flag=True, help="Print the flags for compiling.")
 @click.option("--libs", is_flag=True, help="Print the flags for linking; builds the runtime on first use.")
-@click.option("--compiler", metavar="COMMAND", help="The compiler that will link, if it builds for another machine.")
+@click.option("--compiler", metavar="COMMAND", help="The compiler that will link, if it is MPI's or a cross-compiler.")
 @click.option("--cmake", is_flag=True, help="Print the path of the CMake module instead.")
 def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None:
     """Print flags for building an instrumented mirror by hand. They suit C, C++ and Fortran."""
@@ -23,5 +25,7 @@ def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None
         raise click.UsageError("give --cflags, --libs or both")
     flags = runtime_build.compile_flags() if cflags else []
     if libs:
-        flags += runtime_build.link_flags(compiler.split() if compiler else None)
+        flags += (
+            link_additions(Command(compiler.split())) if compiler and compiler.strip() else runtime_build.link_flags()
+        )
     click.echo(shlex.join(flags))

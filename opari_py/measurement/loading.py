@@ -26,7 +26,7 @@ Progress = Callable[[list[Header]], Iterable[Header]]
 _LOSSES = {
     layout.LOST_PROFILE: "part of the profile could not be written",
     layout.LOST_TRACE: "part of the trace could not be written",
-    layout.LOST_VISITS: "visits were dropped: memory ran out, or a region was entered millions of times and never left",
+    layout.LOST_VISITS: "visits were dropped: no memory, a region never left, or a jump out of a signal handler",
     layout.LOST_METRICS: "a thread could not read its counters, so its metrics are missing or short",
 }
 _VISITS_PER_COST = 1024
@@ -121,7 +121,8 @@ class _RunBuilder:
             file=header.file,
             start_s=clock.moment(header.first_ticks) - (header.first_ns - header.loaded_ns) / 1e9,
             end_s=clock.moment(profile.end_ticks),
-            finished=bool(header.finished) or was_replaced,
+            # MPI_Abort may end in a plain exit().
+            finished=(bool(header.finished) or was_replaced) and "aborted" not in profile.notes,
             clock=clock,
             visit_cost_s=header.visit_cost * clock.tick_s / _VISITS_PER_COST,
             notes=profile.notes,

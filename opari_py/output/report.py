@@ -30,17 +30,29 @@ Item = TypeVar("Item")
 
 def write_report(run: "Run", view: str, format_name: str, file: str | None = None, top: int | None = None) -> None:
     if file and file != "-":
-        data = "".join(_render(run, view, format_name, top or 0)).encode()
-        if os.path.exists(file) and not os.path.isfile(file):
-            with open(file, "wb") as stream:  # A pipe or a device is not to be replaced.
-                stream.write(data)
-        else:
-            write_atomically(os.path.realpath(file) if os.path.islink(file) else file, data)
+        save(file, "".join(_render(run, view, format_name, top or 0)).encode())
     elif format_name == "text":
         print_table(run, view, top)
     else:
         _tolerate_any_name(sys.stdout)
         sys.stdout.writelines(_render(run, view, format_name, top))
+
+
+def write_matrix(run: "Run", format_name: str, file: str | None = None) -> None:
+    from opari_py.output.matrix_report import render
+
+    if file and file != "-":
+        save(file, render(run, format_name).encode())
+    else:
+        sys.stdout.write(render(run, format_name))
+
+
+def save(file: str, data: bytes) -> None:
+    if os.path.exists(file) and not os.path.isfile(file):
+        with open(file, "wb") as stream:  # A pipe or a device is not to be replaced.
+            stream.write(data)
+    else:
+        write_atomically(os.path.realpath(file) if os.path.islink(file) else file, data)
 
 
 def print_table(run: "Run", view: str, top: int | None, stderr: bool = False) -> None:

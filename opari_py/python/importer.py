@@ -55,6 +55,10 @@ class _ModuleFinder:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec:
+                if name == "mpi4py.MPI" and spec.origin:
+                    from opari_py.python.mpi import load_wrappers
+
+                    load_wrappers(spec.origin)
                 if type(spec.loader) is SourceFileLoader and places.is_wanted(name, spec.loader.path):
                     spec.loader = _Loader(spec.loader.name, spec.loader.path)
                 return spec

@@ -5,6 +5,7 @@ The wrapper imports this for every file, so whatever only a build needs is impor
 
 import os
 import zlib
+from collections.abc import Callable
 
 from opari_py.diagnostics import OpariError
 from opari_py.resources import PACKAGE, cache_folder
@@ -55,8 +56,7 @@ def archive_folder(compiler: list[str] | None = None) -> str:
     flags += os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
     folder = os.path.join(cache, _fingerprint([prefix, os.environ.get("OPARI_PY_CC", ""), *flags]))
     archive = os.path.join(folder, f"lib{LIBRARY}.a")
-    if not os.path.exists(archive):
-        _build(archive, _c_compiler(words, prefix, flags), prefix, flags)
+    build_once(archive, lambda scratch: _build(_c_compiler(words, prefix, flags), prefix, flags, scratch))
     return folder
 
 
@@ -97,33 +97,41 @@ def _c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
     raise OpariError("the runtime needs a C compiler, and none was found; set OPARI_PY_CC", "no-compiler")
 
 
-def _build(archive: str, compiler: list[str], prefix: str, flags: list[str]) -> None:
+def _build(compiler: list[str], prefix: str, flags: list[str], scratch: str) -> None:
+    import shutil
+
+    # One translation unit a folder: an anchor then brings in all of it, and calls between files are inlined.
+    members = {"opari_py_core": CORE, "opari_py_functions": FUNCTIONS}
+    for member, sources in members.items():
+        with open(os.path.join(scratch, f"{member}.c"), "w") as unit:
+            unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in _sources(sources))
+        run_tool([*compiler, *BUILD_FLAGS, *flags, f"-I{sources}", "-c", "-x", "c", f"{member}.c"], scratch)
+    objects = [f"{member}.o" for member in members]
+    run_tool([shutil.which(f"{prefix}ar") or "ar", "rcs", f"lib{LIBRARY}.a", *objects], scratch)
+
+
+def build_once(product: str, build: Callable[[str], None]) -> str:
+    """Returns `product`. If it is not there, `build` makes a file of its name in the scratch folder that it is given."""
+    if os.path.exists(product):
+        return product
     import contextlib
     import fcntl
-    import shutil
     import tempfile
 
-    folder = os.path.dirname(archive)
+    folder, name = os.path.split(product)
     os.makedirs(folder, exist_ok=True)
     with open(os.path.join(folder, "lock"), "w") as lock:
-        # The lock only saves work under `make -j`; the rename is what keeps the archive whole.
+        # The lock only saves work under `make -j`; the rename is what keeps the product whole.
         with contextlib.suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX)
-        if os.path.exists(archive):
-            return
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            # One translation unit a folder: an anchor then brings in all of it, and calls between files are inlined.
-            members = {"opari_py_core": CORE, "opari_py_functions": FUNCTIONS}
-            for member, sources in members.items():
-                with open(os.path.join(scratch, f"{member}.c"), "w") as unit:
-                    unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in _sources(sources))
-                _run([*compiler, *BUILD_FLAGS, *flags, f"-I{sources}", "-c", "-x", "c", f"{member}.c"], scratch)
-            objects = [f"{member}.o" for member in members]
-            _run([shutil.which(f"{prefix}ar") or "ar", "rcs", "built.a", *objects], scratch)
-            os.replace(os.path.join(scratch, "built.a"), archive)
+        if not os.path.exists(product):
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                build(scratch)
+                os.replace(os.path.join(scratch, name), product)
+    return product
 
 
-def _run(command: list[str], folder: str) -> None:
+def run_tool(command: list[str], folder: str) -> str:
     import subprocess
 
     program = os.path.abspath(command[0]) if os.sep in command[0] else command[0]
@@ -138,3 +146,4 @@ def _run(command: list[str], folder: str) -> None:
     if done.returncode:
         output = done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
         raise OpariError(f"cannot build the runtime with {command[0]}: {output}", "runtime-build")
+    return done.stdout.decode(errors="replace")

@@ -38,7 +38,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     if not command.makes_code:
         return process.hand_over(command.words)
     functions = bool(options and options.functions)
-    additions = _link_additions(command, functions) if command.links else []
+    additions = link_additions(command, functions) if command.links else []
     if functions:
         additions.append("-finstrument-functions")
     readings = [Reading(command, source) for source in command.sources]
@@ -54,7 +54,13 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     return compile_instrumented(command, readings, settings, additions)
 
 
-def _link_additions(command: Command, functions: bool) -> list[str]:
+def link_additions(command: Command, functions: bool = False) -> list[str]:
+    from opari_py.toolchain.mpi.finding import uses_mpi
     from opari_py.toolchain.runtime_build import link_flags
 
-    return link_flags([command.compiler, *(option[0] for option in command.options)], functions)
+    flags = link_flags([command.compiler, *(option[0] for option in command.options)], functions)
+    if not uses_mpi(command):
+        return flags
+    from opari_py.toolchain.mpi.building import mpi_link_flags
+
+    return [*mpi_link_flags(command), *flags]

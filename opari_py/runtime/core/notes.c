@@ -32,6 +32,12 @@ void opari_py_set_rank(int32_t rank, int32_t ranks)
     }
 }
 
+const char *opari_py_trace_file(void)
+{
+    Header *header = started_header();
+    return header && header->chunk_size ? opy_core->recording.trace_file : NULL;
+}
+
 uint64_t opari_py_now(void)
 {
     return started_header() ? read_clock() : 0;

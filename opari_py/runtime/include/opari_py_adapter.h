@@ -67,7 +67,7 @@ typedef enum {
     OPARI_PY_RECEIVE,          /* subject, peer, tag, size */
     OPARI_PY_SEND_START,       /* subject, peer, tag, size; token: the request */
     OPARI_PY_SEND_COMPLETE,    /* token */
-    OPARI_PY_RECEIVE_START,    /* token */
+    OPARI_PY_RECEIVE_START,    /* subject, token; peer and tag, negative for a wildcard */
     OPARI_PY_RECEIVE_COMPLETE, /* subject, peer, tag, size, token */
     OPARI_PY_REQUEST_CANCELLED, /* token */
     OPARI_PY_COLLECTIVE_BEGIN,
@@ -92,6 +92,8 @@ typedef struct {
 } opari_py_event;
 
 int opari_py_tracing(void);
+/* The path of this process's trace; null if it has none. */
+const char *opari_py_trace_file(void);
 void opari_py_trace(const opari_py_event *event);
 
 #ifdef __cplusplus

@@ -1,0 +1,118 @@
+/* What the generated MPI wrappers call. Only PMPI is used here, and only with arguments that MPI has accepted, so
+ * that no error handler runs because of measuring. */
+#ifndef OPARI_PY_MPI_ADAPTER_H
+#define OPARI_PY_MPI_ADAPTER_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "opari_py_adapter.h"
+
+/* Weak, so that a program's own PMPI wrapper takes precedence. */
+#define WRAPPER __attribute__((weak, visibility("default")))
+#define KEY(handle) ((uint64_t)(uintptr_t)(handle))
+#define FEW_REQUESTS 16
+
+#pragma GCC visibility push(hidden)
+
+/* Set while a Fortran wrapper runs: the library's binding may call the C one, which must not count again. */
+extern __thread bool opm_in_fortran;
+
+/* Ranks in MPI_COMM_WORLD. Equal groups are one object, which is never freed. */
+typedef struct Group {
+    struct Group *next;
+    int size;
+    int world_ranks[];
+} Group;
+
+/* A communicator or window. `peers` is the remote group of an inter-communicator, and null if it is not known. */
+typedef struct {
+    uint32_t id;
+    const Group *members, *peers;
+    int rank;
+    bool is_inter;
+} Team;
+
+typedef enum { COMMUNICATOR, WINDOW, MESSAGE, REQUEST } HandleKind;
+typedef enum { SENDING, RECEIVING, READING } Purpose;
+
+/* What a handle stands for. All but `team` are a request's. */
+typedef struct Record {
+    struct Record *next;
+    uint64_t key;
+    HandleKind kind;
+    Team team;
+    Purpose purpose;
+    bool is_persistent, is_active;
+    int peer, tag;
+    uint32_t path;
+    uint64_t bytes, token;
+} Record;
+
+/* handles.c */
+void opm_keep(Record record);
+void opm_put_back(Record *record);
+Record *opm_take(HandleKind kind, uint64_t key);
+bool opm_find(HandleKind kind, uint64_t key, Team *team);
+Team opm_take_team(HandleKind kind, uint64_t key);
+
+/* teams.c */
+void opm_define_world(void);
+Team opm_team(MPI_Comm comm);
+void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created, MPI_Comm alike);
+void opm_define_window(MPI_Comm comm, MPI_Win window);
+int32_t opm_world_rank(Team team, int peer);
+
+/* clocks.c */
+void opm_start(void);
+void opm_finish(void);
+
+/* messages.c */
+uint64_t opm_bytes(MPI_Count count, MPI_Datatype type);
+uint64_t opm_bytes_in(const MPI_Status *status);
+void opm_sent(uint64_t id, MPI_Comm comm, int peer, int tag, uint64_t bytes);
+void opm_received(uint64_t id, Team team, const MPI_Status *status);
+void opm_accessed(uint64_t id, opari_py_event_kind kind, MPI_Win window, int peer, uint64_t bytes);
+
+/* requests.c */
+typedef struct {
+    bool is_fortran;
+    int count;
+    const void *requests;
+    void *statuses, *allocated_statuses;
+    Record **records, *few_records[FEW_REQUESTS];
+    MPI_Status few_statuses[FEW_REQUESTS];
+} Completion;
+
+void opm_track(uint64_t id, MPI_Request request, Record record);
+void opm_start_all(uint64_t id, int count, const void *requests, bool is_fortran);
+void opm_forget_request(Record *record, bool was_freed);
+/* Returns the statuses to pass on: the caller's, or room of our own where it ignores what we need. */
+void *opm_before_completion(Completion *completion, int count, const void *requests, void *statuses, bool ignored,
+                            bool is_fortran);
+/* `done` requests have completed: those at `indices`, or the first so many. */
+void opm_after_completion(Completion *completion, int done, const int *indices, int first_index);
+MPI_Status opm_status(const void *statuses, int index, bool is_fortran);
+
+/* collectives.c. The numbers are OTF2's. */
+typedef enum {
+    BARRIER, BCAST, GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV, ALLTOALLW,
+    ALLREDUCE, REDUCE, REDUCE_SCATTER, SCAN, EXSCAN, REDUCE_SCATTER_BLOCK,
+} Operation;
+
+/* One direction of a collective: the same block for every peer, or a count and perhaps a type for each. */
+typedef struct {
+    bool is_in_place, is_fortran;
+    MPI_Count count;
+    const void *counts, *types;
+    size_t count_size;
+    MPI_Datatype type;
+} Blocks;
+
+void opm_collective(uint64_t id, Operation operation, bool blocks, MPI_Comm comm, int root, Blocks out, Blocks in);
+
+#pragma GCC visibility pop
+
+#endif

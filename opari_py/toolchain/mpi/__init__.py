@@ -1,0 +1,1 @@
+"""Builds the MPI adapter against the user's MPI, and finds out when a command needs it."""
