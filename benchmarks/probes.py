@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from opari_py.toolchain import runtime_build
@@ -131,16 +130,6 @@ def parallel_for(bench: Bench) -> Iterator[Result]:
         yield Result("The same, traced", ns["traced"], "OPARI2 + EZTrace", ns["peer"], None)
 
 
-def python(bench: Bench) -> Iterator[Result]:
-    if find_spec("viztracer"):
-        ns = bench.medians(
-            plain=variant(sys.executable, "region.py"),
-            ours=variant(*OPARI_PY, "run", "--quiet", "region.py"),
-            peer=variant(sys.executable, "region.py", "viztracer"),
-        )
-        yield Result("Python region", ns["ours"] - ns["plain"], "viztracer, a call", ns["peer"] - ns["plain"], 0.5)
-
-
 def growth(bench: Bench) -> Iterator[Result]:
     """Ten times as much may cost twelve times as much: 1.2 times for each visit."""
     flags = (*runtime_build.compile_flags(), *runtime_build.link_flags())
@@ -153,7 +142,7 @@ def growth(bench: Bench) -> Iterator[Result]:
         yield Result(f"A visit at {name} = {10 * few}", ns["many"], f"{name} = {few}", ns["few"], 1.2)
 
 
-GROUPS = (regions, critical, parallel_for, python, growth)
+GROUPS = (regions, critical, parallel_for, growth)
 
 
 def results(only: list[str] | None = None) -> Iterator[Result]:

@@ -49,6 +49,7 @@ class Totals:
         self.inclusive_s = self._sum(nodes.inclusive_s if outermost is None else nodes.inclusive_s * outermost)
         self.exclusive_s = self._sum(nodes.exclusive_s)
         self.wait_s = self._sum(nodes.wait_s)
+        self.forking_s = self._sum(nodes.forking_s)
         self.min_s = self._extreme(np.fmin, nodes.min_s)
         self.max_s = self._extreme(np.fmax, nodes.max_s)
         outside = np.array(["outside" in region.flags for region in run.regions], np.bool_)

@@ -30,7 +30,8 @@ class Spread:
 
     def busy_s(self, key: int) -> Seconds:
         rows = self._rows(key)
-        return np.maximum(self._totals.inclusive_s[rows] - self._totals.wait_s[rows], 0)
+        totals = self._totals
+        return np.maximum(totals.inclusive_s[rows] - totals.wait_s[rows] - totals.forking_s[rows], 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class Row:
         return self.spread.threads(self.key) if self.spread else []
 
     def busy_s(self) -> Seconds:
-        """For each thread that took part, its time here less its waiting here."""
+        """For each thread that took part, its time here less its waiting here and its starting of the team."""
         return self.spread.busy_s(self.key) if self.spread else np.zeros(0)
 
     def imbalance(self) -> float | None:

@@ -15,7 +15,7 @@ from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.folder import check_output_folder, files_by_run, new_folder_name, remove_runs
 from opari_py.measurement.watch import Watch
 
-LOOK_EVERY_S = 0.25
+LOOK_EVERY_S = 0.5
 NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
@@ -104,7 +104,6 @@ def _supervise(command: list[str], environment: dict[str, str], watch: Watch) ->
             status = child.poll()
             watch.look(just_ended=None if status is None else child.pid)
             if status is not None:
-                watch.save()
                 return status
     finally:
         while signal.sigtimedwait(awaited, 0):

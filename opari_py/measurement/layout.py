@@ -47,7 +47,7 @@ NODE_CELL = record(
     CELL_SIZE,
     tag="u4", thread="u4", path="u4", parent_path="u4", depth="u4", flags="u4", visits="i8", opened="i8",
     inclusive="i8", work="i8", wait="i8", shortest="i8", longest="i8", untimed="i8", startup="i8", address="u8",
-    cell="u4",
+    cell="u4", unused="u4", forking="i8",
 )
 VALUE_CELL = record(
     CELL_SIZE, tag="u4", node="u4", metric="u4", key="i4", count="i8", sum="i8", largest="i8", opened="i8",

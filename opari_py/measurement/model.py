@@ -139,7 +139,8 @@ class Nodes(Columns):
     """A row for each thread and call path. A pair may have several rows, which add up.
 
     `visits` includes `untimed`, those that throttling only counted. `min_s` and `max_s` are NaN where no whole visit
-    was timed. `startup_s` is the time from a team's fork until this member began. `open` marks what had not been left
+    was timed. `startup_s` is the time from a team's fork until this member began, ahead of its visit;
+    `forking_s` is the same for the forking thread, and part of its exclusive time. `open` marks what had not been left
     when its process ended, and `cut_short` what was once closed only by the end of a region around it.
     """
 
@@ -154,6 +155,7 @@ class Nodes(Columns):
     min_s: Seconds
     max_s: Seconds
     startup_s: Seconds
+    forking_s: Seconds
     wait_unknown: Flags
     cut_short: Flags
     open: Flags

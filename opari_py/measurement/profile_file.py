@@ -121,6 +121,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         min_s=np.where(timed, stored["shortest"] * tick_s, np.nan),
         max_s=np.where(timed, stored["longest"] * tick_s, np.nan),
         startup_s=stored["startup"] * tick_s,
+        forking_s=stored["forking"] * tick_s,
         wait_unknown=stored["flags"] & layout.NODE_WAIT_UNKNOWN != 0,
         cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
         open=(stored["depth"] > 0) & ~left[lane],
@@ -178,7 +179,7 @@ def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Fla
     """A file that changes with every probe can carry no checksum, but no time in it exceeds the process's life."""
     life = end - header.first_ticks
     sound: Flags = (nodes["cell"] == numbers) & (nodes["visits"] >= 0) & (nodes["untimed"] >= 0)
-    for name in ("inclusive", "work", "wait", "longest"):
+    for name in ("inclusive", "work", "wait", "longest", "startup", "forking"):
         sound &= nodes[name].view(np.uint64) <= life
     sound &= (nodes["depth"] == 0) | ((nodes["opened"] >= header.first_ticks) & (nodes["opened"] <= end))
     return sound

@@ -24,15 +24,17 @@ class Watch:
         """`just_ended` is the pid of a child that has been waited for this moment."""
         now = time.monotonic_ns()
         with contextlib.suppress(OSError):
-            for name in set(os.listdir(self._folder)) - self._gone:
+            for name in os.listdir(self._folder):
                 if name.startswith(self._prefix) and name.endswith(".profile"):
                     pid = name.split(".")[-3]
-                    if pid == str(just_ended) or _is_running(pid):
+                    if pid == str(just_ended) or (name not in self._gone and _is_running(pid)):
                         self._alive_ns[name] = now
                     else:
                         self._gone.add(name)
+        self._save()
 
-    def save(self) -> None:
+    def _save(self) -> None:
+        """Each time, because a batch system kills the watcher too."""
         if self._alive_ns:
             with contextlib.suppress(OSError):
                 file = self._folder / f"{self._prefix}{os.getpid()}.watch"

@@ -92,7 +92,7 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
     if len(left_open) > OPEN_LINES:
         yield Text(f"{plural(len(left_open) - OPEN_LINES, 'more thread')} had open regions; JSON lists all.", "yellow")
     if any(row.figures.untimed_visits for row in rows):
-        yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only the first were timed.", "dim")
+        yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only some were timed.", "dim")
     cost = quality.overhead(run)
     flushes = f", {duration(cost.flush_s)} in trace flushes" if cost.flush_s else ""
     yield Text(

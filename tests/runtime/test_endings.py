@@ -39,6 +39,11 @@ def test_the_programs_own_handler_still_works(tmp_path):
     assert result.run.complete
 
 
+def test_exit_from_a_handler_that_interrupts_a_probe_is_a_normal_end(tmp_path):
+    for _ in range(3):
+        assert scenario(tmp_path, "endings", "exits_in_handler", status=5, OPARI_PY_THROTTLE=0).run.complete
+
+
 def start(*command, **environment):
     process = subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={**os.environ, **environment}

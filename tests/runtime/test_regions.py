@@ -100,6 +100,12 @@ def test_a_tiny_frequent_region_is_counted_but_not_timed(tmp_path):
     assert 0 < result.report["overhead"]["probes_s"] < 2 * result.run.wall_s
 
 
+def test_a_throttled_region_that_grows_is_timed_again(tmp_path):
+    growing = scenario(tmp_path, "regions", "growing")["growing"]
+    assert growing["visits"] == 400_200
+    assert growing["inclusive_s"] >= (200 - 61) * 0.001
+
+
 def test_throttling_can_be_switched_off(tmp_path):
     assert "throttled" not in scenario(tmp_path, "regions", "frequent", OPARI_PY_THROTTLE=0)["tiny"]
 

@@ -103,6 +103,12 @@ def test_untied_tasks_may_change_thread(teams):
     assert teams("untied").visits == {"team": 3, "loose": 900, "child": 900, "children": 900, "rest": 900}
 
 
+def test_an_untied_task_does_not_end_the_taskwait_that_it_runs_in(teams):
+    result = teams("untied_tree")
+    assert result.visits == {"team": 4, "branch": 255, "children": 255, "leaf": 128}
+    assert result["branch"]["exclusive_s"] < result["leaf"]["inclusive_s"] / 5
+
+
 def test_iterations_of_a_taskloop_add_time_but_no_visits(teams):
     loop = teams("taskloop")["loop"]
     assert loop["visits"] == 1

@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "3"
+#define STATE_VERSION "5"
 
 #define MOST_METRICS 8
 
@@ -35,6 +35,7 @@
 #define COLD __attribute__((cold, noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 
@@ -75,6 +76,7 @@ typedef struct {
     NodeCell *node; /* where the region is open, or else where it was last */
     const Region *region;
     SlotMode mode;
+    unsigned until_trial; /* while it is only counted: visits until one is timed, to see if it is still short */
 } Slot;
 
 typedef enum { FRAME_PLAIN, FRAME_TASK, FRAME_ITERATION, FRAME_FORKER, FRAME_MEMBER, FRAME_ROOT } FrameKind;
@@ -83,11 +85,12 @@ typedef struct {
     uint64_t id;
     NodeCell *node;
     uint64_t start;
-    uintptr_t stack; /* of an untied task or an iteration: how deep its code runs */
+    uintptr_t stack; /* of an untied task, a wait in one, or an iteration: how deep its code runs */
     uint32_t path;
     uint8_t kind;
     bool waiting;
     bool whole;     /* a visit from its beginning, so its length says something */
+    bool on_trial;
     bool outermost; /* of its region's frames */
 } Frame;
 
@@ -109,11 +112,13 @@ typedef struct Thread {
     Frame *frames, *last_frame;
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
     bool sampling;
+    bool has_untied; /* it has run a task that may change thread */
     bool has_untimed; /* some region is filtered or throttled */
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */
 
-    uint32_t index;
+    uint32_t index, refusals;
+    uint64_t refused_at;
     size_t slot_count;
     Table nodes, sites, seats, values, metrics, functions;
     int counters[MOST_METRICS]; /* perf descriptors, the group's leader first */
@@ -284,7 +289,8 @@ uint64_t opy_visit_cost(Thread *thread);
 Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds);
 void opy_unwind(Thread *thread, const Frame *kept, uint64_t now);
 void opy_close_all(Thread *thread);
-void opy_review(Thread *thread, uint64_t id);
+void opy_review(Thread *thread, const Frame *closed, uint64_t length);
+void opy_note_refusal(Thread *thread);
 
 /* probes.c, tasks.c, teams.c: the probes that take a descriptor, for fortran.c */
 void opy_enter(uint64_t id, const char *descriptor, size_t length);
@@ -293,6 +299,7 @@ void opy_count(uint64_t id, Text descriptor);
 void opy_task_begin(uint64_t id, Text descriptor, uintptr_t stack);
 void opy_task_resume(uint64_t id, uintptr_t stack);
 void opy_iteration_begin(uint64_t id, uintptr_t stack);
+bool opy_is_another_tasks(Thread *thread, uint64_t id, uintptr_t stack);
 void opy_fork(uint64_t id, Text descriptor);
 void opy_leave_team(Thread *thread);
 

@@ -99,6 +99,7 @@ typedef struct {
     uint64_t startup; /* from a team's fork to this member's beginning */
     uint64_t address; /* of this cell in the process */
     uint32_t cell, unused;
+    uint64_t forking; /* the part of its work that a forking thread spent starting the team */
 } NodeCell;
 
 /* A metric's figures for one node and one key (a peer, a device). */

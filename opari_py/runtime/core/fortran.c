@@ -10,7 +10,6 @@
 
 /* Older compilers pass the length as an int; the low half is right for all. */
 #define DESCRIBED (const uint64_t *id, const char *descriptor, unsigned length)
-#define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
 
 /* clang-format off */
 FORTRAN(enter, DESCRIBED) { opy_enter(*id, descriptor, length); }

@@ -3,6 +3,11 @@
 
 /* A lock is throttled only while nobody has to wait for it. */
 #define UNCONTENDED_NS 60
+/* With the trial itself a prime, so that a loop's pattern cannot hide from it. */
+#define BETWEEN_TRIALS 60
+/* A trial this many times the limit ends the throttling. */
+#define GROWN 8
+#define MOST_REFUSALS 10000
 
 /* The innermost frame of that region. Nothing leaves a team but through its join, so the search ends at one. */
 Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds)
@@ -40,16 +45,32 @@ void opy_close_all(Thread *thread)
         close_frame(thread, now);
 }
 
-/* Stops timing a region whose visits are so short that the probes would be most of what is measured. */
-COLD void opy_review(Thread *thread, uint64_t id)
+static bool is_tiny(const NodeCell *node)
 {
-    Slot *slot = known_slot(thread, id);
-    const NodeCell *node = slot->node;
-    if (!opy_core->throttle_ns || !slot->region->may_throttle || node->depth || !node->visits)
+    return node->visits && node->inclusive / node->visits < opy_ticks_in(opy_core->throttle_ns) &&
+           node->own[true] / node->visits < opy_ticks_in(UNCONTENDED_NS);
+}
+
+/* Stops timing a region whose visits are so short that the probes would be most of what is measured, and starts again
+ * if they do not stay so. */
+void opy_review(Thread *thread, const Frame *closed, uint64_t length)
+{
+    Slot *slot = known_slot(thread, closed->id);
+    if (!slot->region->may_throttle || closed->node->depth)
         return;
-    if (node->inclusive / node->visits < opy_ticks_in(opy_core->throttle_ns) &&
-        node->own[true] / node->visits < opy_ticks_in(UNCONTENDED_NS)) {
-        slot->mode = SLOT_COUNTED;
-        thread->has_untimed = true;
-    }
+    bool throttle = closed->on_trial ? length < opy_ticks_in(GROWN * opy_core->throttle_ns) : is_tiny(closed->node);
+    slot->mode = throttle ? SLOT_COUNTED : SLOT_TIMED;
+    slot->until_trial = throttle ? BETWEEN_TRIALS : 0;
+    thread->has_untimed |= throttle;
+}
+
+/* A probe came inside another. If that goes on and on, a signal handler has jumped out of the outer one. */
+COLD void opy_note_refusal(Thread *thread)
+{
+    if (!thread)
+        return;
+    thread->refusals = thread->refused_at == thread->cell->last ? thread->refusals + 1 : 0;
+    thread->refused_at = thread->cell->last;
+    if (thread->refusals == MOST_REFUSALS)
+        opy_lose(LOST_VISITS);
 }

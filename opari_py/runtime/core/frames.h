@@ -15,8 +15,10 @@
 
 HOT bool claim(Thread *thread)
 {
-    if (UNLIKELY(!thread || thread->busy))
+    if (UNLIKELY(!thread || thread->busy)) {
+        opy_note_refusal(thread);
         return false;
+    }
     thread->busy = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return true;
@@ -169,8 +171,8 @@ HOT void close_frame(Thread *thread, uint64_t now)
         trace(thread, EVENT_EXIT, now, thread->top->path, event_flags(frame, thread->top->waiting));
     if (UNLIKELY(thread->sampling))
         opy_sample(thread, NULL, frame);
-    if (UNLIKELY(node->visits % REVIEW_VISITS == 0))
-        opy_review(thread, frame->id);
+    if (UNLIKELY(node->visits % REVIEW_VISITS == 0 || frame->on_trial))
+        opy_review(thread, frame, length);
 }
 
 HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
@@ -198,11 +200,16 @@ HOT Frame *open_region(Thread *thread, uint64_t id, Text descriptor, FrameKind k
     NodeCell *node = node_of(thread, slot, thread->top->path);
     if (UNLIKELY(!node))
         return NULL;
-    if (slot->mode == SLOT_COUNTED && !node->depth) {
+    bool throttled = slot->mode == SLOT_COUNTED && !node->depth;
+    if (throttled && slot->until_trial) {
+        slot->until_trial--;
         node->untimed += visit;
         return NULL;
     }
-    return open_frame(thread, id, node, kind, waiting, visit);
+    Frame *frame = open_frame(thread, id, node, kind, waiting, visit);
+    if (throttled && frame)
+        frame->on_trial = true;
+    return frame;
 }
 
 /* Makes the region the innermost one by closing what was left open inside it. False if it is not open. */

@@ -67,10 +67,10 @@ bool opy_table_put(Table *table, uint64_t first, uint64_t second, void *value)
     return true;
 }
 
-/* FNV-1a, continued from `seed`. */
+/* FNV-1a. The seed is scrambled first, or a change in it could be undone by one in the first byte. */
 uint64_t opy_hash(uint64_t seed, const void *bytes, size_t length)
 {
-    uint64_t hash = seed ^ UINT64_C(0xcbf29ce484222325);
+    uint64_t hash = seed * UINT64_C(0x9e3779b97f4a7c15) ^ UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < length; i++)
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
     return hash;

@@ -6,7 +6,9 @@ static __attribute__((noinline)) void enter_any(uint64_t id, Text descriptor, bo
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
-    open_region(thread, id, descriptor, FRAME_PLAIN, waiting, visit);
+    Frame *frame = open_region(thread, id, descriptor, FRAME_PLAIN, waiting, visit);
+    if (UNLIKELY(thread->has_untied) && frame && waiting && frame[-1].kind == FRAME_TASK && frame[-1].stack)
+        frame->stack = STACK_DEPTH;
     release(thread);
 }
 
@@ -15,7 +17,8 @@ static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
-    if (surface(thread, id, KIND(FRAME_PLAIN))) {
+    bool anothers = UNLIKELY(thread->has_untied) && opy_is_another_tasks(thread, id, STACK_DEPTH);
+    if (!anothers && surface(thread, id, KIND(FRAME_PLAIN))) {
         thread->top->whole &= whole;
         close_frame(thread, read_clock());
     }
@@ -27,15 +30,16 @@ static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
 HOT bool pass_over(Thread *thread, uint64_t id)
 {
     bool off = LOAD(opy_core->off);
-    const Slot *slot = thread->has_untimed || off ? known_slot(thread, id) : NULL;
+    Slot *slot = thread->has_untimed || off ? known_slot(thread, id) : NULL;
     if (!slot || is_open(slot))
         return false;
     if (slot->mode == SLOT_EXCLUDED || off)
         return true;
     NodeCell *node = slot->node;
-    if (slot->mode == SLOT_TIMED || !node || node->parent_path != thread->top->path ||
+    if (!slot->until_trial || !node || node->parent_path != thread->top->path ||
         (thread->seat && team_has_joined(thread->seat)))
         return false;
+    slot->until_trial--;
     node->untimed++;
     return true;
 }

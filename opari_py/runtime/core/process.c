@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define CLOSE_ON_EXEC 1u /* MFD_CLOEXEC, which old C libraries lack */
+#define LAST_LOCK_NS 1000000000
 #define DEFAULT_THROTTLE_NS 500
 
 Core *opy_core;
@@ -199,39 +200,40 @@ bool opy_start(void)
     return recording->header != NULL;
 }
 
-/* Other threads may still be running, so their open regions are left for the reader to close. */
+/* A signal handler that calls exit may have interrupted the lock's holder. */
+static bool lock_in_time(int *lock)
+{
+    for (uint64_t start = opy_monotonic_ns(); __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE); sched_yield()) {
+        if (opy_monotonic_ns() - start > LAST_LOCK_NS)
+            return false;
+    }
+    return true;
+}
+
+/* Other threads may still be running, so open regions are left for the reader to close. */
 void opari_py_finish(void)
 {
-    if (!opy_attach())
+    /* A child made without the fork handlers still has its parent's profile. */
+    if (!opy_attach() || opy_core->recording.pid != getpid())
         return;
     Recording *recording = &opy_core->recording;
     Thread *thread = pthread_getspecific(opy_core->thread_key);
-    /* A signal handler that exits from inside a probe may hold the lock already. A child made without the fork
-     * handlers still has its parent's profile. */
-    if ((thread && thread->busy) || recording->pid != getpid())
-        return;
     Saved saved = opy_save();
     bool claimed = claim(thread);
     if (claimed && thread->sampling)
         opy_settle_all(thread);
-    opy_lock(&recording->lock);
+    bool locked = lock_in_time(&recording->lock);
     if (recording->header) {
         opy_calibrate(recording->header);
         recording->header->finished = true;
         opy_write_buffers();
         opy_write_unmapped();
     }
-    opy_unlock(&recording->lock);
+    if (locked)
+        opy_unlock(&recording->lock);
     if (claimed)
         release(thread);
     opy_restore(saved);
-}
-
-void opari_py_finish_if_idle(void)
-{
-    const Thread *thread = opy_core ? pthread_getspecific(opy_core->thread_key) : NULL;
-    if (opy_core && (!thread || thread->top == thread->frames))
-        opari_py_finish();
 }
 
 /* Priority 101 is the first to start and the last to end, around the program's own. */

@@ -5,8 +5,13 @@
  */
 #include "frames.h"
 
-#define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
 #define TASK_KINDS (KIND(FRAME_TASK) | KIND(FRAME_ITERATION))
+
+/* More than two probes called from one function can differ by, and less than a scheduler's frames take. */
+#define SAME_CALLER 128
+
+/* Null unless the OpenMP library is LLVM's or one derived from it. No other moves a task. */
+extern int __kmpc_omp_task(void *place, int thread, void *task) __attribute__((weak, visibility("default")));
 
 static Frame *innermost_task(const Thread *thread)
 {
@@ -38,8 +43,9 @@ static void begin_part(uint64_t id, Text descriptor, uintptr_t stack, FrameKind 
         opy_unwind(thread, left - 1, read_clock());
     }
     Frame *frame = open_region(thread, id, descriptor, kind, false, visit);
-    if (frame && (kind == FRAME_ITERATION || known_slot(thread, id)->region->untied))
+    if (frame && (kind == FRAME_ITERATION || (__kmpc_omp_task && known_slot(thread, id)->region->untied)))
         frame->stack = stack;
+    thread->has_untied |= frame && frame->stack && kind == FRAME_TASK;
     release(thread);
 }
 
@@ -55,15 +61,24 @@ void opy_iteration_begin(uint64_t id, uintptr_t stack)
 
 void opy_task_resume(uint64_t id, uintptr_t stack)
 {
-    Thread *thread = claim_caller();
-    if (UNLIKELY(!thread))
+    Thread *thread = __kmpc_omp_task ? claim_caller() : NULL;
+    if (!thread)
         return;
+    thread->has_untied = true;
     if (!drop_returned_tasks(thread, id, stack)) {
         Frame *frame = open_region(thread, id, NO_TEXT, FRAME_TASK, false, false);
         if (frame)
             frame->stack = stack;
     }
     release(thread);
+}
+
+/* The part that follows a taskwait starts with that region's exit. Run inside the same taskwait of another task, it
+ * must not close that. */
+bool opy_is_another_tasks(Thread *thread, uint64_t id, uintptr_t stack)
+{
+    const Frame *frame = opy_find_frame(thread, id, KIND(FRAME_PLAIN));
+    return frame && frame->stack > stack + SAME_CALLER;
 }
 
 void opari_py_task_begin(uint64_t id, const char *descriptor)

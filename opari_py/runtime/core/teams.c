@@ -251,7 +251,11 @@ static void begin_forker(Thread *thread, int size)
     Team *team = thread->team;
     team->begun = true;
     STORE(team->size, size);
-    if (thread->buffer && team->measured)
+    if (!team->measured || thread->top->kind != FRAME_FORKER)
+        return;
+    uint64_t before = thread->cell->last;
+    thread->top->node->forking += charge(thread, read_clock()) - before;
+    if (thread->buffer)
         trace_team(thread, team, 0, size);
 }
 

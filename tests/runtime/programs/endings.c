@@ -43,6 +43,14 @@ static void busy(void)
     PARALLEL(1, "team", num_threads(2), for (;;) REGION(2, "spin", ))
 }
 
+static void exits_in_handler(void)
+{
+    signal(SIGALRM, on_term);
+    REGION(1, "first", ualarm(20000, 0))
+    for (;;)
+        REGION(2, "spin", )
+}
+
 static void once(void)
 {
     REGION(1, "once", )
@@ -109,4 +117,4 @@ static void cramped(void)
 }
 
 SCENARIOS(CASE(dies), CASE(hangs), CASE(busy), CASE(once), CASE(family), CASE(replaced), CASE(forks_under_load),
-          CASE(cramped))
+          CASE(exits_in_handler), CASE(cramped))

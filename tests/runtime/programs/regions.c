@@ -158,6 +158,12 @@ static void frequent(void)
     }
 }
 
+static void growing(void)
+{
+    for (int i = 0; i < 400200; i++)
+        REGION(1, "growing", if (i >= 400000) pause_ms(1))
+}
+
 static void counted(void)
 {
     enum { PAGES = 500 };
@@ -198,4 +204,4 @@ static void adapter(void)
 
 SCENARIOS(CASE(nothing), CASE(timed), CASE(unbalanced), CASE(never_left), CASE(deep), CASE(switched), CASE(suspended),
           CASE(many_regions), CASE(short_threads), CASE(explicit_team), CASE(undisturbed), CASE(interrupted),
-          CASE(frequent), CASE(counted), CASE(adapter))
+          CASE(frequent), CASE(growing), CASE(counted), CASE(adapter))

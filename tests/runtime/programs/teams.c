@@ -138,6 +138,26 @@ static void untied(void)
     })
 }
 
+static void branch(int depth)
+{
+#pragma omp task untied
+    {
+        opari_py_task_begin(2, DESCRIBE(2, "openmp", "task", "branch", "untied"));
+        if (depth)
+            branch(depth - 1), branch(depth - 1);
+        else
+            REGION(3, "leaf", pause_ms(rand() % 4 ? 1 : 20))
+        TASKWAIT(4, "children")
+        opari_py_task_resume(2);
+        opari_py_task_end(2);
+    }
+}
+
+static void untied_tree(void)
+{
+    PARALLEL(1, "team", num_threads(4), if (!omp_get_thread_num()) branch(7))
+}
+
 static void taskloop(void)
 {
     PARALLEL(1, "team", num_threads(2), if (!omp_get_thread_num()) {
@@ -159,4 +179,4 @@ static void contended(void)
 
 SCENARIOS(CASE(uneven), CASE(resized), CASE(rivals), CASE(nested), CASE(recursive), CASE(blocked_turn), CASE(cancelled),
           CASE(foreign_team_between), CASE(exit_inside), CASE(tasks_in_the_barrier), CASE(recursive_tasks), CASE(untied),
-          CASE(taskloop), CASE(contended))
+          CASE(untied_tree), CASE(taskloop), CASE(contended))
