@@ -236,6 +236,13 @@ void opari_py_finish(void)
     opy_restore(saved);
 }
 
+void opari_py_finish_if_idle(void)
+{
+    const Thread *thread = opy_core ? pthread_getspecific(opy_core->thread_key) : NULL;
+    if (opy_core && (!thread || thread->top == thread->frames))
+        opari_py_finish();
+}
+
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {

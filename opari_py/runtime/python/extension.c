@@ -6,7 +6,10 @@
 #include <Python.h>
 #include <signal.h>
 
+/* Calls go straight to this module's copy of the core, and a missing one fails the link, not the import. */
+#pragma GCC visibility push(protected)
 #include "opari_py_adapter.h"
+#pragma GCC visibility pop
 
 #define TEAM_CAPSULE "opari_py.team"
 
