@@ -51,7 +51,7 @@ work, reports show a dash for the wait (`"wait_measured": false` in JSON). Other
 so is any construct that cannot be rewritten safely; `regions` gives the reason:
 
 - it has an unknown clause, or a macro among its clauses;
-- it can be cancelled, or has a task reduction, and so needs its own closing barrier;
+- it can be cancelled, or has a task or scan reduction, and so needs its own closing barrier;
 - splitting it would evaluate a clause's expression on each thread, or bring it under `default(none)`;
 - it is a `taskloop` whose iterations hold no call or loop, so that probes would cost more than the work. Iterations
   that other threads run then count as those threads' waiting.

@@ -16,6 +16,7 @@ COMMANDS = (
     "config",
     "run",
     "report",
+    "export",
     "compare",
     "opari2",
 )

@@ -59,6 +59,10 @@ def _hindrance(node: Node, macro: str) -> str | None:
         return "a construct that can be cancelled needs its closing barrier"
     if macro == "worksharing" and any("task" in each.modifiers for each in directive.arguments_of("reduction")):
         return "a task reduction needs its closing barrier"
+    if macro in ("worksharing", "team") and any(
+        "inscan" in each.modifiers for each in directive.arguments_of("reduction")
+    ):
+        return "clang computes a scan differently once its directive is split"
     if macro in ("worksharing", "team") and any(part.has_clause("nowait") for part in _parts(site)):
         return "it may or may not have a closing barrier"
     if macro == "taskloop" and (not site.has_heavy_iterations or directive.has_clause("untied")):

@@ -47,4 +47,4 @@ def _grid(pairs: list[Traffic]) -> str:
     text = io.StringIO()
     Console(file=text, width=200, color_system=None).print(table)
     total = count(sum(pair.messages for pair in pairs))
-    return f"{text.getvalue()}\nBytes from rank to rank, in {total} messages and one-sided transfers. Collectives are not in it.\n"
+    return f"{text.getvalue()}\nBytes in {total} messages and one-sided transfers. Collectives are left out.\n"

@@ -1,0 +1,57 @@
+"""Opens the archive, and writes each location's events and then the definitions that they used."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import _otf2
+
+from opari_py import __version__
+from opari_py.diagnostics import OpariError
+from opari_py.measurement.model import Run
+from opari_py.output.exports.otf2.definitions import Definitions
+from opari_py.output.exports.otf2.records import Recorder
+from opari_py.output.exports.otf2.teams import Teams
+from opari_py.output.exports.timeline import Timeline
+
+_EVENT_CHUNK, _DEFINITION_CHUNK = 1 << 20, 1 << 22
+
+
+def write_archive(run: Run, timeline: Timeline, folder: Path) -> None:
+    try:
+        _write(run, timeline, folder)
+    except _otf2.Error as error:
+        raise OpariError(f"the OTF2 library failed: {error}", "io", str(folder.parent)) from None
+
+
+def _write(run: Run, timeline: Timeline, folder: Path) -> None:
+    modes = (_otf2.FILEMODE_WRITE, _EVENT_CHUNK, _DEFINITION_CHUNK, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE)
+    archive = _otf2.Archive_Open(str(folder), "traces", *modes)
+    callbacks = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
+    _otf2.Archive_SetFlushCallbacks(archive, callbacks, None)
+    _otf2.Archive_SetSerialCollectiveCallbacks(archive)
+    _otf2.Archive_SetCreator(archive, f"opari-py {__version__}")
+    _otf2.Archive_OpenEvtFiles(archive)
+    _otf2.Archive_OpenDefFiles(archive)
+    definitions, teams = Definitions(run), Teams(run)
+
+    @contextmanager
+    def recording(location: int) -> Iterator[Recorder]:
+        writer: Any = _otf2.Archive_GetEvtWriter(archive, location)
+        recorder = Recorder(writer, definitions, teams, location)
+        yield recorder
+        definitions.note_events(location, _otf2.EvtWriter_GetNumberOfEvents(writer), recorder.ns)
+        _otf2.Archive_CloseEvtWriter(archive, writer)
+        _otf2.Archive_CloseDefWriter(archive, _otf2.Archive_GetDefWriter(archive, location))
+
+    for location in range(len(definitions.locations)):
+        with recording(location) as recorder:
+            recorder.record_thread(timeline.events(location))
+    for lane in timeline.device_lanes():
+        with recording(definitions.add_device_lane(lane)) as recorder:
+            recorder.record_device(lane)
+    _otf2.Archive_CloseEvtFiles(archive)
+    _otf2.Archive_CloseDefFiles(archive)
+    definitions.write(_otf2.Archive_GetGlobalDefWriter(archive))
+    _otf2.Archive_Close(archive)

@@ -1,0 +1,154 @@
+"""The archive's global definitions. A thread's location has the thread's index."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import _otf2
+
+from opari_py.measurement.communicators import OTHER_JOB, Communicators
+from opari_py.measurement.model import Region, Run
+from opari_py.output.exports import roles
+from opari_py.output.exports.timeline import Lane
+from opari_py.output.wording import printable
+
+_MACHINE = 0
+
+
+@dataclass(slots=True)
+class Location:
+    name: str
+    group: int
+    is_device: bool = False
+    events: int = 0
+
+
+def _constant(prefix: str, words: str) -> Any:
+    return getattr(_otf2, f"{prefix}_{words.upper().replace(' ', '_')}")
+
+
+class Definitions:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.communicators = Communicators(run)
+        self.locations = [
+            Location(f"OMP thread {each.number}" if each.number else "Master thread", each.process)
+            for each in run.threads
+        ]
+        # A name, a process, and for a device the group that made it.
+        self._groups: list[tuple[str, int, int | None]] = [
+            (f"MPI Rank {process.rank}" + f" process {process.number}" * bool(process.number), number, None)
+            for number, process in enumerate(run.processes)
+        ]
+        self._regions: dict[tuple[str, str, str, Region | None], int] = {}
+        self._teams: dict[tuple[int, ...], int] = {}
+        self._end_ns = 0
+        self._rank_locations = self._locate_ranks()
+
+    def _locate_ranks(self) -> list[int]:
+        """Each rank's first thread. One whose trace is missing gets an empty location, so that ranks keep their numbers."""
+        run, found = self.run, {}
+        for index, thread in reversed(list(enumerate(run.threads))):
+            if any(note.startswith("communicator") for note in run.processes[thread.process].notes[:4]):
+                found[thread.rank] = index
+        size = 1 + max((max(group) for each in self.communicators.all for group in each.groups), default=-1)
+        for rank in range(size):
+            if rank not in found:
+                found[rank] = len(self.locations)
+                self.locations.append(Location("Master thread", len(self._groups)))
+                self._groups.append((f"MPI Rank {rank} (missing)", 0, None))
+        return [found[rank] for rank in range(size)]
+
+    def add_device_lane(self, lane: Lane) -> int:
+        group = (" ".join(lane.name.split()[:2]), lane.process, lane.process)
+        if group not in self._groups:
+            self._groups.append(group)
+        self.locations.append(Location(lane.name, self._groups.index(group), is_device=True))
+        return len(self.locations) - 1
+
+    def note_events(self, location: int, count: int, last_ns: int) -> None:
+        self.locations[location].events = count
+        self._end_ns = max(self._end_ns, last_ns)
+
+    def region(self, region: Region | None, name: str, role: str) -> int:
+        paradigm = roles.paradigm(region) if region else "openmp"
+        return self._regions.setdefault((name, role, paradigm, region), len(self._regions))
+
+    def team(self, members: tuple[int, ...]) -> int:
+        """Teams are communicators, numbered after MPI's."""
+        return len(self.communicators.all) + self._teams.setdefault(members, len(self._teams))
+
+    def write(self, writer: Any) -> None:
+        strings: dict[str, int] = {}
+
+        def string(text: str) -> int:
+            if text not in strings:
+                strings[text] = len(strings)
+                _otf2.GlobalDefWriter_WriteString(writer, strings[text], printable(text))
+            return strings[text]
+
+        _otf2.GlobalDefWriter_WriteClockProperties(writer, 10**9, 0, self._end_ns, self.run.started_ns)
+        string("")
+        for name, paradigm, kind in (("MPI", "mpi", "process"), ("OpenMP", "openmp", "thread fork join")):
+            _otf2.GlobalDefWriter_WriteParadigm(
+                writer, _constant("PARADIGM", paradigm), string(name), _constant("PARADIGM_CLASS", kind)
+            )
+        self._write_system(writer, string)
+        for (name, role, paradigm, region), number in self._regions.items():
+            place = (string(region.file), region.line, region.end_line) if region else (string(""), 0, 0)
+            names = (string(name), string(name), string(region.function if region else ""))
+            kinds = (_constant("REGION_ROLE", role), _constant("PARADIGM", paradigm), _otf2.REGION_FLAG_NONE)
+            _otf2.GlobalDefWriter_WriteRegion(writer, number, *names, *kinds, *place)
+        self._write_communicators(writer, string)
+
+    def _write_system(self, writer: Any, string: Callable[[str], int]) -> None:
+        processes = self.run.processes
+        hosts = {host: number for number, host in enumerate(dict.fromkeys(each.host for each in processes), 1)}
+        _otf2.GlobalDefWriter_WriteSystemTreeNode(
+            writer, _MACHINE, string("machine"), string("machine"), _otf2.UNDEFINED_SYSTEM_TREE_NODE
+        )
+        for host, number in hosts.items():
+            _otf2.GlobalDefWriter_WriteSystemTreeNode(writer, number, string(host), string("node"), _MACHINE)
+        for number, (name, process, maker) in enumerate(self._groups):
+            kind = _constant("LOCATION_GROUP_TYPE", "process" if maker is None else "accelerator")
+            made_by = _otf2.UNDEFINED_LOCATION_GROUP if maker is None else maker
+            _otf2.GlobalDefWriter_WriteLocationGroup(
+                writer, number, string(name), kind, hosts[processes[process].host], made_by
+            )
+        for number, location in enumerate(self.locations):
+            kind = _constant("LOCATION_TYPE", "accelerator stream" if location.is_device else "cpu thread")
+            _otf2.GlobalDefWriter_WriteLocation(
+                writer, number, string(location.name), kind, location.events, location.group
+            )
+
+    def _write_communicators(self, writer: Any, string: Callable[[str], int]) -> None:
+        groups: dict[tuple[str, str, tuple[int, ...]], int] = {}
+
+        def group(kind: str, paradigm: str, members: tuple[int, ...]) -> int:
+            if (key := (kind, paradigm, members)) not in groups:
+                groups[key] = len(groups)
+                kinds = (_constant("GROUP_TYPE", kind), _constant("PARADIGM", paradigm), _otf2.GROUP_FLAG_NONE)
+                _otf2.GlobalDefWriter_WriteGroup(writer, groups[key], string(""), *kinds, list(members))
+            return groups[key]
+
+        group("comm locations", "openmp", tuple(range(len(self.run.threads))))
+        if self._rank_locations:
+            group("comm locations", "mpi", tuple(self._rank_locations))
+        no_parent, no_flags = _otf2.UNDEFINED_COMM, _otf2.COMM_FLAG_NONE
+        for number, each in enumerate(self.communicators.all):
+            sides = [
+                group("comm group", "mpi", tuple(rank for rank in ranks if rank != OTHER_JOB)) for ranks in each.groups
+            ]
+            name = string(each.made_by if each.made_by.isupper() else f"{each.made_by} {number}")
+            is_intra_parent = each.parent is not None and len(self.communicators.all[each.parent].groups) == 1
+            write = _otf2.GlobalDefWriter_WriteComm if len(sides) == 1 else _otf2.GlobalDefWriter_WriteInterComm
+            write(writer, number, name, *sides, each.parent if is_intra_parent else no_parent, no_flags)
+        for members in self._teams:
+            name = string(f"team of {len(members)}")
+            _otf2.GlobalDefWriter_WriteComm(
+                writer, self.team(members), name, group("comm group", "openmp", members), no_parent, no_flags
+            )
+        for number, communicator in enumerate(self.communicators.windows):
+            _otf2.GlobalDefWriter_WriteRmaWin(
+                writer, number, string(f"window {number}"), communicator, _otf2.RMA_WIN_FLAG_NONE
+            )

@@ -1,0 +1,160 @@
+"""One location's events, as Score-P would have recorded them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import _otf2
+
+from opari_py.measurement.events import Detail, Event, Kind, Role
+from opari_py.measurement.model import Region
+from opari_py.output.exports import roles
+from opari_py.output.exports.otf2.definitions import Definitions
+from opari_py.output.exports.otf2.teams import Teams
+from opari_py.output.exports.timeline import Lane, nanoseconds, region_at
+
+_END = Event(0.0, 0, 0, False, 0, False, None)
+# Their waiting is a closing barrier, and for these others their work is a block that one thread runs at a time.
+_HAS_BARRIER = frozenset(("parallel", "for", "do", "sections", "single", "workshare", "scope"))
+_HAS_BLOCK = frozenset(("critical", "ordered", "single"))
+_MESSAGES = {
+    Kind.SEND: (_otf2.EvtWriter_MpiSend, False),
+    Kind.RECEIVE: (_otf2.EvtWriter_MpiRecv, False),
+    Kind.SEND_START: (_otf2.EvtWriter_MpiIsend, True),
+    Kind.RECEIVE_COMPLETE: (_otf2.EvtWriter_MpiIrecv, True),
+}
+_REQUESTS = {
+    Kind.SEND_COMPLETE: _otf2.EvtWriter_MpiIsendComplete,
+    Kind.RECEIVE_START: _otf2.EvtWriter_MpiIrecvRequest,
+    Kind.REQUEST_CANCELLED: _otf2.EvtWriter_MpiRequestCancelled,
+}
+_TRANSFERS = {Kind.PUT: _otf2.EvtWriter_RmaPut, Kind.GET: _otf2.EvtWriter_RmaGet}
+
+# A team's communicator, this thread's number in it, and the task's number; 0 is the implicit task.
+_Task = tuple[int, int, int]
+
+
+@dataclass(slots=True)
+class _Frame:
+    """`part` is the region that is open inside it for its barrier or its block."""
+
+    region: Region
+    number: int
+    outer_task: _Task | None
+    part: int | None = None
+    team: int | None = None
+    is_task: bool = False
+
+
+class Recorder:
+    def __init__(self, writer: Any, definitions: Definitions, teams: Teams, location: int) -> None:
+        self.writer = writer
+        self.definitions = definitions
+        self.teams = teams
+        self.location = location
+        self.run = definitions.run
+        self.ns = 0
+        self.frames: list[_Frame] = []
+        self.task: _Task | None = None
+        self.serial = 0
+        self.numbers: dict[int, int] = {}
+
+    def put(self, record: Any, *fields: Any) -> None:
+        record(self.writer, None, self.ns, *fields)
+
+    def record_thread(self, events: Iterator[Event]) -> None:
+        for event, following in pairwise(chain(events, [_END])):
+            self.ns = max(self.ns, nanoseconds(event.time_s))
+            if event.kind == Kind.ENTER:
+                self.enter(event, following)
+            elif event.kind == Kind.EXIT:
+                self.leave(event)
+            elif event.kind <= Kind.WORK:
+                self.change_part(event.waiting)
+            elif event.kind == Kind.COUNT:
+                self.put(_otf2.EvtWriter_Enter, self.number_of(event.path))
+                self.put(_otf2.EvtWriter_Leave, self.number_of(event.path))
+            elif event.detail:
+                self.record_detail(Kind(event.kind), event.detail)
+
+    def record_device(self, lane: Lane) -> None:
+        for work in lane.work:
+            name = roles.name(work.region, work.what) if work.region else work.what
+            number = self.definitions.region(
+                work.region, name, "function" if work.what == "kernel" else "data transfer"
+            )
+            for self.ns, record in ((work.begin_ns, _otf2.EvtWriter_Enter), (work.end_ns, _otf2.EvtWriter_Leave)):
+                self.put(record, number)
+
+    def number_of(self, path: int) -> int:
+        if path not in self.numbers:
+            region = region_at(self.run, path)
+            self.numbers[path] = self.definitions.region(region, roles.name(region), roles.role(region))
+        return self.numbers[path]
+
+    def enter(self, event: Event, following: Event) -> None:
+        frame = _Frame(region_at(self.run, event.path), self.number_of(event.path), self.task)
+        if following.kind == Kind.TEAM and (team := following.detail):
+            members = self.teams.members(self.run.threads[self.location].process, team.peer, team.token)
+            frame.team = self.definitions.team(members)
+            self.task = (frame.team, members.index(self.location), 0)
+            if event.role == Role.FORKER:
+                self.put(_otf2.EvtWriter_ThreadFork, _otf2.PARADIGM_OPENMP, len(members))
+            self.put(_otf2.EvtWriter_ThreadTeamBegin, frame.team)
+        elif event.role == Role.TASK and self.task:
+            # No probe stands where a task is created, so it is introduced where it starts.
+            self.serial += 1
+            frame.is_task, self.task = True, (*self.task[:2], self.serial)
+            self.put(_otf2.EvtWriter_ThreadTaskCreate, *self.task)
+            self.put(_otf2.EvtWriter_ThreadTaskSwitch, *self.task)
+        self.put(_otf2.EvtWriter_Enter, frame.number)
+        self.frames.append(frame)
+        if event.waiting and following.kind != Kind.WORK:
+            self.change_part(waiting=True)
+
+    def change_part(self, waiting: bool | None) -> None:
+        frame = self.frames[-1]
+        if frame.part is not None:
+            self.put(_otf2.EvtWriter_Leave, frame.part)
+        construct = frame.region.construct.partition(" ")[0] if frame.region.group == "openmp" else ""
+        has_part = waiting is not None and construct in (_HAS_BARRIER if waiting else _HAS_BLOCK)
+        role = "implicit barrier" if waiting else f"{construct} sblock"
+        frame.part = self.definitions.region(frame.region, roles.name(frame.region, role), role) if has_part else None
+        if frame.part is not None:
+            self.put(_otf2.EvtWriter_Enter, frame.part)
+
+    def leave(self, event: Event) -> None:
+        if self.frames[-1].part is not None:
+            self.change_part(None)
+        frame = self.frames.pop()
+        self.put(_otf2.EvtWriter_Leave, frame.number)
+        if frame.is_task and self.task and frame.outer_task:
+            self.put(_otf2.EvtWriter_ThreadTaskComplete, *self.task)
+            self.put(_otf2.EvtWriter_ThreadTaskSwitch, *frame.outer_task)
+        if frame.team is not None:
+            self.put(_otf2.EvtWriter_ThreadTeamEnd, frame.team)
+            if event.role == Role.FORKER:
+                self.put(_otf2.EvtWriter_ThreadJoin, _otf2.PARADIGM_OPENMP)
+        self.task = frame.outer_task
+
+    def record_detail(self, kind: Kind, detail: Detail) -> None:
+        process, communicators = self.run.threads[self.location].process, self.definitions.communicators
+        subject = communicators.index(process, detail.subject)
+        has_peer = communicators.world_rank(process, detail.subject, detail.peer) is not None
+        if kind == Kind.FLUSH:
+            self.put(_otf2.EvtWriter_BufferFlush, nanoseconds(detail.end_s))
+        elif kind in _MESSAGES and has_peer:
+            record, has_request = _MESSAGES[kind]
+            self.put(record, detail.peer, subject, detail.tag, detail.size, *[detail.token] * has_request)
+        elif kind in _REQUESTS:
+            self.put(_REQUESTS[kind], detail.token)
+        elif kind == Kind.COLLECTIVE_BEGIN:
+            self.put(_otf2.EvtWriter_MpiCollectiveBegin)
+        elif kind == Kind.COLLECTIVE_END and subject is not None:
+            root = _otf2.UNDEFINED_UINT32 if detail.peer < 0 else detail.peer
+            operation = _otf2.CollectiveOp(detail.detail)
+            self.put(_otf2.EvtWriter_MpiCollectiveEnd, operation, subject, root, detail.size, detail.token)
+        elif kind in _TRANSFERS and has_peer:
+            self.serial += 1
+            self.put(_TRANSFERS[kind], subject, detail.peer, detail.size, self.serial)

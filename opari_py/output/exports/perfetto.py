@@ -1,0 +1,116 @@
+"""The JSON trace format that Perfetto reads. A path that ends in .gz is compressed."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+
+from opari_py.analysis.messages import messages
+from opari_py.files import replacing
+from opari_py.measurement.events import Kind
+from opari_py.measurement.model import Region, Run
+from opari_py.output.exports import Progress
+from opari_py.output.exports.timeline import Timeline, nanoseconds, region_at
+
+_WAITING = '"name":"waiting","cat":"wait"'
+_FLUSH = '"name":"writing the trace","cat":"opari-py"'
+
+
+def write(run: Run, path: Path, progress: Progress) -> None:
+    timeline = Timeline(run, progress)
+    with (
+        replacing(path) as raw,
+        gzip.GzipFile("", "wb", 1, raw, 0) if path.suffix == ".gz" else nullcontext(raw) as file,
+    ):
+        separator = b'{"displayTimeUnit":"ns","traceEvents":[\n'
+        for fields in _Events(run, timeline):
+            file.write(b"%b{%b}" % (separator, fields.encode()))
+            separator = b",\n"
+        file.write(b"\n]}\n")
+
+
+def _microseconds(ns: int) -> str:
+    return f"{ns // 1000}.{ns % 1000:03}"
+
+
+@cache
+def _naming(region: Region) -> str:
+    name = f"{region.label} {region.place}" if region.group in ("openmp", "openacc") else region.label
+    about = {"id": region.id, "file": region.file, "line": region.line, "function": region.function}
+    return json.dumps({"name": name, "cat": region.group, **({"args": about} if region.file else {})})[1:-1]
+
+
+def _slice(track: str, naming: str, begin_ns: int, end_ns: int) -> str:
+    return f'"ph":"X",{track},"ts":{_microseconds(begin_ns)},"dur":{_microseconds(end_ns - begin_ns)},{naming}'
+
+
+def _arrow(phase: str, track: str, name: str, id: str, ns: int) -> str:
+    """Each end holds on to the slice that is open at that moment."""
+    return f'"ph":"{phase}","bp":"e",{track},"ts":{_microseconds(ns)},"name":"{name}","cat":"{name}","id":"{id}"'
+
+
+def _title(what: str, track: str, name: str) -> str:
+    return f'"ph":"M",{track},"name":"{what}_name","args":{json.dumps({"name": name})}'
+
+
+class _Events:
+    """The fields of each event."""
+
+    def __init__(self, run: Run, timeline: Timeline) -> None:
+        self.run = run
+        self.timeline = timeline
+        # Perfetto takes 0 for the kernel, and a thread with its process's number for the main one.
+        self.first_tid = len(run.processes) + 1
+
+    def track(self, process: int, lane: int) -> str:
+        return f'"pid":{process + 1},"tid":{self.first_tid + lane}'
+
+    def __iter__(self) -> Iterator[str]:
+        run = self.run
+        for number, process in enumerate(run.processes):
+            yield _title("process", f'"pid":{number + 1}', f"rank {process.rank}: {process.program} on {process.host}")
+        tracks = [self.track(thread.process, number) for number, thread in enumerate(run.threads)]
+        for number, thread in enumerate(run.threads):
+            yield _title("thread", tracks[number], f"thread {thread.number}")
+            yield from self.of_thread(number, tracks[number])
+        yield from self.of_devices()
+        for number, message in enumerate(messages(run)):
+            for phase, end in (("s", message.send), ("f", message.receive)) if message.send and message.receive else ():
+                # A send is dated at its call's very start; a nanosecond later it is surely inside.
+                ns = nanoseconds(end.time_s) + (1 if phase == "s" else -1)
+                yield _arrow(phase, tracks[run.streams[end.stream].thread], "message", f"m{number}", ns)
+
+    def of_thread(self, thread: int, track: str) -> Iterator[str]:
+        entered: list[int] = []
+        waiting_since: int | None = None
+        for event in self.timeline.events(thread):
+            ns = nanoseconds(event.time_s)
+            if event.kind <= Kind.WORK:
+                if waiting_since is not None and ns > waiting_since:
+                    yield _slice(track, _WAITING, waiting_since, ns)
+                waiting_since = ns if event.waiting else None
+            if event.kind == Kind.ENTER:
+                entered.append(ns)
+            elif event.kind == Kind.EXIT:
+                yield _slice(track, _naming(region_at(self.run, event.path)), entered.pop(), ns)
+            elif event.kind == Kind.COUNT:
+                yield f'"ph":"i",{track},"ts":{_microseconds(ns)},{_naming(region_at(self.run, event.path))}'
+            elif event.kind == Kind.FLUSH and event.detail:
+                yield _slice(track, _FLUSH, ns, nanoseconds(event.detail.end_s))
+            elif event.kind == Kind.LAUNCH and event.detail:
+                yield _arrow("s", track, "launch", f"d{self.run.threads[thread].process}.{event.detail.token}", ns)
+
+    def of_devices(self) -> Iterator[str]:
+        for number, lane in enumerate(self.timeline.device_lanes(), len(self.run.threads)):
+            track = self.track(lane.process, number)
+            yield _title("thread", track, lane.name)
+            for work in lane.work:
+                name = f"{work.what} {work.region.place}" if work.region else work.what
+                naming = json.dumps({"name": name, "cat": "device", "args": {"bytes": work.size} if work.size else {}})
+                yield _slice(track, naming[1:-1], work.begin_ns, work.end_ns)
+                if work.token:
+                    yield _arrow(
+                        "f", track, "launch", f"d{lane.process}.{work.token}", (work.begin_ns + work.end_ns) // 2
+                    )
