@@ -15,11 +15,11 @@ HEADER_CELLS = 4
 LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT = 1, 2
 
-REGION, METRIC, NOTE, MORE, PATH, THREAD, SEAT, NODE, VALUE, CHUNK, BUFFER = (
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, CHUNK, BUFFER = (
     int.from_bytes(letters.encode(), "little")
-    for letters in ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "SEAT", "NODE", "VALU", "CHNK", "BUFF")
+    for letters in ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "TEAM", "SEAT", "NODE", "VALU", "CHNK", "BUFF")
 )
-TAGS = np.array([0, REGION, METRIC, NOTE, MORE, PATH, THREAD, SEAT, NODE, VALUE], dtype="<u4")
+TAGS = np.array([0, REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE], dtype="<u4")
 
 
 def record(size: int, /, **fields: str) -> np.dtype[np.void]:
@@ -42,7 +42,8 @@ THREAD_CELL = record(
     tag="u4", member="i4", seat="u4", trace_cut="u4", last="i8", account="u8", outside="i8", chunks="i8",
     flush_time="i8",
 )
-SEAT_CELL = record(CELL_SIZE, tag="u4", unused="u4", round="u8", joined_round="u8", joined_at="i8")
+TEAM_CELL = record(CELL_SIZE, tag="u4", parent_path="u4", round="u8", joined_round="u8", joined_at="i8")
+SEAT_CELL = record(CELL_SIZE, tag="u4", team="u4", round="u8", joined_round="u8", joined_at="i8")
 NODE_CELL = record(
     CELL_SIZE,
     tag="u4", thread="u4", path="u4", parent_path="u4", depth="u4", flags="u4", visits="i8", opened="i8",

@@ -171,8 +171,12 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
 def _lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:
     """Which threads were last in a team that has joined, and when each thread's open regions end."""
     seats = cells.all(layout.SEAT_CELL).take(threads["seat"], mode="clip")
-    left = (threads["seat"] > 0) & (seats["tag"] == layout.SEAT) & (seats["round"] == seats["joined_round"])
-    return left, np.where(left, np.clip(seats["joined_at"], threads["last"], end), end)
+    teams = cells.all(layout.TEAM_CELL).take(seats["team"], mode="clip")
+    by_seat = seats["joined_round"] == seats["round"]
+    by_team = (teams["tag"] == layout.TEAM) & (teams["joined_round"] == seats["round"])
+    left = (threads["seat"] > 0) & (seats["tag"] == layout.SEAT) & (by_seat | by_team)
+    joined_at = np.where(by_seat, seats["joined_at"], teams["joined_at"])
+    return left, np.where(left, np.clip(joined_at, threads["last"], end), end)
 
 
 def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Flags:

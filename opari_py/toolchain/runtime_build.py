@@ -111,7 +111,7 @@ def _build(compiler: list[str], prefix: str, flags: list[str], scratch: str) -> 
 
 
 def build_once(product: str, build: Callable[[str], None]) -> str:
-    """Returns `product`. If it is not there, `build` makes a file of its name in the scratch folder that it is given."""
+    """Returns `product`. If it is missing, `build` makes a file of its name in the scratch folder it is given."""
     if os.path.exists(product):
         return product
     import contextlib

@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "5"
+#define STATE_VERSION "7"
 
 #define MOST_METRICS 8
 
@@ -101,6 +101,7 @@ typedef struct Seat {
     SeatCell *cell;
     uint32_t index;
     Team *team;
+    const TeamCell *team_cell; /* where the join of its round will be */
 } Seat;
 
 typedef struct Thread {
@@ -108,7 +109,7 @@ typedef struct Thread {
     Slot *slots;
     size_t slot_mask;
     ThreadCell *cell;
-    SeatCell *seat; /* while it is a member of another thread's team */
+    Seat *seat; /* while it is a member of another thread's team */
     Frame *frames, *last_frame;
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
     bool sampling;
@@ -152,7 +153,6 @@ typedef struct {
     Extent *unmapped; /* parts of the profile that only memory holds */
     Table regions, paths, paths_by_cell, sites, metrics;
     Thread *threads, *idle_threads;
-    uint32_t teams;
     char trace_file[PATH_MAX];
     uint64_t trace_size;
     Extent *unmapped_buffers;
@@ -187,6 +187,12 @@ typedef struct {
     size_t arena_left;
     Recording recording;
 } Core;
+
+/* On a cache line of its own: next to it lies libgomp's thread-local state, which the forking thread writes. */
+typedef struct {
+    _Alignas(64) Thread *thread;
+    volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
+} Local;
 
 /* What a slow path must put back. */
 typedef struct {
@@ -256,7 +262,7 @@ void *opy_thread_cell(Thread *thread, uint32_t *index);
 /* threads.c */
 /* The default TLS model: initial-exec would put all of a user's library's TLS in the static block, and could fail
  * its dlopen. In an executable the linker turns this into local-exec. */
-extern __thread Thread *opy_thread;
+extern __thread Local opy_local;
 Thread *opy_adopt_thread(int member);
 bool opy_grow_frames(Thread *thread);
 void opy_watch_threads(void);

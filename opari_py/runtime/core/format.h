@@ -24,6 +24,7 @@ enum {
     TAG_MORE = FOUR_LETTERS('M', 'O', 'R', 'E'),
     TAG_PATH = FOUR_LETTERS('P', 'A', 'T', 'H'),
     TAG_THREAD = FOUR_LETTERS('T', 'H', 'R', 'D'),
+    TAG_TEAM = FOUR_LETTERS('T', 'E', 'A', 'M'),
     TAG_SEAT = FOUR_LETTERS('S', 'E', 'A', 'T'),
     TAG_NODE = FOUR_LETTERS('N', 'O', 'D', 'E'),
     TAG_VALUE = FOUR_LETTERS('V', 'A', 'L', 'U'),
@@ -80,9 +81,18 @@ typedef struct {
     uint64_t flush_time;
 } ThreadCell;
 
-/* A thread's place in a team. The member has left once `joined_round` equals `round`. */
+/* The one cache line that passes from a forking thread to its members: a round's fork, and the join of the round
+ * before. A round is one execution of a team. A team has two cells, for even and odd rounds. */
 typedef struct {
-    uint32_t tag, unused;
+    uint32_t tag, parent_path;
+    uint64_t round, joined_round, joined_at;
+    uint64_t forked_at; /* 0 if the round is not measured */
+} TeamCell;
+
+/* A thread's place in a team. It has left once `round` has joined: as the cell `team` says, or the seat if the team
+ * has gone on without this thread. */
+typedef struct {
+    uint32_t tag, team;
     uint64_t round, joined_round, joined_at;
 } SeatCell;
 

@@ -30,15 +30,15 @@ HOT void release(Thread *thread)
     thread->busy = false;
 }
 
-HOT bool team_has_joined(const SeatCell *seat)
+HOT bool team_has_joined(const Seat *seat)
 {
-    return LOAD(seat->joined_round) == seat->round;
+    return LOAD(seat->team_cell->joined_round) >= seat->cell->round;
 }
 
 /* The calling thread, claimed, with the team that it last served in closed if that has ended. */
 HOT Thread *claim_caller(void)
 {
-    Thread *thread = opy_thread;
+    Thread *thread = opy_local.thread;
     if (UNLIKELY(!thread))
         thread = opy_adopt_thread(-1);
     if (!claim(thread))
@@ -46,6 +46,15 @@ HOT Thread *claim_caller(void)
     if (thread->seat && UNLIKELY(team_has_joined(thread->seat)))
         opy_leave_team(thread);
     return thread;
+}
+
+/* The same for a probe inside a region. If that is the innermost, the team still runs, and its cell is left alone. */
+HOT Thread *claim_caller_in(uint64_t id)
+{
+    Thread *thread = opy_local.thread;
+    if (LIKELY(thread && thread->top->id == id))
+        return claim(thread) ? thread : NULL;
+    return claim_caller();
 }
 
 HOT size_t slot_position(uint64_t id)

@@ -7,7 +7,7 @@
 /* The header, with the recording started if it was not. */
 static Header *started_header(void)
 {
-    return opy_thread || opy_adopt_thread(-1) ? opy_core->recording.header : NULL;
+    return opy_local.thread || opy_adopt_thread(-1) ? opy_core->recording.header : NULL;
 }
 
 void opari_py_note(const char *text)

@@ -14,7 +14,7 @@ static __attribute__((noinline)) void enter_any(uint64_t id, Text descriptor, bo
 
 static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
 {
-    Thread *thread = claim_caller();
+    Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
         return;
     bool anothers = UNLIKELY(thread->has_untied) && opy_is_another_tasks(thread, id, STACK_DEPTH);
@@ -46,20 +46,20 @@ HOT bool pass_over(Thread *thread, uint64_t id)
 
 HOT void enter(uint64_t id, Text descriptor, bool waiting)
 {
-    Thread *thread = opy_thread;
+    Thread *thread = opy_local.thread;
     if (!thread || !pass_over(thread, id))
         enter_any(id, descriptor, waiting, true);
 }
 
 HOT bool may_be_open(uint64_t id)
 {
-    const Thread *thread = opy_thread;
+    const Thread *thread = opy_local.thread;
     return !thread || thread->top->id == id || is_open(known_slot(thread, id));
 }
 
 static __attribute__((noinline)) void change_state(uint64_t id, bool waiting)
 {
-    Thread *thread = claim_caller();
+    Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
         return;
     if (surface(thread, id, KIND(FRAME_PLAIN) | TEAM_KINDS))

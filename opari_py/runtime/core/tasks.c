@@ -98,7 +98,7 @@ void opari_py_iteration_begin(uint64_t id)
 
 void opari_py_task_end(uint64_t id)
 {
-    Thread *thread = claim_caller();
+    Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
         return;
     if (surface(thread, id, TASK_KINDS))

@@ -9,9 +9,7 @@
 /* Deeper than any machine stack goes: only a region that is entered and never left gets here. */
 #define MOST_FRAMES (1u << 21)
 
-__thread Thread *opy_thread;
-/* Set while the thread is being adopted, or if that failed: its probes do nothing. */
-static __thread volatile bool shut_out;
+__thread Local opy_local;
 /* This copy's own, because its destructor goes when the copy is unloaded. */
 static pthread_key_t exit_key;
 static bool watching;
@@ -19,12 +17,12 @@ static bool watching;
 static void thread_ended(void *record)
 {
     Thread *thread = record;
-    opy_thread = NULL;
+    opy_local.thread = NULL;
     if (--thread->holders || !claim(thread))
         return;
     Recording *recording = &opy_core->recording;
     Saved saved = opy_save();
-    shut_out = true;
+    opy_local.shut_out = true;
     pthread_setspecific(opy_core->thread_key, NULL);
     opy_close_all(thread);
     opy_close_counters(thread);
@@ -34,7 +32,7 @@ static void thread_ended(void *record)
     thread->next_idle = recording->idle_threads;
     recording->idle_threads = thread;
     opy_unlock(&recording->lock);
-    shut_out = false;
+    opy_local.shut_out = false;
     opy_restore(saved);
 }
 
@@ -52,8 +50,8 @@ void opy_unwatch_threads(void)
 /* In a forked child, whose record belongs to the parent. */
 void opy_forget_thread(void)
 {
-    opy_thread = NULL;
-    shut_out = false;
+    opy_local.thread = NULL;
+    opy_local.shut_out = false;
     pthread_setspecific(opy_core->thread_key, NULL);
     if (watching)
         pthread_setspecific(exit_key, NULL);
@@ -115,9 +113,9 @@ static Thread *take_thread(int member)
 /* `member` is the thread's number in an outermost team, or -1. */
 COLD Thread *opy_adopt_thread(int member)
 {
-    if (shut_out)
+    if (opy_local.shut_out)
         return NULL;
-    shut_out = true;
+    opy_local.shut_out = true;
     Saved saved = opy_save();
     Thread *thread = NULL;
     if (opy_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
@@ -128,8 +126,8 @@ COLD Thread *opy_adopt_thread(int member)
         thread->holders++;
         if (LOAD(watching))
             pthread_setspecific(exit_key, thread);
-        opy_thread = thread;
-        shut_out = false;
+        opy_local.thread = thread;
+        opy_local.shut_out = false;
     }
     opy_restore(saved);
     return thread;

@@ -163,7 +163,7 @@ void opy_trace_event(Thread *thread, const opari_py_event *event, uint64_t time)
 
 int opari_py_tracing(void)
 {
-    Thread *thread = opy_thread ? opy_thread : opy_adopt_thread(-1);
+    Thread *thread = opy_local.thread ? opy_local.thread : opy_adopt_thread(-1);
     return thread && thread->buffer;
 }
 
