@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,30 +9,35 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from opari_py.toolchain import runtime_build
 
 PROGRAMS = Path(__file__).with_name("probe_programs")
 OPARI_PY = (sys.executable, "-m", "opari_py")
-ROUNDS = 11
+ROUNDS = 15
 # Without these the threads of an empty region sleep, or change places.
 STEADY_THREADS = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "active", "OMP_PROC_BIND": "true"}
 
+Rounds = NDArray[np.float64]
 Variant = tuple[tuple[str, ...], dict[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Nanoseconds. `goal` is the most that ours may be, as a multiple of the peer's."""
+    """Nanoseconds, for each round. `goal` is the most that ours may be, as a multiple of the peer's."""
 
     what: str
-    ours: float
+    ours: Rounds
     beside: str
-    peer: float
+    peer: Rounds
     goal: float | None
 
     @property
     def ratio(self) -> float:
-        return self.ours / self.peer
+        """Taken within each round, because a shared machine changes its speed from one to the next."""
+        return float(np.median(self.ours / self.peer))
 
 
 def variant(*command: str, **environment: str) -> Variant:
@@ -75,7 +79,7 @@ class Bench:
                 self.call("dpkg", "-x", package.name, "eztrace")
         return next((file.parent for file in self.folder.glob("eztrace/**/libeztrace-openmp.so")), None)
 
-    def medians(self, **variants: Variant | None) -> dict[str, float]:
+    def rounds(self, **variants: Variant | None) -> dict[str, Rounds]:
         """Runs the variants in turn, round after round."""
         times: dict[str, list[float]] = {}
         for _ in range(ROUNDS):
@@ -85,13 +89,13 @@ class Bench:
                     printed = self.call(*chosen[0], OPARI_PY_OUT="output", **chosen[1])
                     times.setdefault(name, []).append(float(printed.split()[0]))
                     shutil.rmtree(self.folder / "output")
-        return {name: statistics.median(values) for name, values in times.items()}
+        return {name: np.array(values) for name, values in times.items()}
 
 
 def regions(bench: Bench) -> Iterator[Result]:
     program = bench.build("region.c", wrapped=True)
     (bench.folder / "filter").write_text("exclude name empty\n")
-    ns = bench.medians(
+    ns = bench.rounds(
         clocks=variant(bench.build("clocks.c", wrapped=False)),
         c=variant(program),
         fortran=variant(bench.build("region.f90", wrapped=True)),
@@ -106,7 +110,7 @@ def regions(bench: Bench) -> Iterator[Result]:
 
 
 def critical(bench: Bench) -> Iterator[Result]:
-    ns = bench.medians(
+    ns = bench.rounds(
         plain=variant(bench.build("critical.c", wrapped=False)),
         ours=variant(bench.build("critical.c", wrapped=True), OPARI_PY_TRACE="1"),
         peer=bench.with_eztrace("critical.c"),
@@ -118,7 +122,7 @@ def critical(bench: Bench) -> Iterator[Result]:
 
 def parallel_for(bench: Bench) -> Iterator[Result]:
     program, peer = bench.build("parallel_for.c", wrapped=True), bench.with_eztrace("parallel_for.c")
-    ns = bench.medians(
+    ns = bench.rounds(
         plain=variant(bench.build("parallel_for.c", wrapped=False), **STEADY_THREADS),
         profiled=variant(program, **STEADY_THREADS),
         traced=variant(program, OPARI_PY_TRACE="1", **STEADY_THREADS),
@@ -135,7 +139,7 @@ def growth(bench: Bench) -> Iterator[Result]:
     flags = (*runtime_build.compile_flags(), *runtime_build.link_flags())
     bench.call("gcc", "-O2", "growth.c", *flags, "-o", "growth")
     for name, few in (("regions", 100), ("depth", 100), ("threads", 4)):
-        ns = bench.medians(
+        ns = bench.rounds(
             few=variant("./growth", **{name.upper(): str(few)}),
             many=variant("./growth", **{name.upper(): str(10 * few)}),
         )
@@ -157,7 +161,7 @@ def main(only: list[str] | None = None) -> None:
     print("| What | Ours | Beside | Its time | Ratio | Goal |\n|---|---|---|---|---|---|")
     for result in results(only):
         goal = "" if result.goal is None else f"{result.goal}{'' if result.ratio <= result.goal else ', missed'}"
-        times = f"{result.ours:.1f} ns | {result.beside} | {result.peer:.1f} ns"
+        times = f"{np.median(result.ours):.1f} ns | {result.beside} | {np.median(result.peer):.1f} ns"
         print(f"| {result.what} | {times} | {result.ratio:.2f} | {goal} |", flush=True)
 
 

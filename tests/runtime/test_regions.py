@@ -103,7 +103,7 @@ def test_a_tiny_frequent_region_is_counted_but_not_timed(tmp_path):
 def test_a_throttled_region_that_grows_is_timed_again(tmp_path):
     growing = scenario(tmp_path, "regions", "growing")["growing"]
     assert growing["visits"] == 400_200
-    assert growing["inclusive_s"] >= (200 - 61) * 0.001
+    assert growing["inclusive_s"] >= (200 - 101) * 0.001
 
 
 def test_throttling_can_be_switched_off(tmp_path):

@@ -27,12 +27,13 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "7"
+#define STATE_VERSION "8"
 
 #define MOST_METRICS 8
 
 #define HOT static inline __attribute__((always_inline))
-#define COLD __attribute__((cold, noinline))
+/* Not `cold`: with that GCC moves the end of the usual path out of line as well. */
+#define COLD __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
@@ -111,10 +112,10 @@ typedef struct Thread {
     ThreadCell *cell;
     Seat *seat; /* while it is a member of another thread's team */
     Frame *frames, *last_frame;
+    uint64_t passed_over; /* a region that is known not to be open */
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
     bool sampling;
     bool has_untied; /* it has run a task that may change thread */
-    bool has_untimed; /* some region is filtered or throttled */
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */
 

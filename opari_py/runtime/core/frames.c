@@ -4,7 +4,7 @@
 /* A lock is throttled only while nobody has to wait for it. */
 #define UNCONTENDED_NS 60
 /* With the trial itself a prime, so that a loop's pattern cannot hide from it. */
-#define BETWEEN_TRIALS 60
+#define BETWEEN_TRIALS 100
 /* A trial this many times the limit ends the throttling. */
 #define GROWN 8
 #define MOST_REFUSALS 10000
@@ -61,7 +61,6 @@ void opy_review(Thread *thread, const Frame *closed, uint64_t length)
     bool throttle = closed->on_trial ? length < opy_ticks_in(GROWN * opy_core->throttle_ns) : is_tiny(closed->node);
     slot->mode = throttle ? SLOT_COUNTED : SLOT_TIMED;
     slot->until_trial = throttle ? BETWEEN_TRIALS : 0;
-    thread->has_untimed |= throttle;
 }
 
 /* A probe came inside another. If that goes on and on, a signal handler has jumped out of the outer one. */

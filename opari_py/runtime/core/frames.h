@@ -13,14 +13,19 @@
 /* A region is considered for throttling each time a node has had this many more visits. */
 #define REVIEW_VISITS (1u << 17)
 
+HOT void occupy(Thread *thread)
+{
+    thread->busy = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 HOT bool claim(Thread *thread)
 {
     if (UNLIKELY(!thread || thread->busy)) {
         opy_note_refusal(thread);
         return false;
     }
-    thread->busy = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    occupy(thread);
     return true;
 }
 
@@ -111,19 +116,27 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
     thread->cell->account = (uintptr_t)(frame->node ? &frame->node->own[frame->waiting] : &thread->cell->outside);
 }
 
-/* The count goes up last, so that a kill leaves no half event. */
-HOT void trace(Thread *thread, EventKind kind, uint64_t time, uint32_t subject, unsigned flags)
+/* Whether the thread may take the short way through a probe, on which nothing is called. */
+HOT bool has_clear_way(const Thread *thread)
 {
-    if (UNLIKELY(thread->buffer->count == thread->capacity)) {
-        opy_make_room(thread);
-        if (!thread->buffer)
-            return;
-    }
-    Chunk *buffer = thread->buffer;
+    return !thread->busy && !thread->sampling && !thread->has_untied && opy_core->counter_clock &&
+           (!thread->buffer || thread->buffer->count < thread->flush_from);
+}
+
+/* The count goes up last, so that a kill leaves no half event. */
+HOT void append_event(Chunk *buffer, EventKind kind, uint64_t time, uint32_t subject, unsigned flags)
+{
     uint32_t count = buffer->count;
     buffer->events[count] = (Event){.time = time, .subject = subject, .kind = kind, .flags = (uint8_t)flags};
     __atomic_signal_fence(__ATOMIC_RELEASE);
     buffer->count = count + 1;
+}
+
+/* Ahead of an event, where the way is not known to be clear. */
+HOT void ensure_room(Thread *thread)
+{
+    if (thread->buffer && UNLIKELY(thread->buffer->count >= thread->capacity))
+        opy_make_room(thread);
 }
 
 HOT unsigned event_flags(const Frame *frame, bool waiting)
@@ -140,33 +153,39 @@ HOT void flush_if_due(Thread *thread)
         opy_flush(thread);
 }
 
-HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
+/* The steps that the short way and the long way share. */
+
+HOT Frame *push_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
 {
-    if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
-        return NULL;
-    flush_if_due(thread);
     Frame *frame = ++thread->top;
     *frame = (Frame){.id = id, .node = node, .path = node->path, .kind = kind, .waiting = waiting, .whole = visit,
                      .outermost = !node->depth};
-    if (UNLIKELY(thread->sampling))
-        opy_sample(thread, frame, NULL);
     node->visits += visit;
-    uint64_t now = frame->start = charge(thread, read_clock());
-    if (LIKELY(!node->depth))
-        node->opened = now;
-    node->depth++;
-    thread->cell->account = (uintptr_t)&node->own[waiting];
-    if (thread->buffer)
-        trace(thread, EVENT_ENTER, now, frame->path, event_flags(frame, waiting));
+    thread->passed_over = 0;
     return frame;
 }
 
-HOT void close_frame(Thread *thread, uint64_t now)
+HOT void start_frame(Thread *thread, Frame *frame, uint64_t now)
 {
-    Frame *frame = thread->top--;
+    NodeCell *node = frame->node;
+    unsigned flags = event_flags(frame, frame->waiting);
+    uintptr_t account = (uintptr_t)&node->own[frame->waiting];
+    now = frame->start = charge(thread, now);
+    if (LIKELY(flags & EVENT_OUTERMOST))
+        node->opened = now;
+    node->depth++;
+    thread->cell->account = account;
+    if (thread->buffer)
+        append_event(thread->buffer, EVENT_ENTER, now, frame->path, flags);
+}
+
+/* Returns the frame's length. */
+HOT uint64_t pop_frame(Thread *thread, uint64_t now)
+{
+    Frame *frame = thread->top--, *outer = frame - 1;
     NodeCell *node = frame->node;
     now = charge(thread, now);
-    charge_next_to(thread, thread->top);
+    charge_next_to(thread, outer);
     uint64_t length = now - frame->start;
     if (LIKELY(!--node->depth))
         node->inclusive += length;
@@ -177,21 +196,54 @@ HOT void close_frame(Thread *thread, uint64_t now)
             node->longest = length;
     }
     if (thread->buffer)
-        trace(thread, EVENT_EXIT, now, thread->top->path, event_flags(frame, thread->top->waiting));
-    if (UNLIKELY(thread->sampling))
-        opy_sample(thread, NULL, frame);
-    if (UNLIKELY(node->visits % REVIEW_VISITS == 0 || frame->on_trial))
-        opy_review(thread, frame, length);
+        append_event(thread->buffer, EVENT_EXIT, now, outer->path, event_flags(frame, outer->waiting));
+    return length;
 }
 
-HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
+HOT void switch_state(Thread *thread, bool waiting, uint64_t now)
 {
     Frame *frame = thread->top;
     now = charge(thread, now);
     frame->waiting = waiting;
     thread->cell->account = (uintptr_t)&frame->node->own[waiting];
     if (thread->buffer)
-        trace(thread, waiting ? EVENT_WAIT : EVENT_WORK, now, frame->path, waiting * EVENT_WAITING);
+        append_event(thread->buffer, waiting ? EVENT_WAIT : EVENT_WORK, now, frame->path, waiting * EVENT_WAITING);
+}
+
+HOT bool is_due_for_review(const Frame *frame)
+{
+    return frame->node->visits % REVIEW_VISITS == 0 || frame->on_trial;
+}
+
+/* The long way. */
+
+HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
+{
+    if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
+        return NULL;
+    flush_if_due(thread);
+    Frame *frame = push_frame(thread, id, node, kind, waiting, visit);
+    if (UNLIKELY(thread->sampling))
+        opy_sample(thread, frame, NULL);
+    start_frame(thread, frame, read_clock());
+    return frame;
+}
+
+HOT void close_frame(Thread *thread, uint64_t now)
+{
+    ensure_room(thread);
+    const Frame *frame = thread->top;
+    uint64_t length = pop_frame(thread, now);
+    if (UNLIKELY(thread->sampling))
+        opy_sample(thread, NULL, frame);
+    if (UNLIKELY(is_due_for_review(frame)))
+        opy_review(thread, frame, length);
+}
+
+HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
+{
+    ensure_room(thread);
+    switch_state(thread, waiting, now);
 }
 
 /* Opens a region under the innermost one, unless it is filtered, throttled or switched off. */

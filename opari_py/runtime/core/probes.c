@@ -1,7 +1,7 @@
 /* Regions that begin and end on one thread. */
 #include "frames.h"
 
-static __attribute__((noinline)) void enter_any(uint64_t id, Text descriptor, bool waiting, bool visit)
+static COLD void enter_any(uint64_t id, Text descriptor, bool waiting, bool visit)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -12,7 +12,7 @@ static __attribute__((noinline)) void enter_any(uint64_t id, Text descriptor, bo
     release(thread);
 }
 
-static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
+static COLD void leave_any(uint64_t id, bool whole)
 {
     Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
@@ -25,39 +25,87 @@ static __attribute__((noinline)) void leave_any(uint64_t id, bool whole)
     release(thread);
 }
 
-/* A visit that is not timed is settled here, where nothing has been saved or claimed yet. A signal handler's probes
- * cannot spoil the look-up: slots move, but their old table stays. */
+/* The short ways below deal with the usual cases and call nothing, so they save no registers. They look before they
+ * claim the thread; a signal handler's probes in between leave things as they were, but for a slot's node. */
+
+HOT bool follows_last_path(const Thread *thread, const NodeCell *node)
+{
+    return node && !node->depth && node->parent_path == thread->top->path &&
+           !(thread->seat && team_has_joined(thread->seat));
+}
+
+/* Spares the exit its look-up. */
 HOT bool pass_over(Thread *thread, uint64_t id)
 {
-    bool off = LOAD(opy_core->off);
-    Slot *slot = thread->has_untimed || off ? known_slot(thread, id) : NULL;
-    if (!slot || is_open(slot))
+    thread->passed_over = id;
+    return true;
+}
+
+HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
+{
+    Slot *slot = thread ? known_slot(thread, id) : NULL;
+    if (UNLIKELY(!slot))
         return false;
-    if (slot->mode == SLOT_EXCLUDED || off)
-        return true;
+    if (slot->mode == SLOT_EXCLUDED || LOAD(opy_core->off))
+        return !is_open(slot) && pass_over(thread, id);
     NodeCell *node = slot->node;
-    if (!slot->until_trial || !node || node->parent_path != thread->top->path ||
-        (thread->seat && team_has_joined(thread->seat)))
+    if (UNLIKELY(!follows_last_path(thread, node)))
         return false;
-    slot->until_trial--;
-    node->untimed++;
+    unsigned until_trial = slot->until_trial;
+    if (until_trial) {
+        slot->until_trial = until_trial - 1;
+        node->untimed++;
+        return pass_over(thread, id);
+    }
+    if (UNLIKELY(slot->mode != SLOT_TIMED || !has_clear_way(thread) || thread->top == thread->last_frame))
+        return false;
+    occupy(thread);
+    slot->node = node;
+    start_frame(thread, push_frame(thread, id, node, FRAME_PLAIN, waiting, true), read_counter());
+    release(thread);
     return true;
 }
 
 HOT void enter(uint64_t id, Text descriptor, bool waiting)
 {
-    Thread *thread = opy_local.thread;
-    if (!thread || !pass_over(thread, id))
+    if (!enter_quickly(opy_local.thread, id, waiting))
         enter_any(id, descriptor, waiting, true);
 }
 
-HOT bool may_be_open(uint64_t id)
+HOT bool is_innermost(const Thread *thread, uint64_t id)
 {
-    const Thread *thread = opy_local.thread;
-    return !thread || thread->top->id == id || is_open(known_slot(thread, id));
+    return thread->top->id == id && thread->top->kind == FRAME_PLAIN;
 }
 
-static __attribute__((noinline)) void change_state(uint64_t id, bool waiting)
+HOT bool leave_quickly(Thread *thread, uint64_t id)
+{
+    if (UNLIKELY(!thread))
+        return false;
+    if (!is_innermost(thread, id))
+        return thread->passed_over == id || !is_open(known_slot(thread, id));
+    if (UNLIKELY(!has_clear_way(thread) || is_due_for_review(thread->top)))
+        return false;
+    occupy(thread);
+    pop_frame(thread, read_counter());
+    release(thread);
+    return true;
+}
+
+HOT bool switch_quickly(Thread *thread, uint64_t id, bool waiting)
+{
+    if (UNLIKELY(!thread))
+        return false;
+    if (!is_innermost(thread, id))
+        return thread->passed_over == id || !is_open(known_slot(thread, id));
+    if (UNLIKELY(!has_clear_way(thread)))
+        return false;
+    occupy(thread);
+    switch_state(thread, waiting, read_counter());
+    release(thread);
+    return true;
+}
+
+static COLD void change_state(uint64_t id, bool waiting)
 {
     Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
@@ -89,7 +137,7 @@ void opy_count(uint64_t id, Text descriptor)
             node->visits++;
         flush_if_due(thread);
         if (node && thread->buffer)
-            trace(thread, EVENT_COUNT, charge(thread, read_clock()), node->path, EVENT_VISIT);
+            append_event(thread->buffer, EVENT_COUNT, charge(thread, read_clock()), node->path, EVENT_VISIT);
     }
     release(thread);
 }
@@ -111,7 +159,7 @@ void opari_py_count(uint64_t id, const char *descriptor)
 
 void opari_py_exit(uint64_t id)
 {
-    if (may_be_open(id))
+    if (!leave_quickly(opy_local.thread, id))
         leave_any(id, true);
 }
 
@@ -123,12 +171,13 @@ int opari_py_exit_with(uint64_t id, int value)
 
 void opari_py_wait(uint64_t id)
 {
-    change_state(id, true);
+    if (!switch_quickly(opy_local.thread, id, true))
+        change_state(id, true);
 }
 
 void opari_py_work(uint64_t id)
 {
-    if (may_be_open(id))
+    if (!switch_quickly(opy_local.thread, id, false))
         change_state(id, false);
 }
 

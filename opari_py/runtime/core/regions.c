@@ -82,7 +82,6 @@ COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
     if (!region || !make_room_for_slot(thread))
         return NULL;
     thread->slot_count++;
-    thread->has_untimed |= region->excluded;
     Slot slot = {.id = id, .region = region, .mode = region->excluded ? SLOT_EXCLUDED : SLOT_TIMED};
     return place_slot(thread->slots, thread->slot_mask, slot);
 }

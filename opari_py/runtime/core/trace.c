@@ -89,7 +89,8 @@ void opy_start_tracing(Thread *thread)
     for (uint32_t at = 0; at < size; at += 4096)
         ((volatile char *)buffer)[at] = 0;
     *buffer = (Chunk){.tag = TAG_BUFFER, .thread = thread->index};
-    thread->capacity = (size - (uint32_t)sizeof *buffer) / sizeof(Event);
+    /* One to spare, in case a signal handler takes the room that a probe has just seen. */
+    thread->capacity = (size - (uint32_t)sizeof *buffer) / sizeof(Event) - 1;
     thread->flush_from = thread->capacity - RESERVE;
     thread->cell->chunks = 1;
     thread->buffer = buffer;
