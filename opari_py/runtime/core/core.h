@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "8"
+#define STATE_VERSION "9"
 
 #define MOST_METRICS 8
 
@@ -119,7 +119,7 @@ typedef struct Thread {
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */
 
-    uint32_t index, refusals;
+    uint32_t index, refusals, reviews;
     uint64_t refused_at;
     size_t slot_count;
     Table nodes, sites, seats, values, metrics, functions;

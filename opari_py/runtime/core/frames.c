@@ -7,6 +7,8 @@
 #define BETWEEN_TRIALS 100
 /* A trial this many times the limit ends the throttling. */
 #define GROWN 8
+/* A thread throttles nothing until its frequent regions have had this many reviews, some milliseconds of probes. */
+#define FREE_REVIEWS 128
 #define MOST_REFUSALS 10000
 
 /* The innermost frame of that region. Nothing leaves a team but through its join, so the search ends at one. */
@@ -58,6 +60,10 @@ void opy_review(Thread *thread, const Frame *closed, uint64_t length)
     Slot *slot = known_slot(thread, closed->id);
     if (!slot->region->may_throttle || closed->node->depth)
         return;
+    if (thread->reviews < FREE_REVIEWS) {
+        thread->reviews += closed->whole;
+        return;
+    }
     bool throttle = closed->on_trial ? length < opy_ticks_in(GROWN * opy_core->throttle_ns) : is_tiny(closed->node);
     slot->mode = throttle ? SLOT_COUNTED : SLOT_TIMED;
     slot->until_trial = throttle ? BETWEEN_TRIALS : 0;

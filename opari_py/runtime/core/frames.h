@@ -11,7 +11,7 @@
 #define KIND(kind) (1u << (kind))
 #define TEAM_KINDS (KIND(FRAME_FORKER) | KIND(FRAME_MEMBER))
 /* A region is considered for throttling each time a node has had this many more visits. */
-#define REVIEW_VISITS (1u << 17)
+#define REVIEW_VISITS 1024
 
 HOT void occupy(Thread *thread)
 {
