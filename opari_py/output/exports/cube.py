@@ -68,7 +68,7 @@ def _metrics(run: Run) -> Iterator[_Metric]:
         )
     for index, name in enumerate(run.metrics):
         chosen = run.values.metric == index
-        values = np.bincount(run.values.node[chosen], run.values.sum[chosen], len(nodes))
+        values: NDArray[np.number] = np.bincount(run.values.node[chosen], run.values.sum[chosen], len(nodes))
         if name.endswith("_ns"):
             name, values = name.removesuffix("_ns") + "_s", values / 1e9
         if not name.startswith("peak_"):
@@ -158,7 +158,8 @@ def _system(run: Run) -> Iterator[str]:
                 name=f"MPI Rank {run.processes[process].rank}", rank=process, type="process"
             )
             for number, thread in threads:
-                yield f'<location Id="{number}">{_elements(name=f"Thread {thread.number}", rank=thread.number, type="thread")}</location>'
+                about = _elements(name=f"Thread {thread.number}", rank=thread.number, type="thread")
+                yield f'<location Id="{number}">{about}</location>'
             yield "</locationgroup>"
         yield "</systemtreenode>"
     yield "</systemtreenode>"

@@ -7,8 +7,14 @@ from opari_py.measurement.model import Region
 _OPENMP_ROLES = {
     **{name: name for name in ("parallel", "sections", "section", "single", "master", "workshare", "critical")},
     **{name: name for name in ("ordered", "atomic", "barrier", "flush", "task")},
-    **{"for": "loop", "do": "loop", "simd": "loop", "loop": "loop", "masked": "master", "scope": "code"},
-    **{"taskwait": "task wait", "taskloop": "task"},
+    "for": "loop",
+    "do": "loop",
+    "simd": "loop",
+    "loop": "loop",
+    "masked": "master",
+    "scope": "code",
+    "taskwait": "task wait",
+    "taskloop": "task",
 }
 _MPI_ROLES = (
     (r"I?barrier", "barrier"),

@@ -13,7 +13,7 @@ from opari_py.output.exports import Progress
 from opari_py.output.exports.destination import replacing_folder
 from opari_py.output.wording import printable
 
-_ROOT = ".TAU application"
+_ROOT = (".TAU application", "TAU_DEFAULT")
 _COLUMNS = "# Name Calls Subrs Excl Incl ProfileCalls # "
 _METADATA = "<metadata><attribute><name>Metric Name</name><value>TIME</value></attribute></metadata>"
 _GROUPS = {"openmp": "OpenMP", "openacc": "OpenACC", "mpi": "MPI"}
@@ -36,13 +36,13 @@ def write(run: Run, path: Path, progress: Progress) -> None:
     names = [_name(region, number in throttled) for number, region in enumerate(run.regions)]
     chains: list[tuple[_Name, ...]] = []
     for each in run.paths:
-        chains.append((*(chains[each.parent] if each.parent >= 0 else [(_ROOT, "TAU_DEFAULT")]), names[each.region]))
+        chains.append((*(chains[each.parent] if each.parent >= 0 else [_ROOT]), names[each.region]))
     by_thread = np.argsort(nodes.thread, kind="stable")
     bounds = np.searchsorted(nodes.thread[by_thread], np.arange(len(run.threads) + 1))
     outside_s = outside_regions_s(run)
     with replacing_folder(path, r"profile(\.\d+){3}") as folder:
         for number, thread in enumerate(run.threads):
-            own = [(((_ROOT, "TAU_DEFAULT"),), 1, float(outside_s[number]))]
+            own: list[tuple[tuple[_Name, ...], int, float]] = [((_ROOT,), 1, float(outside_s[number]))]
             for node in by_thread[bounds[number] : bounds[number + 1]].tolist():
                 chain, visits = chains[nodes.path[node]], int(nodes.visits[node])
                 own.append((chain, visits, nodes.exclusive_s[node]))

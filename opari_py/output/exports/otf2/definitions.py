@@ -46,7 +46,7 @@ class Definitions:
         self._rank_locations = self._locate_ranks()
 
     def _locate_ranks(self) -> list[int]:
-        """Each rank's first thread. One whose trace is missing gets an empty location, so that ranks keep their numbers."""
+        """Each rank's first thread. A missing rank gets an empty location, so that ranks keep their numbers."""
         run, found = self.run, {}
         for index, thread in reversed(list(enumerate(run.threads))):
             if any(note.startswith("communicator") for note in run.processes[thread.process].notes[:4]):

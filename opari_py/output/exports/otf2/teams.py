@@ -39,7 +39,7 @@ class Teams:
 
 def _line_ups(places: dict[tuple[int, int], list[list[int]]]) -> tuple[list[int], list[tuple[int, ...]]]:
     """The rounds in which the members change, and the members from each on."""
-    changes = defaultdict(set)
+    changes: dict[int, set[tuple[int, int]]] = defaultdict(set)
     for member, spells in places.items():
         for first, last in spells:
             changes[first] ^= {member}
