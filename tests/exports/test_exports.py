@@ -161,7 +161,7 @@ def test_perfetto(traced, tmp_path):
         ends = f"o.name || ' ' || {thread.format('o')} || ' > ' || i.name || ' ' || {thread.format('i')}"
         flows = f"select {ends} x from flow join slice o on o.id = slice_out join slice i on i.id = slice_in"
         assert page.evaluate(ask, flows) == ["MPI_Isend thread 0 > MPI_Wait thread 1"] * 2
-        assert page.evaluate(ask, "select name x from stats where severity = 'error' and value") == []
+        assert page.evaluate(ask, "select name x from stats where severity != 'info' and value") == []
         (ns,) = page.evaluate(ask, "select sum(dur) x from slice where name like 'critical%'")
         server.shutdown()
     assert int(ns) == pytest.approx(region(traced[1], "critical")["inclusive_s"] * 1e9, abs=100)

@@ -46,9 +46,9 @@ def _slice(track: str, naming: str, begin_ns: int, end_ns: int) -> str:
     return f'"ph":"X",{track},"ts":{_microseconds(begin_ns)},"dur":{_microseconds(end_ns - begin_ns)},{naming}'
 
 
-def _arrow(phase: str, track: str, name: str, id: str, ns: int) -> str:
-    """Each end holds on to the slice that is open at that moment."""
-    return f'"ph":"{phase}","bp":"e",{track},"ts":{_microseconds(ns)},"name":"{name}","cat":"{name}","id":"{id}"'
+def _arrow(phase: str, track: str, name: str, id: int, ns: int) -> str:
+    """Each end holds on to the slice that is open at that moment. Perfetto drops an arrow whose id is no number."""
+    return f'"ph":"{phase}","bp":"e",{track},"ts":{_microseconds(ns)},"name":"{name}","cat":"{name}","id":"{id:#x}"'
 
 
 def _title(what: str, track: str, name: str) -> str:
@@ -80,7 +80,7 @@ class _Events:
             for phase, end in (("s", message.send), ("f", message.receive)) if message.send and message.receive else ():
                 # A send is dated at its call's very start; a nanosecond later it is surely inside.
                 ns = nanoseconds(end.time_s) + (1 if phase == "s" else -1)
-                yield _arrow(phase, tracks[run.streams[end.stream].thread], "message", f"m{number}", ns)
+                yield _arrow(phase, tracks[run.streams[end.stream].thread], "message", number + 1, ns)
 
     def of_thread(self, thread: int, track: str) -> Iterator[str]:
         entered: list[int] = []
@@ -100,7 +100,7 @@ class _Events:
             elif event.kind == Kind.FLUSH and event.detail:
                 yield _slice(track, _FLUSH, ns, nanoseconds(event.detail.end_s))
             elif event.kind == Kind.LAUNCH and event.detail:
-                yield _arrow("s", track, "launch", f"d{self.run.threads[thread].process}.{event.detail.token}", ns)
+                yield self.launch_arrow("s", track, self.run.threads[thread].process, event.detail.token, ns)
 
     def of_devices(self) -> Iterator[str]:
         for number, lane in enumerate(self.timeline.device_lanes(), len(self.run.threads)):
@@ -111,6 +111,7 @@ class _Events:
                 naming = json.dumps({"name": name, "cat": "device", "args": {"bytes": work.size} if work.size else {}})
                 yield _slice(track, naming[1:-1], work.begin_ns, work.end_ns)
                 if work.token:
-                    yield _arrow(
-                        "f", track, "launch", f"d{lane.process}.{work.token}", (work.begin_ns + work.end_ns) // 2
-                    )
+                    yield self.launch_arrow("f", track, lane.process, work.token, (work.begin_ns + work.end_ns) // 2)
+
+    def launch_arrow(self, phase: str, track: str, process: int, token: int, ns: int) -> str:
+        return _arrow(phase, track, "launch", (token * len(self.run.processes) + process) % 2**64, ns)
