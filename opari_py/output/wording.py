@@ -1,38 +1,5 @@
-"""Figures and names, short enough for a table."""
+"""The reports' name for opari_py.wording."""
 
-_TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
-_PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
-# What rounds to 1000 at three digits belongs to the next unit.
-_ROUNDS_UP = 0.9995
+from opari_py.wording import count, duration, plural, printable
 
-
-def _three_digits(value: float) -> str:
-    return f"{value:.2f}" if value < 9.995 else f"{value:.1f}" if value < 99.95 else f"{value:.0f}"
-
-
-def duration(seconds: float) -> str:
-    """Such as `12.3ms`."""
-    if seconds >= 1e5:
-        return f"{_three_digits(seconds / 3600)}h"
-    for size, unit in _TIME_UNITS:
-        if seconds >= size * _ROUNDS_UP:
-            return _three_digits(seconds / size) + unit
-    return "0"
-
-
-def count(number: float) -> str:
-    """Exact up to five digits; then such as `1.23M`."""
-    if number >= 1e5:
-        for size, prefix in _PREFIXES:
-            if number >= size * _ROUNDS_UP:
-                return _three_digits(number / size) + prefix
-    return f"{number:.0f}"
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
-
-
-def printable(text: str) -> str:
-    """A user's text with nothing left in it that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+__all__ = ["count", "duration", "plural", "printable"]

@@ -1,0 +1,50 @@
+"""What the rules for a run have to go by."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from opari_py.advice.model import Place
+from opari_py.analysis.causes import Cause
+from opari_py.analysis.ledger import Ledger
+from opari_py.measurement.model import Region, Seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    """What some causes cost in one region, on the call paths where they cost anything."""
+
+    region: Region
+    paths: list[int]
+    seconds: float
+
+    @property
+    def place(self) -> Place:
+        return Place.of(self.region)
+
+    def sum(self, by_path: Seconds) -> float:
+        return float(by_path[self.paths].sum())
+
+    def worst(self, by_path: Seconds) -> int:
+        return self.paths[int(by_path[self.paths].argmax())]
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """`least_s` is the smallest loss worth a finding."""
+
+    ledger: Ledger
+    least_s: float
+
+    def losses(self, *causes: Cause) -> Iterator[Loss]:
+        return self.by_region(self.ledger.of(*causes))
+
+    def by_region(self, by_path: Seconds) -> Iterator[Loss]:
+        run = self.ledger.run
+        paths: dict[int, list[int]] = defaultdict(list)
+        for path in np.flatnonzero(by_path[:-1] > 0).tolist():
+            paths[run.paths[path].region].append(path)
+        for region, found in paths.items():
+            yield Loss(run.regions[region], found, float(by_path[found].sum()))

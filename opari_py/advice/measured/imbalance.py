@@ -1,0 +1,75 @@
+"""Threads that wait at a barrier for others with more work."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from opari_py.advice.measured.facts import Facts, Loss
+from opari_py.advice.model import Finding
+from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.causes import Cause
+from opari_py.analysis.views import thread_label
+from opari_py.wording import count, duration
+
+# Less than this share of a construct's time is the machine's noise as often as not.
+NOTABLE = 0.1
+# A thread with less than this share of the busiest one's work had nothing to do.
+_NOTHING = 0.01
+# Under this much work in a visit, handing out iterations at run time costs about what it gains.
+_SHORT_VISIT_S = 1e-3
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    ledger, sums = facts.ledger, facts.ledger.sums
+    uneven_s = ledger.of(Cause.UNEVEN_WORK)
+    for loss in facts.losses(Cause.UNEVEN_WORK, Cause.VARYING_WORK):
+        has_work = part_of(loss.region) not in (Part.BARRIER, Part.SINGLE)
+        teams = list({ledger.tree.team[path] for path in loss.paths})
+        whole_s = loss.sum(sums.inclusive_s) if has_work else float(sums.inclusive_s[teams].sum())
+        if loss.seconds < NOTABLE * whole_s and (has_work or loss.seconds < facts.least_s):
+            continue
+        is_steady = loss.sum(uneven_s) > loss.seconds / 2
+        busy = sums.busy_by_thread(loss.worst(uneven_s)) if has_work else {}
+        executions = max(loss.sum(sums.executions), 1)
+        evidence = [f"{count(executions)} executions; a thread waits {duration(_per_visit(facts, loss))} in each"]
+        if busy:
+            most, least = (ledger.run.threads[choose(busy, key=busy.__getitem__)] for choose in (max, min))
+            evidence.append(
+                f"{thread_label(ledger.run, most)} works {duration(max(busy.values()))}, "
+                f"{thread_label(ledger.run, least)} {duration(min(busy.values()))}"
+            )
+        if not has_work:
+            message = "Threads reach this point at different times: the work before it is uneven."
+        elif is_steady:
+            message = "The same threads have more work each time, and the others wait for them."
+        else:
+            message = "The threads' totals are alike, but in each execution some wait for others."
+        visit_s = whole_s / max(loss.sum(sums.visits), 1)
+        fix = _fix(loss, list(busy.values()), is_steady, visit_s)
+        yield Finding("load-imbalance", loss.place, loss.seconds, message, fix, tuple(evidence))
+
+
+def _per_visit(facts: Facts, loss: Loss) -> float:
+    return loss.seconds / max(loss.sum(facts.ledger.sums.visits), 1)
+
+
+def _fix(loss: Loss, busy: list[float], is_steady: bool, visit_s: float) -> str:
+    words = loss.region.construct.split()
+    if "sections" in words:
+        return "Split the longest section, or make tasks of the sections' parts."
+    if not {"for", "do"} & set(words):
+        return "Divide the work before this barrier evenly, as with a worksharing loop and schedule(dynamic)."
+    if not is_steady:
+        noise = "Pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
+        if visit_s < _SHORT_VISIT_S:
+            return f"{noise} If the next loop does not need this one's results, let it start early with nowait."
+        return f"If the iterations' cost varies, use schedule(dynamic) or schedule(guided). If not: {noise}"
+    steps = [later - earlier for earlier, later in pairwise(busy)]
+    is_slope = len(busy) > 2 and (min(steps) > 0 or max(steps) < 0)
+    fix = (
+        "The cost rises or falls along the loop: use schedule(static, 1), or schedule(dynamic)."
+        if is_slope
+        else "Use schedule(dynamic), with a chunk size if iterations are short."
+    )
+    if busy and min(busy) < _NOTHING * max(busy):
+        fix += " Some threads did next to nothing: if there are fewer iterations than threads, add collapse."
+    return fix

@@ -1,0 +1,52 @@
+"""Critical sections, locks, ordered regions and atomics that threads queue for."""
+
+from collections.abc import Iterator
+
+from opari_py.advice.measured.facts import Facts
+from opari_py.advice.model import Finding
+from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.causes import Cause
+from opari_py.wording import count, duration
+
+# A wait shorter than this many empty visits is mostly the probes' own time.
+_ABOVE_PROBES = 3
+_SHORT_HOLD_S = 1e-6
+
+_FIXES = {
+    "ordered": "Move all that needs no order out of the ordered block, or store the results and use them after the "
+    "loop. With schedule(static, 1), neighbouring iterations at least run side by side.",
+    "atomic": "Use a reduction clause, or let each thread sum on its own and add its result once.",
+    "flush": "Flush less often; an atomic read or write of the one variable is cheaper.",
+}
+_SHORT_FIX = (
+    "Take it less often: use a reduction or an atomic, or let each thread collect its updates and add them once."
+)
+_LONG_FIX = "Move all that touches no shared data out of it, and give unrelated data separate {}."
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    ledger, sums = facts.ledger, facts.ledger.sums
+    probe_s = max(process.visit_cost_s for process in ledger.run.processes)
+    for loss in facts.losses(Cause.LOCK):
+        visits, timed = loss.sum(sums.visits), max(loss.sum(sums.timed_visits), 1)
+        if loss.seconds < _ABOVE_PROBES * probe_s * timed or ledger.threads_of.max() < 2:
+            continue
+        construct = loss.region.construct
+        held_s = (loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s)) / timed
+        evidence = [f"{count(visits)} visits, each blocked for {duration(loss.seconds / timed)}"]
+        if construct in ("critical", "ordered"):
+            evidence[0] += f" and then inside for {duration(held_s)}"
+        if timed < visits:
+            evidence.append(f"it was throttled: the price covers only the {count(timed)} visits that were timed")
+        if (behind_s := loss.sum(ledger.of(Cause.BEHIND_LOCK))) > 0.1 * loss.seconds:
+            evidence.append(f"those that got through first wait another {duration(behind_s)} at the next barrier")
+        is_short = (held_s if construct == "critical" else loss.seconds / timed) < _SHORT_HOLD_S
+        general = _SHORT_FIX if is_short else _LONG_FIX.format("names" if construct == "critical" else "locks")
+        message = (
+            "Threads compete for the same memory here."
+            if part_of(loss.region) is Part.ATOMIC
+            else "Threads queue here, and pass one at a time."
+        )
+        yield Finding(
+            "lock-contention", loss.place, loss.seconds, message, _FIXES.get(construct, general), tuple(evidence)
+        )

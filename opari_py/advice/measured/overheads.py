@@ -1,0 +1,96 @@
+"""Teams, barriers and tasks that cost much beside the work in them."""
+
+from collections.abc import Iterator
+
+from opari_py.advice.measured.facts import Facts
+from opari_py.advice.model import Finding
+from opari_py.analysis.causes import Cause
+from opari_py.wording import count, duration
+
+# An overhead below this share of a construct's time is the fair price of running in parallel.
+NOTABLE = 0.1
+# Fewer executions say more about the making of threads than about the construct.
+_FREQUENT = 20
+# A thread that spins starts within a few microseconds; one that takes longer was asleep, or had no core.
+_ASLEEP_S = 10e-6
+_NO_CORE_S = 500e-6
+_WORTHY_TASK_S = 50e-6
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    yield from _forks(facts)
+    yield from _barriers(facts)
+    yield from _tasks(facts)
+
+
+def _forks(facts: Facts) -> Iterator[Finding]:
+    sums = facts.ledger.sums
+    for loss in facts.losses(Cause.FORK_JOIN):
+        forks, visits, whole_s = loss.sum(sums.executions), loss.sum(sums.visits), loss.sum(sums.inclusive_s)
+        if forks < _FREQUENT or loss.seconds < NOTABLE * whole_s:
+            continue
+        work_s = max(whole_s - loss.sum(sums.wait_s) - loss.sum(sums.forking_s), 0) / visits
+        start_s = loss.sum(sums.starting_s) / visits
+        evidence = (
+            f"{count(forks)} forks; each costs a thread {duration(loss.seconds / visits)}, "
+            f"for {duration(work_s)} inside"
+        )
+        fix = (
+            "Parallelise a loop further out, or open one parallel region around the loop that gets here and keep "
+            "only the worksharing inside it. An if clause keeps small cases serial."
+        )
+        yield Finding(
+            "fork-join-overhead",
+            loss.place,
+            loss.seconds,
+            "A team is started and joined very often, for little work each time.",
+            fix + _slow_waking(start_s),
+            (evidence,),
+        )
+
+
+def _slow_waking(wake_s: float) -> str:
+    if wake_s > _NO_CORE_S:
+        return f" Threads take {duration(wake_s)} to get going: see first that each has a core to itself."
+    if wake_s > _ASLEEP_S:
+        return f" Threads take {duration(wake_s)} to get going: if each has a core, set OMP_WAIT_POLICY=active."
+    return ""
+
+
+def _barriers(facts: Facts) -> Iterator[Finding]:
+    sums = facts.ledger.sums
+    for loss in facts.losses(Cause.BARRIER):
+        executions, each_s = loss.sum(sums.executions), loss.seconds / max(loss.sum(sums.visits), 1)
+        if executions < _FREQUENT or loss.seconds < NOTABLE * loss.sum(sums.inclusive_s):
+            continue
+        fix = (
+            "Drop it if no thread reads what another wrote since the last one; else do more work between two."
+            if loss.region.construct == "barrier"
+            else "Add nowait if the code after it does not need other threads' results; else fuse it with the next."
+        )
+        yield Finding(
+            "barrier-overhead",
+            loss.place,
+            loss.seconds,
+            "The team meets at this barrier very often, with little work in between.",
+            fix + _slow_waking(each_s),
+            (f"{count(executions)} executions; each costs a thread {duration(each_s)}",),
+        )
+
+
+def _tasks(facts: Facts) -> Iterator[Finding]:
+    ledger = facts.ledger
+    for loss in facts.losses(Cause.TASKING):
+        tasks, mean_s = loss.sum(ledger.sums.visits), ledger.tiny_tasks[loss.worst(ledger.sums.visits)]
+        if tasks < _FREQUENT or loss.seconds < NOTABLE * tasks * mean_s:
+            continue
+        each_s = loss.seconds / tasks
+        yield Finding(
+            "tiny-tasks",
+            loss.place,
+            loss.seconds,
+            "These tasks are too short to pay for being made and scheduled.",
+            f"Give each task {duration(_WORTHY_TASK_S)} of work or more: end the recursion in plain calls below some "
+            "size, or use taskloop with a grainsize.",
+            (f"{count(tasks)} tasks of {duration(mean_s)}; making and fetching one takes {duration(each_s)}",),
+        )

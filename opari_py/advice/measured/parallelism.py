@@ -1,0 +1,45 @@
+"""Parallel regions with less to do at once than there are threads."""
+
+from collections.abc import Iterator
+
+from opari_py.advice.measured.facts import Facts
+from opari_py.advice.model import Finding
+from opari_py.analysis.causes import Cause
+from opari_py.wording import count, duration
+
+_WORDING = {
+    Cause.ONE_THREAD: (
+        "One thread works here while the rest of its team waits.",
+        "Share this work out with a worksharing loop or tasks, or let the others go on: single nowait, and no barrier "
+        "until they need its results.",
+    ),
+    Cause.FEW_SECTIONS: (
+        "There are fewer sections than threads.",
+        "Run the sections one after another, each with a worksharing loop, or make tasks of their parts.",
+    ),
+    Cause.FEW_TASKS: (
+        "Threads wait here with no task to run.",
+        "Make more and smaller tasks, make the long ones first, and move other work out of the thread that makes them.",
+    ),
+    Cause.TASK_WAIT: (
+        "Threads wait here for tasks that others run, with none of their own.",
+        "Make the tasks more even, or replace the wait by depend clauses, so that later tasks can start.",
+    ),
+    Cause.SMALL_TEAM: (
+        "This region runs with fewer threads than the program has.",
+        "Look at its num_threads and if clauses, and at calls of omp_set_num_threads before it.",
+    ),
+}
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    ledger, sums = facts.ledger, facts.ledger.sums
+    for cause, (message, fix) in _WORDING.items():
+        for loss in facts.losses(cause):
+            size = sums.team_size(loss.worst(ledger.of(cause)))
+            evidence = [f"{count(loss.sum(sums.executions))} executions in a team of {size:.3g}"]
+            if cause is Cause.SMALL_TEAM:
+                evidence[0] += f", of {ledger.threads_of.max()} threads"
+            elif cause is Cause.ONE_THREAD:
+                evidence.append(f"it works for {duration(loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s))} in all")
+            yield Finding("limited-parallelism", loss.place, loss.seconds, message, fix, tuple(evidence))

@@ -1,0 +1,70 @@
+"""What `advise` finds."""
+
+from dataclasses import dataclass, field
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.measurement.model import Region, Run
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """`region` is the id of a measured region, and `label` what a person calls it."""
+
+    file: str
+    line: int
+    end_line: int
+    label: str = ""
+    function: str = ""
+    region: str | None = None
+
+    @classmethod
+    def of(cls, region: Region) -> "Place":
+        return cls(region.file, region.line, region.end_line, region.label, region.function, region.id)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.label
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`lost_s` is in thread-seconds, and None without a run. `place` is None for code that no region marks.
+
+    `measured_s` is the time of the construct that a finding from the source is about, which ranks those that have no
+    price of their own. `excerpt` holds the source from the place's first line on.
+    """
+
+    code: str
+    place: Place | None
+    lost_s: float | None
+    message: str
+    fix: str
+    evidence: tuple[str, ...] = ()
+    measured_s: float | None = None
+    has_patch: bool = False
+    # The compiler has made the change itself.
+    is_done: bool = False
+    excerpt: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A region's seconds on the critical path, and how far they exceed its mean over the threads."""
+
+    region: Region | None
+    seconds: float
+    imbalance_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """`time` gives each class its thread-seconds. `wait_states` and `critical_path` need a trace."""
+
+    run: Run | None
+    findings: tuple[Finding, ...]
+    time: dict[str, float] = field(default_factory=dict)
+    efficiency: dict[str, float] = field(default_factory=dict)
+    wait_states: dict[str, float] = field(default_factory=dict)
+    critical_path: tuple[Step, ...] = ()
+    # What a reader should know about how far the figures go.
+    notes: tuple[str, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()

@@ -1,0 +1,105 @@
+"""Traces the waiting at barriers back to what caused it, from the profile alone.
+
+Each possible cause can explain only so much. They take their turns, the most certain first, until none is left.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opari_py.analysis.call_tree import BARRIERS, Part
+from opari_py.analysis.causes import Cause
+from opari_py.analysis.path_sums import PathSums
+from opari_py.measurement.model import NO_PARENT, Seconds
+
+# Waking a thread is taken to cost what starting a team's member did, up to this.
+LONGEST_WAKE_S = 100e-6
+# A `sections` construct with more than this share of its work outside any `section` begins with an unnamed one.
+_UNNAMED_SECTION = 0.01
+
+
+class Charge(NamedTuple):
+    cause: Cause
+    path: int
+    seconds: float
+
+
+def explain_barriers(sums: PathSums, wait_s: Seconds) -> Iterator[Charge]:
+    """The charges add up to the `wait_s` of the paths that end in a barrier."""
+    explainer = _Explainer(sums)
+    for barrier in sums.tree.paths(*BARRIERS):
+        left = float(wait_s[barrier])
+        for cause, path, most in explainer.candidates(barrier):
+            if (taken := min(left, most)) > 0:
+                left -= taken
+                yield Charge(cause, path, taken)
+
+
+class _Explainer:
+    def __init__(self, sums: PathSums) -> None:
+        self.sums, self.tree = sums, sums.tree
+        tree = self.tree
+        self.before: dict[int, list[int]] = defaultdict(list)
+        for path in tree.paths(Part.ALONE, Part.NOWAIT, Part.LOCK):
+            self.before[tree.next_barrier(path)].append(path)
+        self.work_within = sums.work_s.copy()
+        for path in reversed(range(tree.size - 1)):
+            self.work_within[tree.run.paths[path].parent] += self.work_within[path]
+        # A late start is waited out at the team's first barrier.
+        inner = [path for path in tree.paths(*BARRIERS) if tree.parts[path] is not Part.TEAM]
+        self.first_barrier = {
+            tree.team[path]: path for path in sorted(inner, key=lambda path: tree.region(path).line, reverse=True)
+        }
+        teams = tree.where(Part.TEAM)
+        members = (sums.visits - sums.executions)[teams].sum()
+        self.wake_s = min(tree.run.nodes.startup_s.sum() / members, LONGEST_WAKE_S) if members else 0.0
+
+    def candidates(self, barrier: int) -> Iterator[Charge]:
+        """Each cause with the most that it can explain."""
+        sums, tree = self.sums, self.tree
+        part, team, region = tree.parts[barrier], tree.team[barrier], tree.region(barrier)
+        others = sums.team_size(barrier) - 1
+        cost = Cause.FORK_JOIN if part is Part.TEAM else Cause.BARRIER
+        has_tasks = any(self.is_task(child) for child in tree.children[barrier])
+        is_alone = part is Part.SINGLE or region.construct in ("parallel masked", "parallel master")
+        alone = [barrier] * is_alone + self.preceding(barrier, Part.ALONE)
+        late_s = sums.uneven_start_s[team] * (self.first_barrier.get(team, team) == barrier)
+
+        for path in alone:
+            yield Charge(Cause.FEW_TASKS if has_tasks else Cause.ONE_THREAD, path, others * self.busy_s(path))
+        if has_tasks and not alone:
+            yield Charge(Cause.FEW_TASKS, barrier, others * self.busy_s(barrier))
+        if region.construct.endswith("sections"):
+            yield Charge(Cause.FEW_SECTIONS, barrier, self.without_section_s(barrier))
+        for path in self.preceding(barrier, Part.NOWAIT):
+            yield Charge(Cause.UNEVEN_WORK, path, min(sums.uneven_work_s[path], sums.uneven_wait_s[barrier]))
+        if part in (Part.TEAM, Part.WORKSHARING):
+            yield Charge(Cause.UNEVEN_WORK, barrier, min(sums.uneven_work_s[barrier], sums.uneven_wait_s[barrier]))
+        for path in self.preceding(barrier, Part.LOCK):
+            yield Charge(Cause.BEHIND_LOCK, path, sums.wait_s[path])
+        yield Charge(Cause.FORK_JOIN, team, late_s)
+        # No division of the work can keep a team waiting longer than giving it all to one thread.
+        most_s = others * self.work_within[team] if team != NO_PARENT else 0.0
+        if part in (Part.BARRIER, Part.SINGLE) and not alone[is_alone:]:
+            own_s = others * self.busy_s(barrier) * is_alone
+            yield Charge(Cause.UNEVEN_WORK, barrier, min(sums.uneven_wait_s[barrier] - late_s - own_s, most_s))
+        yield Charge(cost, barrier, self.wake_s * sums.visits[barrier])
+        yield Charge(Cause.VARYING_WORK, barrier, most_s)
+        yield Charge(cost, barrier, float("inf"))
+
+    def preceding(self, barrier: int, part: Part) -> list[int]:
+        return [path for path in self.before[barrier] if self.tree.parts[path] is part]
+
+    def is_task(self, path: int) -> bool:
+        return self.tree.parts[path] is Part.TASK or self.tree.region(path).construct.startswith("taskloop")
+
+    def busy_s(self, path: int) -> float:
+        return float(self.sums.inclusive_s[path] - self.sums.wait_s[path])
+
+    def without_section_s(self, path: int) -> float:
+        """The time of the threads for which there is no section."""
+        sums, tree = self.sums, self.tree
+        named = [child for child in tree.children[path] if tree.region(child).construct == "section"]
+        has_unnamed = self.busy_s(path) - sums.inclusive_s[named].sum() > _UNNAMED_SECTION * self.busy_s(path)
+        sections = sums.visits[named].sum() / max(sums.executions[path], 1) + has_unnamed
+        return float(sums.inclusive_s[path] * (1 - sections / sums.team_size(path)))

@@ -1,0 +1,151 @@
+"""Charges every thread-second of a run to one cause and one call path."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from opari_py.analysis.barriers import explain_barriers
+from opari_py.analysis.call_tree import BARRIERS, TEAMS, CallTree, Part
+from opari_py.analysis.causes import CAUSES, Cause, TimeClass
+from opari_py.analysis.path_sums import PathSums, sum_by
+from opari_py.analysis.views import outside_regions_s
+from opari_py.measurement.model import NO_PARENT, Counts, Flags, Run, Seconds
+
+# Tasks that average less are tiny. It is also the most that a thread is taken to spend on handling one.
+TINY_TASK_S = 10e-6
+
+_WORK_IS = {Part.MPI: Cause.MPI, Part.DEVICE: Cause.DEVICE, Part.ATOMIC: Cause.LOCK, Part.BARRIER: Cause.BARRIER}
+_WAIT_IS = {**_WORK_IS, Part.LOCK: Cause.LOCK, Part.DEVICE_DATA: Cause.DEVICE}
+
+
+class Ledger:
+    """`seconds[cause, path]` adds up to `total_s`. Time outside any region stands at the path NO_PARENT."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.tree = CallTree(run)
+        self.sums = PathSums(self.tree)
+        self.total_s = len(run.threads) * run.wall_s
+        self.has_mpi = Part.MPI in self.tree.parts
+        self.seconds = np.zeros((len(Cause), self.tree.size))
+        # For each path of tiny tasks, the mean of their work.
+        self.tiny_tasks: dict[int, float] = {}
+        self.threads_of = np.bincount(self.sums.process_of, minlength=len(run.processes))
+
+        work_s, wait_s = self.sums.work_s.copy(), self.sums.wait_s.copy()
+        self._charge_tiny_tasks(work_s, wait_s)
+        self._charge_regions(work_s, wait_s)
+        nodes, outside_s = run.nodes, outside_regions_s(run)
+        useful = ratio(self.seconds[Cause.WORK], self.sums.work_s)[nodes.path] * (nodes.exclusive_s - nodes.forking_s)
+        self.useful_by_thread = sum_by(nodes.thread, useful, len(run.threads)) + outside_s
+        self.mpi_by_process = self._by_process(
+            (nodes.exclusive_s + nodes.wait_s) * self.tree.where(Part.MPI)[nodes.path]
+        )
+        self._charge_idle_threads(outside_s)
+        self.seconds[Cause.WORK, NO_PARENT] += outside_s.sum()
+
+    def classes(self) -> dict[TimeClass, float]:
+        return {name: float(self.seconds[causes].sum()) for name, causes in CAUSES.items()}
+
+    def of(self, *causes: Cause) -> Seconds:
+        """By path."""
+        seconds: Seconds = self.seconds[list(causes)].sum(axis=0)
+        return seconds
+
+    def width(self, cause: Cause) -> Seconds:
+        """By path, the thread-seconds that a second of MPI or device wait costs, with the threads that idle for it."""
+        own = self.sums.work_s + self.sums.wait_s
+        own = np.where(self.tree.where(Part.DEVICE_DATA), self._transfers_s(self.sums.work_s), own)
+        return np.maximum(ratio(self.seconds[cause], own), 1)
+
+    def _transfers_s(self, work_s: Seconds) -> Seconds:
+        return np.minimum(self.sums.metric("transfer_ns") / 1e9, work_s) * self.tree.where(Part.DEVICE_DATA)
+
+    def _by_process(self, by_node: Seconds | Flags) -> Seconds:
+        return sum_by(self.sums.process_of[self.run.nodes.thread], by_node, len(self.run.processes))
+
+    def _charge_tiny_tasks(self, work_s: Seconds, wait_s: Seconds) -> None:
+        """Making and fetching tasks has no probe. It is the time of the regions under which they ran."""
+        tree, sums = self.tree, self.sums
+        task_work = sums.work_s.copy()
+        for path in reversed(tree.paths(Part.WORK, Part.LOCK, Part.ATOMIC, Part.MPI, Part.DEVICE, Part.TEAM)):
+            task_work[self.run.paths[path].parent] += task_work[path]
+        kinds: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for path in tree.paths(Part.TASK):
+            kinds[tree.team[path], self.run.paths[path].region].append(path)
+        for (team, _), paths in kinds.items():
+            count = sums.visits[paths].sum()
+            if not count or (mean_s := task_work[paths].sum() / count) >= TINY_TASK_S:
+                continue
+            self.tiny_tasks |= dict.fromkeys(paths, float(mean_s))
+            hosts = sorted({outer for path in paths for outer in tree.above(path) if outer >= team})
+            makers = [host for host in hosts if tree.parts[host] is not Part.TASK]
+            for times, places, threads in ((work_s, makers, 1), (wait_s, hosts, sums.team_size(team))):
+                if (available := times[places].sum()) > 0:
+                    taken = min(available, count * threads * TINY_TASK_S)
+                    times[places] *= 1 - taken / available
+                    self.seconds[Cause.TASKING, paths] += taken * sums.visits[paths] / count
+
+    def _charge_regions(self, work_s: Seconds, wait_s: Seconds) -> None:
+        tree, every = self.tree, np.arange(self.tree.size)
+        transfers_s = self._transfers_s(work_s)
+        self.seconds[Cause.DEVICE] += transfers_s
+        self.seconds[Cause.FORK_JOIN] += self.sums.starting_s
+        self.seconds[[_WORK_IS.get(part, Cause.WORK) for part in tree.parts], every] += work_s - transfers_s
+        waits = [_WAIT_IS.get(part, Cause.TASK_WAIT) for part in tree.parts]
+        self.seconds[waits, every] += wait_s * ~tree.where(*BARRIERS)
+        for cause, path, seconds in explain_barriers(self.sums, wait_s):
+            self.seconds[cause, path] += seconds
+        self.seconds[Cause.TRACE_FLUSH, NO_PARENT] = sum(thread.flush_s for thread in self.run.threads)
+
+    def _charge_idle_threads(self, outside_s: Seconds) -> None:
+        """A thread in no region is idle because of what its process's main thread does meanwhile."""
+        run, tree, nodes = self.run, self.tree, self.run.nodes
+        process_of, processes = self.sums.process_of, len(run.processes)
+        is_main = np.array([thread.is_main for thread in run.threads], np.bool_)
+        life_s = np.array([process.end_s - process.start_s for process in run.processes])
+        flush_s = sum_by(process_of, np.array([thread.flush_s for thread in run.threads]), processes)
+        own_s, main_outside_s = nodes.exclusive_s + nodes.wait_s, sum_by(process_of, outside_s, processes)
+        seen_s = self._by_process(own_s + nodes.startup_s) + main_outside_s + flush_s
+        idle_s = np.maximum(self.threads_of * life_s - seen_s, 0)
+
+        # Each node's claim on that time. A team claims the threads that it leaves out.
+        has_team = self._by_process(tree.where(*TEAMS)[nodes.path] * is_main[nodes.thread]) > 0
+        others, process = (self.threads_of - 1) * has_team, process_of[nodes.thread]
+        team, on_main = np.array(tree.outermost_team)[nodes.path], is_main[nodes.thread]
+        is_serial = team == NO_PARENT
+        claims = np.where(on_main, own_s * others[process], -(own_s + nodes.startup_s) * ~is_serial)
+        keys, row = np.unique(
+            np.where(is_serial, nodes.path, team) * np.int64(processes) + process, return_inverse=True
+        )
+        claims, (path, process) = np.maximum(sum_by(row, claims, len(keys)), 0), np.divmod(keys, processes)
+        claimed_s = sum_by(process, claims, processes) + others * main_outside_s
+        granted = np.minimum(ratio(idle_s, claimed_s), 1)
+        claims *= granted[process]
+
+        by_path = sum_by(path, claims, tree.size)
+        by_path[NO_PARENT] = (granted * others * main_outside_s).sum()
+        for_transfers_s = by_path * ratio(self._transfers_s(self.sums.work_s), self.sums.work_s)
+        causes = {
+            Part.MPI: Cause.MPI,
+            Part.DEVICE: Cause.DEVICE,
+            Part.TEAM: Cause.SMALL_TEAM,
+            Part.UNSEEN_TEAM: Cause.UNSEEN_WORK,
+        }
+        self.seconds[Cause.DEVICE] += for_transfers_s
+        self.seconds[[causes.get(part, Cause.SERIAL) for part in tree.parts], range(tree.size)] += (
+            by_path - for_transfers_s
+        )
+        self.seconds[Cause.ABSENT, NO_PARENT] += np.maximum(idle_s - granted * claimed_s, 0).sum()
+        not_running_s = self.threads_of * (run.wall_s - life_s)
+        self.seconds[Cause.LAUNCH if self.has_mpi else Cause.ABSENT, NO_PARENT] += not_running_s.sum()
+
+        self.mpi_by_process += sum_by(process, claims * tree.where(Part.MPI)[path], processes) + not_running_s
+        unseen_s = sum_by(process, claims * tree.where(Part.UNSEEN_TEAM)[path], processes)
+        self.useful_by_thread += ratio(unseen_s, others)[process_of] * ~is_main
+
+
+def ratio(above: Seconds, below: Seconds | Counts) -> Seconds:
+    """0 where there is nothing to divide by."""
+    quotient: Seconds = np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
+    return quotient

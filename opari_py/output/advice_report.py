@@ -1,0 +1,54 @@
+"""What `advise` prints."""
+
+from typing import Any
+
+from opari_py.advice.model import Advice, Finding, Step
+
+
+def document(advice: Advice) -> dict[str, Any]:
+    """What `--format json` prints. Without a run, `efficiency` and `time` are empty."""
+    run = advice.run
+    size = {"complete": run.complete, "wall_s": run.wall_s, "threads": len(run.threads)} if run else {}
+    return {
+        "schema": 1,
+        **size,
+        "efficiency": advice.efficiency,
+        "time": advice.time,
+        "wait_states": advice.wait_states,
+        "critical_path": [_step(step) for step in advice.critical_path],
+        "findings": [_finding(finding) for finding in advice.findings],
+        "notes": list(advice.notes),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    place = finding.place
+    has_line = place is not None and place.line > 0
+    return {
+        "code": finding.code,
+        "file": place.file if place and has_line else None,
+        "line": place.line if place and has_line else None,
+        "end_line": place.end_line if place and has_line else None,
+        "function": (place.function or None) if place else None,
+        "label": (place.label or None) if place else None,
+        "region": place.region if place else None,
+        "lost_s": finding.lost_s,
+        "measured_s": finding.measured_s,
+        "message": finding.message,
+        "evidence": list(finding.evidence),
+        "fix": finding.fix,
+        "patch": finding.has_patch,
+        "done": finding.is_done,
+    }
+
+
+def _step(step: Step) -> dict[str, Any]:
+    region = step.region
+    return {
+        "region": region.id if region else None,
+        "label": region.label if region else None,
+        "file": region.file if region and region.line else None,
+        "line": region.line if region and region.line else None,
+        "seconds": step.seconds,
+        "imbalance_s": step.imbalance_s,
+    }
