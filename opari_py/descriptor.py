@@ -1,6 +1,7 @@
 """What a probe says about its region: the one thing that instrumenting and reporting share."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import quote, unquote
 
@@ -12,6 +13,11 @@ def region_id(file: str, function: str, construct: str, ordinal: int | str) -> s
     """Twelve hex digits that survive any edit outside the function."""
     key = "\0".join((file, function, construct, str(ordinal)))
     return blake2b(key.encode(errors="surrogateescape"), digest_size=6).hexdigest()
+
+
+@lru_cache(maxsize=256)
+def _quoted(field: str) -> str:
+    return quote(field, safe=_PLAIN, errors="surrogateescape")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +44,7 @@ class Descriptor:
     def encode(self) -> str:
         """Percent-encoded fields joined by `|`; plain ASCII."""
         fields = (self.group, self.construct, self.name, self.function, self.file)
-        texts = (quote(field, safe=_PLAIN, errors="surrogateescape") for field in fields)
-        return "|".join((*texts, str(self.line), str(self.end_line), ",".join(self.flags)))
+        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(self.flags)))
 
     @classmethod
     def decode(cls, text: str) -> "Descriptor":

@@ -84,9 +84,9 @@ def _spellings(api: str, is_end: bool) -> dict[str, Row]:
 
 
 @cache
-def _keywords(api: str) -> tuple[str, ...]:
+def _keywords(api: str, initial: str) -> tuple[str, ...]:
     words = {word for name in _spellings(api, False) for word in name.split()} | {"end", *clause_rows(api)}
-    return tuple(sorted(words, key=lambda word: (-len(word), word)))
+    return tuple(sorted((word for word in words if word[0] == initial), key=lambda word: (-len(word), word)))
 
 
 def _separate(api: str, item: Item, blanks: Blanks) -> list[Item]:
@@ -101,7 +101,7 @@ def _separate(api: str, item: Item, blanks: Blanks) -> list[Item]:
 def _segment(api: str, word: str) -> tuple[tuple[str, ...], str]:
     """The keywords that `word` is joined from, longest first, and the least that is left over."""
     best: tuple[tuple[str, ...], str] = ((), word)
-    for keyword in _keywords(api):
+    for keyword in _keywords(api, word[:1]):
         if best[1] and word.startswith(keyword):
             parts, rest = _segment(api, word[len(keyword) :])
             if len(rest) < len(best[1]):

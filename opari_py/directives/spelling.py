@@ -21,11 +21,13 @@ def nearest_directive(directive: Directive) -> str:
     return did_you_mean(two_words.lower(), names, 0.85) or did_you_mean(directive.name.lower(), names, 0.75)
 
 
-@lru_cache(maxsize=1024)
 def misspelt_clauses(directive: Directive) -> tuple[str, ...]:
     """A message for each unknown clause that is near a known word. The others may be macros, or newer than we are."""
-    if not directive.leaves:
-        return ()
+    return _near_misses(directive) if directive.leaves and unknown_clauses(directive) else ()
+
+
+@lru_cache(maxsize=1024)
+def _near_misses(directive: Directive) -> tuple[str, ...]:
     last = directive.leaves[-1]
     longer_names = (name for name in directive_rows(directive.api) if name.startswith(f"{last.name} "))
     known = [*clause_rows(directive.api), *last.then, *(name.split()[1] for name in longer_names)]

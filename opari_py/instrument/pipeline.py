@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.directives import parse
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, apply_edits, has_edits, undo_edits
 from opari_py.instrument.model import Outcome, Source
@@ -12,6 +14,7 @@ from opari_py.instrument.naming import Namer, as_path
 from opari_py.instrument.plan import make_plan
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
+from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
 from opari_py.languages.positions import Positions
 
@@ -27,6 +30,13 @@ def dialect_of(source: Source) -> Dialect:
     from opari_py.instrument.dialects.fortran import Fortran
 
     return Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length)
+
+
+def load_ahead(languages: Collection[str | None]) -> None:
+    """Loads the scanners, the grammar and the templates, so that forked workers need not each do so."""
+    for language in {kinds.C, kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED}.intersection(languages):
+        macros(dialect_of(Source("", b"", language)).template)
+        parse("omp", "barrier")
 
 
 def instrument(source: Source, selection: Selection, *, render: bool = True) -> Outcome:

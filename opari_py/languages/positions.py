@@ -1,12 +1,11 @@
 """Offsets to files, lines and columns, as the compiler counts them."""
 
-import re
 from bisect import bisect_right
+from itertools import accumulate, count
+from operator import add
 from typing import NamedTuple
 
 from opari_py.languages.site import LineMarker
-
-_NEWLINE = re.compile("\n")
 
 
 class Position(NamedTuple):
@@ -19,7 +18,8 @@ class Position(NamedTuple):
 
 class Positions:
     def __init__(self, text: str, markers: tuple[LineMarker, ...]) -> None:
-        self._line_starts = [0, *(match.end() for match in _NEWLINE.finditer(text))]
+        lengths = map(len, text.split("\n")[:-1])
+        self._line_starts: list[int] = list(map(add, accumulate(lengths, initial=0), count()))
         self._markers = [LineMarker(0, 1, None)]
         for marker in markers:
             self._markers.append(marker if marker.file is not None else marker._replace(file=self._markers[-1].file))
@@ -30,5 +30,6 @@ class Positions:
 
     def at(self, offset: int) -> Position:
         marker = self._markers[bisect_right(self._marker_offsets, offset) - 1]
-        lines = bisect_right(self._line_starts, offset) - bisect_right(self._line_starts, marker.offset)
-        return Position(marker.file, marker.line + lines, offset - self.line_start(offset) + 1)
+        started = bisect_right(self._line_starts, offset)
+        lines = started - bisect_right(self._line_starts, marker.offset)
+        return Position(marker.file, marker.line + lines, offset - self._line_starts[started - 1] + 1)

@@ -62,8 +62,10 @@ class Fortran(Dialect):
             first = f"{indent}{sentinel}{label}{' ' * bool(label)}"
             later = f"{indent}{sentinel or '  '}&"
         pieces = _fold(code, self.width - max(len(first), len(later)) - (not self.fixed))
+        if len(pieces) == 1:
+            return [first + code]
         statements = _STATEMENT.findall(line)
-        if len(pieces) > 1 and len(statements) > 1:  # gfortran takes no continuation after a semicolon
+        if len(statements) > 1:  # gfortran takes no continuation after a semicolon
             separate = (statements[0], *(sentinel + statement.strip() for statement in statements[1:]))
             return [part for statement in separate for part in self.lay_out(statement, indent)]
         lines = [first + pieces[0], *(later + piece for piece in pieces[1:])]
@@ -76,10 +78,12 @@ def _fold(code: str, room: int) -> list[str]:
         return [code]
 
     def concatenation(literal: re.Match[str]) -> str:
-        quote = literal[0][0]
+        quote, most = literal[0][0], room - len("''//")
+        if len(literal[0]) - len("''") <= most:
+            return literal[0]
         parts = [""]
         for character in re.findall(f"{quote}{quote}|.", literal[0][1:-1]):
-            if len(parts[-1] + character) > room - len("''//"):
+            if len(parts[-1]) + len(character) > most:
                 parts.append("")
             parts[-1] += character
         return "//".join(quote + part + quote for part in parts)

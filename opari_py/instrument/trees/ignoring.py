@@ -1,7 +1,6 @@
 """What git would ignore."""
 
 import os
-import subprocess
 from functools import cache
 from typing import Any
 
@@ -61,6 +60,8 @@ def _matches(rules: Rules, path: str, *, is_folder: bool) -> bool:
 @cache
 def _tracked(folder: str) -> frozenset[str]:
     """The committed files that a rule matches, and the folders that lead to them."""
+    import subprocess
+
     command = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
     try:
         listing = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, check=False).stdout

@@ -6,7 +6,8 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-Item = TypeVar("Item")
+from opari_py.instrument.trees.walking import Member
+
 Result = TypeVar("Result")
 
 # Told how many items are done, and how many there are.
@@ -21,7 +22,7 @@ def usable_cores() -> int:
 
 
 def for_each(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None, progress: Progress | None
+    work: Callable[[Member], Result], items: Sequence[Member], jobs: int | None, progress: Progress | None
 ) -> list[Result]:
     """Results in the order of `items`, whatever `jobs` is."""
     results = []
@@ -34,13 +35,17 @@ def for_each(
     return results
 
 
-def _results(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+def _results(work: Callable[[Member], Result], items: Sequence[Member], workers: int) -> Iterator[Result]:
     if workers < 2:
         yield from map(work, items)
         return
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    from opari_py.instrument.pipeline import load_ahead
+
+    load_ahead({item.language for item in items})
+    gc.freeze()  # or the workers' collections would copy every page that they share
     pool = ProcessPoolExecutor(workers, get_context("fork"), _follow_parent, (os.getpid(),))
     try:
         yield from pool.map(work, items, chunksize=min(max(len(items) // (workers * 16), 1), 32))

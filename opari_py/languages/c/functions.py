@@ -13,6 +13,8 @@ from opari_py.languages.site import MAX_NESTING, Span
 
 _MAX_HEADING = 4000
 _BOUNDARY = re.compile(r"[{};]")
+# Braces up to six deep with nothing of the preprocessor's between them: most bodies, matched in one step.
+_SIMPLE_BODY = re.compile(r"\{(?:[^{}#]++|" * 5 + r"\{[^{}#]*+\}" + r")*+\}" * 5)
 _MAY_OPEN_SCOPE = re.compile(r'namespace|class|struct|union|[":]')
 _MAY_BE_NAME = re.compile(r"(?<!\w)(?:operator\b|\w++(?=\s*+[(<=\[]))")
 _HANDLER = re.compile(r"catch\b")
@@ -102,6 +104,8 @@ def _definitions(unit: Unit) -> Iterator[Function]:
 
 
 def _body_end(unit: Unit, opening: int) -> int:
+    if body := _SIMPLE_BODY.match(unit.code, opening):
+        return body.end()
     try:
         return Tokens(unit, unit.conditionals.configuration(opening), assume=True).close(opening)
     except Unclear:

@@ -9,7 +9,10 @@ from opari_py.languages.fortran.preprocessor import Group, Preprocessor
 
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 # A preprocessor line with its continuations, a C comment, or any other line.
-_LINE = re.compile(r"((?! {5}#)[ \t]*+#(?:[^\n\\]++|\\\r?\n|\\)*+\n?)|(/\*(?s:.*?)(?:\*/|\Z).*\n?)|.+\n?|\n")
+ANY_LINE = (
+    r"(?P<preprocessor>(?! {5}#)[ \t]*+#(?:[^\n\\]++|\\\r?\n|\\)*+\n?)"
+    r"|/\*(?s:.*?)(?:\*/|\Z).*\n?|(?P<line>.+\n?|\n)"
+)
 _SPECIAL = re.compile(r"""['"!;hH](?<!\D[hH])(?<!^[hH])""")
 _HOLLERITH_COUNT = re.compile(r"(?:[(,/=.]|[(,/=] *\d+ *\*|^) *(\d{1,4})$")
 _LABEL = re.compile(r"\d{1,5}")
@@ -19,6 +22,10 @@ _CHOSEN = "the preprocessor chooses some of its clauses"
 
 
 class Reader(ABC):
+    # A source form may put two short cuts first: text with no group is passed over, and the group `plain` is a line's
+    # code that is one whole statement, without label, string or comment.
+    lines = re.compile(ANY_LINE)
+
     def __init__(self, source: str, apis: Collection[str]) -> None:
         self.source = source
         self.apis = apis
@@ -43,10 +50,17 @@ class Reader(ABC):
 
     def read(self) -> Listing:
         first = len(_BYTE_ORDER_MARK) if self.source.startswith(_BYTE_ORDER_MARK) else 0
-        for line in _LINE.finditer(self.source, first):
-            if line.lastindex == 1:
+        for line in self.lines.finditer(self.source, first):
+            kind = line.lastgroup
+            if kind == "preprocessor":
                 self.read_preprocessor_line(*line.span())
-            elif line.lastindex is None and not self._preprocessor.is_dead:
+            elif kind is None or self._preprocessor.is_dead:
+                continue
+            elif kind == "plain" and self.continued is None:
+                item = self.begin(None, *line.span())
+                item.text = line[kind]
+                item.pieces += line.span(kind)
+            else:
                 self.read_line(*line.span())
         self._settle()
         for item, parts in self._parts.items():

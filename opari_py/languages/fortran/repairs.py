@@ -75,8 +75,11 @@ def make_room(outline: Outline, marks: list[Mark]) -> None:
             mark.repairs.append((Span(mark.end, mark.end), _line(item, "end do")))
 
 
-def declaration_points(outline: Outline, directives: dict[int, Mark]) -> dict[Unit, int | None]:
-    units = (each for each in outline.opened.values() if each.kind is statements.Kind.UNIT and not each.twin)
+def declaration_points(outline: Outline, directives: dict[int, Mark], marks: list[Mark]) -> dict[Unit, int | None]:
+    """For the units that hold one of `marks`."""
+    wanted = {outline.unit_at(mark.index) for mark in marks}
+    constructs = (each for each in outline.opened.values() if each.unit in wanted)
+    units = (each for each in constructs if each.kind is statements.Kind.UNIT and not each.twin)
     return {construct.unit: _declaration_point(outline, directives, construct) for construct in units}
 
 

@@ -57,7 +57,7 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[Site, ...]:
         if mark.directive.is_executable:
             mark.enclosure = enclosures.of(mark) or mark.enclosure
     make_room(outline, marks)
-    declarations = declaration_points(outline, directives)
+    declarations = declaration_points(outline, directives, marks)
     return tuple(_site(outline, mark, declarations) for mark in marks)
 
 

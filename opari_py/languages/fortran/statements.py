@@ -7,6 +7,8 @@ from typing import NamedTuple
 NAME = r"[a-z_$][\w$]*"
 
 _BRACKET = re.compile(r"[()\[\]]")
+_INNERMOST = re.compile(r"\([^()\[\]]*+\)")
+_FLAT = re.compile(rf"(?:[^()\[\]]++|{_INNERMOST.pattern})*+")
 _TYPE = r"(?:integer|real|complex|logical|character|doubleprecision|doublecomplex|byte|type|class)(?:\*\d+|\*?\(\))?"
 _PREFIXES = re.compile(rf"impure|pure|simple|elemental|non_recursive|recursive|module|attributes\(\)|{_TYPE}")
 _PROCEDURE = rf"(?:subroutine({NAME})(?:\(\))?|function({NAME})(?:\*\d+)?\(\))(?:result\(\)|bind\(\))*"
@@ -69,6 +71,8 @@ _SELECT = re.compile(rf"(?:{NAME}:)?select(?:case|type|rank)\(\)")
 
 def skeleton(text: str) -> str:
     """The text with every outermost bracket emptied."""
+    if _FLAT.fullmatch(text):
+        return _INNERMOST.sub("()", text) if "(" in text else text
     parts, depth, kept = [], 0, 0
     for bracket in _BRACKET.finditer(text):
         if bracket[0] in "([":
