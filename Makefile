@@ -22,8 +22,11 @@ lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: system-packages $(VENV)/installed-for-tests
-	PATH="$(BIN):$$PATH" $(BIN)/python -m benchmarks
+# Installed as a user would have it: an editable install is slower to start.
+bench: system-packages
+	test -x $(VENV)/bench/bin/pip || $(PYTHON) -m venv $(VENV)/bench
+	$(VENV)/bench/bin/pip install --quiet . playwright viztracer
+	$(VENV)/bench/bin/python -m benchmarks $(ROWS)
 
 system-packages:
 	@sh tests/install-system-packages.sh
