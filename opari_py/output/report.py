@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, TypeVar
 from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import write_atomically
+from opari_py.output.progress import progress_bar
 from opari_py.output.wording import printable
 
 if TYPE_CHECKING:
     from opari_py.measurement.model import Run
+    from opari_py.output.html_report.options import Options
 
-# Beside text, each is a module NAME_report with `render(run, view) -> Iterator[str]`.
-FORMATS = ("text", "json", "csv")
+# Beside text and html, each is a module NAME_report with `render(run, view) -> Iterator[str]`.
+FORMATS = ("text", "json", "csv", "html")
 VIEW_NAMES = ("region", "construct", "thread", "callpath", "group")
 FILE_WIDTH = 200
 SUMMARY_ROWS = 5
@@ -45,6 +47,17 @@ def write_matrix(run: "Run", format_name: str, file: str | None = None) -> None:
         save(file, render(run, format_name).encode())
     else:
         sys.stdout.write(render(run, format_name))
+
+
+def write_page(run: "Run", options: "Options", file: str | None = None) -> None:
+    from opari_py.output.html_report.page import render
+
+    with progress_bar("Reading the trace") as progress:
+        page = render(run, options, progress).encode()
+    if file and file != "-":
+        save(file, page)
+    else:
+        sys.stdout.buffer.write(page)
 
 
 def save(file: str, data: bytes) -> None:

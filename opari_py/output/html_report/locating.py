@@ -1,0 +1,130 @@
+"""Finds the text that was measured.
+
+A run names files from their project's root and keeps no copy of them. So a file is taken for the measured one only if
+it is older than the run and has every measured directive where the run says.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from opari_py.instrument.model import Entry, Source
+from opari_py.instrument.pipeline import instrument, strip_probes
+from opari_py.instrument.selection import Selection
+from opari_py.languages import kinds
+from opari_py.measurement.model import Region, Run
+from opari_py.output.html_report.options import Options
+
+MOST_FILE_BYTES = 4 * 2**20
+# Adapters' ids are longer, and their lines come from debug information.
+_DIRECTIVE_ID_DIGITS = 12
+# Regions that raw text does not show: a macro that holds a _Pragma, and a call or decorator of opari_py.region.
+_UNSEEN = {
+    kinds.C: re.compile(r"_Pragma|^[^/#]*\b[A-Z][A-Z0-9_]{2,}\b|^\s*(?!(?:for|if|while|switch)\b)\w+\s*(?:\(|$)"),
+    kinds.PYTHON: re.compile(r"^\s*@|^[^#]*\w\s*\("),
+}
+
+
+class Verdict(StrEnum):
+    """From the best to the worst."""
+
+    MEASURED = "measured"
+    TRUSTED = "trusted"
+    NEWER = "newer"
+    MOVED = "moved"
+    TOO_LARGE = "too-large"
+    UNREADABLE = "unreadable"
+    MISSING = "missing"
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """It has `lines` only if they may be shown."""
+
+    verdict: Verdict
+    lines: list[str] | None = None
+
+
+class Locator:
+    def __init__(self, run: Run, options: Options) -> None:
+        self._run = run
+        self._options = options
+
+    def find(self, name: str, regions: list[Region]) -> Found:
+        # The page is made to be passed on, so it takes in nothing but source, whatever a run may name.
+        if not (language := kinds.language_of(name)):
+            return Found(Verdict.MISSING)
+        ranking, best = list(Verdict), Found(Verdict.MISSING)
+        for path in filter(os.path.isfile, dict.fromkeys(root / name for root in self._roots)):
+            found = self._judge(path, Source(name, b"", language), regions)
+            best = min(best, found, key=lambda each: ranking.index(each.verdict))
+            # The nearest file that fits is the one: another copy may be older, and another version.
+            if found.verdict in (Verdict.MEASURED, Verdict.TRUSTED, Verdict.NEWER):
+                break
+        return best
+
+    @cached_property
+    def _roots(self) -> list[Path]:
+        """`wrap` names files from a folder at or above the build, and `instrument src` from one below."""
+        if source := self._options.source:
+            return [source, *_folders_in(source)]
+        run_parent = self._run.folder.resolve().parent
+        above = [*dict.fromkeys((run_parent, Path.cwd(), *run_parent.parents, *Path.cwd().parents))]
+        above.sort(key=lambda folder: -len(folder.parts))
+        return [*above, *_folders_in(Path.cwd())]
+
+    def _judge(self, path: Path, source: Source, regions: list[Region]) -> Found:
+        try:
+            with path.open("rb") as file:
+                data, modified_ns = file.read(MOST_FILE_BYTES + 1), os.fstat(file.fileno()).st_mtime_ns
+        except OSError:
+            return Found(Verdict.UNREADABLE)
+        if len(data) > MOST_FILE_BYTES:
+            return Found(Verdict.TOO_LARGE)
+        data = strip_probes(data, source.language)
+        lines = _lines(data, source.language)
+        entries = instrument(Source(source.name, data, source.language), Selection(), render=False).entries
+        if not _all_in_place(regions, entries, lines, source.language):
+            return Found(Verdict.MOVED)
+        if modified_ns <= self._run.started_ns:
+            return Found(Verdict.MEASURED, lines)
+        return Found(Verdict.TRUSTED, lines) if self._options.trust_source else Found(Verdict.NEWER)
+
+
+def _folders_in(folder: Path) -> Iterator[Path]:
+    try:
+        yield from sorted(each for each in folder.iterdir() if os.path.isdir(each) and not each.name.startswith("."))
+    except OSError:
+        return
+
+
+def _lines(data: bytes, language: str) -> list[str]:
+    """As the compiler counts them: a form feed ends none, nor does a lone carriage return in Fortran."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("latin-1")
+    lines = re.split(r"\r\n?|\n" if language in (kinds.C, kinds.PYTHON) else r"\r?\n", text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def _all_in_place(regions: list[Region], entries: tuple[Entry, ...], lines: list[str], language: str) -> bool:
+    by_id = {entry.id: entry.descriptor for entry in entries}
+    by_line = {(entry.descriptor.line, entry.descriptor.construct): entry.descriptor for entry in entries}
+
+    def is_in_place(region: Region) -> bool:
+        if max(region.line, region.end_line) > len(lines):
+            return False
+        if len(region.id) > _DIRECTIVE_ID_DIGITS:
+            return True
+        if seen := by_line.get((region.line, region.construct)):
+            # Raw text may not show where a block ends.
+            return seen.end_line in (region.end_line, seen.line)
+        unseen = _UNSEEN.get(language)
+        return region.id not in by_id and bool(unseen and unseen.search(lines[region.line - 1]))
+
+    return all(map(is_in_place, regions))

@@ -1,0 +1,60 @@
+"""The source files of a run's regions, the costliest first."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from opari_py.diagnostics import Diagnostic
+from opari_py.languages import kinds
+from opari_py.measurement.model import Region, Run
+from opari_py.output.html_report import highlighting
+from opari_py.output.html_report.locating import Found, Locator, Verdict
+from opari_py.output.html_report.options import Options
+from opari_py.output.html_report.packing import Block
+from opari_py.output.wording import printable
+
+MOST_CHARACTERS = 8 * 2**20
+# Colouring takes about four seconds for this many.
+MOST_HIGHLIGHTED = 2**20
+WARNINGS_SHOWN = 5
+REMARKS = {
+    Verdict.TRUSTED: "is newer than the run: its directives are where they were measured, but its text may differ",
+    Verdict.NEWER: "has changed since the run, or been copied; if its text is the same, add --trust-source",
+    Verdict.MOVED: "has changed since it was built: its directives are not where they were measured",
+    Verdict.TOO_LARGE: "is too large to fit in the page",
+    Verdict.UNREADABLE: "cannot be read",
+    Verdict.MISSING: "was not found; name the folder that holds it with --source",
+}
+
+
+def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
+    """What the page knows about each file from the start, and the text of those that may be shown."""
+    own_s = np.bincount(run.nodes.region, run.nodes.exclusive_s + run.nodes.wait_s, len(run.regions)).tolist()
+    regions: dict[str, list[Region]] = defaultdict(list)
+    cost: dict[str, float] = defaultdict(float)
+    for region, seconds in zip(run.regions, own_s, strict=True):
+        if region.file and region.line > 0:
+            regions[region.file].append(region)
+            cost[region.file] += seconds
+    locator, size = Locator(run, options), 0
+    files, texts = [], {}
+    for name in sorted(regions, key=lambda name: (-cost[name], name)):
+        found = locator.find(name, regions[name]) if size < MOST_CHARACTERS else Found(Verdict.TOO_LARGE)
+        files.append(
+            {"name": name, "own_s": cost[name], "shown": bool(found.lines), "remark": REMARKS.get(found.verdict)}
+        )
+        if found.lines:
+            size += sum(map(len, found.lines)) + len(found.lines)
+            language = kinds.language_of(name) if size <= MOST_HIGHLIGHTED else None
+            texts[name] = (
+                highlighting.highlighted(found.lines, language) if language else highlighting.plain(found.lines)
+            )
+    _warn([file for file in files if not file["shown"]])
+    return files, {"texts": list(texts.items())}
+
+
+def _warn(left_out: list[Block]) -> None:
+    for file in left_out[:WARNINGS_SHOWN]:
+        Diagnostic("warning", f"left out of the page: it {file['remark']}", "no-source", printable(file["name"])).show()
+    if (more := len(left_out) - WARNINGS_SHOWN) > 0:
+        Diagnostic("note", f"{more} more are left out; the page lists all", "no-source").show()

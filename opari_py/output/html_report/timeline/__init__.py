@@ -1,0 +1,1 @@
+"""A trace of any length, as a timeline of bounded size."""

@@ -1,0 +1,98 @@
+// Builds elements. Text only ever enters the page as text nodes and attribute values, never as markup.
+
+// `spec` is a tag with classes, such as "td.number". An attribute named onEVENT is a listener.
+function el(spec, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") Object.assign(element.style, value);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+// Children may be nested in arrays; null, undefined and false are left out.
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) element.append(child);
+  return element;
+}
+
+function card(title, lead, ...children) {
+  return el("section.card", el("div.card-head", el("h2", title), lead && el("p.muted", lead)), children);
+}
+
+function notice(...children) {
+  return el("p.notice", ...children);
+}
+
+function button(label, onclick, attributes = {}) {
+  return el("button", { type: "button", onclick, ...attributes }, label);
+}
+
+// `options` are pairs of value and text.
+function chooser(label, options, onchoose) {
+  const choices = options.map(([value, text]) => el("option", { value }, text));
+  const select = el("select", { "aria-label": label, onchange: () => onchoose(select.value) }, choices);
+  return { select, element: el("label.control", el("span", label), select) };
+}
+
+function searchBox(label, onsearch) {
+  const oninput = ({ target }) => onsearch(target.value.trim().toLowerCase());
+  return el("input", { type: "search", placeholder: label, "aria-label": label, oninput });
+}
+
+function swatch(paint) {
+  return el(`i.swatch.paint-${paint}`);
+}
+
+// `entries` are pairs of paint and text.
+function legend(entries) {
+  return el("ul.legend", entries.map(([paint, text]) => el("li", swatch(paint), text)));
+}
+
+// `parts` are pairs of paint and amount; `whole` is the amount that fills the bar.
+function stackedBar(parts, whole) {
+  const piece = ([paint, amount]) => amount > 0 && el(`i.paint-${paint}`, { style: { width: cssShare(amount / whole) } });
+  return el("span.bar", { "aria-hidden": "true" }, parts.map(piece));
+}
+
+function cssShare(share) {
+  return `${(100 * share).toFixed(3)}%`;
+}
+
+// `pairs` are terms and their values; those without a value are left out.
+function figureList(pairs) {
+  const given = pairs.filter((pair) => pair && pair[1] != null);
+  return el("dl.figures", given.map(([term, value]) => el("div", el("dt", term), el("dd", value))));
+}
+
+function keyHints(hints) {
+  const hint = ([keys, does]) => el("li", keys.split(" ").map((key) => el("kbd", key)), ` ${does}`);
+  return el("ul.hints", hints.map(hint));
+}
+
+// `actions` are by key, or by "Shift+" and key.
+function onKeys(element, actions) {
+  element.addEventListener("keydown", (event) => {
+    const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action(event);
+  });
+}
+
+function showTooltip({ clientX, clientY }, content) {
+  const tooltip = fill(document.getElementById("tooltip"), content);
+  tooltip.hidden = !content;
+  const left = Math.min(clientX + 14, document.documentElement.clientWidth - tooltip.offsetWidth - 8);
+  const top = clientY + tooltip.offsetHeight + 24 > innerHeight ? clientY - tooltip.offsetHeight - 10 : clientY + 18;
+  tooltip.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
+}
+
+function hideTooltip() {
+  document.getElementById("tooltip").hidden = true;
+}

@@ -1,0 +1,113 @@
+// The run's regions and call paths, and the links that lead from them to the source.
+
+const NO_PATH = -1;
+const GROUP_PAINTS = { openmp: "work", openacc: "offload", mpi: "mpi" };
+
+class Profile {
+  constructor({ run, advice, regions, paths, files }) {
+    Object.assign(this, { run, advice, paths, files });
+    this.regions = regions.map((region, index) => ({ ...region, index, own_s: region.exclusive_s + region.wait_s }));
+    // Those with figures, the costliest first.
+    this.visited = this.regions.filter((region) => "visits" in region).sort((a, b) => b.own_s - a.own_s);
+    this.ownSeconds = sum(this.visited, (region) => region.own_s);
+    this.fileIndex = new Map(files.map((file, index) => [file.name, index]));
+    this.callers = this.#callers();
+  }
+
+  // For a region without a source line, the region with one in which it spent the most time.
+  #callers() {
+    const { paths } = this;
+    const nearest = [];
+    const heaviest = new Map();
+    paths.region.forEach((index, path) => {
+      const around = nearest[paths.parent[path]];
+      const time = paths.work_ns[path] + paths.wait_ns[path];
+      nearest[path] = this.hasSource(this.regions[index]) ? this.regions[index] : around;
+      if (around && time >= (heaviest.get(index)?.time ?? 0)) heaviest.set(index, { time, around });
+    });
+    return new Map([...heaviest].map(([index, { around }]) => [index, around]));
+  }
+
+  hasSource({ file, line }) {
+    return line > 0 && this.fileIndex.has(file);
+  }
+
+  regionAt(path) {
+    return this.regions[this.paths.region[path]];
+  }
+
+  // Outermost first.
+  regionsAlong(path) {
+    const regions = [];
+    for (; path !== NO_PATH; path = this.paths.parent[path]) regions.push(this.regionAt(path));
+    return regions.reverse();
+  }
+
+  // `place` is anything with a file and a line.
+  sourceAddress(place) {
+    return place && this.hasSource(place) ? `#source/${this.fileIndex.get(place.file)}/${place.line}` : null;
+  }
+
+  goToSource(path) {
+    const address = this.sourceAddress(this.regionsAlong(path).findLast((region) => this.hasSource(region)));
+    if (address) location.hash = address;
+  }
+
+  sourceLink(place) {
+    const href = this.sourceAddress(place);
+    return href ? el("a.place", { href }, placeOf(place)) : el("span.place.muted", placeOf(place));
+  }
+
+  // An MPI call has no line of its own, so it links to the region around it.
+  regionLink(region) {
+    const caller = !this.hasSource(region) && this.callers.get(region.index);
+    return caller ? [el("span.muted", "in "), this.sourceLink(caller)] : this.sourceLink(region);
+  }
+
+  pathLinks(path) {
+    const step = (region) => el("li", el("b", region.label), " ", this.sourceLink(region));
+    return el("ol.path", { "aria-label": "Call path" }, this.regionsAlong(path).map(step));
+  }
+}
+
+function placeOf({ file, line }) {
+  return line ? `${file}:${line}` : (file ?? "");
+}
+
+function nameOf(region) {
+  return `${region.label} ${placeOf(region)}`.trim();
+}
+
+function paintOf(region) {
+  if (region.group === "openmp" && region.label.startsWith("target")) return "offload";
+  return Object.hasOwn(GROUP_PAINTS, region.group) ? GROUP_PAINTS[region.group] : "application";
+}
+
+// A region's own time, as the parts of a bar.
+function ownParts(region) {
+  return region.group === "mpi" ? [["mpi", region.own_s]] : [[paintOf(region), region.exclusive_s], ["wait", region.wait_s]];
+}
+
+// Null where there is no duration.
+function timeOf(region, name) {
+  return region.counted ? null : region[name];
+}
+
+// Null where the waiting is not known.
+function waitOf(region) {
+  return region.wait_measured || region.wait_s ? timeOf(region, "wait_s") : null;
+}
+
+function waitText(region) {
+  return (!region.wait_measured && region.wait_s ? "> " : "") + duration(waitOf(region));
+}
+
+// What a reader must know before trusting a region's figures.
+function caveats(region) {
+  const tag = (text, title) => el("span.tag", { title }, text);
+  return [
+    region.untimed_visits > 0 && tag("throttled", `${count(region.untimed_visits)} visits were counted but not timed`),
+    region.open && tag("open", "It had not been left when its process died"),
+    region.cut_short && tag("cut short", "A visit was ended by the end of a region around it"),
+  ];
+}

@@ -1,0 +1,130 @@
+// The call paths as a flame graph, with the root on top.
+
+const FRAME_HEIGHT = 26;
+// Of the width; anything narrower appears on zooming in.
+const NARROWEST_FRAME = 0.002;
+
+// A team's members add no time to the regions above their fork, so inclusive times do not nest. A frame's width is
+// therefore the sum of self and wait over it and all below it.
+function flameTree(profile) {
+  const { paths } = profile;
+  const root = { path: NO_PATH, label: "All threads", paint: "idle", seconds: paths.outside_s, children: [] };
+  const frames = Array.from(paths.region, (_, path) => {
+    const region = profile.regionAt(path);
+    const [self, wait] = [paths.work_ns[path] / 1e9, paths.wait_ns[path] / 1e9];
+    return { path, region, self, wait, label: region.label, paint: paintOf(region), seconds: self + wait, children: [] };
+  });
+  // A parent comes before its children.
+  for (const frame of frames.toReversed()) {
+    const { path, wait, region } = frame;
+    if (wait > 0 && region.group !== "mpi") {
+      frame.children.push({ path, parent: frame, label: "waiting", paint: "wait", seconds: wait, children: [] });
+    }
+    frame.parent = frames[paths.parent[path]] ?? root;
+    frame.parent.children.push(frame);
+    frame.parent.seconds += frame.seconds;
+  }
+  if (paths.outside_s > 0) {
+    const outside = { label: "outside any region", paint: "application", seconds: paths.outside_s, children: [] };
+    root.children.push({ ...outside, path: NO_PATH, parent: root });
+  }
+  for (const frame of [root, ...frames]) frame.children.sort((a, b) => b.seconds - a.seconds);
+  return root;
+}
+
+function flameView(profile) {
+  const root = flameTree(profile);
+  const graph = el("div.flame", { role: "group", "aria-label": "Flame graph", onpointerleave: hideTooltip });
+  const details = el("div");
+  const buttons = new Map();
+  let [selected, sought] = [root, ""];
+  const share = (frame) => percent(frame.seconds / root.seconds || 0);
+  const fullName = (frame) => (frame.region ? nameOf(frame.region) : frame.label);
+
+  function place(frame, depth, left, width) {
+    const figures = `${duration(frame.seconds)} · ${share(frame)}`;
+    const attributes = {
+      type: "button",
+      tabindex: -1,
+      "aria-label": `${fullName(frame)}, ${figures}`,
+      style: { top: `${depth * FRAME_HEIGHT}px`, left: cssShare(left), width: cssShare(width) },
+      onclick: () => zoomTo(frame),
+      onpointermove: (event) => showTooltip(event, [el("b", fullName(frame)), el("div", figures)]),
+    };
+    const element = el(`button.frame.paint-${frame.paint}`, attributes, el("b", frame.label), ` ${placeOf(frame.region ?? {})}`);
+    buttons.set(frame, element);
+  }
+
+  function zoomTo(top) {
+    buttons.clear();
+    const above = [];
+    for (let frame = top.parent; frame; frame = frame.parent) above.push(frame);
+    above.reverse().forEach((frame, depth) => place(frame, depth, 0, 1));
+    let deepest = 0;
+    for (const pending = [[top, above.length, 0, 1]]; pending.length; ) {
+      let [frame, depth, left, width] = pending.pop();
+      place(frame, depth, left, width);
+      deepest = Math.max(deepest, depth);
+      for (const child of frame.children) {
+        const childWidth = child.seconds / top.seconds;
+        if (childWidth >= NARROWEST_FRAME) pending.push([child, depth + 1, left, childWidth]);
+        left += childWidth;
+      }
+    }
+    fill(graph, [...buttons.values()]).style.height = `${(deepest + 1) * FRAME_HEIGHT}px`;
+    markSought();
+    select(top);
+  }
+
+  function select(frame) {
+    if (!buttons.has(frame)) return;
+    buttons.get(selected)?.setAttribute("tabindex", -1);
+    buttons.get((selected = frame)).setAttribute("tabindex", 0);
+    buttons.get(frame).focus();
+    fill(details, frameDetails(profile, frame, share, zoomTo));
+  }
+
+  function markSought() {
+    for (const [frame, element] of buttons) element.classList.toggle("dimmed", !fullName(frame).toLowerCase().includes(sought));
+  }
+
+  const sibling = (step) => selected.parent?.children[selected.parent.children.indexOf(selected) + step];
+  onKeys(graph, {
+    ArrowUp: () => select(selected.parent),
+    ArrowDown: () => select(selected.children.find((child) => buttons.has(child))),
+    ArrowLeft: () => select(sibling(-1)),
+    ArrowRight: () => select(sibling(1)),
+    Escape: () => zoomTo(root),
+    s: () => profile.goToSource(selected.path),
+  });
+  zoomTo(root);
+  const toolbar = el("div.toolbar", searchBox("Find a region", (words) => markSought((sought = words))), paintLegend(profile));
+  const hints = keyHints([["← ↑ ↓ →", "move"], ["Enter", "or click: zoom"], ["Esc", "show all"], ["S", "source"]]);
+  const lead = "A frame's width is the thread time in it and below it. The order says nothing about when.";
+  return { element: card("Flame graph", lead, toolbar, graph, hints, details) };
+}
+
+function frameDetails(profile, frame, share, zoomTo) {
+  const { paths } = profile;
+  const visits = ({ region, path }) => (region ? paths.visits[path] : null);
+  const name = (child) => [swatch(child.paint), button(child.label, () => zoomTo(child), { class: "plain" })];
+  const columns = [
+    { title: "Inside it", kind: "name", value: (child) => child.label, cell: name },
+    { title: "Source", kind: "name", cell: ({ region }) => region && profile.sourceLink(region) },
+    numberColumn("Visits", visits, count),
+    numberColumn("With all below", (child) => child.seconds, duration),
+    { title: "Of all", kind: "number", cell: share },
+  ];
+  const untimed = frame.region && paths.untimed[frame.path];
+  const figures = figureList([
+    [frame.children.length ? "With all below" : "Time", duration(frame.seconds)],
+    ["Of all", share(frame)],
+    frame.region && ["Self", duration(frame.self)],
+    frame.region && ["Wait", waitText({ ...frame.region, wait_s: frame.wait })],
+    frame.region && ["Visits", count(visits(frame))],
+    untimed && ["Not timed", count(untimed)],
+  ]);
+  const title = el("p", frame.path !== NO_PATH && profile.pathLinks(frame.path), !frame.region && el("b", ` ${frame.label}`));
+  const inside = sortableTable({ label: "Inside it", columns, rows: frame.children, sortedBy: "With all below", atOnce: 20 });
+  return [el("div.details", title, figures), frame.children.length > 0 && inside.element];
+}

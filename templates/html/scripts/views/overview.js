@@ -1,0 +1,52 @@
+// The first view: can the run be trusted, how efficient was it, and what should change.
+
+const OVERVIEW_REGIONS = 8;
+const NOTABLE_OVERHEAD = 0.1;
+
+async function overviewView(profile) {
+  const { advice } = profile;
+  const costliest = regionTable(profile, await block("bars"), profile.visited.slice(0, OVERVIEW_REGIONS), true);
+  const toAll = el("a", { href: "#regions" }, `All ${plural(profile.visited.length, "region")}`);
+  return {
+    element: [
+      warnings(profile),
+      advice && el("div.columns", efficiencyCard(advice), timeCard(advice)),
+      advice && (await findingsCard(profile)),
+      hasBlock("timeline") && activityCard(profile),
+      card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
+    ],
+  };
+}
+
+function warnings(profile) {
+  const { run } = profile;
+  const rest = (all, listed) => all > listed.length && el("li", `and ${count(all - listed.length)} more`);
+  const leftOpen = ({ thread, path }) => el("li", `Open at the end on ${thread}: `, profile.pathLinks(path));
+  const title = run.complete ? "About this run" : "This run is incomplete: the figures cover only what was recorded";
+  const list = el(
+    "ul",
+    run.problems.map((problem) => el("li", problem)),
+    rest(run.problem_count, run.problems),
+    run.open.map(leftOpen),
+    rest(run.open_count, run.open),
+  );
+  const overhead = `Measuring took about ${percent(run.overhead.share)} of the time, and distorts the figures.`;
+  return [
+    list.children.length > 0 && el("details.notice", { open: list.children.length <= 8 }, el("summary", title), list),
+    run.overhead.share > NOTABLE_OVERHEAD && notice(overhead),
+  ];
+}
+
+// The timeline is the largest block, so the rest of the view does not wait for it.
+function activityCard(profile) {
+  const [chart, axis, key] = [el("canvas.activity", { "aria-hidden": "true" }), el("canvas.axis"), el("div")];
+  const link = el("a.chart", { href: "#timeline", "aria-label": "Open the timeline" }, chart, axis);
+  loadTrace(profile).then((trace) => {
+    fill(key, activityLegend(trace, false));
+    keepDrawn(link, () => {
+      drawActivity(chart, trace, trace.whole);
+      drawAxis(axis, trace.whole);
+    });
+  });
+  return card("Activity", "What the threads were doing, from start to end.", link, key);
+}
