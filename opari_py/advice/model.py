@@ -1,5 +1,6 @@
 """What `advise` finds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from opari_py.diagnostics import Diagnostic
@@ -44,6 +45,16 @@ class Finding:
     # The compiler has made the change itself.
     is_done: bool = False
     excerpt: tuple[str, ...] = ()
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The dearest first; then what can still be changed, by its measured time; then in the order of the source."""
+
+    def rank(finding: Finding) -> tuple[float, bool, float, str, int]:
+        file, line = (finding.place.file, finding.place.line) if finding.place else ("", 0)
+        return -(finding.lost_s or 0), finding.is_done, -(finding.measured_s or 0), file, line
+
+    return tuple(sorted(findings, key=rank))
 
 
 @dataclass(frozen=True, slots=True)

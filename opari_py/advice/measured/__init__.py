@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from opari_py.advice.measured import imbalance, locks, overheads, parallelism, serial
+from opari_py.advice.measured import devices, imbalance, locks, mpi, overheads, parallelism, serial
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.wording import duration, plural
 
-RULES = (imbalance.find, locks.find, parallelism.find, overheads.find, serial.find)
+RULES = (imbalance.find, locks.find, parallelism.find, overheads.find, serial.find, mpi.find, devices.find)
 _PLACES_NAMED = 3
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from opari_py.advice.model import Place
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.replay import Replay
 from opari_py.measurement.model import Region, Seconds
 
 
@@ -33,9 +34,10 @@ class Loss:
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """`least_s` is the smallest loss worth a finding."""
+    """`least_s` is the smallest loss worth a finding. `replay` is None without a trace."""
 
     ledger: Ledger
+    replay: Replay | None
     least_s: float
 
     def losses(self, *causes: Cause) -> Iterator[Loss]:

@@ -1,22 +1,63 @@
 """Threads that idle while the main one runs serial code."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from opari_py.advice.measured.facts import Facts
-from opari_py.advice.model import Finding
+from opari_py.advice.model import Finding, Place
 from opari_py.analysis.causes import Cause
-from opari_py.wording import duration
+from opari_py.measurement.model import NO_PARENT
+from opari_py.wording import duration, plural
+
+_FIX = "Parallelise its loops, or overlap it with other work as a task."
+_TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
+_STRETCHES_NAMED = 3
 
 
 def find(facts: Facts) -> Iterator[Finding]:
+    """A region that holds enough of it has its own finding; the rest is one."""
     ledger = facts.ledger
-    rest_s = float(ledger.of(Cause.SERIAL).sum())
+    serial_s = ledger.of(Cause.SERIAL)
+    rest = {NO_PARENT}
     for loss in facts.losses(Cause.SERIAL):
-        if loss.seconds >= facts.least_s:
-            rest_s -= loss.seconds
-            evidence = f"it runs for {duration(loss.sum(ledger.sums.work_s))} outside any parallel region"
-            message = "Only the main thread works here, and the others idle."
-            yield Finding("serial-time", loss.place, loss.seconds, message, "Parallelise it.", (evidence,))
-    yield Finding(
-        "serial-time", None, rest_s, "Only the main thread works between parallel regions.", "Parallelise it."
-    )
+        if loss.seconds < facts.least_s:
+            rest.update(loss.paths)
+            continue
+        evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)))
+        message = "Only the main thread works here, and the others idle."
+        yield Finding("serial-time", loss.place, loss.seconds, message, _FIX, evidence)
+    if lost_s := float(serial_s[list(rest)].sum()):
+        stretches = _stretches(facts, rest)
+        evidence = (_extent(facts, rest), *(text for _, text in stretches))
+        message = "Only the main thread works between the parallel regions, and the others idle."
+        place, fix = (stretches[0][0], _FIX) if stretches else (None, _FIX + _TO_FIND_IT)
+        yield Finding("serial-time", place, lost_s, message, fix, evidence)
+
+
+def _extent(facts: Facts, paths: Collection[int]) -> str:
+    ledger = facts.ledger
+    each_s = ledger.of(Cause.WORK)[list(paths)].sum() / len(ledger.run.processes)
+    whose = " in the mean process" if len(ledger.run.processes) > 1 else ""
+    return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.threads_of.max() - 1, 'thread')} idle"
+
+
+def _stretches(facts: Facts, paths: Collection[int]) -> list[tuple[Place, str]]:
+    """From a trace: the parallel regions that most of it follows."""
+    if not facts.replay:
+        return []
+    tree = facts.ledger.tree
+    teams = [path for path, team in enumerate(tree.outermost_team) if path == team]
+    after: dict[Place, float] = defaultdict(float)
+    for (path, team), seconds in facts.replay.serial_s.items():
+        if path in paths and teams:
+            # Paths are numbered as they were first met.
+            place = Place.of(tree.region(teams[0] if team == NO_PARENT else team))
+            side = "before the first" if team == NO_PARENT else "after"
+            after[replace(place, label=f"{side} {place.label}")] += seconds
+    total_s = sum(after.values())
+    return [
+        (place, f"{seconds / total_s:.0%} of it {place.label} at {place}")
+        for place, seconds in sorted(after.items(), key=lambda pair: -pair[1])[:_STRETCHES_NAMED]
+        if seconds > 0.05 * total_s
+    ]

@@ -22,12 +22,17 @@ _REWRITTEN_CLOSERS = ("do", "sections", "workshare", "scope", "masked", "master"
 def scan(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Scan:
     """`line_length` is the last column of fixed form, 0 for none. Sentinels not in `apis` begin comments."""
     try:
-        listing = _read_fixed(text, apis, line_length) if fixed else FreeReader(text, apis).read()
+        listing = read(text, fixed=fixed, line_length=line_length, apis=apis)
         sites = _sites(Outline(text, listing), listing, fixed)
     except TooDeep as error:
         message = f"the file is left as it is: constructs are nested more than {MAX_NESTING} deep"
         return Scan(warnings=((error.offset, Diagnostic("warning", message, "too-deep")),))
     return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings))
+
+
+def read(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Listing:
+    """The statements and directives, as `scan` sees them. Raises TooDeep."""
+    return _read_fixed(text, apis, line_length) if fixed else FreeReader(text, apis).read()
 
 
 def _read_fixed(text: str, apis: Collection[str], line_length: int | None) -> Listing:

@@ -1,0 +1,43 @@
+"""Data that is copied to and from a device again and again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opari_py.advice.measured.facts import Facts
+from opari_py.advice.model import Finding
+from opari_py.analysis.causes import Cause
+from opari_py.wording import count, duration
+
+_REPEATED = 3
+# Copies of less are a kernel's arguments and results, which must travel.
+_LEAST_BYTES = 1024
+_KEEP_ON_DEVICE = {
+    "openmp": "Map the data once, with 'target data' around the loop that gets here, and copy what the host needs "
+    "with 'target update'.",
+    "openacc": "Copy the data once, with 'acc data' around the loop that gets here, and fetch what the host needs "
+    "with 'acc update'.",
+}
+_UPDATE_LESS = "Update only the part that has changed, and only when the other side reads it."
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    """All but each process's first visit is taken to repeat. Whether the data changed in between is not known."""
+    ledger, sums = facts.ledger, facts.ledger.sums
+    there, back = sums.metric("bytes_to_device"), sums.metric("bytes_from_device")
+    transfer_s = sums.metric("transfer_ns") / 1e9
+    for loss in facts.by_region(transfer_s * ledger.width(Cause.DEVICE)):
+        visits, region = loss.sum(sums.visits), loss.region
+        processes = len(np.unique(sums.process_of[ledger.run.nodes.thread[np.isin(ledger.run.nodes.path, loss.paths)]]))
+        if visits < _REPEATED * processes or loss.sum(there + back) < _LEAST_BYTES * visits:
+            continue
+        evidence = [
+            f"{count(visits)} visits; each copies {count(loss.sum(there) / visits)} bytes to the device and "
+            f"{count(loss.sum(back) / visits)} back, in {duration(loss.sum(transfer_s) / visits)}"
+        ]
+        if kernel_s := loss.sum(sums.metric("kernel_ns")) / 1e9:
+            evidence.append(f"its kernel runs for {duration(kernel_s / visits)}")
+        fix = _UPDATE_LESS if region.construct.endswith("update") else _KEEP_ON_DEVICE.get(region.group, _UPDATE_LESS)
+        message = "Data is copied between host and device on every visit."
+        lost_s = loss.seconds * (1 - processes / visits)
+        yield Finding("repeated-transfer", loss.place, lost_s, message, fix, tuple(evidence))

@@ -1,0 +1,67 @@
+"""The figures that stand beside the findings."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opari_py.advice.model import Step
+from opari_py.analysis import quality
+from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.causes import Cause
+from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.path_sums import sum_by
+from opari_py.analysis.replay import Replay
+from opari_py.analysis.replay.wait_states import WaitState
+from opari_py.wording import duration, plural
+
+# A share of the run from which a doubt about the figures is worth a note.
+_NOTABLE = 0.05
+
+
+def wait_states(ledger: Ledger, replay: Replay) -> dict[str, float]:
+    """In thread-seconds, as parts of the class `mpi`."""
+    waits = replay.waits
+    totals = sum_by(waits.state, waits.seconds * ledger.width(Cause.MPI)[waits.path], len(WaitState))
+    return {state.name.lower(): float(totals[state]) for state in WaitState} if ledger.has_mpi else {}
+
+
+def steps(ledger: Ledger, replay: Replay) -> tuple[Step, ...]:
+    """The critical path by region, the longest first."""
+    run = ledger.run
+    regions = np.array([*(path.region for path in run.paths), len(run.regions)])
+    waited_s = sum_by(replay.waits.path, replay.waits.seconds, ledger.tree.size)
+    active_s = ledger.sums.work_s - waited_s
+    active_s[-1] = ledger.seconds[Cause.WORK, -1]
+    on_path_s, mean_s = (
+        sum_by(regions, replay.critical_path.by_path, 0),
+        sum_by(regions, active_s, 0) / len(run.threads),
+    )
+    return tuple(
+        Step(region, seconds, max(seconds - mean, 0.0))
+        for region, seconds, mean in sorted(
+            zip((*run.regions, None), on_path_s.tolist(), mean_s.tolist(), strict=True), key=lambda row: -row[1]
+        )
+        if seconds > 0
+    )
+
+
+def notes(ledger: Ledger) -> Iterator[str]:
+    run, tree = ledger.run, ledger.tree
+    if not run.complete:
+        yield "The run is incomplete: the figures cover only what was recorded."
+    if (share := quality.overhead(run).share) > _NOTABLE:
+        yield f"Measuring took about {share:.0%} of the wall time, so short constructs look dearer than they are."
+    hides = [
+        "outside" in region.flags and part_of(region) in (Part.WORK, Part.UNSEEN_TEAM)
+        for region in map(tree.region, range(len(run.paths)))
+    ]
+    if (hidden_s := ledger.of(Cause.WORK, Cause.UNSEEN_WORK)[[*hides, False]].sum()) > _NOTABLE * ledger.total_s:
+        regions = plural(len({path.region for path, hidden in zip(run.paths, hides, strict=True) if hidden}), "region")
+        yield (
+            f"{duration(hidden_s)} of the useful work lies in {regions} timed from outside, and may hide waiting; "
+            "'opari-py regions' says why."
+        )
+    if ledger.of(Cause.DEVICE).sum() > _NOTABLE * ledger.total_s:
+        yield "The efficiencies are the host's: time spent waiting for a device's kernels lowers them."
+    if len(run.threads) == 1 and Part.TEAM in tree.parts:
+        yield "The run had one thread, so nothing in it waits. Set OMP_NUM_THREADS, or use 'opari-py scale'."

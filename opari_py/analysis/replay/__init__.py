@@ -1,0 +1,52 @@
+"""What only the order of events shows: who waited for whom, the critical path, and where serial code lies.
+
+The trace is read twice, a batch at a time. Only MPI's events and the arrivals at barriers are kept, as arrays.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from opari_py.analysis.call_tree import CallTree
+from opari_py.analysis.replay.critical_path import CriticalPath, Links, critical_path
+from opari_py.analysis.replay.mpi_events import MpiEvents
+from opari_py.analysis.replay.serial_code import SerialCode
+from opari_py.analysis.replay.team_links import TeamLinks
+from opari_py.analysis.replay.wait_states import Waits, wait_states
+from opari_py.diagnostics import Diagnostic
+from opari_py.measurement import trace
+from opari_py.measurement.events import Batch
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """`serial_s` is the main threads' time outside teams, by its call path and that of the team before it."""
+
+    waits: Waits
+    critical_path: CriticalPath
+    serial_s: dict[tuple[int, int], float]
+    problems: tuple[Diagnostic, ...]
+
+
+def replay(tree: CallTree, progress: Progress | None = None) -> Replay:
+    run = tree.run
+    total, done = 2 * sum(stream.records for stream in run.streams), 0
+    problems: dict[Diagnostic, None] = {}
+
+    def read(number: int) -> Iterable[Batch]:
+        nonlocal done
+        for batch in trace.batches(run, run.streams[number], problems.setdefault):
+            done += len(batch)
+            if progress:
+                progress(done, total)
+            yield batch
+
+    mpi, teams, serial = MpiEvents(tree), TeamLinks(tree), SerialCode(tree)
+    for number in range(len(run.streams)):
+        for batch in read(number):
+            for collector in (mpi, teams, serial):
+                collector.add(number, batch)
+    waits = wait_states(tree, mpi)
+    links = Links.concatenate([*teams.links(), Links(waits.stream, waits.until_s, waits.cause)])
+    return Replay(waits, critical_path(tree, links, read), serial.seconds(), tuple(problems))

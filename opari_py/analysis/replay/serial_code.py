@@ -1,0 +1,48 @@
+"""Finds which parallel region each stretch of serial code follows."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from opari_py.analysis.call_tree import CallTree
+from opari_py.analysis.replay.keys import dense
+from opari_py.measurement.events import Batch
+from opari_py.measurement.model import NO_PARENT
+
+
+class SerialCode:
+    def __init__(self, tree: CallTree) -> None:
+        self._run, self._size = tree.run, tree.size
+        self._team = np.array(tree.outermost_team)
+        self._seconds: dict[tuple[int, int], float] = defaultdict(float)
+        # For each process: when its main thread's latest event was, where that left it, and its latest team.
+        self._states: dict[int, tuple[float, int, int]] = {}
+
+    def add(self, stream: int, batch: Batch) -> None:
+        thread = self._run.threads[self._run.streams[stream].thread]
+        if not thread.is_main:
+            return
+        start = (self._run.processes[thread.process].start_s, NO_PARENT, NO_PARENT)
+        since_s, within, team = self._states.get(thread.process, start)
+        states = np.concatenate(([within], batch.within))
+        teams = self._team[states]
+        is_serial = teams[:-1] == NO_PARENT
+        teams[0] = team
+        teams = teams[np.maximum.accumulate(np.arange(len(teams)) * (teams != NO_PARENT))]
+        self._states[thread.process] = batch.time_s[-1], states[-1], teams[-1]
+        states, teams = states[:-1][is_serial], teams[:-1][is_serial]
+        group = dense(states.astype(np.int64) * self._size + teams)
+        sums = np.bincount(group, np.diff(batch.time_s, prepend=since_s)[is_serial])
+        examples = np.zeros(len(sums), np.int64)
+        examples[group] = np.arange(len(group))
+        for path, before, seconds in zip(
+            *(each.tolist() for each in (states[examples], teams[examples], sums)), strict=True
+        ):
+            self._seconds[path, before] += seconds
+
+    def seconds(self) -> dict[tuple[int, int], float]:
+        """By call path and the team before. Either is NO_PARENT if there is none."""
+        seconds = defaultdict(float, self._seconds)
+        for process, (since_s, _, team) in self._states.items():
+            seconds[NO_PARENT, int(team)] += max(self._run.processes[process].end_s - since_s, 0)
+        return dict(seconds)
