@@ -14,6 +14,7 @@ from opari_py.settings import Settings
 from opari_py.toolchain import options, process
 from opari_py.toolchain.command import Command, Input, is_output, response_file
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
+from opari_py.toolchain.messages import say_the_same
 from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, Reading, uses_cpp
 from opari_py.toolchain.staging import Staged, Stager
 
@@ -67,7 +68,7 @@ class _Compilation:
             if done.returncode == 0 and is_quiet:
                 return self.pass_on(done)
             if done.returncode == 0 and (self.command.output or len(self.command.inputs) == 1):
-                return self.show_diagnostics_of_original() or self.pass_on(done)
+                return self.show_diagnostics_of_original(done.stderr) or self.pass_on(done)
         return process.visible(self.original) or self.replace_output(staged)
 
     def first_try(self, staged: dict[Input, Staged]) -> tuple[CompletedProcess[bytes], bool]:
@@ -86,8 +87,19 @@ class _Compilation:
         )
         return done, not is_noisy
 
-    def show_diagnostics_of_original(self) -> int:
-        status = process.visible(self.words({}, output=os.path.join(self.folder, "discarded")))
+    def show_diagnostics_of_original(self, with_probes: bytes) -> int:
+        """If the front end alone says all that was said with probes, no code need be made a second time."""
+        discarded = os.path.join(self.folder, "discarded")
+        others = {each.path for each in self.command.inputs} - {each.path for each in self.command.sources}
+        front_end = [word for word in self.words({}, "-fsyntax-only", output=discarded) if word not in others]
+        checked = process.captured(front_end)
+        if checked.returncode or not say_the_same(checked.stderr, with_probes):
+            status = process.visible(self.words({}, output=discarded))
+        elif sys.stderr.isatty():  # for the colours
+            status = process.visible(front_end)
+        else:
+            status = 0
+            sys.stderr.buffer.write(checked.stderr)
         if status:
             self.remove_output()
         return status

@@ -200,6 +200,26 @@ def test_diagnostics_are_those_of_the_original(compiler, code, flags, tmp_path):
     assert ("opari_py_fork" in symbols) == (plain.returncode == 0)
 
 
+@pytest.mark.parametrize(
+    ("compiler", "name", "code", "times_compiled"),
+    [
+        ("gcc", "a.c", "int main(void) { int unused;\n#pragma omp barrier\n}", 1),
+        ("g++", "a.cpp", "int main() { int unused;\n#pragma omp barrier\n}", 1),
+        ("gfortran", "a.f90", "integer :: unused\n!$omp barrier\nend", 1),
+        ("gcc", "a.c", "int main(void) { int unused, a[2] = {0};\n#pragma omp barrier\nreturn a[3]; }", 2),
+    ],
+)
+def test_only_the_optimisers_warnings_cost_a_second_compilation(compiler, name, code, times_compiled, tmp_path):
+    write(tmp_path / name, code + "\n")
+    sh("gcc", "-c", write(tmp_path / "other.c", "int other;\n"), cwd=tmp_path)
+    write(tmp_path / "spy", '#!/bin/sh\necho "$1" >> programs\nexec "$@"\n').chmod(0o755)
+    words = [compiler, "-fopenmp", "-O2", "-Wall", name, "other.o", "-o", "app"]
+    plain = sh(*words, cwd=tmp_path).stderr
+    assert "unused" in plain
+    assert wrap(*words, "-wrapper", "./spy", cwd=tmp_path).stderr == plain
+    assert (tmp_path / "programs").read_text().split().count("as") == times_compiled
+
+
 def test_pomp_directives_pass_werror(tmp_path):
     write(tmp_path / "a.c", "int main(void) {\n#pragma pomp inst begin(a)\n#pragma pomp inst end(a)\n}\n")
     assert wrap("gcc", "-Wall", "-Werror", "a.c", cwd=tmp_path).stderr == ""
