@@ -10,6 +10,7 @@ from opari_py.analysis.totals import Figures, Keys, Totals
 from opari_py.measurement.model import NO_PARENT, Flags, Region, Run, Seconds, Thread
 
 APPLICATION = "application"
+_DEVICE_AMOUNTS = ("kernel_s", "transfer_s", "launches", "transfers", "allocations")
 
 
 class Spread:
@@ -122,7 +123,7 @@ def _of_many_regions(figures: Figures) -> Figures:
 
 
 def is_amount(metric: str) -> bool:
-    return metric.startswith(("bytes_", "peak_")) or metric in ("kernel_s", "transfer_s")
+    return metric.startswith(("bytes_", "peak_")) or metric in _DEVICE_AMOUNTS
 
 
 def _by_class(run: Run, name_of: Callable[[Region], str]) -> list[Row]:

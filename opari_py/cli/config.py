@@ -25,7 +25,6 @@ def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None
         raise click.UsageError("give --cflags, --libs or both")
     flags = runtime_build.compile_flags() if cflags else []
     if libs:
-        flags += (
-            link_additions(Command(compiler.split())) if compiler and compiler.strip() else runtime_build.link_flags()
-        )
+        words = (compiler or "").split()
+        flags += link_additions(Command(words), devices=True) if words else runtime_build.link_flags(devices=True)
     click.echo(shlex.join(flags))

@@ -13,6 +13,7 @@ from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import layout
 from opari_py.measurement.alignment import aligned
 from opari_py.measurement.catalogue import Catalogue
+from opari_py.measurement.devices import without_short_figures
 from opari_py.measurement.folder import files_by_run, find_run
 from opari_py.measurement.functions import resolve_functions
 from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
@@ -178,6 +179,12 @@ class _RunBuilder:
 
     def add_threads(self, lanes: tuple[Lane, ...], process: Process) -> list[int]:
         """Returns each lane's thread. Lanes that held one place in the team one after another are one thread."""
+        first = len(self.threads)
+        couriers = [place for place, lane in enumerate(lanes) if lane.member == layout.COURIER]
+        if couriers and len(lanes) > 1:
+            # No thread of the program's: its stream, which holds only work on devices, goes with the first thread.
+            threads = self.add_threads((*lanes[: couriers[0]], *lanes[couriers[0] + 1 :]), process)
+            return [*threads[: couriers[0]], first, *threads[couriers[0] :]]
         numbers = list(_thread_numbers(lanes))
         flush_ticks: Counter[int] = Counter()
         for number, lane in zip(numbers, lanes, strict=True):
@@ -195,6 +202,14 @@ class _RunBuilder:
             raise OpariError(first.message.replace("it is left out", "no profile is left"), first.code, first.file)
         if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
             self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
+        nodes = Nodes.concatenate(self.nodes)
+        finished = np.array([self.processes[thread.process].finished for thread in self.threads], np.bool_)
+        settled = without_short_figures(
+            self.catalogue.metrics, Values.concatenate(self.values), nodes.region, finished[nodes.thread]
+        )
+        if settled.lost:
+            message = f"a device never reported on {settled.lost} of its kernels and copies; those times are left out"
+            self.warn(self.folder, message, "data-dropped")
         # Aligning a host's clock may have moved the first start.
         start_s = min(process.start_s for process in self.processes)
         return Run(
@@ -206,10 +221,11 @@ class _RunBuilder:
             paths=self.catalogue.paths,
             processes=tuple(_counted_from(start_s, process) for process in self.processes),
             threads=tuple(self.threads),
-            metrics=self.catalogue.metrics,
-            nodes=Nodes.concatenate(self.nodes),
-            values=Values.concatenate(self.values),
+            metrics=settled.metrics,
+            nodes=nodes,
+            values=settled.values,
             streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
+            unknown=settled.unknown,
         )
 
 

@@ -105,6 +105,7 @@ class Stream:
     """The events of one thread, which opari_py.measurement.trace reads. `thread` is an index.
 
     A thread whose place in the team passed from one system thread to another may have more than one stream.
+    So may a process's first thread: the extra one holds only the work on devices that helper threads reported.
     `cut` says that events are missing at its end.
     """
 
@@ -163,8 +164,8 @@ class Nodes(Columns):
 
 @dataclass(frozen=True, slots=True)
 class Values(Columns):
-    """A row for each node, metric and key (a peer's rank, a device, or NO_KEY): how many amounts were added, their
-    sum and the largest."""
+    """A row for each node, metric and key (a peer's rank, a device and its queue, or NO_KEY): how many amounts were
+    added, their sum and the largest."""
 
     node: Indices
     metric: Indices
@@ -176,7 +177,10 @@ class Values(Columns):
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know."""
+    """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
+
+    `unknown` pairs a region's index with a device metric of which only a part was measured, and which is left out.
+    """
 
     folder: Path
     started_ns: int
@@ -190,6 +194,7 @@ class Run:
     nodes: Nodes
     values: Values
     streams: tuple[Stream, ...]
+    unknown: frozenset[tuple[int, str]] = frozenset()
 
     @property
     def wall_s(self) -> float:

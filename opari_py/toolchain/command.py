@@ -55,6 +55,11 @@ class Command:
         """A partial link, `-r`, leaves the runtime to the final one."""
         return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and "-r" not in self.names
 
+    @property
+    def offloads(self) -> bool:
+        """Cray's compilers take the device from a module that is loaded."""
+        return self.has(options.OFFLOADS) or "CRAY_ACCEL_TARGET" in os.environ
+
     def has(self, prefixes: str | tuple[str, ...]) -> bool:
         return any(name.startswith(prefixes) for name in self.names)
 

@@ -12,8 +12,13 @@ from opari_py.resources import PACKAGE, cache_folder
 
 RUNTIME = os.path.join(PACKAGE, "runtime")
 INCLUDE = os.path.join(RUNTIME, "include")
-CORE = os.path.join(RUNTIME, "core")
-FUNCTIONS = os.path.join(RUNTIME, "functions")
+# The archive's members, each with its folders. An anchor brings in a whole member.
+MEMBERS = {
+    "opari_py_core": ("core",),
+    "opari_py_symbols": ("symbols",),
+    "opari_py_functions": ("functions",),
+    "opari_py_devices": ("devices", "ompt", "openacc"),
+}
 LIBRARY = "opari_py_runtime"
 BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-lto", "-pthread", "-w")
 # Options of the user's compiler that choose the machine, and so hold for the runtime too.
@@ -26,23 +31,29 @@ def compile_flags() -> list[str]:
     return [f"-I{INCLUDE}"]
 
 
-def link_flags(compiler: list[str] | None = None, functions: bool = False) -> list[str]:
+def link_flags(compiler: list[str] | None = None, functions: bool = False, devices: bool = False) -> list[str]:
     """What links the runtime into a program or a shared library, from any place on the command line.
 
     The hooks for -finstrument-functions are linked if an earlier object calls them. `functions` links them anyway,
-    which link-time optimisation needs.
+    which link-time optimisation needs. `devices` links the OMPT and OpenACC adapters.
     """
-    anchors = "-Wl,-u,opari_py_anchor" + (",-u,opari_py_functions_anchor" if functions else "")
+    anchors = "-Wl,-u,opari_py_anchor" + ",-u,opari_py_functions_anchor" * functions
+    anchors += ",-u,opari_py_devices_anchor" * devices
     return [anchors, f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
 
 
 def core_sources() -> list[str]:
     """The C files of the core, for an adapter that compiles it in."""
-    return _sources(CORE)
+    return sources_in("core")
 
 
-def _sources(folder: str) -> list[str]:
-    return sorted(os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".c"))
+def sources_in(*folders: str) -> list[str]:
+    return [path for path in files_in(*folders) if path.endswith(".c")]
+
+
+def files_in(*folders: str) -> list[str]:
+    paths = (os.path.join(RUNTIME, folder) for folder in folders)
+    return [os.path.join(path, name) for path in paths for name in sorted(os.listdir(path))]
 
 
 def archive_folder(compiler: list[str] | None = None) -> str:
@@ -72,10 +83,9 @@ def _fingerprint(settings: list[str]) -> str:
     """Changes with the sources, the settings, the machine and its C library: a home folder may serve several."""
     key = repr((settings, BUILD_FLAGS, os.confstr("CS_GNU_LIBC_VERSION") if _has_glibc() else "")).encode()
     checksum = zlib.crc32(key)
-    for folder in (CORE, FUNCTIONS, INCLUDE):
-        for name in sorted(os.listdir(folder)):
-            with open(os.path.join(folder, name), "rb") as source:
-                checksum = zlib.crc32(source.read(), checksum)
+    for path in files_in("include", *(folder for folders in MEMBERS.values() for folder in folders)):
+        with open(path, "rb") as source:
+            checksum = zlib.crc32(source.read(), checksum)
     return f"{os.uname().machine}-{checksum:08x}"
 
 
@@ -100,13 +110,12 @@ def _c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
 def _build(compiler: list[str], prefix: str, flags: list[str], scratch: str) -> None:
     import shutil
 
-    # One translation unit a folder: an anchor then brings in all of it, and calls between files are inlined.
-    members = {"opari_py_core": CORE, "opari_py_functions": FUNCTIONS}
-    for member, sources in members.items():
+    # One translation unit a member, so that calls between its files are inlined.
+    for member, folders in MEMBERS.items():
         with open(os.path.join(scratch, f"{member}.c"), "w") as unit:
-            unit.writelines(f'#include "{os.path.basename(source)}"\n' for source in _sources(sources))
-        run_tool([*compiler, *BUILD_FLAGS, *flags, f"-I{sources}", "-c", "-x", "c", f"{member}.c"], scratch)
-    objects = [f"{member}.o" for member in members]
+            unit.writelines(f'#include "{os.path.relpath(source, RUNTIME)}"\n' for source in sources_in(*folders))
+        run_tool([*compiler, *BUILD_FLAGS, *flags, f"-I{RUNTIME}", "-c", "-x", "c", f"{member}.c"], scratch)
+    objects = [f"{member}.o" for member in MEMBERS]
     run_tool([shutil.which(f"{prefix}ar") or "ar", "rcs", f"lib{LIBRARY}.a", *objects], scratch)
 
 

@@ -38,7 +38,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     if not command.makes_code:
         return process.hand_over(command.words)
     functions = bool(options and options.functions)
-    additions = link_additions(command, functions) if command.links else []
+    additions = link_additions(command, functions, command.offloads) if command.links else []
     if functions:
         additions.append("-finstrument-functions")
     readings = [Reading(command, source) for source in command.sources]
@@ -54,11 +54,11 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     return compile_instrumented(command, readings, settings, additions)
 
 
-def link_additions(command: Command, functions: bool = False) -> list[str]:
+def link_additions(command: Command, functions: bool = False, devices: bool = False) -> list[str]:
     from opari_py.toolchain.mpi.finding import uses_mpi
     from opari_py.toolchain.runtime_build import link_flags
 
-    flags = link_flags([command.compiler, *(option[0] for option in command.options)], functions)
+    flags = link_flags([command.compiler, *(option[0] for option in command.options)], functions, devices)
     if not uses_mpi(command):
         return flags
     from opari_py.toolchain.mpi.building import mpi_link_flags

@@ -112,7 +112,7 @@ def test_a_compiler_that_fails_is_named(tmp_path):
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 def test_the_runtime_compiles_without_a_warning_and_uses_no_floating_point(tmp_path, compiler):
     need(compiler)
-    sources = [*runtime_build.core_sources(), *map(str, (PROGRAMS / runtime_build.FUNCTIONS).glob("*.c"))]
+    sources = runtime_build.sources_in("core", "symbols", "functions", "devices")
     flags = ("-O2", "-Wall", "-Wextra", "-Werror", "-mgeneral-regs-only", "-fPIC", "-shared", "-Wl,--no-undefined")
     sh(compiler, *flags, *sources, "-o", "runtime.so", cwd=tmp_path)
     exported = sh("nm", "-D", "--defined-only", "--format=just-symbols", "runtime.so", cwd=tmp_path).stdout.split()

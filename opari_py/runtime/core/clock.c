@@ -35,7 +35,7 @@ void opy_choose_clock(void)
 }
 
 /* The tightest of a few tries, in case one is interrupted. */
-static ClockPair read_both_clocks(void)
+ClockPair opy_read_both_clocks(void)
 {
     ClockPair best = {0, 0};
     uint64_t tightest = UINT64_MAX;
@@ -51,7 +51,7 @@ static ClockPair read_both_clocks(void)
 
 void opy_calibrate(Header *header)
 {
-    header->latest = read_both_clocks();
+    header->latest = opy_read_both_clocks();
 }
 
 void opy_start_clock(Header *header)
@@ -59,7 +59,7 @@ void opy_start_clock(Header *header)
     char boot[64] = "";
     opy_read_file("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
     header->boot = opy_hash(opy_hash(opy_core->counter_clock, boot, strlen(boot)), header->host, strlen(header->host));
-    header->first = read_both_clocks();
+    header->first = opy_read_both_clocks();
     header->realtime_ns = nanoseconds_on(CLOCK_REALTIME);
     do
         opy_calibrate(header);

@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "9"
+#define STATE_VERSION "10"
 
 #define MOST_METRICS 8
 
@@ -58,10 +58,19 @@ typedef struct {
 #define C_TEXT(string) ((Text){(string), UNTIL_NUL})
 #define NO_TEXT ((Text){NULL, 0})
 
+/* A directive that gives work to a device: all through its visit, or only at the two ends of host code. */
+typedef enum { OFFLOAD_NONE, OFFLOAD_WORK, OFFLOAD_DATA_SCOPE } Offload;
+
 typedef struct {
     uint32_t cell;
     bool excluded, untied, may_throttle, opens_team;
+    Offload offload;
 } Region;
+
+/* The node that asked for work on a device, and its path. A node of 0 is none. */
+typedef struct {
+    uint32_t node, path;
+} Origin;
 
 typedef struct Path {
     const struct Path *parent;
@@ -131,6 +140,8 @@ typedef struct Thread {
     Team *team, *outermost_team; /* the innermost that it has forked and not joined; the first of its records */
     Seat *last_seat;
     struct Site *last_site;
+    uint64_t queue_of; /* the region whose probe has named `queue` */
+    int64_t queue;
     unsigned holders; /* copies of the runtime that point here */
     struct Thread *next, *next_idle;
 } Thread;
@@ -157,6 +168,8 @@ typedef struct {
     char trace_file[PATH_MAX];
     uint64_t trace_size;
     Extent *unmapped_buffers;
+    Thread *courier; /* records on behalf of threads that have no record */
+    int courier_lock;
 } Recording;
 
 typedef struct Rule Rule;
@@ -183,6 +196,7 @@ typedef struct {
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
+    unsigned openacc_listener; /* 1 + the copy that answers OpenACC's events */
     int arena_lock;
     char *arena;
     size_t arena_left;
@@ -231,6 +245,7 @@ bool opy_process_status(pid_t pid, pid_t *parent, uint64_t *birth);
 void opy_choose_clock(void);
 void opy_start_clock(Header *header);
 void opy_calibrate(Header *header);
+ClockPair opy_read_both_clocks(void);
 uint64_t opy_monotonic_ns(void);
 uint64_t opy_thread_cpu_ns(void);
 uint64_t opy_ticks_in(uint64_t nanoseconds);
@@ -265,6 +280,7 @@ void *opy_thread_cell(Thread *thread, uint32_t *index);
  * its dlopen. In an executable the linker turns this into local-exec. */
 extern __thread Local opy_local;
 Thread *opy_adopt_thread(int member);
+Thread *opy_add_courier(void);
 bool opy_grow_frames(Thread *thread);
 void opy_watch_threads(void);
 void opy_unwatch_threads(void);
@@ -286,8 +302,17 @@ void opy_close_counters(Thread *thread);
 bool opy_read_counters(Thread *thread);
 
 /* metrics.c */
+void opy_add_amount(Thread *thread, uint32_t node, const char *metric, int32_t key, uint64_t amount);
 void opy_sample(Thread *thread, const Frame *opened, const Frame *closed);
 void opy_settle_all(Thread *thread);
+
+/* offload.c. None of these makes a record for the calling thread. */
+Thread *opy_known_thread(void);
+Origin opy_origin(Offload *offload);
+void opy_credit(Origin origin, const char *metric, int32_t key, uint64_t amount);
+void opy_trace_work(opari_py_event event);
+bool opy_take_queue(int64_t *queue);
+uint64_t opy_scale(uint64_t value, uint64_t numerator, uint64_t denominator);
 
 /* overhead.c */
 uint64_t opy_visit_cost(Thread *thread);

@@ -69,6 +69,9 @@ typedef struct {
     uint32_t tag, parent, region;
 } PathCell;
 
+/* The record of no thread: it holds what a library's helper threads report of devices. */
+#define MEMBER_COURIER (-2)
+
 typedef struct {
     uint32_t tag;
     int32_t member; /* its number in the main thread's outermost teams; 0 for the main thread; else -1 */

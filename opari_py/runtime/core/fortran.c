@@ -26,6 +26,7 @@ FORTRAN(work, (const uint64_t *id)) { opari_py_work(*id); }
 FORTRAN(begin, (const uint64_t *id)) { opari_py_begin(*id); }
 FORTRAN(arrive, (const uint64_t *id)) { opari_py_arrive(*id); }
 FORTRAN(join, (const uint64_t *id)) { opari_py_join(*id); }
+FORTRAN(queue, (const uint64_t *id, const int64_t *queue)) { opari_py_queue(*id, (long)*queue); }
 FORTRAN(on, (void)) { opari_py_on(); }
 FORTRAN(off, (void)) { opari_py_off(); }
 /* clang-format on */

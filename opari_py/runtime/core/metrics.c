@@ -22,20 +22,21 @@ static uint32_t metric_named(Thread *thread, const char *name)
     return (uint32_t)cell;
 }
 
-static ValueCell *value_of(Thread *thread, const NodeCell *node, const char *name, int32_t key)
+static ValueCell *value_of(Thread *thread, uint32_t node, const char *name, int32_t key)
 {
     uint32_t index, metric = metric_named(thread, name);
     uint64_t column = (uint64_t)metric << 32 | (uint32_t)key;
-    ValueCell *value = opy_table_get(&thread->values, node->cell, column);
+    ValueCell *value = opy_table_get(&thread->values, node, column);
     if (!value && metric && (value = opy_thread_cell(thread, &index))) {
-        *value = (ValueCell){.node = node->cell, .metric = metric, .key = key};
+        *value = (ValueCell){.node = node, .metric = metric, .key = key};
         STORE(value->tag, TAG_VALUE);
-        opy_table_put(&thread->values, node->cell, column, value);
+        opy_table_put(&thread->values, node, column, value);
     }
     return value;
 }
 
-static void add_amount(Thread *thread, const NodeCell *node, const char *metric, int32_t key, uint64_t amount)
+/* The node may be another thread's: the cell that holds the amount is this one's. */
+void opy_add_amount(Thread *thread, uint32_t node, const char *metric, int32_t key, uint64_t amount)
 {
     ValueCell *value = node ? value_of(thread, node, metric, key) : NULL;
     if (value) {
@@ -43,6 +44,11 @@ static void add_amount(Thread *thread, const NodeCell *node, const char *metric,
         value->sum += amount;
         value->largest = amount > value->largest ? amount : value->largest;
     }
+}
+
+static void add_amount(Thread *thread, const NodeCell *node, const char *metric, int32_t key, uint64_t amount)
+{
+    opy_add_amount(thread, node ? node->cell : 0, metric, key, amount);
 }
 
 void opari_py_add(uint64_t id, const char *metric, int32_t key, uint64_t amount)
@@ -78,7 +84,7 @@ void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t am
 static void settle(Thread *thread, const NodeCell *node, bool opening)
 {
     for (unsigned i = 0; node && i < opy_core->sampled_count; i++) {
-        ValueCell *value = value_of(thread, node, opy_core->sampled[i].name, OPARI_PY_NO_KEY);
+        ValueCell *value = value_of(thread, node->cell, opy_core->sampled[i].name, OPARI_PY_NO_KEY);
         if (!value)
             continue;
         value->count += opening;

@@ -22,6 +22,17 @@ static bool may_throttle(Text descriptor, const char *construct)
            field_is_among(descriptor, FIELD_CONSTRUCT, constructs);
 }
 
+static Offload offload_of(Text descriptor, const char *construct)
+{
+    static const char *const scopes[] = {"data", "host_data", "target data", NULL};
+    static const char *const openacc[] = {"openacc", NULL};
+    if (field_is_among(descriptor, FIELD_CONSTRUCT, scopes))
+        return OFFLOAD_DATA_SCOPE;
+    bool offloads = strstr(construct, "target") || strstr(construct, "metadirective") ||
+                    field_is_among(descriptor, FIELD_GROUP, openacc);
+    return offloads ? OFFLOAD_WORK : OFFLOAD_NONE;
+}
+
 static const Region *add_region(uint64_t id, Text descriptor)
 {
     if (descriptor.length == UNTIL_NUL)
@@ -34,6 +45,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->opens_team = strstr(construct, "parallel") != NULL;
     opy_field(descriptor, FIELD_FLAGS, flags, sizeof flags);
     region->untied = strstr(flags, "untied") != NULL;
+    region->offload = offload_of(descriptor, construct);
     region->may_throttle = may_throttle(descriptor, construct);
     /* A function has been through the filter already, under its demangled name. */
     region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);

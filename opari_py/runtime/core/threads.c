@@ -71,7 +71,7 @@ static Thread *reuse_thread(int member)
     return NULL;
 }
 
-static Thread *new_thread(bool is_main)
+static Thread *new_thread(int member)
 {
     Thread *thread = opy_allocate(sizeof *thread);
     if (!thread || !(thread->frames = opy_allocate(FIRST_FRAMES * sizeof(Frame))) ||
@@ -82,7 +82,7 @@ static Thread *new_thread(bool is_main)
     thread->last_frame = thread->frames + FIRST_FRAMES - 1;
     thread->top = thread->frames;
     thread->top->kind = FRAME_ROOT;
-    thread->cell->member = is_main ? 0 : -1;
+    thread->cell->member = member;
     thread->cell->last = read_clock();
     charge_next_to(thread, thread->top);
     STORE(thread->cell->tag, TAG_THREAD);
@@ -99,7 +99,7 @@ static Thread *take_thread(int member)
     opy_lock(&recording->lock);
     bool is_first = !recording->threads;
     if (opy_start() && !(thread = reuse_thread(is_main ? 0 : member)))
-        thread = new_thread(is_main);
+        thread = new_thread(is_main ? 0 : -1);
     opy_unlock(&recording->lock);
     if (thread) {
         opy_start_tracing(thread);
@@ -131,6 +131,16 @@ COLD Thread *opy_adopt_thread(int member)
     }
     opy_restore(saved);
     return thread;
+}
+
+Thread *opy_add_courier(void)
+{
+    opy_lock(&opy_core->recording.lock);
+    Thread *courier = opy_core->recording.header ? new_thread(MEMBER_COURIER) : NULL;
+    opy_unlock(&opy_core->recording.lock);
+    if (courier)
+        opy_start_tracing(courier);
+    return courier;
 }
 
 COLD bool opy_grow_frames(Thread *thread)

@@ -4,14 +4,9 @@
  * other. Its id comes from the symbol, so it is the same in every process and every build.
  */
 #include "../core/frames.h"
-#include "symbols.h"
+#include "../symbols/symbols.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-#define LONGEST_NAME 2048
-#define ID_BITS ((UINT64_C(1) << 48) - 1)
 
 typedef struct {
     uint64_t id; /* 0 if it is filtered out */
@@ -20,30 +15,9 @@ typedef struct {
 __attribute__((visibility("hidden"), used)) const char opari_py_functions_anchor = 0;
 extern char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status) __attribute__((weak));
 
-static char *append(char *at, const char *text)
-{
-    for (const char *end = at + LONGEST_NAME; *text && at < end; text++) {
-        if (*text == '%' || *text == '|' || (unsigned char)*text > '~')
-            at += sprintf(at, "%%%02X", (unsigned char)*text);
-        else
-            *at++ = *text;
-    }
-    *at++ = '|';
-    return at;
-}
-
-typedef struct {
-    char text[4 * LONGEST_NAME + 256];
-} Description;
-
 static Text describe(Description *description, const char *name, const Symbol *symbol)
 {
-    char *at = stpcpy(description->text, "function|function|");
-    at = append(append(at, name), name);
-    at = append(at, *symbol->source ? symbol->source : symbol->module);
-    at = append(stpcpy(at, "0|0||"), symbol->module);
-    at += sprintf(at, "%" PRIx64 "|%" PRIu64, symbol->offset, symbol->modified);
-    return (Text){description->text, (size_t)(at - description->text)};
+    return opy_describe_code(description, "function|function|", name, name, "", symbol);
 }
 
 static bool has_any(const char *name, const char *const *words, bool at_start)
@@ -71,25 +45,13 @@ static bool is_excluded(uint64_t id, const char *name, const Symbol *symbol, Des
     return opy_excluded(id, descriptor, has_any(name, standard_library, true));
 }
 
-/* gfortran's __module_MOD_procedure becomes module::procedure. */
-static void name_function(char *name, size_t capacity, const Symbol *symbol)
-{
-    const char *mark = symbol->name && !strncmp(symbol->name, "__", 2) ? strstr(symbol->name + 2, "_MOD_") : NULL;
-    if (mark)
-        snprintf(name, capacity, "%.*s::%s", (int)(mark - symbol->name - 2), symbol->name + 2, mark + strlen("_MOD_"));
-    else if (symbol->name)
-        snprintf(name, capacity, "%s", symbol->name);
-    else
-        snprintf(name, capacity, "0x%" PRIx64, symbol->offset);
-}
-
 static COLD uint64_t add_function(Thread *thread, const void *address)
 {
     Saved saved = opy_save();
     Symbol symbol = opy_symbol_at(address);
     char name[LONGEST_NAME];
     Description description;
-    name_function(name, sizeof name, &symbol);
+    opy_name_function(name, sizeof name, &symbol);
     const char *whole = symbol.name ? symbol.name : name, *scope = symbol.name ? symbol.source : symbol.module;
     uint64_t hash = opy_hash(opy_hash(0, scope, strlen(scope)), whole, strlen(whole));
     uint64_t id = OPARI_PY_ID_FUNCTION | ((hash ^ hash >> 48) & ID_BITS);

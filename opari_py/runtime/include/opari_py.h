@@ -41,6 +41,9 @@ OPARI_PY_PROBE void opari_py_task_resume(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_iteration_begin(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_task_end(__UINT64_TYPE__ id);
 
+/* The `async` queue of the OpenACC construct that has just been entered, for libraries that do not tell it. */
+OPARI_PY_PROBE void opari_py_queue(__UINT64_TYPE__ id, long queue);
+
 /* Switch measuring on and off for the whole process. */
 OPARI_PY_PROBE void opari_py_on(void);
 OPARI_PY_PROBE void opari_py_off(void);

@@ -75,7 +75,8 @@ typedef enum {
     OPARI_PY_PUT,              /* subject, peer, size */
     OPARI_PY_GET,              /* subject, peer, size */
     /* Work on a device, in any order and on any thread. subject: the call path that asked for it; peer: the device;
-     * tag: its queue; begin, end; token: the same for a LAUNCH and its work. */
+     * tag: its queue, -1 for none and -2 for the default one; begin, end; token: the same for a LAUNCH and all its
+     * work. The LAUNCH of a deferred directive does not know the device yet. */
     OPARI_PY_LAUNCH = 64,
     OPARI_PY_KERNEL,
     OPARI_PY_TO_DEVICE,   /* size */

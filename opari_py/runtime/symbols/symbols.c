@@ -9,6 +9,7 @@
 
 typedef struct {
     const char *name, *source;
+    uint64_t size;
 } Names;
 
 typedef struct {
@@ -62,7 +63,7 @@ static void add_symbols(Module *module, const char *image, const ElfW(Shdr) *tab
             source = name;
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_value || !*name)
             continue;
-        names[i] = (Names){name, ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? source : ""};
+        names[i] = (Names){name, ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? source : "", symbol->st_size};
         Names *known = opy_table_get(&module->names, symbol->st_value, 0);
         if (!known)
             opy_table_put(&module->names, symbol->st_value, 0, &names[i]);
@@ -108,7 +109,22 @@ static void read_module(Module *module, const char *name)
     }
 }
 
-Symbol opy_symbol_at(const void *address)
+static const Names *names_at(const Module *module, uint64_t offset)
+{
+    return opy_table_get(&module->names, offset, 0);
+}
+
+static const Names *names_around(const Module *module, uint64_t offset)
+{
+    for (size_t i = 0; i < module->names.capacity; i++) {
+        const Names *names = module->names.entries[i].value;
+        if (names && offset - module->names.entries[i].first < names->size)
+            return names;
+    }
+    return NULL;
+}
+
+static Symbol find_symbol(const void *address, const Names *(*choose)(const Module *, uint64_t))
 {
     Search search = {.address = (uintptr_t)address, .name = ""};
     bool loaded = dl_iterate_phdr(holds_address, &search);
@@ -123,7 +139,7 @@ Symbol opy_symbol_at(const void *address)
         read_module(module, search.name);
         opy_table_put(&modules, search.base, name_hash, module);
     }
-    const Names *names = module ? opy_table_get(&module->names, symbol.offset, 0) : NULL;
+    const Names *names = module ? choose(module, symbol.offset) : NULL;
     opy_unlock(&opy_core->recording.lock);
     if (module) {
         symbol.module = module->path;
@@ -134,4 +150,15 @@ Symbol opy_symbol_at(const void *address)
         symbol.source = names->source;
     }
     return symbol;
+}
+
+Symbol opy_symbol_at(const void *address)
+{
+    return find_symbol(address, names_at);
+}
+
+/* The function that holds the address. The offset is still the address's own. */
+Symbol opy_symbol_around(const void *address)
+{
+    return find_symbol(address, names_around);
 }

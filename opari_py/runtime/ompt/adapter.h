@@ -1,0 +1,33 @@
+/* What the files of the OMPT adapter ask of each other. */
+#ifndef OPARI_PY_OMPT_ADAPTER_H
+#define OPARI_PY_OMPT_ADAPTER_H
+
+#include "../devices/devices.h"
+#include "interface.h"
+
+/* How the times of a device's work are known. */
+typedef enum { TIMING_WAITED, TIMING_BLOCKING, TIMING_TRACED } Timing;
+
+#pragma GCC visibility push(hidden)
+
+/* tool.c */
+bool opo_listen(int event, Routine callback, int least);
+
+/* target.c */
+extern bool opo_operations_have_ends;
+void opo_listen_to_targets(void);
+bool opo_in_target(void);
+bool opo_defer(ToolData *task, int flags, const void *return_address);
+
+/* tracing.c */
+void opo_listen_to_devices(void);
+bool opo_is_device(int number);
+Timing opo_timing(const Work *work);
+void opo_flush_devices(void);
+
+/* host/, which only the library for `run --ompt` has */
+__attribute__((weak)) void opo_listen_to_host(Lookup lookup);
+
+#pragma GCC visibility pop
+
+#endif

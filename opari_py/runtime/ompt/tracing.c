@@ -1,0 +1,258 @@
+/* Devices, and their own records of when each kernel and copy ran.
+ *
+ * Counts and bytes come from the host's callbacks. A record adds only the time, and finds its directive by the
+ * operation's number, so records may come late, twice, in any order or never.
+ */
+#include "adapter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Small, since a kill loses the times in it. */
+#define BUFFER_BYTES (64 * 1024)
+
+extern double omp_get_wtime(void) __attribute__((weak));
+
+typedef void (*BufferRequest)(int device, void **buffer, size_t *bytes);
+typedef void (*BufferComplete)(int device, void *buffer, size_t bytes, uint64_t begin, int is_owned);
+
+/* One moment on the device's clock and on the host's. */
+typedef struct {
+    uint64_t device, host;
+} Moment;
+
+typedef struct {
+    void *handle;
+    char type[128];
+    bool blocks, traces_kernels, traces_copies, is_running;
+    unsigned generation;
+    int lock;
+    Moment first, latest;
+    uint64_t (*time)(void *device);
+    double (*translate)(void *device, uint64_t time);
+    int (*flush)(void *device);
+    int (*advance)(void *device, void *buffer, size_t size, uint64_t current, uint64_t *next);
+    int (*record_type)(void *buffer, uint64_t current);
+    TraceRecord *(*record)(void *buffer, uint64_t current);
+} Device;
+
+static Device *devices[DEVICE_SLOTS];
+
+static Device *device_at(int number)
+{
+    return opd_device(number) == number ? LOAD(devices[number]) : NULL;
+}
+
+bool opo_is_device(int number)
+{
+    return device_at(number) != NULL;
+}
+
+/* The tightest of a few tries, in case one is interrupted. */
+static Moment read_moment(const Device *device)
+{
+    Moment best = {0, 0};
+    uint64_t tightest = UINT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t before = opy_monotonic_ns(), time = device->time(device->handle), gap = opy_monotonic_ns() - before;
+        if (gap < tightest) {
+            tightest = gap;
+            best = (Moment){time, before + gap / 2};
+        }
+    }
+    return best;
+}
+
+/* Turns a device's times into the host's. */
+typedef struct {
+    Moment first, latest;
+    const Device *translator; /* if the device's clock cannot be read; `latest.device` is then unused */
+    double latest_wtime;
+} Ruler;
+
+/* The specification gives a device's clock no unit and no origin, so it is measured against the host's. Once the
+ * device has gone, the last comparison holds. */
+static Ruler make_ruler(Device *device)
+{
+    Ruler ruler = {.translator = NULL};
+    bool is_running = LOAD(device->is_running);
+    if (!device->time) {
+        if (is_running)
+            ruler = (Ruler){.translator = device, .latest_wtime = omp_get_wtime(), .latest.host = opy_monotonic_ns()};
+        return ruler;
+    }
+    Moment now = is_running ? read_moment(device) : (Moment){0, 0};
+    opy_lock(&device->lock);
+    if (now.host > device->latest.host)
+        device->latest = now;
+    ruler.first = device->first;
+    ruler.latest = device->latest;
+    opy_unlock(&device->lock);
+    return ruler;
+}
+
+/* 0 if it cannot be told. */
+static uint64_t host_time(const Ruler *ruler, uint64_t time)
+{
+    if (time && ruler->translator) {
+        double ago = (ruler->latest_wtime - ruler->translator->translate(ruler->translator->handle, time)) * 1e9;
+        return ago > -1e9 && ago < (double)ruler->latest.host ? ruler->latest.host - (uint64_t)(int64_t)ago : 0;
+    }
+    if (!time || time < ruler->first.device || ruler->latest.device <= ruler->first.device)
+        return 0;
+    return ruler->first.host + opy_scale(time - ruler->first.device, ruler->latest.host - ruler->first.host,
+                                         ruler->latest.device - ruler->first.device);
+}
+
+static void read_record(const Ruler *ruler, const TraceRecord *record)
+{
+    bool is_kernel = record->type == CALLBACK_TARGET_SUBMIT || record->type == CALLBACK_TARGET_SUBMIT_EMI;
+    bool is_copy = record->type == CALLBACK_TARGET_DATA_OP || record->type == CALLBACK_TARGET_DATA_OP_EMI;
+    Work work;
+    if (!(is_kernel || is_copy) ||
+        !opd_look_up(LEDGER_OPERATION, 0, is_kernel ? record->kernel.host_op_id : record->data_op.host_op_id, &work, true))
+        return;
+    uint64_t begin = host_time(ruler, record->time);
+    uint64_t end = host_time(ruler, is_kernel ? record->kernel.end_time : record->data_op.end_time);
+    uint64_t length = end - begin, now = opy_monotonic_ns();
+    /* It ran between its launch and now. What the clocks' error puts outside is moved in; more than fits is wrong. */
+    if (begin && end >= begin && length <= now - work.submitted) {
+        begin = begin < work.submitted ? work.submitted : begin > now - length ? now - length : begin;
+        opd_time(&work, begin, begin + length);
+    } else {
+        opd_lack_time(&work);
+    }
+    opd_await_time(&work, false);
+}
+
+static void on_buffer_request(int number, void **buffer, size_t *bytes)
+{
+    (void)number;
+    Saved saved = opy_save();
+    *buffer = malloc(BUFFER_BYTES);
+    *bytes = *buffer ? BUFFER_BYTES : 0;
+    opy_restore(saved);
+}
+
+static void on_buffer_complete(int number, void *buffer, size_t bytes, uint64_t cursor, int is_owned)
+{
+    Saved saved = opy_save();
+    Device *device = device_at(number);
+    if (device && device->record && buffer && bytes) {
+        Ruler ruler = make_ruler(device);
+        do {
+            bool is_standard = !device->record_type || device->record_type(buffer, cursor) == RECORD_OMPT;
+            const TraceRecord *record = is_standard ? device->record(buffer, cursor) : NULL;
+            if (record)
+                read_record(&ruler, record);
+        } while (device->advance(device->handle, buffer, bytes, cursor, &cursor));
+    }
+    if (is_owned)
+        free(buffer);
+    opy_restore(saved);
+}
+
+static void start_tracing(Device *device, Lookup lookup)
+{
+    int (*choose)(void *, unsigned, unsigned) = (int (*)(void *, unsigned, unsigned))lookup("ompt_set_trace_ompt");
+    int (*start)(void *, BufferRequest, BufferComplete) =
+        (int (*)(void *, BufferRequest, BufferComplete))lookup("ompt_start_trace");
+    device->time = (__typeof__(device->time))lookup("ompt_get_device_time");
+    device->translate = (__typeof__(device->translate))lookup("ompt_translate_time");
+    device->flush = (__typeof__(device->flush))lookup("ompt_flush_trace");
+    device->advance = (__typeof__(device->advance))lookup("ompt_advance_buffer_cursor");
+    device->record_type = (__typeof__(device->record_type))lookup("ompt_get_record_type");
+    device->record = (__typeof__(device->record))lookup("ompt_get_record_ompt");
+    bool has_clock = device->time || (device->translate && omp_get_wtime);
+    if (!(choose && start && device->advance && device->record && has_clock))
+        return;
+    if (device->time)
+        device->first = device->latest = read_moment(device);
+    bool emi = opo_operations_have_ends;
+    bool kernels = choose(device->handle, true, emi ? CALLBACK_TARGET_SUBMIT_EMI : CALLBACK_TARGET_SUBMIT) == SET_ALWAYS;
+    bool copies = choose(device->handle, true, emi ? CALLBACK_TARGET_DATA_OP_EMI : CALLBACK_TARGET_DATA_OP) == SET_ALWAYS;
+    if ((kernels || copies) && start(device->handle, on_buffer_request, on_buffer_complete)) {
+        device->traces_kernels = kernels;
+        device->traces_copies = copies;
+        STORE(device->is_running, true);
+    }
+}
+
+/* A launch returns at once on a GPU, unless its driver is told otherwise. These are the names that LLVM gives. */
+static bool finishes_before_returning(const char *type)
+{
+    const char *cuda_blocks = getenv("CUDA_LAUNCH_BLOCKING");
+    return !strncmp(type, "generic", strlen("generic")) ||
+           (!strncmp(type, "sm_", strlen("sm_")) && cuda_blocks && !strcmp(cuda_blocks, "1"));
+}
+
+static void on_device_initialize(int number, const char *type, void *handle, Lookup lookup, const char *documentation)
+{
+    (void)documentation;
+    Device *device = opd_device(number) == number ? opy_allocate(sizeof *device) : NULL;
+    if (!device)
+        return;
+    Saved saved = opy_save();
+    device->handle = handle;
+    device->generation = opy_core->generation;
+    snprintf(device->type, sizeof device->type, "%s", type ? type : "");
+    device->blocks = finishes_before_returning(device->type);
+    STORE(devices[number], device);
+    if (lookup)
+        start_tracing(device, lookup);
+    opy_restore(saved);
+}
+
+/* A forked child has none of the threads that a flush would wait for. */
+static void flush_device(Device *device)
+{
+    if (device && LOAD(device->is_running) && device->generation == opy_core->generation) {
+        Saved saved = opy_save();
+        if (device->flush)
+            device->flush(device->handle);
+        if (device->time)
+            make_ruler(device);
+        opy_restore(saved);
+    }
+}
+
+void opo_flush_devices(void)
+{
+    for (int number = 0; number < DEVICE_SLOTS; number++)
+        flush_device(device_at(number));
+}
+
+static void on_device_finalize(int number)
+{
+    Device *device = device_at(number);
+    flush_device(device);
+    if (device)
+        STORE(device->is_running, false);
+}
+
+/* A handler that is added this late runs before those with which libraries take their devices down. */
+static void flush_at_exit(void)
+{
+    atexit(opo_flush_devices);
+}
+
+/* Also names the device in the profile. */
+Timing opo_timing(const Work *work)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const Device *device = device_at(work->device);
+    bool is_running = device && LOAD(device->is_running), blocks = device && device->blocks;
+    opd_name_device(work->device, "openmp", is_running ? "traced" : blocks ? "blocking" : "waited",
+                    device ? device->type : "");
+    if (is_running)
+        pthread_once(&once, flush_at_exit);
+    if (is_running && (work->kind == OPARI_PY_KERNEL ? device->traces_kernels : device->traces_copies))
+        return TIMING_TRACED;
+    return blocks ? TIMING_BLOCKING : TIMING_WAITED;
+}
+
+void opo_listen_to_devices(void)
+{
+    opo_listen(CALLBACK_DEVICE_INITIALIZE, (Routine)on_device_initialize, SET_SOMETIMES);
+    opo_listen(CALLBACK_DEVICE_FINALIZE, (Routine)on_device_finalize, SET_SOMETIMES);
+}

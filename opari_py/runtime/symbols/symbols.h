@@ -1,0 +1,35 @@
+#ifndef OPARI_PY_SYMBOLS_H
+#define OPARI_PY_SYMBOLS_H
+
+#include "../core/core.h"
+
+#define LONGEST_NAME 2048
+#define ID_BITS ((UINT64_C(1) << 48) - 1)
+
+/* A function as its module's symbol table has it. */
+typedef struct {
+    const char *name;   /* null if the module is stripped */
+    const char *source; /* of a static function; else empty */
+    const char *module;
+    uint64_t offset;
+    uint64_t modified; /* of the module's file, in seconds */
+} Symbol;
+
+typedef struct {
+    char text[4 * LONGEST_NAME + 256];
+} Description;
+
+#pragma GCC visibility push(hidden)
+
+/* symbols.c */
+Symbol opy_symbol_at(const void *address);
+Symbol opy_symbol_around(const void *address);
+
+/* describing.c. `kind` is `group|construct|`. */
+void opy_name_function(char *name, size_t capacity, const Symbol *symbol);
+Text opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
+                       const char *flags, const Symbol *symbol);
+
+#pragma GCC visibility pop
+
+#endif
