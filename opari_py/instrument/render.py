@@ -10,6 +10,7 @@ from opari_py.directives.splitting import Split
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit
 from opari_py.instrument.plan import Probe
+from opari_py.instrument.queues import queue_of
 from opari_py.instrument.templates import ANCHOR_MARK, macros
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site, Span
@@ -28,6 +29,7 @@ class Region:
     split: Split | None
     resumes: str | None
     marker: str
+    queue: str | None = None
 
 
 class Rendering(NamedTuple):
@@ -58,8 +60,16 @@ class Renderer:
         site = probe.site
         file, line, _ = self.positions.at(site.span.start)
         marker = self.dialect.line_marker(line, self.path if file is None else file)
+        queue = queue_of(site.directive, self.dialect.family, self.dialect.may_name_variables)
         region = Region(
-            probe.id, probe.descriptor.encode(), site.directive, site, probe.strategy.split, probe.resumes, marker
+            probe.id,
+            probe.descriptor.encode(),
+            site.directive,
+            site,
+            probe.strategy.split,
+            probe.resumes,
+            marker,
+            queue,
         )
         return str(getattr(macros(self.dialect.template), probe.strategy.macro)(region))
 

@@ -19,7 +19,7 @@ from opari_py.toolchain import options
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.project import name_in_project, project_root
 from opari_py.toolchain.python_sources import python_sources
-from opari_py.toolchain.reading import Reading
+from opari_py.toolchain.reading import Reading, uses_cpp
 from opari_py.toolchain.runtime_build import compile_flags
 
 # clang expands a macro here when it compiles but not when it preprocesses, and then ignores the pragma.
@@ -88,6 +88,8 @@ class Stager:
 
             # `!$acc` lines are then comments, and must not keep probes from the OpenMP directives beside them.
             dialect = Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length, ("omp", "pomp"))
+        has_macros = not is_preprocessed and (source.language == kinds.C or uses_cpp(self.command, self.reading.source))
+        dialect.may_name_variables = self.command.has(_OPENACC) and not has_macros
         namer = (PreprocessedNamer if is_preprocessed else Namer)(source, self.name_in_project)
         if paths := python_sources(self.source.shown_path, self.reading.raw):
             from opari_py.instrument.python.generated import GeneratedNamer

@@ -10,6 +10,8 @@ BYTE_ORDER_MARK = "\xef\xbb\xbf"
 class Dialect(ABC):
     family: str
     template: str
+    # OpenACC is on and no macro is left, so a probe may name what an OpenACC clause names.
+    may_name_variables = False
 
     @abstractmethod
     def scan(self, text: str) -> Scan: ...
