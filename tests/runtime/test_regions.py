@@ -115,6 +115,7 @@ def test_throttling_can_be_switched_off(tmp_path):
     [
         ("exclude name inner", {"outer"}),
         ("\ufeff# all but one\r\n\r\nexclude\tfile  */case.?  \r\n  include id 0*2", {"inner"}),
+        ("# old line ends\rexclude name inner\r", {"outer"}),
         ("include name inner\nexclude function w*k", set()),
         ("exclude construct parallel for", {"outer", "inner"}),
     ],

@@ -92,7 +92,7 @@ void opy_read_filter(void)
     if (!strncmp(text, byte_order_mark, sizeof byte_order_mark - 1))
         text += sizeof byte_order_mark - 1;
     for (int number = 1; text; number++) {
-        if (!add_rule(strsep(&text, "\n")))
+        if (!add_rule(strsep(&text, strchr(text, '\n') ? "\n" : "\r")))
             opy_warn("bad-filter", "%s:%d: ignored; a rule is 'exclude|include file|function|construct|name|id GLOB'",
                      path, number);
     }
