@@ -1,5 +1,6 @@
 """One location's events, as Score-P would have recorded them."""
 
+import ctypes
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -14,6 +15,20 @@ from opari_py.output.exports.otf2.definitions import Definitions
 from opari_py.output.exports.otf2.teams import Teams
 from opari_py.output.exports.timeline import Lane, nanoseconds, region_at
 
+
+def _region_record(name: str) -> Any:
+    """The library's function itself: its Python wrapper declares the prototype anew at every call."""
+    function = _otf2.Config.conf.lib[f"OTF2_EvtWriter_{name}"]
+    function.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32)
+
+    def record(*arguments: Any) -> None:
+        if status := function(*arguments):
+            raise _otf2.Error(_otf2.ErrorCode(status))
+
+    return record
+
+
+_ENTER, _LEAVE = _region_record("Enter"), _region_record("Leave")
 _END = Event(0.0, 0, 0, False, 0, False, None)
 # Their waiting is a closing barrier, and for these others their work is a block that one thread runs at a time.
 _HAS_BARRIER = frozenset(("parallel", "for", "do", "sections", "single", "workshare", "scope"))
@@ -73,8 +88,8 @@ class Recorder:
             elif event.kind <= Kind.WORK:
                 self.change_part(event.waiting)
             elif event.kind == Kind.COUNT:
-                self.put(_otf2.EvtWriter_Enter, self.number_of(event.path))
-                self.put(_otf2.EvtWriter_Leave, self.number_of(event.path))
+                self.put(_ENTER, self.number_of(event.path))
+                self.put(_LEAVE, self.number_of(event.path))
             elif event.detail:
                 self.record_detail(Kind(event.kind), event.detail)
 
@@ -84,7 +99,7 @@ class Recorder:
             number = self.definitions.region(
                 work.region, name, "function" if work.what == "kernel" else "data transfer"
             )
-            for self.ns, record in ((work.begin_ns, _otf2.EvtWriter_Enter), (work.end_ns, _otf2.EvtWriter_Leave)):
+            for self.ns, record in ((work.begin_ns, _ENTER), (work.end_ns, _LEAVE)):
                 self.put(record, number)
 
     def number_of(self, path: int) -> int:
@@ -108,7 +123,7 @@ class Recorder:
             frame.is_task, self.task = True, (*self.task[:2], self.serial)
             self.put(_otf2.EvtWriter_ThreadTaskCreate, *self.task)
             self.put(_otf2.EvtWriter_ThreadTaskSwitch, *self.task)
-        self.put(_otf2.EvtWriter_Enter, frame.number)
+        self.put(_ENTER, frame.number)
         self.frames.append(frame)
         if event.waiting and following.kind != Kind.WORK:
             self.change_part(waiting=True)
@@ -116,19 +131,19 @@ class Recorder:
     def change_part(self, waiting: bool | None) -> None:
         frame = self.frames[-1]
         if frame.part is not None:
-            self.put(_otf2.EvtWriter_Leave, frame.part)
+            self.put(_LEAVE, frame.part)
         construct = frame.region.construct.partition(" ")[0] if frame.region.group == "openmp" else ""
         has_part = waiting is not None and construct in (_HAS_BARRIER if waiting else _HAS_BLOCK)
         role = "implicit barrier" if waiting else f"{construct} sblock"
         frame.part = self.definitions.region(frame.region, roles.name(frame.region, role), role) if has_part else None
         if frame.part is not None:
-            self.put(_otf2.EvtWriter_Enter, frame.part)
+            self.put(_ENTER, frame.part)
 
     def leave(self, event: Event) -> None:
         if self.frames[-1].part is not None:
             self.change_part(None)
         frame = self.frames.pop()
-        self.put(_otf2.EvtWriter_Leave, frame.number)
+        self.put(_LEAVE, frame.number)
         if frame.is_task and self.task and frame.outer_task:
             self.put(_otf2.EvtWriter_ThreadTaskComplete, *self.task)
             self.put(_otf2.EvtWriter_ThreadTaskSwitch, *frame.outer_task)
