@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
+from typing import Any
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 from opari_py.languages import kinds
 
@@ -46,4 +48,9 @@ def highlighted(lines: list[str], language: str) -> list[Line]:
 
 def _pieces(text: str, language: str) -> Iterator[tuple[str, str]]:
     for _, token, piece in get_lexer_by_name(_LEXERS[language]).get_tokens_unprocessed(text):
-        yield next((style for family, style in _STYLES if token in family), PLAIN), piece
+        yield _style(token), piece
+
+
+@cache
+def _style(token: Any) -> str:
+    return next((style for family, style in _STYLES if is_token_subtype(token, family)), PLAIN)

@@ -7,7 +7,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from opari_py import __version__
+from opari_py.advice import advise
 from opari_py.measurement.model import Run
+from opari_py.output.advice_report import document
 from opari_py.output.exports import Progress
 from opari_py.output.html_report import bars, profile
 from opari_py.output.html_report.options import Options
@@ -21,14 +23,18 @@ from opari_py.resources import shipped
 FOLDER = Path(shipped("templates", "html"))
 # The scripts become one module. This one starts the page, so it comes last.
 LAST_SCRIPT = "main.js"
+_HALF = 500
 
 
 def render(run: Run, options: Options, progress: Progress | None = None) -> str:
-    traced = timeline(run, options, progress or (lambda done, total: None))
+    # The trace is read twice, and each reading is half of the progress.
+    tell = progress or (lambda done, total: None)
+    traced = timeline(run, options, lambda done, total: tell(_HALF * done // max(total, 1), 2 * _HALF))
+    advice = advise(run, progress=lambda done, total: tell(_HALF + _HALF * done // max(total, 1), 2 * _HALF))
     files, texts = sources(run, options)
     summary = {
         "run": profile.heading(run),
-        "advice": None,
+        "advice": document(advice),
         "regions": profile.regions(run),
         "paths": profile.paths(run),
         "files": files,

@@ -39,6 +39,7 @@ def regions(run: Run) -> list[Block]:
     """A region that no thread visited has no figures."""
     entries: list[Block] = [
         {
+            "id": region.id,
             "label": region.label,
             "group": region.group,
             "function": region.function,

@@ -81,6 +81,7 @@ function onKeys(element, actions) {
     const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
+    hideTooltip();
     action(event);
   });
 }

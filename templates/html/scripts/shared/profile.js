@@ -78,6 +78,11 @@ function nameOf(region) {
   return `${region.label} ${placeOf(region)}`.trim();
 }
 
+function viewLinks({ index }) {
+  const link = (view) => el("a", { href: `#${view}/${index}` }, view);
+  return [link("threads"), hasBlock("timeline") && link("timeline")];
+}
+
 function paintOf(region) {
   if (region.group === "openmp" && region.label.startsWith("target")) return "offload";
   return Object.hasOwn(GROUP_PAINTS, region.group) ? GROUP_PAINTS[region.group] : "application";

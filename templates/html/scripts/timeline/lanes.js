@@ -60,6 +60,7 @@ function drawLanes(canvas, trace, geometry, highlighted) {
   for (const lane of geometry.lanes) {
     for (const column of columns) column.fill(0);
     trace.cover(columns, lane, geometry.range, 1, highlighted);
+    sharpen(columns, trace, lane, geometry.range, highlighted);
     const top = geometry.top(lane);
     painter.band(columns, ...[top, top + geometry.laneHeight - geometry.gap].map((y) => Math.round(y * devicePixelRatio)));
   }
@@ -68,15 +69,29 @@ function drawLanes(canvas, trace, geometry, highlighted) {
   for (const lane of geometry.lanes) labelSegments(context, trace, geometry, lane, highlighted);
 }
 
+// Gives a wide segment the whole of each column that it mostly covers, so that its edges are straight.
+function sharpen(columns, trace, lane, range, highlighted) {
+  const scale = columns[0].length / (range.end - range.begin);
+  for (let at = trace.segmentFrom(lane, range.begin); at < lane.last && trace.begin[at] < range.end; at++) {
+    if (trace.isSummary[at] || (trace.end[at] - trace.begin[at]) * scale < NARROWEST_DIVIDED_SEGMENT) continue;
+    const [left, right] = [trace.begin[at], trace.end[at]].map((time) => Math.max((time - range.begin) * scale, 0));
+    const own = highlighted && !highlighted[trace.path[at] + 1] ? columns.at(-1) : columns[trace.activity[at]];
+    for (const x of [Math.floor(left), Math.floor(right)]) {
+      if (x + 0.5 >= left && x + 0.5 < right) for (const column of columns) column[x] = +(column === own);
+      else own[x] = Math.max(own[x] - (Math.min(x + 1, right) - Math.max(x, left)), 0);
+    }
+  }
+}
+
 function labelSegments(context, trace, geometry, lane, highlighted) {
   const { range } = geometry;
   const shortest = geometry.timeAt(NARROWEST_DIVIDED_SEGMENT) - range.begin;
   for (let at = trace.segmentFrom(lane, range.begin); at < lane.last && trace.begin[at] < range.end; at++) {
     if (trace.isSummary[at] || trace.end[at] - trace.begin[at] < shortest) continue;
     const [left, top, width, height] = geometry.box(lane, trace.begin[at], trace.end[at]);
-    // Two visits in a row have one colour.
-    context.fillStyle = colour("surface");
-    if (trace.activity[at + 1] === trace.activity[at]) context.fillRect(Math.round(left + width) - 1, top, 1, height);
+    // Two visits in a row may have one colour.
+    context.fillStyle = `${colour("surface")}99`;
+    context.fillRect(Math.round(left + width) - 1, top, 1, height);
     if (width < NARROWEST_LABELLED_SEGMENT) continue;
     const activity = trace.activities[trace.activity[at]];
     const region = trace.profile.regionAt(trace.path[at]);

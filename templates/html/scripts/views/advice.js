@@ -1,1 +1,131 @@
-function findingNote() {}
+// What `opari-py advise` says: efficiencies, where the time went, findings, and the critical path.
+
+// POP takes an efficiency below this for worth looking into.
+const GOOD_EFFICIENCY = 0.8;
+const FINDINGS_UNFOLDED = 3;
+const EXCERPT_LINES = 7;
+const FACTORS = [
+  ["parallel", "Parallel", "Mean useful time over wall time"],
+  ["load_balance", "= Load balance", "Mean useful time over the largest"],
+  ["communication", "× Communication", "The largest useful time over wall time"],
+];
+const TIME_CLASSES = {
+  useful: ["work", "Useful work"],
+  imbalance: ["wait", "Imbalance"],
+  synchronisation: ["blocked", "Synchronisation"],
+  limited_parallelism: ["copy", "Limited parallelism"],
+  management: ["flush", "Management"],
+  serial_idle: ["nested", "Idle in serial code"],
+  mpi: ["mpi", "MPI"],
+  device_wait: ["offload", "Device wait"],
+};
+
+function efficiencyCard({ efficiency, threads, wall_s, time }) {
+  if (!("parallel" in efficiency)) return card("Efficiency", null, el("p.muted", "No useful work was recorded."));
+  const meter = (share) =>
+    el("td", el(share < GOOD_EFFICIENCY ? "b.notable" : "b", percent(share)), stackedBar([["work", share]], 1));
+  const levels = "mpi_parallel" in efficiency ? { "": "Whole", mpi_: "= MPI", openmp_: "× OpenMP" } : { "": "" };
+  const row = ([prefix, title]) =>
+    el("tr", title && el("th", { scope: "row" }, title) || null, FACTORS.map(([name]) => meter(efficiency[prefix + name])));
+  const titles = FACTORS.map(([, title, help]) => el("th", { scope: "col", title: help }, title));
+  const factors = el(
+    "table.factors",
+    { "aria-label": "Efficiencies" },
+    el("thead", el("tr", "mpi_" in levels && el("td"), titles)),
+    el("tbody", Object.entries(levels).map(row)),
+  );
+  const words = `of the threads' time was useful work: ${duration(time.useful)} of ${duration(threads * wall_s)}`;
+  return card("Efficiency", null, el("p.headline", el("b", percent(efficiency.parallel)), ` ${words}`), factors);
+}
+
+function timeCard({ time, wait_states, threads, wall_s }) {
+  const whole = threads * wall_s;
+  const classes = Object.entries(time).map(([name, seconds]) => {
+    const [paint, title] = TIME_CLASSES[name] ?? ["application", titled(name)];
+    return { paint, title, seconds };
+  });
+  const entry = ({ paint, title, seconds }) =>
+    el(
+      seconds > 0 ? "li" : "li.muted",
+      el("span", swatch(paint), title),
+      el("span.muted", duration(seconds)),
+      el("b", percent(seconds / whole)),
+    );
+  const waits = Object.entries(wait_states).filter(([, seconds]) => seconds > 0);
+  const waitTexts = waits.map(([name, seconds]) => `${titled(name).toLowerCase()} ${duration(seconds)}`);
+  return card(
+    "Where the time went",
+    `${plural(threads, "thread")} × ${duration(wall_s)}`,
+    el("div.whole-time", stackedBar(classes.map(({ paint, seconds }) => [paint, seconds]), whole)),
+    el("ul.time-classes", classes.map(entry)),
+    waits.length > 0 && el("p.muted.status", `Within MPI: ${waitTexts.join(" · ")}`),
+  );
+}
+
+async function findingsCard(profile) {
+  const { findings, notes } = profile.advice;
+  const texts = await sourceTexts();
+  const items = findings.map((finding, rank) => el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)));
+  return card(
+    "Findings",
+    "Ranked by the thread time that each loses.",
+    items.length ? el("ol.findings", items) : el("p", "No single cause loses a notable share of the time."),
+    notes.map((note) => el("p.muted.status", note)),
+  );
+}
+
+function findingItem(profile, finding, texts, open) {
+  const { threads, wall_s } = profile.advice;
+  const share = finding.lost_s == null ? null : finding.lost_s / (threads * wall_s);
+  const heading = el(
+    "summary",
+    el("span.price", el("b", duration(finding.lost_s)), el("span.muted", percent(share)), stackedBar([["blocked", share]], 1)),
+    el("span", el("b", titled(finding.code)), " ", finding.message),
+    el("span.place.muted", placeOf(finding)),
+  );
+  const region = profile.visited.find(({ id, file }) => id === finding.region && file === (finding.file ?? ""));
+  const links = [profile.hasSource(finding) && profile.sourceLink(finding), region && viewLinks(region)];
+  const words = el(
+    "div",
+    el("ul.evidence", finding.evidence.map((text) => el("li", text))),
+    el("p.fix", el("b", "Change: "), finding.fix),
+    el("p.links", links),
+  );
+  return el("details", { open }, heading, el("div.finding-body", words, excerpt(profile, finding, texts.get(finding.file))));
+}
+
+function excerpt(profile, { file, line, end_line }, lines) {
+  if (!lines) {
+    const remark = profile.files[profile.fileIndex.get(file)]?.remark;
+    return remark && notice(el("span.place", file), ` ${remark}.`);
+  }
+  const shown = lines.slice(line - 1, Math.min(Math.max(end_line, line + 1), line - 1 + EXCERPT_LINES));
+  const rows = shown.map((pieces, offset) => el("div", el("span.line-number", `${line + offset}`), codeOf(pieces)));
+  return el("a.excerpt", { href: profile.sourceAddress({ file, line }), tabindex: -1 }, rows);
+}
+
+function findingNote(finding) {
+  const price = finding.lost_s != null && ` loses ${duration(finding.lost_s)}`;
+  const heading = el("summary", el("b", titled(finding.code), price), " ", finding.message);
+  return el("details.finding-note", heading, el("p", el("b", "Change: "), finding.fix));
+}
+
+function criticalPathCard(profile) {
+  const steps = profile.advice.critical_path;
+  const [longest, whole] = [largest, sum].map((reduce) => reduce(steps, (step) => step.seconds));
+  const byId = Map.groupBy(profile.visited, (region) => region.id);
+  const regionOf = (step) => byId.get(step.region)?.find(({ file }) => !step.file || file === step.file);
+  const length = (step) => {
+    const region = regionOf(step);
+    return el("div", stackedBar([[region ? paintOf(region) : "application", step.seconds]], longest), percent(step.seconds / whole));
+  };
+  const columns = [
+    { title: "Region", kind: "name", cell: (step) => el("b", step.label ?? "outside any region") },
+    { title: "Source", kind: "name", cell: (step) => regionOf(step) && profile.regionLink(regionOf(step)) },
+    { title: "Share", kind: "share", cell: length },
+    numberColumn("On the path", (step) => step.seconds, duration),
+    numberColumn("Above the mean", (step) => step.imbalance_s, duration, "How far that exceeds its mean over the threads"),
+  ];
+  const table = sortableTable({ label: "Critical path", columns, rows: steps, sortedBy: "On the path", atOnce: 6 });
+  return card("Critical path", "The chain of work that sets the wall time. Only what is on it can shorten the run.", table.element);
+}

@@ -51,7 +51,7 @@ function flameView(profile) {
       onclick: () => zoomTo(frame),
       onpointermove: (event) => showTooltip(event, [el("b", fullName(frame)), el("div", figures)]),
     };
-    const element = el(`button.frame.paint-${frame.paint}`, attributes, el("b", frame.label), ` ${placeOf(frame.region ?? {})}`);
+    const element = el(`button.frame.paint-${frame.paint}`, attributes, el("span", el("b", frame.label), ` ${placeOf(frame.region ?? {})} · ${duration(frame.seconds)}`));
     buttons.set(frame, element);
   }
 

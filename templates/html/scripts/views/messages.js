@@ -1,10 +1,13 @@
 // The message matrix, and the MPI calls by where they were made.
 
+// In CSS pixels.
 const MATRIX_GUTTER = 44;
+const WIDEST_MATRIX = 556;
+const WIDEST_CELL = 84;
+const NARROWEST_LABELLED_CELL = 52;
 const RAMP = ["ramp-low", "ramp-middle", "ramp-high"];
 // A scale that spans more than this factor is logarithmic.
 const WIDEST_LINEAR_SCALE = 100;
-const NARROWEST_LABELLED_CELL = 52;
 
 async function messagesView(profile) {
   const traffic = await block("traffic");
@@ -16,12 +19,12 @@ async function messagesView(profile) {
     numberColumn("Mean size", (pair) => Math.round(pair.bytes / pair.messages), byteSize),
   ];
   const pairs = sortableTable({ label: "Pairs of ranks", columns, rows: traffic.pairs, sortedBy: "Bytes", atOnce: 16 });
-  const listed = traffic.pair_count > traffic.pairs.length ? `The ${traffic.pairs.length} heaviest of ` : "";
+  const listed = traffic.pair_count > traffic.pairs.length ? `The ${traffic.pairs.length} heaviest of ${count(traffic.pair_count)}.` : null;
   const lead = "Point-to-point and one-sided traffic. Collectives are not in it.";
   return {
     element: [
       traffic.pair_count
-        ? el("div.columns", card("Message matrix", lead, messageMatrix(traffic)), card("Pairs", listed + plural(traffic.pair_count, "pair"), pairs.element))
+        ? el("div.columns", card("Message matrix", lead, messageMatrix(traffic)), card("Pairs of ranks", listed, pairs.element))
         : card("Message matrix", "No rank sent to another, other than in collectives."),
       card("MPI calls", "Each links to the innermost measured region around it.", callTable(profile, traffic.calls)),
     ],
@@ -52,6 +55,7 @@ function callTable(profile, calls) {
 function messageMatrix(traffic) {
   const { side } = traffic;
   const canvas = el("canvas.matrix", { tabindex: 0, role: "application", "aria-label": "Message matrix; the arrow keys move" });
+  canvas.style.maxWidth = `${Math.min(MATRIX_GUTTER + side * WIDEST_CELL, WIDEST_MATRIX)}px`;
   const [scaleKey, readout] = [el("div.scale"), el("p.readout", { "aria-live": "polite" })];
   const heaviest = traffic.pairs[0];
   let measure = "bytes";

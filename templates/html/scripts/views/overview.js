@@ -1,7 +1,7 @@
 // The first view: can the run be trusted, how efficient was it, and what should change.
 
 const OVERVIEW_REGIONS = 8;
-const NOTABLE_OVERHEAD = 0.1;
+const NOTES_UNFOLDED = 8;
 
 async function overviewView(profile) {
   const { advice } = profile;
@@ -10,10 +10,11 @@ async function overviewView(profile) {
   return {
     element: [
       warnings(profile),
-      advice && el("div.columns", efficiencyCard(advice), timeCard(advice)),
-      advice && (await findingsCard(profile)),
+      el("div.columns", efficiencyCard(advice), timeCard(advice)),
+      await findingsCard(profile),
       hasBlock("timeline") && activityCard(profile),
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
+      advice.critical_path.length > 0 && criticalPathCard(profile),
     ],
   };
 }
@@ -30,11 +31,7 @@ function warnings(profile) {
     run.open.map(leftOpen),
     rest(run.open_count, run.open),
   );
-  const overhead = `Measuring took about ${percent(run.overhead.share)} of the time, and distorts the figures.`;
-  return [
-    list.children.length > 0 && el("details.notice", { open: list.children.length <= 8 }, el("summary", title), list),
-    run.overhead.share > NOTABLE_OVERHEAD && notice(overhead),
-  ];
+  return list.children.length > 0 && el("details.notice", { open: list.children.length <= NOTES_UNFOLDED }, el("summary", title), list);
 }
 
 // The timeline is the largest block, so the rest of the view does not wait for it.

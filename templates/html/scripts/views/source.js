@@ -58,7 +58,7 @@ async function sourceView(profile) {
 
 function listing(profile, file, lines, regions) {
   const regionsAt = Map.groupBy(regions, (region) => region.line);
-  const findingsAt = Map.groupBy(profile.advice?.findings.filter((each) => each.file === file.name) ?? [], (each) => each.line);
+  const findingsAt = Map.groupBy(profile.advice.findings.filter((each) => each.file === file.name), (each) => each.line);
   const longest = largest(regionsAt.values(), (here) => sum(here, (region) => region.own_s));
   const inside = new Uint8Array(lines.length + 1);
   for (const region of regions) inside.fill(1, region.line, Math.max(region.end_line, region.line) + 1);
@@ -105,7 +105,6 @@ function regionNote(profile, region) {
   return el(
     "p.note",
     el("span", el("b", region.label), caveats(region), ` ${figures.filter(Boolean).join(" · ")}`),
-    el("a", { href: `#threads/${region.index}` }, "threads"),
-    hasBlock("timeline") && el("a", { href: `#timeline/${region.index}` }, "timeline"),
+    viewLinks(region),
   );
 }
