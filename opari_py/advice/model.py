@@ -30,8 +30,8 @@ class Place:
 class Finding:
     """`lost_s` is in thread-seconds, and None without a run. `place` is None for code that no region marks.
 
-    `measured_s` is the time of the construct that a finding from the source is about, which ranks those that have no
-    price of their own. `excerpt` holds the source from the place's first line on.
+    A finding from the source has only a bound for its price, and `measured_s` is the time of the constructs that it
+    is about.
     """
 
     code: str
@@ -41,10 +41,10 @@ class Finding:
     fix: str
     evidence: tuple[str, ...] = ()
     measured_s: float | None = None
+    is_bound: bool = False
     has_patch: bool = False
     # The compiler has made the change itself.
     is_done: bool = False
-    excerpt: tuple[str, ...] = ()
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

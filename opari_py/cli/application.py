@@ -18,6 +18,8 @@ COMMANDS = (
     "report",
     "export",
     "compare",
+    "advise",
+    "scale",
     "opari2",
 )
 ERROR_STATUS = 2

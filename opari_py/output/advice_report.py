@@ -1,4 +1,4 @@
-"""What `advise` prints."""
+"""Advice as JSON."""
 
 from typing import Any
 
@@ -33,6 +33,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "label": (place.label or None) if place else None,
         "region": place.region if place else None,
         "lost_s": finding.lost_s,
+        "at_most": finding.is_bound,
         "measured_s": finding.measured_s,
         "message": finding.message,
         "evidence": list(finding.evidence),

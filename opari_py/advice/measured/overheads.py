@@ -15,6 +15,8 @@ _FREQUENT = 20
 _ASLEEP_S = 10e-6
 _NO_CORE_S = 500e-6
 _WORTHY_TASK_S = 50e-6
+_NEAR = 0.7
+_SHARED_CORE = "The threads seem to take turns on one core: pin them (OMP_PROC_BIND=spread), on cores that are free."
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -31,21 +33,26 @@ def _forks(facts: Facts) -> Iterator[Finding]:
             continue
         work_s = max(whole_s - loss.sum(sums.wait_s) - loss.sum(sums.forking_s), 0) / visits
         start_s = loss.sum(sums.starting_s) / visits
-        evidence = (
-            f"{count(forks)} forks; each costs a thread {duration(loss.seconds / visits)}, "
-            f"for {duration(work_s)} inside"
-        )
+        each_s = loss.seconds / visits
+        evidence = [f"{count(forks)} forks; each costs a thread {duration(each_s)}, for {duration(work_s)} inside"]
         fix = (
             "Parallelise a loop further out, or open one parallel region around the loop that gets here and keep "
             "only the worksharing inside it. An if clause keeps small cases serial."
         )
+        # Waking a thread takes a fixed time. One that starts about when another has finished was waiting for its core.
+        late_s = loss.sum(sums.uneven_start_s) / forks
+        if work_s > _ASLEEP_S * 5 and _NEAR * work_s < late_s < work_s / _NEAR:
+            evidence.append(f"one thread starts {duration(late_s)} after another, about when that has finished")
+            fix = f"{_SHARED_CORE} Then: {fix[0].lower()}{fix[1:]}"
+        else:
+            fix += _slow_waking(start_s)
         yield Finding(
             "fork-join-overhead",
             loss.place,
             loss.seconds,
             "A team is started and joined very often, for little work each time.",
-            fix + _slow_waking(start_s),
-            (evidence,),
+            fix,
+            tuple(evidence),
         )
 
 

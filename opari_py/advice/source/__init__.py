@@ -1,0 +1,73 @@
+"""Findings from the source text alone. A rule is a module with `find(listing)`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from opari_py.advice.source import barriers, criticals, forks, kernels, mapping, merging
+from opari_py.advice.source.listing import Listing, Suggestion
+from opari_py.advice.source.patch import unified_diff
+from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.edits import has_edits
+from opari_py.instrument.model import Source
+from opari_py.instrument.pipeline import MAX_SOURCE_BYTES
+from opari_py.instrument.trees.survey import read_source, unreadable
+from opari_py.instrument.trees.walking import Kind, read_tree
+from opari_py.languages import kinds
+
+RULES = (merging.find, forks.find, barriers.find, kernels.find, mapping.find, criticals.find)
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    """`files` are those with directives; `c_paths` name every file in C or C++."""
+
+    root: str
+    c_paths: tuple[str, ...]
+    files: tuple[Source, ...]
+    suggestions: tuple[Suggestion, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+    def patch(self) -> bytes:
+        """Files are named from the working folder, or from the root if they lie outside that."""
+        inside = not os.path.relpath(self.root).startswith(os.pardir)
+        return b"".join(
+            unified_diff(os.path.relpath(source.shown_path) if inside else source.name, source.data, edits)
+            for source in self.files
+            if (edits := [edit for each in self.suggestions if _file(each) == source.name for edit in each.edits])
+        )
+
+
+def _file(suggestion: Suggestion) -> str:
+    return suggestion.saves[0].file
+
+
+def examine(paths: Sequence[str]) -> Examined:
+    tree = read_tree(paths)
+    files, diagnostics = [], list(tree.errors)
+    suggestions: list[Suggestion] = []
+    for member in tree.members:
+        if member.kind is not Kind.FILE or member.language in (None, kinds.PYTHON):
+            continue
+        try:
+            source = read_source(member)
+        except OSError as error:
+            diagnostics.append(unreadable(member, error))
+            continue
+        if not kinds.may_hold_directives(source.data, source.language):
+            continue
+        if reason := _refusal(source):
+            diagnostics.append(Diagnostic("warning", f"not examined: {reason}", "not-examined", member.path, 1))
+            continue
+        listing = Listing(source)
+        files.append(source)
+        suggestions += (each for rule in RULES for each in rule(listing))
+    marked = (replace(each, finding=replace(each.finding, has_patch=bool(each.edits))) for each in suggestions)
+    c_paths = tuple(each.path for each in tree.members if each.kind is Kind.FILE and each.language == kinds.C)
+    return Examined(tree.root, c_paths, tuple(files), tuple(marked), tuple(diagnostics))
+
+
+def _refusal(source: Source) -> str | None:
+    if len(source.data) > MAX_SOURCE_BYTES:
+        return f"larger than {MAX_SOURCE_BYTES >> 20} MiB"
+    return "it is instrumented; give the original" if has_edits(source.data.decode("latin-1")) else None

@@ -1,0 +1,140 @@
+"""A source file with its directives, as the rules read it, and what a rule makes of it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from opari_py.advice.model import Finding, Place
+from opari_py.advice.source.c_syntax import CSyntax
+from opari_py.advice.source.fortran_syntax import FortranSyntax
+from opari_py.advice.source.syntax import Loop, Syntax
+from opari_py.analysis.causes import Cause
+from opari_py.directives import Directive
+from opari_py.directives.spelling import unknown_clauses
+from opari_py.instrument.model import Source
+from opari_py.instrument.naming import as_unicode
+from opari_py.instrument.nesting import Node, nest
+from opari_py.instrument.pipeline import dialect_of, scannable
+from opari_py.languages import kinds
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Form, Site, Span
+
+
+class Edit(NamedTuple):
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """The change can save at most what `causes` cost at `saves`. It has `edits` only if they are provably safe.
+
+    With a run, it holds only if those constructs were executed `least_executions` times.
+    """
+
+    finding: Finding
+    saves: tuple[Place, ...]
+    causes: tuple[Cause, ...]
+    edits: tuple[Edit, ...] = ()
+    least_executions: int = 0
+
+
+class Listing:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.data.decode("latin-1")
+        dialect = dialect_of(source)
+        lines = scannable(self.text, dialect)
+        scan = dialect.scan(lines)
+        self.nodes = [node for node in nest(scan.sites) if node.site.directive.leaves]
+        self._positions = Positions(lines, scan.markers)
+        # Patches count lines by their line feeds.
+        self._has_plain_lines = lines == self.text
+        self.syntax: Syntax = (
+            CSyntax(lines)
+            if source.language == kinds.C or not self.nodes
+            else FortranSyntax(lines, source.language == kinds.FORTRAN_FIXED)
+        )
+
+    def line(self, offset: int) -> int:
+        return self._positions.at(offset).line
+
+    def place(self, site: Site, last: Site | None = None) -> Place:
+        first, end = self.line(site.span.start), self.line((last or site).end - 1)
+        return Place(self.source.name, first, max(first, end), site.directive.name, as_unicode(site.function))
+
+    def constructs(self, *first_leaves: str, api: str = "omp") -> list[Node]:
+        return [
+            node
+            for node in self.nodes
+            if node.site.directive.api == api and node.site.directive.leaves[0].name in first_leaves and node.site.block
+        ]
+
+    def neighbours(self) -> Iterator[tuple[Node, Node]]:
+        """Constructs of which the second runs straight after the first, whenever the first does."""
+        siblings = defaultdict(list)
+        for node in self.nodes:
+            siblings[node.around].append(node)
+        for nodes in siblings.values():
+            for first, second in pairwise(nodes):
+                one, other = first.site, second.site
+                if (
+                    one.end <= other.span.start
+                    and not (one.obstacle or other.obstacle or one.is_conditional)
+                    and self.syntax.is_empty(Span(one.end, other.span.start))
+                    and self.syntax.begins_statement(one.span.start)
+                    and self.syntax.loops_around(one.span) == self.syntax.loops_around(other.span)
+                ):
+                    yield first, second
+
+    def serial_loops(self, node: Node) -> list[Loop]:
+        """The loops around a construct that stand inside the same constructs, but for data regions. Outermost first."""
+        outers = (outer.site for outer in node.around if not outer.site.directive.has_leaf("target data", "data"))
+        limit = max((site.block.start for site in outers if site.block), default=-1)
+        return [loop for loop in self.syntax.loops_around(node.site.span) if loop.span.start > limit]
+
+    def doubt(self, site: Site) -> str | None:
+        """Why the text may not show all that the compiler reads there."""
+        if site.obstacle or site.opacity:
+            return site.obstacle.reason if site.obstacle else site.opacity
+        if site.is_conditional:
+            return "the preprocessor chooses the directive"
+        if unknown := [name for part in directives_of(site) for name in unknown_clauses(part)]:
+            return f"'{unknown[0]}' is not a known clause"
+        starts_line = not self.text[self.syntax.line_start(site.span.start) : site.span.start].strip()
+        if site.form is not Form.LINE or not starts_line or not self._has_plain_lines:
+            return "the directive does not stand on lines of its own"
+        return None
+
+    def rewritten(self, directive: Span, *texts: str) -> Edit:
+        """Puts other directives, or none, in a directive's place. Its comments stay."""
+        syntax = self.syntax
+        comments = (syntax.indent(directive.start) + each + syntax.newline for each in syntax.comments(directive))
+        lines = (*comments, *(syntax.directive(text, directive) for text in texts))
+        return Edit(syntax.whole_lines(directive), "".join(lines))
+
+    def variables(self, directive: Directive, *clauses: str) -> set[str]:
+        """The names that those clauses list, without array sections."""
+        items = (item for arguments in directive.arguments_of(*clauses) for item in arguments.groups[-1])
+        return {self.syntax.fold(base_of(item)) for item in items}
+
+
+def base_of(item: str) -> str:
+    return re.split(r"[\[(]", item)[0].strip()
+
+
+def directives_of(site: Site) -> tuple[Directive, ...]:
+    """With Fortran's end directive, which may have clauses too."""
+    return (site.directive, site.closer.directive) if site.closer else (site.directive,)
+
+
+def block_of(site: Site) -> Span:
+    assert site.block
+    return site.block
+
+
+def no_patch(reason: str) -> str:
+    return f"no patch: {as_unicode(reason)}"

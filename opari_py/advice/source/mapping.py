@@ -1,0 +1,91 @@
+"""Arrays that each round of a loop copies to or from a device anew."""
+
+import re
+from collections.abc import Iterator
+
+from opari_py.advice.model import Finding
+from opari_py.advice.source.listing import Listing, Suggestion, base_of
+from opari_py.advice.source.syntax import NAME, Loop, names_in
+from opari_py.directives import Trait
+from opari_py.instrument.naming import as_unicode
+from opari_py.instrument.nesting import Node
+from opari_py.languages.site import Site, Span
+
+_ACC_COPIES = ("copy", "copyin", "copyout")
+_COPYING = ("target", "target data", "target enter data", "parallel", "kernels", "serial", "data", "enter data")
+_KEEPING = ("target data", "target enter data", "data", "enter data", "declare", "declare target")
+_NO_COPY = {"alloc", "storage", "always", "present", "release", "delete"}
+_MOVED_IN_C = rf"(?<![\w$])ARRAY\s*(?:\+=|=(?!=)(?!\s*{NAME}\s*[;,]))"
+_MOVED_IN_FORTRAN = r"\bARRAY\s*=>[^\n]*\(|\ballocate\s*\(\s*ARRAY\b"
+
+
+def find(listing: Listing) -> Iterator[Suggestion]:
+    for node in listing.nodes:
+        site = node.site
+        if site.directive.leaves[0].name not in _COPYING or not (loops := listing.serial_loops(node)):
+            continue
+        loop = loops[-1]
+        items = [item for item in _copied(site) if _is_same_array(listing, site, loop, item)]
+        arrays = [name for name in dict.fromkeys(map(base_of, items)) if not _is_kept(listing, node, name)]
+        if not arrays:
+            continue
+        host = Span(loop.span.start, site.span.start), Span(site.end, loop.span.end)
+        used = set().union(*(_on_host(listing, span) for span in host))
+        touched = [name for name in arrays if listing.syntax.fold(name) in used]
+        region, update = ("acc data", "acc update") if site.directive.api == "acc" else ("target data", "target update")
+        fix = f"Put '{region}' with these clauses around that loop."
+        fix += f" The host uses {', '.join(touched)} in it: copy what it needs with '{update}'." * bool(touched)
+        finding = Finding(
+            "repeated-transfer",
+            listing.place(site),
+            None,
+            f"Each round of the loop at line {listing.line(loop.span.start)} copies the same data anew.",
+            as_unicode(fix),
+            (as_unicode(f"no data region in this file keeps {', '.join(arrays)} on the device"),),
+        )
+        yield Suggestion(finding, (listing.place(site),), ())
+
+
+def _copied(site: Site) -> Iterator[str]:
+    for arguments in site.directive.arguments_of("map", *_ACC_COPIES):
+        if not _NO_COPY & {word for modifier in arguments.modifiers for word in modifier.split()}:
+            yield from arguments.groups[-1]
+
+
+def _is_same_array(listing: Listing, site: Site, loop: Loop, item: str) -> bool:
+    """Not a scalar, and not another part of an array in each round."""
+    syntax, name = listing.syntax, listing.syntax.fold(base_of(item))
+    section, subscripted = syntax.fold(item)[len(name) :], rf"(?<![\w$]){re.escape(name)}\s*[\[(]"
+    if not section.strip() and not (site.block and re.search(subscripted, syntax.code(site.block))):
+        return False
+    if names_in(section) & syntax.assigned(loop.span):
+        return False
+    # A pointer that is only exchanged with another still means the same few arrays.
+    moved = (_MOVED_IN_FORTRAN if syntax.is_fortran else _MOVED_IN_C).replace("ARRAY", re.escape(name))
+    return not re.search(moved, syntax.code(loop.span))
+
+
+def _is_kept(listing: Listing, node: Node, name: str) -> bool:
+    """Whether it may be on the device already, or is put there by another construct that gets the finding."""
+    for other in listing.nodes:
+        site = other.site
+        if other is node or site.directive.leaves[0].name not in _KEEPING:
+            continue
+        earlier = site.span.start < node.site.span.start and not site.block
+        if other in node.around or earlier or (site.function != node.site.function):
+            listed = [site.directive.argument, *(clause.arguments for clause in site.directive.clauses)]
+            items = (item for arguments in listed if arguments for item in arguments.groups[-1])
+            if listing.syntax.fold(name) in {listing.syntax.fold(base_of(item)) for item in items}:
+                return True
+    return False
+
+
+def _on_host(listing: Listing, span: Span) -> set[str]:
+    """The names in a stretch of code, but for its kernels."""
+    names, start = set(), span.start
+    for node in listing.nodes:
+        site = node.site
+        if Trait.DEVICE in site.directive.traits and start <= site.span.start < span.end:
+            names |= names_in(listing.syntax.code(Span(start, site.span.start)))
+            start = site.end
+    return names | names_in(listing.syntax.code(Span(start, span.end)))

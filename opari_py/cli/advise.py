@@ -1,0 +1,105 @@
+"""`opari-py advise`"""
+
+import json
+import shlex
+import sys
+from contextlib import suppress
+
+import click
+from rich.console import Console
+
+from opari_py import measurement
+from opari_py.advice import LEAST_PERCENT, Advice, advise
+from opari_py.cli.choosing import ERROR, show_diagnostics
+from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.measurement.model import Run
+from opari_py.output import advice_text
+from opari_py.output.advice_report import document
+from opari_py.output.progress import progress_bar
+from opari_py.output.report import show_problems, with_progress
+
+
+def _words(context: click.Context, parameter: click.Parameter, text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error).lower()) from None
+
+
+@click.command("advise")
+@click.argument("run", required=False, type=click.Path(readable=False))
+@click.option("--source", "sources", metavar="PATH", multiple=True, help="Examine this file or folder too.")
+@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
+@click.option("--patch", is_flag=True, help="Print the safe rewrites of the sources as a unified diff instead.")
+@click.option("--top", type=click.IntRange(1), metavar="N", default=advice_text.FINDINGS_SHOWN, help="Show N findings.")
+@click.option("--all", "all_findings", is_flag=True, help="Show all findings.")
+@click.option(
+    "--min-share",
+    metavar="PERCENT",
+    type=click.FloatRange(0, 100),
+    default=LEAST_PERCENT,
+    show_default=True,
+    help="Pass over a loss below this share of the run.",
+)
+@click.option("--no-remarks", is_flag=True, help="Do not ask clang for its remarks.")
+@click.option("--compile-commands", type=click.Path(dir_okay=False), help="The compile_commands.json to use.")
+@click.option("--flags", default="", callback=_words, help="More flags for clang, such as '-Iinclude -DN=8'.")
+def command(
+    run: str | None,
+    sources: tuple[str, ...],
+    format_name: str,
+    patch: bool,
+    top: int,
+    all_findings: bool,
+    min_share: float,
+    no_remarks: bool,
+    compile_commands: str | None,
+    flags: list[str],
+) -> None:
+    """Say where RUN loses time, and what to change. RUN is by default the newest under opari-py-runs.
+
+    With --source no run is needed; the newest is used if it measured those sources.
+    """
+    if patch:
+        _print_patch(sources or (".",))
+    if not sources:
+        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share), []
+    else:
+        from opari_py.advice import remarks, source
+        from opari_py.advice.pricing import has_measured
+        from opari_py.advice.sources import with_sources
+
+        examined, loaded = source.examine(sources), measurement.load(run, progress=with_progress) if run else _newest()
+        is_used = run or (loaded and has_measured(loaded, [each.name for each in examined.files]))
+        advice, roots = _of_run(loaded, min_share) if loaded and is_used else Advice(None, ()), [examined.root]
+        with progress_bar("Compiling") as progress:
+            found = remarks.Remarks() if no_remarks else remarks.gather(examined, compile_commands, flags, progress)
+        advice = with_sources(advice, examined, found)
+    has_errors = show_diagnostics(advice.diagnostics, strict=False)
+    if format_name == "json":
+        click.echo(json.dumps(document(advice), indent=1))
+    else:
+        advice_text.show(advice, Console(), 0 if all_findings else top, roots)
+    sys.exit(ERROR if has_errors else 0)
+
+
+def _newest() -> Run | None:
+    with suppress(OpariError):
+        return measurement.load(progress=with_progress)
+    return None
+
+
+def _of_run(run: Run, min_share: float) -> Advice:
+    show_problems(run)
+    with progress_bar("Reading the trace") as progress:
+        return advise(run, least_percent=min_share, progress=progress)
+
+
+def _print_patch(sources: tuple[str, ...]) -> None:
+    from opari_py.advice.source import examine
+
+    examined = examine(sources)
+    has_errors = show_diagnostics(examined.diagnostics, strict=False)
+    if not sys.stdout.buffer.write(examined.patch()):
+        Diagnostic("note", "no rewrite is provably safe, so the patch is empty", "empty-patch").show()
+    sys.exit(ERROR if has_errors else 0)

@@ -1,0 +1,135 @@
+"""Advice for a terminal."""
+
+import io
+import os
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from opari_py.advice.model import Advice, Finding, Place
+from opari_py.measurement.model import Run
+from opari_py.wording import duration, plural, printable
+
+FINDINGS_SHOWN = 5
+WIDEST = 110
+_BAR_WIDTH = 30
+_STEPS_SHOWN = 4
+_EXCERPT_LINES = 2
+_CLASS_NAMES = {"serial_idle": "idle in serial code", "mpi": "MPI"}
+_SENTINELS = ("omp", "acc")
+
+
+def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Sequence[str] = ()) -> None:
+    """With `top` 0, all findings. Sources are looked for under `roots` and the working folder."""
+    open_findings = [finding for finding in advice.findings if not finding.is_done]
+    done = [finding for finding in advice.findings if finding.is_done]
+    parts = list(_summary(advice, advice.run, console.options.ascii_only)) if advice.run else []
+    total_s = sum(advice.time.values())
+    for number, finding in enumerate(open_findings[: top or None], 1):
+        parts += [*_finding(number, finding, total_s, (*roots, os.curdir)), ""]
+    if not open_findings:
+        parts += [Text("Nothing to change was found.", "green"), ""]
+    if done:
+        parts.append(Text("The compiler has done this already:", "bold"))
+        for finding in done[: top or None]:
+            line = Text.assemble(
+                (printable(str(finding.place)), "cyan"), f" {finding.code} {printable(finding.message)}"
+            )
+            parts.append(Padding.indent(line, 3))
+        parts.append("")
+    parts += (Text(printable(note), "yellow") for note in advice.notes)
+    if top and (hidden := max(len(open_findings) - top, 0) + max(len(done) - top, 0)):
+        parts.append(Text(f"{plural(hidden, 'more finding')}; 'advise --all' shows them.", "dim"))
+    if patches := sum(finding.has_patch for finding in advice.findings):
+        parts.append(Text(f"'advise --patch' prints a safe change for {plural(patches, 'finding')}.", "dim"))
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part, highlight=False, width=min(console.width, WIDEST))
+    if isinstance(console.file, io.TextIOWrapper):
+        console.file.reconfigure(errors="replace")
+    console.file.write("\n".join(line.rstrip() for line in captured.get().rstrip().splitlines()) + "\n")
+
+
+def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableType]:
+    ranks, total_s = len({process.rank for process in run.processes}), sum(advice.time.values())
+    size = f"{plural(ranks, 'rank')}, " * (ranks > 1) + plural(len(run.threads), "thread")
+    title = Text.assemble(
+        (printable(run.processes[0].program), "bold"),
+        f": {duration(run.wall_s)} wall, {size}, {duration(total_s)} of thread time",
+    )
+    yield title if run.complete else title.append("  INCOMPLETE", "bold red")
+    yield ""
+    table = Table.grid(padding=(0, 1))
+    for justify in ("left", "right", "right", "left"):
+        table.add_column(justify=justify, no_wrap=True)
+    for name, seconds in advice.time.items():
+        if total_s and (share := seconds / total_s) >= 0.0005:
+            bar = Text(
+                ("#" if ascii_only else "█") * round(share * _BAR_WIDTH), "green" if name == "useful" else "yellow"
+            )
+            table.add_row(_CLASS_NAMES.get(name, name.replace("_", " ")), duration(seconds), f"{share:.1%}", bar)
+    yield from (table, "")
+    models = {"": "Parallel efficiency", "mpi_": "  of MPI", "openmp_": "  of OpenMP"}
+    for prefix, label in models.items() if "mpi_parallel" in advice.efficiency else islice(models.items(), 1):
+        if advice.efficiency:
+            whole, balance, rest = (
+                advice.efficiency[prefix + key] for key in ("parallel", "load_balance", "communication")
+            )
+            yield Text.assemble(
+                f"{label:19} ", (f"{whole:4.0%}", "bold"), f" = load balance {balance:.0%} x communication {rest:.0%}"
+            )
+    if any(advice.wait_states.values()):
+        states = (f"{name.replace('_', ' ')} {duration(seconds)}" for name, seconds in advice.wait_states.items())
+        yield Text(f"Waiting in MPI: {', '.join(states)}")
+    if advice.critical_path:
+        yield Text("Critical path:")
+        for step in advice.critical_path[:_STEPS_SHOWN]:
+            if (share := step.seconds / run.wall_s) >= 0.01:
+                name = f"{step.region.label} {step.region.place}" if step.region else "outside any region"
+                yield Text(f"  {share:4.0%} {printable(name)}")
+    yield ""
+
+
+def _finding(number: int, finding: Finding, total_s: float, roots: Sequence[str]) -> Iterator[RenderableType]:
+    place = finding.place
+    heading = Text.assemble((f"{number}. {finding.code}", "bold"))
+    if finding.lost_s:
+        price = f"{'at most ' * finding.is_bound}{duration(finding.lost_s)} ({finding.lost_s / total_s:.1%})"
+        heading.append(f"  {price}", "yellow")
+    if place and place.line:
+        heading.append(f"  {printable(str(place))}", "cyan")
+    if place and place.label:
+        heading.append(printable(f"  {place.label}" + f" in {place.function}" * bool(place.function)))
+    yield heading
+    for line, text in _excerpt(place, roots, finding.code.startswith("OMP")) if place else ():
+        yield Text(f"   {line:>5} | {printable(text)}", "dim", no_wrap=True, overflow="crop")
+    yield Padding.indent(Text(printable(finding.message)), 3)
+    lines = Table.grid(padding=(0, 1))
+    for evidence in finding.evidence:
+        lines.add_row("-", Text(printable(evidence)))
+    fix = Table.grid(padding=(0, 1))
+    fix.add_row(Text("Fix:", "bold green"), Text(printable(finding.fix)))
+    yield from (Padding.indent(part, 3) for part in (lines, fix) if part.rows)
+
+
+def _excerpt(place: Place, roots: Sequence[str], is_any_line: bool) -> list[tuple[int, str]]:
+    """Nothing, if the file is not at hand or no longer has a directive there."""
+    parts = place.file.split("/")
+    candidates = (os.path.join(root, *parts[skipped:]) for skipped in range(len(parts)) for root in roots)
+    path = next(filter(os.path.isfile, candidates), None)
+    if not path or not place.line:
+        return []
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            last = min(place.line + _EXCERPT_LINES - 1, place.end_line)
+            lines = [line.rstrip().expandtabs(4) for line in islice(file, place.line - 1, last)]
+    except OSError:
+        return []
+    if not lines or not (is_any_line or any(word in lines[0].lower() for word in _SENTINELS)):
+        return []
+    margin = min(len(line) - len(line.lstrip()) for line in lines)
+    return [(number, line[margin:]) for number, line in enumerate(lines, place.line)]
