@@ -55,7 +55,7 @@ class Totals:
         outside = np.array(["outside" in region.flags for region in run.regions], np.bool_)
         # Part of a wait is still a lower bound, worth showing in a sum over many regions.
         self.wait_unknown: Flags = self._sum(nodes.wait_unknown | outside[nodes.region]) > 0
-        self.metrics = {_shown_name(name): self._metric(run, index, name) for index, name in enumerate(run.metrics)}
+        self.metrics = {shown_name(name): self._metric(run, index, name) for index, name in enumerate(run.metrics)}
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -110,7 +110,7 @@ class Totals:
         return Figures(visits, inclusive_s, exclusive_s, wait_s, shortest, longest, untimed, not wait_unknown, metrics)
 
 
-def _shown_name(metric: str) -> str:
+def shown_name(metric: str) -> str:
     return metric.removesuffix(_NANOSECONDS) + "_s" if metric.endswith(_NANOSECONDS) else metric
 
 

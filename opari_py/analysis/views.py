@@ -146,7 +146,7 @@ def _outermost(run: Run, class_of: list[int]) -> Flags:
 
 
 def by_construct(run: Run) -> list[Row]:
-    return _by_class(run, lambda region: region.construct)
+    return _by_class(run, lambda region: region.label if region.group == "openacc" else region.construct)
 
 
 def by_group(run: Run) -> list[Row]:

@@ -2,9 +2,11 @@
 
 import click
 
+from opari_py.diagnostics import Diagnostic
 from opari_py.measurement import launch
 from opari_py.output.report import show_summary
 from opari_py.python.launch import python_command, python_environment
+from opari_py.toolchain.ompt import tool_environment
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -13,6 +15,7 @@ from opari_py.python.launch import python_command, python_environment
 @click.option("--metrics", metavar="LIST", help="More metrics, such as cpu_time,page-faults,PAPI_TOT_INS.")
 @click.option("--filter", "filter_file", type=click.Path(exists=True, dir_okay=False), help="Regions to leave out.")
 @click.option("--package", "packages", multiple=True, metavar="NAME", help="An installed Python package to measure.")
+@click.option("--ompt", is_flag=True, help="Measure a program without probes, if its OpenMP library has OMPT.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
 @click.argument("arguments", metavar="[--] COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(
@@ -21,6 +24,7 @@ def command(
     metrics: str | None,
     filter_file: str | None,
     packages: tuple[str, ...],
+    ompt: bool,
     quiet: bool,
     arguments: tuple[str, ...],
 ) -> None:
@@ -30,7 +34,11 @@ def command(
         words = python_command(words)
     elif words[0].startswith("-") or not words[0]:
         raise click.UsageError(f"'{words[0]}' is neither an option nor a command")
-    outcome = launch.launch(words, output, launch.settings(trace, metrics, filter_file) | python_environment(packages))
-    if not quiet:
+    environment = launch.settings(trace, metrics, filter_file) | python_environment(packages)
+    outcome = launch.launch(words, output, environment | (tool_environment() if ompt else {}))
+    if ompt and outcome.token is None:
+        message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
+        Diagnostic("warning", f"{message}; build it with 'opari-py wrap'", "nothing-measured").show()
+    elif not quiet:
         show_summary(outcome.folder, outcome.token)
     launch.exit_as(outcome.status)

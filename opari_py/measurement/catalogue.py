@@ -1,8 +1,14 @@
 """The regions, call paths and metrics of all processes, each under one index."""
 
-from opari_py.descriptor import Descriptor
+import contextlib
+
+from opari_py.descriptor import Descriptor, region_id
 from opari_py.measurement.functions import Code, code_of
 from opari_py.measurement.model import CallPath, Region
+from opari_py.measurement.places import Addressed, located
+
+# OPARI_PY_ID_TOOL: an adapter's region, which it knows by an address.
+_OF_TOOL = 1 << 61
 
 
 class Catalogue:
@@ -14,22 +20,33 @@ class Catalogue:
         self._paths: dict[tuple[int, int], int] = {}
         self._metrics: dict[str, int] = {}
 
+    def locate(self, texts: list[tuple[int, bytes]]) -> None:
+        """Adds those of these regions that must be looked up, all at once. Copies of one line become one region."""
+        new = {}
+        for number, text in texts:
+            if number & _OF_TOOL and (number, text) not in self._by_text and (code := code_of(text)):
+                with contextlib.suppress(ValueError):
+                    new[number, text] = Addressed(Descriptor.decode(text.decode(errors="replace")), code)
+        for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
+            stable_id = region_id(given.file, given.group, given.construct, given.line)
+            self._by_text[key] = self._add_region(stable_id, given)
+
     def region(self, number: int, text: bytes) -> int:
         """Raises ValueError if the text is no descriptor."""
         index = self._by_text.get((number, text))
         if index is None:
-            index = self._by_text[number, text] = self._add_region(f"{number:012x}", text)
+            given = Descriptor.decode(text.decode(errors="replace"))
+            index = self._by_text[number, text] = self._add_region(f"{number:012x}", given)
+            if given.group == "function" and (code := code_of(text)):
+                self.code.setdefault(index, code)
         return index
 
-    def _add_region(self, region_id: str, text: bytes) -> int:
-        given = Descriptor.decode(text.decode(errors="replace"))
+    def _add_region(self, id: str, given: Descriptor) -> int:
         # Two programs of one run may use one id for different code.
-        index = self._by_place.setdefault((region_id, given.file, given.line), len(self.regions))
+        index = self._by_place.setdefault((id, given.file, given.line), len(self.regions))
         if index == len(self.regions):
             texts = (given.group, given.construct, given.name, given.function, given.file)
-            if given.group == "function" and (code := code_of(text)):
-                self.code[index] = code
-            self.regions.append(Region(region_id, *texts, given.line, given.end_line, given.flags))
+            self.regions.append(Region(id, *texts, given.line, given.end_line, given.flags))
         return index
 
     def path(self, parent: int, region: int) -> int:

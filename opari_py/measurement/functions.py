@@ -6,11 +6,13 @@ import shutil
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
 from urllib.parse import unquote
 
 from opari_py.measurement.model import Region
 
-_SOURCE_LINE = re.compile(r"(?P<file>[^?].*):(?P<line>\d+)(?: \(discriminator \d+\))?")
+_SOURCE_LINE = re.compile(r"(?P<function>.*?) at (?P<file>[^?].*):(?P<line>[1-9]\d*)(?: \(discriminator \d+\))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +22,13 @@ class Code:
     module: str
     offset: int
     modified: int
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    file: str
+    number: int
+    function: str
 
 
 def code_of(descriptor: bytes) -> Code | None:
@@ -33,27 +42,45 @@ def code_of(descriptor: bytes) -> Code | None:
 
 def resolve_functions(regions: list[Region], code: dict[int, Code]) -> tuple[Region, ...]:
     resolved = list(regions)
-    mangled = [index for index in code if regions[index].name.startswith("_Z")]
-    names = _ask(("c++filt", "llvm-cxxfilt"), [], [regions[index].name for index in mangled])
-    for index, name in zip(mangled, names, strict=False):
-        resolved[index] = replace(resolved[index], name=name, function=name)
-    by_module = defaultdict(list)
-    for index, where in code.items():
-        resolved[index] = replace(resolved[index], file=os.path.basename(regions[index].file))
-        by_module[where.module, where.modified].append(index)
-    for (module, modified), indices in by_module.items():
-        # Lines from a file that has been rebuilt since would be wrong.
-        if not (os.path.isfile(module) and int(os.stat(module).st_mtime) == modified):
-            continue
-        offsets = [f"{code[index].offset:#x}" for index in indices]
-        for index, answer in zip(indices, _ask(("addr2line", "llvm-addr2line"), ["-e", module], offsets), strict=False):
-            if found := _SOURCE_LINE.fullmatch(answer):
-                line = int(found["line"])
-                resolved[index] = replace(resolved[index], file=_shorten(found["file"]), line=line, end_line=line)
+    lines = source_lines(list(code.values()))
+    for (index, where), name in zip(code.items(), demangled([regions[index].name for index in code]), strict=True):
+        resolved[index] = replace(regions[index], name=name, function=name, file=os.path.basename(regions[index].file))
+        if line := lines.get(where):
+            resolved[index] = replace(resolved[index], file=line.file, line=line.number, end_line=line.number)
     return tuple(resolved)
 
 
-def _shorten(file: str) -> str:
+def demangled(names: list[str]) -> list[str]:
+    mangled = [name for name in names if name.startswith("_Z")]
+    plain = dict(zip(mangled, _ask(("c++filt", "llvm-cxxfilt"), [], mangled), strict=False))
+    return [plain.get(name, name) for name in names]
+
+
+def source_lines(codes: list[Code]) -> dict[Code, Line]:
+    """Of those for which the debug information has one."""
+    by_module = defaultdict(list)
+    for code in codes:
+        by_module[code.module, code.modified].append(code)
+    lines = {}
+    for (module, modified), in_module in by_module.items():
+        # Lines from a file that has been rebuilt since would be wrong.
+        if not (os.path.isfile(module) and int(os.stat(module).st_mtime) == modified):
+            continue
+        offsets = [f"{code.offset:#x}" for code in in_module]
+        answers = _ask(_line_finders(), ["-f", "-p", "-e", module], offsets)
+        for code, answer in zip(in_module, answers, strict=False):
+            if found := _SOURCE_LINE.fullmatch(answer):
+                lines[code] = Line(shortened(found["file"]), int(found["line"]), found["function"].strip("?"))
+    return lines
+
+
+def _line_finders() -> tuple[str, ...]:
+    """LLVM's first: that of binutils 2.40 takes the first file of Clang's line table for the one before it."""
+    numbered = (path for folder in os.get_exec_path() for path in Path(folder).glob("llvm-addr2line-*"))
+    return ("llvm-addr2line", *map(str, islice(numbered, 1)), "addr2line")
+
+
+def shortened(file: str) -> str:
     return os.path.normpath(file).removeprefix(os.getcwd() + os.sep)
 
 

@@ -37,6 +37,8 @@ class Region:
         """What a person calls it: the construct, or the name of a user region, function or call."""
         if self.group not in ("openmp", "openacc"):
             return self.name or self.construct
+        if self.group == "openacc":
+            return f"acc {self.construct}"
         named = self.name and self.construct == "critical" and not self.name.startswith("critical")
         return f"critical({self.name})" if named else self.construct
 

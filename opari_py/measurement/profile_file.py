@@ -149,7 +149,9 @@ def _damage(cells: Cells, all_sound: bool) -> str | None:
 def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
     """For each cell that is a path, its index and its region's."""
     region_of = {}
-    for number, region_id, text in cells.texts(layout.REGION):
+    texts = cells.texts(layout.REGION)
+    catalogue.locate([(region_id, text) for _, region_id, text in texts])
+    for number, region_id, text in texts:
         try:
             region_of[number] = catalogue.region(region_id, text)
         except ValueError:

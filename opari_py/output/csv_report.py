@@ -5,8 +5,10 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from opari_py.analysis.devices import FIGURES, by_device
 from opari_py.analysis.views import VIEWS, Row
 from opari_py.measurement.model import Run
+from opari_py.output import device_report
 
 _REGION_COLUMNS = ("id", "file", "line", "end_line", "function", "construct", "name", "group")
 _LEADING_COLUMNS = {
@@ -19,6 +21,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def render(run: Run, view: str) -> Iterator[str]:
+    if view == "device":
+        yield from _devices(run)
+        return
     rows = VIEWS[view](run)
     metrics = sorted({name for row in rows for name in row.figures.metrics})
     yield line([*_LEADING_COLUMNS.get(view, (view,)), *_FIGURE_COLUMNS, *metrics])
@@ -29,6 +34,13 @@ def render(run: Run, view: str) -> Iterator[str]:
         throttled = "true" if figures.untimed_visits else "false"
         amounts = (figures.metrics.get(name) for name in metrics)
         yield line([*_leading(run, row, view), figures.visits, *times, row.imbalance(), throttled, *amounts])
+
+
+def _devices(run: Run) -> Iterator[str]:
+    yield line([*_REGION_COLUMNS, *device_report.FIELDS, *FIGURES])
+    for row in by_device(run):
+        region = (getattr(run.regions[row.region], name) for name in _REGION_COLUMNS)
+        yield line([*region, *device_report.fields(run, row).values(), *map(row.figures.get, FIGURES)])
 
 
 def _leading(run: Run, row: Row, view: str) -> list[Any]:

@@ -1,14 +1,18 @@
 """A run as JSON. `regions` is always there; another view adds a list of its own."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from opari_py.analysis import quality
-from opari_py.analysis.totals import Figures
+from opari_py.analysis.devices import by_device
+from opari_py.analysis.totals import Figures, shown_name
 from opari_py.analysis.views import VIEWS, Row, by_region
+from opari_py.measurement.devices import HOST, devices_of
 from opari_py.measurement.model import Region, Run, Thread
+from opari_py.output import device_report
 
 SCHEMA = 1
 # These stand beside the times; any other metric goes under `metrics`.
@@ -19,7 +23,9 @@ def render(run: Run, view: str) -> Iterator[str]:
     """An entry a line, so that a large run is never held as one text."""
     yield json.dumps(summary(run))[:-1]
     yield from _list("regions", region_entries(run))
-    if view != "region":
+    if view == "device":
+        yield from _list("devices", _device_entries(run))
+    elif view != "region":
         yield from _list(f"{view}s", (_entry(run, row, view) for row in VIEWS[view](run)))
     yield "}\n"
 
@@ -57,8 +63,25 @@ def summary(run: Run) -> dict[str, Any]:
 
 def region_entries(run: Run) -> Iterator[dict[str, Any]]:
     marks = {"open": quality.open_regions(run), "cut_short": quality.regions_where(run, run.nodes.cut_short)}
+    lists: dict[int, dict[str, list[Any]]] = defaultdict(dict)
+    for work in by_device(run):
+        lists[work.region].setdefault("devices", []).append(device_report.fields(run, work) | work.figures)
+    for region, metric in sorted(run.unknown):
+        lists[region].setdefault("unknown", []).append(shown_name(metric))
     for row in by_region(run):
-        yield _entry(run, row, "region") | {mark: True for mark, regions in marks.items() if row.key in regions}
+        entry = _entry(run, row, "region") | lists.get(row.key, {})
+        yield entry | {mark: True for mark, regions in marks.items() if row.key in regions}
+
+
+def _device_entries(run: Run) -> Iterator[dict[str, Any]]:
+    for process in run.processes:
+        for number, device in sorted(devices_of(process).items()):
+            about = {"api": device.api, "type": device.type, "timing": device.timing}
+            yield {
+                "rank": process.rank,
+                "process": process.number,
+                "device": "host" if number == HOST else number,
+            } | about
 
 
 def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Beside text and html, each is a module NAME_report with `render(run, view) -> Iterator[str]`.
 FORMATS = ("text", "json", "csv", "html")
-VIEW_NAMES = ("region", "construct", "thread", "callpath", "group")
+VIEW_NAMES = ("region", "construct", "thread", "callpath", "group", "device")
 FILE_WIDTH = 200
 SUMMARY_ROWS = 5
 PROBLEMS_SHOWN = 10

@@ -10,11 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from opari_py.analysis import quality
+from opari_py.analysis.devices import by_device
 from opari_py.analysis.views import VIEWS, Row, thread_label
 from opari_py.measurement.model import Run, Seconds
+from opari_py.output import device_report
 from opari_py.output.wording import count, duration, plural, printable
 
 SCREEN_LINES = 23
+WIDE = 100
 BAR_WIDTH = 8
 THREAD_BAR_WIDTH = 24
 # An imbalance or a wait of this share of a region's time is coloured.
@@ -29,6 +32,8 @@ SHORT_TITLES = {
     "bytes_to_device": "to_dev",
     "bytes_from_device": "from_dev",
 }
+# These would crowd the table; the view by device has them.
+DEVICE_DETAILS = {"launches", "transfers", "allocations", "peak_device_bytes"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,9 @@ ASCII = Glyphs("_.:-=+*#", "#", ".", "~")
 def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
     """Prints the `top` costliest rows; by default as many as fit a screen, and with 0 all."""
     glyphs = ASCII if console.options.ascii_only else UNICODE
+    if view == "device":
+        _show_devices(run, console, top, glyphs)
+        return
     rows = VIEWS[view](run)
     notes = list(_notes(run, rows))
     shown = _costliest(rows, view, max(SCREEN_LINES - 6 - len(notes), 5) if top is None else top or len(rows))
@@ -56,6 +64,23 @@ def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
             0, Text(f"{len(rows) - len(shown)} more rows hold {duration(rest)}; 'report --all' shows them.", "dim")
         )
     for part in (_title(run), "", _table(shown, view, console.width, glyphs), "", *notes):
+        console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
+
+
+def _show_devices(run: Run, console: Console, top: int | None, glyphs: Glyphs) -> None:
+    rows = by_device(run)
+    notes = list(device_report.notes(run)) or ([] if rows else ["No work on a device was recorded."])
+    shown = rows[: SCREEN_LINES - 5 - len(notes) if top is None else top or len(rows)]
+    if len(shown) < len(rows):
+        notes.insert(0, f"{plural(len(rows) - len(shown), 'more row')}; 'report --all' shows them.")
+    columns = {"device": [Text(device_report.where(run, row)) for row in shown]}
+    for figure, title in device_report.TITLES.items():
+        has_room = console.width >= WIDE or figure not in ("transfers", "allocations")
+        if has_room and any(figure in row.figures for row in rows):
+            columns[title] = [Text(device_report.cell(row, figure)) for row in shown]
+    named = [(run.regions[row.region].label, run.regions[row.region].place) for row in shown]
+    table = [_lay_out("region", named, columns, {}, console.width, glyphs), ""] if rows else []
+    for part in (_title(run), "", *table, *(Text(note, "dim") for note in notes)):
         console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
 
 
@@ -93,6 +118,7 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
         yield Text(f"{plural(len(left_open) - OPEN_LINES, 'more thread')} had open regions; JSON lists all.", "yellow")
     if any(row.figures.untimed_visits for row in rows):
         yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only some were timed.", "dim")
+    yield from (Text(note, "dim") for note in device_report.notes(run))
     cost = quality.overhead(run)
     flushes = f", {duration(cost.flush_s)} in trace flushes" if cost.flush_s else ""
     yield Text(
@@ -108,7 +134,7 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         "self": [_time(row, row.figures.exclusive_s) for row in rows],
         "wait": [_wait(row) for row in rows],
     }
-    for name in sorted({name for row in rows for name in row.figures.metrics}):
+    for name in sorted({name for row in rows for name in row.figures.metrics} - DEVICE_DETAILS):
         columns[SHORT_TITLES.get(name, name.removesuffix("_s"))] = [
             _metric(name, row.figures.metrics.get(name)) for row in rows
         ]
@@ -117,8 +143,24 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         bars = {f"work {glyphs.work}  wait {glyphs.wait}": [_work_and_wait(row, longest, glyphs) for row in rows]}
     else:
         bars = {"imbalance": _spreads(rows, glyphs)}
+        if len(columns) > 4 and not any(bars["imbalance"]):
+            bars = {}
+    named = [(row.label, row.region.place if row.region else "") for row in rows]
+    return _lay_out(view, named, columns, bars, width, glyphs, [row.depth for row in rows])
+
+
+def _lay_out(
+    view: str,
+    named: list[tuple[str, str]],
+    columns: dict[str, list[Text]],
+    bars: dict[str, list[Text]],
+    width: int,
+    glyphs: Glyphs,
+    depths: list[int] | None = None,
+) -> Table:
+    """`named` has each row's label and place."""
     taken = sum(_width(title, cells) + 1 for title, cells in (columns | bars).items())
-    names = _names(rows, max(width - taken, 24), glyphs)
+    names = _names(named, depths or [0] * len(named), max(width - taken, 24), glyphs)
 
     table = Table(
         box=None, padding=(0, 1, 0, 0), pad_edge=False, header_style="bold", width=taken + _width(view, names)
@@ -137,11 +179,11 @@ def _width(title: str, cells: list[Text]) -> int:
     return max([cell_len(title), *(cell.cell_len for cell in cells)])
 
 
-def _names(rows: list[Row], room: int, glyphs: Glyphs) -> list[Text]:
+def _names(named: list[tuple[str, str]], depths: list[int], room: int, glyphs: Glyphs) -> list[Text]:
     """Label and place side by side. Where room is short folders go first, and line numbers last."""
     deepest = room // 4
-    labels = [" " * min(row.depth, deepest) + printable(row.label) for row in rows]
-    places = [printable(row.region.place) if row.region else "" for row in rows]
+    labels = [" " * min(depth, deepest) + printable(label) for (label, _), depth in zip(named, depths, strict=True)]
+    places = [printable(place) for _, place in named]
     label_room = max(map(cell_len, labels), default=0)
     if label_room + 1 + max(map(cell_len, places), default=0) <= room:
         pairs = [

@@ -14,7 +14,8 @@ from opari_py.toolchain.runtime_build import LIBRARY, archive_folder
 _LINKS_RUNTIME = re.compile(
     rb"(?m)^(?:CMAKE_\w+_LINKER_LAUNCHER:.*opari.py|CMAKE_\w+_COMPILER_ARG1:.*wrap|OPARI_PY_LIBS:)"
 )
-_CORE_OBJECT = "opari_py_core.o"
+_CORE = ("opari_py_core.o",)
+_WITH_DEVICES = (*_CORE, "opari_py_symbols.o", "opari_py_devices.o")
 
 
 def needs_embedded_runtime(command: Command) -> bool:
@@ -33,12 +34,15 @@ def embed_runtime(command: Command, scratch: str) -> None:
     """The probes become weak and all else local, so any number of such objects link together and share one state."""
     assert command.output is not None
     archive = os.path.join(archive_folder([command.compiler]), f"lib{LIBRARY}.a")
-    core, merged = os.path.join(scratch, _CORE_OBJECT), f"{command.output}.opari-py"
+    core, merged = os.path.join(scratch, "runtime.o"), f"{command.output}.opari-py"
+    members = [os.path.join(scratch, name) for name in (_WITH_DEVICES if command.offloads else _CORE)]
     try:
-        with open(core, "wb") as file:
-            file.write(process.captured(["ar", "p", archive, _CORE_OBJECT]).stdout)
+        for member in members:
+            with open(member, "wb") as file:
+                file.write(process.captured(["ar", "p", archive, os.path.basename(member)]).stdout)
         steps = (
-            ["objcopy", "--wildcard", "--keep-global-symbol=opari_py_*", core],
+            ["ld", "-r", *members, "-o", core],
+            ["objcopy", "--wildcard", "--keep-global-symbol=opari_py_*", "--keep-global-symbol=ompt_start_tool", core],
             ["objcopy", "--wildcard", "--weaken-symbol=opari_py_*", core],
             ["ld", "-r", command.output, core, "-o", merged],
         )

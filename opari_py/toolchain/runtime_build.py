@@ -67,7 +67,7 @@ def archive_folder(compiler: list[str] | None = None) -> str:
     flags += os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
     folder = os.path.join(cache, _fingerprint([prefix, os.environ.get("OPARI_PY_CC", ""), *flags]))
     archive = os.path.join(folder, f"lib{LIBRARY}.a")
-    build_once(archive, lambda scratch: _build(_c_compiler(words, prefix, flags), prefix, flags, scratch))
+    build_once(archive, lambda scratch: _build(c_compiler(words, prefix, flags), prefix, flags, scratch))
     return folder
 
 
@@ -93,7 +93,7 @@ def _has_glibc() -> bool:
     return "CS_GNU_LIBC_VERSION" in os.confstr_names
 
 
-def _c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
+def c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
     import shlex
     import shutil
 

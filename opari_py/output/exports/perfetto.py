@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from opari_py.analysis.messages import messages
@@ -16,6 +17,8 @@ from opari_py.output.exports.timeline import Timeline, nanoseconds, region_at
 
 _WAITING = '"name":"waiting","cat":"wait"'
 _FLUSH = '"name":"writing the trace","cat":"opari-py"'
+# Above those of the messages.
+_FIRST_LAUNCH_ARROW = 1 << 48
 
 
 def write(run: Run, path: Path, progress: Progress) -> None:
@@ -99,10 +102,9 @@ class _Events:
                 yield f'"ph":"i",{track},"ts":{_microseconds(ns)},{_naming(region_at(self.run, event.path))}'
             elif event.kind == Kind.FLUSH and event.detail:
                 yield _slice(track, _FLUSH, ns, nanoseconds(event.detail.end_s))
-            elif event.kind == Kind.LAUNCH and event.detail:
-                yield self.launch_arrow("s", track, self.run.threads[thread].process, event.detail.token, ns)
 
     def of_devices(self) -> Iterator[str]:
+        arrows = count(_FIRST_LAUNCH_ARROW)
         for number, lane in enumerate(self.timeline.device_lanes(), len(self.run.threads)):
             track = self.track(lane.process, number)
             yield _title("thread", track, lane.name)
@@ -110,8 +112,7 @@ class _Events:
                 name = f"{work.what} {work.region.place}" if work.region else work.what
                 naming = json.dumps({"name": name, "cat": "device", "args": {"bytes": work.size} if work.size else {}})
                 yield _slice(track, naming[1:-1], work.begin_ns, work.end_ns)
-                if work.token:
-                    yield self.launch_arrow("f", track, lane.process, work.token, (work.begin_ns + work.end_ns) // 2)
-
-    def launch_arrow(self, phase: str, track: str, process: int, token: int, ns: int) -> str:
-        return _arrow(phase, track, "launch", (token * len(self.run.processes) + process) % 2**64, ns)
+                if launch := self.timeline.launches.get((lane.process, work.token)):
+                    arrow = next(arrows)
+                    yield _arrow("s", self.track(lane.process, launch.thread), "launch", arrow, launch.ns)
+                    yield _arrow("f", track, "launch", arrow, max((work.begin_ns + work.end_ns) // 2, launch.ns))

@@ -48,4 +48,5 @@ def name(region: Region, what: str | None = None) -> str:
     """As Score-P has it: `!$omp for @file.c:12`. `what` takes the construct's place."""
     if region.group not in ("openmp", "openacc") or region.construct.startswith("omp_"):
         return region.label
-    return f"!${'omp' if region.group == 'openmp' else 'acc'} {what or region.label} @{region.file}:{region.line}"
+    what = what or region.label.removeprefix("acc ")
+    return f"!${'omp' if region.group == 'openmp' else 'acc'} {what} @{region.file}:{region.line}"

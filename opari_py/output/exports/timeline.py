@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opari_py.measurement import trace
+from opari_py.measurement.devices import device_name, lane_name
 from opari_py.measurement.events import Event, Kind
 from opari_py.measurement.model import NO_PARENT, Region, Run, Stream
 from opari_py.output.exports import Progress
@@ -34,8 +35,14 @@ class Work(NamedTuple):
 
 class Lane(NamedTuple):
     process: int
+    device: str
     name: str
     work: list[Work]
+
+
+class Launch(NamedTuple):
+    thread: int
+    ns: int
 
 
 class Timeline:
@@ -48,6 +55,8 @@ class Timeline:
         self._total = sum(stream.records for stream in run.streams)
         self._done = 0
         self._queues: dict[tuple[int, int, int], list[Work]] = defaultdict(list)
+        # By process and token.
+        self.launches: dict[tuple[int, int], Launch] = {}
 
     def events(self, thread: int) -> Iterator[Event]:
         """Work on devices is set aside for `device_lanes`: it is reported late, and in any order."""
@@ -55,6 +64,9 @@ class Timeline:
             for number, event in enumerate(trace.events(self.run, stream), 1):
                 if number % _PROGRESS_STEP == 0:
                     self._progress(self._done + number, self._total)
+                if event.kind == Kind.LAUNCH and event.detail and event.detail.token:
+                    launch = Launch(thread, nanoseconds(event.time_s))
+                    self.launches[self.run.threads[thread].process, event.detail.token] = launch
                 if event.kind not in DEVICE_WORK:
                     yield event
                 elif (detail := event.detail) and detail.end_s >= detail.begin_s:  # false where a time is not known
@@ -73,7 +85,7 @@ class Timeline:
                 if (lane := next((lane for lane in lanes if lane[-1].end_ns <= work.begin_ns), None)) is None:
                     lanes.append(lane := [])
                 lane.append(work)
-            name = f"device {device}" + (f" queue {queue}" if queue >= 0 else "")
-            yield from (
-                Lane(process, name + f" ({number + 1})" * bool(number), lane) for number, lane in enumerate(lanes)
-            )
+            for number, lane in enumerate(lanes):
+                yield Lane(
+                    process, device_name(device), lane_name(device, queue) + f" ({number + 1})" * bool(number), lane
+                )

@@ -60,6 +60,9 @@ void opd_note_memory(const Work *work);
 bool opd_enter(Book book, int device, uint64_t key, const Work *work);
 bool opd_look_up(Book book, int device, uint64_t key, Work *work, bool remove);
 
+/* call_sites.c */
+unsigned opd_call_site(const void *return_address, char *file, char *function, size_t capacity);
+
 /* places.c: regions for what has no probe */
 uint64_t opd_region_at(const void *return_address, const char *group, const char *construct, const char *flags);
 Origin opd_visit(uint64_t id);

@@ -9,15 +9,19 @@ typedef struct {
     uint64_t id;
 } Place;
 
-/* The id comes from the module's name and the offset, so it is the same in every process. */
+/* The id comes from the module and the offset in it, so it is the same in every process. */
 static COLD uint64_t add_place(Thread *thread, const char *return_address, const char *group, const char *construct,
                                const char *flags)
 {
     Symbol symbol = return_address ? opy_symbol_around(return_address - 1) : (Symbol){.source = "", .module = ""};
-    char kind[128], function[LONGEST_NAME] = "";
+    char kind[128], file[LONGEST_NAME], function[LONGEST_NAME] = "";
     Description description;
     snprintf(kind, sizeof kind, "%s|%s|", group, construct);
-    if (symbol.name)
+    /* A library routine is given no location. */
+    bool is_directive = return_address && strncmp(construct, "omp_", strlen("omp_")) && !strstr(construct, "routine");
+    if (is_directive && (symbol.line = opd_call_site(return_address, file, function, sizeof file)))
+        symbol.source = file;
+    else if (symbol.name)
         opy_name_function(function, sizeof function, &symbol);
     /* What follows a dot is the compiler's name for a part of the function. */
     function[strcspn(function, ".")] = '\0';

@@ -25,7 +25,7 @@ bool opo_is_device(int number);
 Timing opo_timing(const Work *work);
 void opo_flush_devices(void);
 
-/* host/, which only the library for `run --ompt` has */
+/* ompt_host/, which only the library for `run --ompt` has */
 __attribute__((weak)) void opo_listen_to_host(Lookup lookup);
 
 #pragma GCC visibility pop

@@ -34,7 +34,8 @@ Text opy_describe_code(Description *description, const char *kind, const char *n
     char *at = stpcpy(description->text, kind);
     at = append(append(at, name), function);
     at = append(at, *symbol->source ? symbol->source : symbol->module);
-    at = append(append(stpcpy(at, "0|0|"), flags), symbol->module);
+    at += sprintf(at, "%u|%u|", symbol->line, symbol->line);
+    at = append(append(at, flags), symbol->module);
     at += sprintf(at, "%" PRIx64 "|%" PRIu64, symbol->offset, symbol->modified);
     return (Text){description->text, (size_t)(at - description->text)};
 }

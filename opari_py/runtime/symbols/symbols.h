@@ -13,6 +13,7 @@ typedef struct {
     const char *module;
     uint64_t offset;
     uint64_t modified; /* of the module's file, in seconds */
+    unsigned line;     /* in `source`, where something other than the table has told it */
 } Symbol;
 
 typedef struct {

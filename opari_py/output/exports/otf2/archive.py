@@ -50,7 +50,7 @@ def _write(run: Run, timeline: Timeline, folder: Path) -> None:
             recorder.record_thread(timeline.events(location))
     for lane in timeline.device_lanes():
         with recording(definitions.add_device_lane(lane)) as recorder:
-            recorder.record_device(lane)
+            recorder.record_device(lane, timeline.launches)
     _otf2.Archive_CloseEvtFiles(archive)
     _otf2.Archive_CloseDefFiles(archive)
     definitions.write(_otf2.Archive_GetGlobalDefWriter(archive))

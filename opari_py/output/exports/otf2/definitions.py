@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import _otf2
@@ -13,6 +14,14 @@ from opari_py.output.exports.timeline import Lane
 from opari_py.output.wording import printable
 
 _MACHINE = 0
+
+
+class Attribute(IntEnum):
+    """Of work on a device."""
+
+    LAUNCHED_BY = 0
+    LAUNCHED_AT = 1
+    BYTES = 2
 
 
 @dataclass(slots=True)
@@ -60,7 +69,7 @@ class Definitions:
         return [found[rank] for rank in range(size)]
 
     def add_device_lane(self, lane: Lane) -> int:
-        group = (" ".join(lane.name.split()[:2]), lane.process, lane.process)
+        group = (lane.device, lane.process, lane.process)
         if group not in self._groups:
             self._groups.append(group)
         self.locations.append(Location(lane.name, self._groups.index(group), is_device=True))
@@ -93,6 +102,9 @@ class Definitions:
             _otf2.GlobalDefWriter_WriteParadigm(
                 writer, _constant("PARADIGM", paradigm), string(name), _constant("PARADIGM_CLASS", kind)
             )
+        for attribute in Attribute if any(location.is_device for location in self.locations) else ():
+            form = _otf2.TYPE_LOCATION if attribute is Attribute.LAUNCHED_BY else _otf2.TYPE_UINT64
+            _otf2.GlobalDefWriter_WriteAttribute(writer, attribute, string(attribute.name.lower()), string(""), form)
         self._write_system(writer, string)
         for (name, role, paradigm, region), number in self._regions.items():
             place = (string(region.file), region.line, region.end_line) if region else (string(""), 0, 0)

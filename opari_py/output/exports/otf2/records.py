@@ -11,9 +11,9 @@ import _otf2
 from opari_py.measurement.events import Detail, Event, Kind, Role
 from opari_py.measurement.model import Region
 from opari_py.output.exports import roles
-from opari_py.output.exports.otf2.definitions import Definitions
+from opari_py.output.exports.otf2.definitions import Attribute, Definitions
 from opari_py.output.exports.otf2.teams import Teams
-from opari_py.output.exports.timeline import Lane, nanoseconds, region_at
+from opari_py.output.exports.timeline import Lane, Launch, nanoseconds, region_at
 
 
 def _region_record(name: str) -> Any:
@@ -93,14 +93,23 @@ class Recorder:
             elif event.detail:
                 self.record_detail(Kind(event.kind), event.detail)
 
-    def record_device(self, lane: Lane) -> None:
+    def record_device(self, lane: Lane, launches: dict[tuple[int, int], Launch]) -> None:
+        """OTF2 has no record for a launch, so each entry names its thread and its time in attributes."""
+        attributes = _otf2.AttributeList_New()  # emptied by each record that it goes with
         for work in lane.work:
             name = roles.name(work.region, work.what) if work.region else work.what
             number = self.definitions.region(
                 work.region, name, "function" if work.what == "kernel" else "data transfer"
             )
-            for self.ns, record in ((work.begin_ns, _ENTER), (work.end_ns, _LEAVE)):
-                self.put(record, number)
+            if launch := launches.get((lane.process, work.token)):
+                _otf2.AttributeList_AddLocationRef(attributes, Attribute.LAUNCHED_BY, launch.thread)
+                _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, launch.ns)
+            if work.size:
+                _otf2.AttributeList_AddUint64(attributes, Attribute.BYTES, work.size)
+            _otf2.EvtWriter_Enter(self.writer, attributes, work.begin_ns, number)
+            self.ns = work.end_ns
+            self.put(_LEAVE, number)
+        _otf2.AttributeList_Delete(attributes)
 
     def number_of(self, path: int) -> int:
         if path not in self.numbers:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opari_py.measurement.devices import lane_name
 from opari_py.measurement.events import Batch, Kind
 from opari_py.measurement.model import Columns, Counts, Run
 from opari_py.output.html_report import folding
@@ -101,7 +102,7 @@ class Devices:
         changes = np.flatnonzero(np.diff(work.device[order]) | np.diff(work.queue[order])) + 1
         for rows in np.split(order, changes):
             device, queue = work.device[rows[0]], work.queue[rows[0]]
-            name = f"device {device}" + (f" queue {queue}" if queue >= 0 else "")
+            name = lane_name(int(device), int(queue))
             levels = _levels(work.begin[rows], work.end[rows])
             for level in range(levels.max() + 1):
                 yield _Track(process, name + f" ({level + 1})" * bool(level), work.pick(rows[levels == level]))

@@ -1,0 +1,42 @@
+"""Source lines for the regions that an adapter knows only by an address, from the debug information."""
+
+import linecache
+import os
+import re
+from dataclasses import dataclass, replace
+
+from opari_py.descriptor import Descriptor
+from opari_py.measurement.functions import Code, Line, demangled, shortened, source_lines
+
+_FORTRAN = re.compile(r"\.f(?:or|tn|pp|\d\d)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Addressed:
+    descriptor: Descriptor
+    code: Code
+
+
+def located(regions: list[Addressed]) -> list[Descriptor]:
+    """Without debug information the file is the module and the offset in it."""
+    lines = source_lines([region.code for region in regions if not region.descriptor.line])
+    found = [_placed(region, lines.get(region.code)) for region in regions]
+    functions = demangled([descriptor.function for descriptor in found])
+    return [_as_written(replace(each, function=name)) for each, name in zip(found, functions, strict=True)]
+
+
+def _placed(region: Addressed, line: Line | None) -> Descriptor:
+    descriptor, code = region.descriptor, region.code
+    if descriptor.line:
+        return replace(descriptor, file=shortened(descriptor.file))
+    # Clang gives the calls for a target directive the line of an earlier statement.
+    if line and ("target" not in descriptor.construct or "target" in linecache.getline(line.file, line.number).lower()):
+        # What follows a dot is the compiler's name for a part of a function.
+        function = line.function.partition(".")[0]
+        return replace(descriptor, file=line.file, line=line.number, end_line=line.number, function=function)
+    return replace(descriptor, file=code.module and f"{os.path.basename(code.module)}+{code.offset:#x}")
+
+
+def _as_written(descriptor: Descriptor) -> Descriptor:
+    is_do = descriptor.construct == "for" and _FORTRAN.search(descriptor.file)
+    return replace(descriptor, construct="do", name="do") if is_do else descriptor

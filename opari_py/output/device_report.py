@@ -1,0 +1,47 @@
+"""What `report --by device` prints: a row for each directive, device and queue."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from opari_py.analysis.devices import FIGURES, DeviceRow, is_seen_only_from_host
+from opari_py.measurement import devices
+from opari_py.measurement.model import Run
+from opari_py.output.wording import count, duration, plural
+
+TITLES = dict(
+    zip(FIGURES, ("launches", "kernel", "copies", "transfer", "to_dev", "from_dev", "allocs", "peak"), strict=True)
+)
+FIELDS = ("rank", "process", "device", "queue")
+
+
+def fields(run: Run, row: DeviceRow) -> dict[str, Any]:
+    """`device` is a number or `host`; `queue` is a number, `default` or None."""
+    process = run.processes[row.process]
+    queue = {devices.NO_QUEUE: None, devices.DEFAULT_QUEUE: "default"}.get(row.queue, row.queue)
+    device = "host" if row.device == devices.HOST else row.device
+    return dict(zip(FIELDS, (process.rank, process.number, device, queue), strict=True))
+
+
+def where(run: Run, row: DeviceRow) -> str:
+    """Such as `1:0 q2`, for queue 2 of rank 1's device 0."""
+    about = fields(run, row)
+    rank = f"{about['rank']}:" if run.processes[-1].rank else ""
+    queue = "" if about["queue"] is None else " q" + str(about["queue"]).removesuffix("default")
+    return f"{rank}{about['device']}{queue}" + "+" * (row.queue == devices.LAST_QUEUE)
+
+
+def cell(row: DeviceRow, figure: str) -> str:
+    if figure not in row.figures:
+        return "-"
+    return duration(row.figures[figure]) if figure.endswith("_s") else count(row.figures[figure])
+
+
+def notes(run: Run) -> Iterator[str]:
+    """Why figures are missing."""
+    if is_seen_only_from_host(run):
+        yield "Target directives are timed from the host only; 'opari-py doctor' says why."
+    if untimed := {region for region, metric in run.unknown if metric.endswith("_ns")}:
+        used = (device for process in run.processes for device in devices.devices_of(process).values())
+        is_cuda = any(device.timing == "waited" and device.type.startswith("sm_") for device in used)
+        remedy = "; set CUDA_LAUNCH_BLOCKING=1" if is_cuda else ""
+        yield f"The device gave no times for the work of {plural(len(untimed), 'directive')}{remedy}."

@@ -1,0 +1,144 @@
+/* Each thread's stack of begun constructs, and the regions that stand for them. */
+#include "../core/frames.h"
+#include "host.h"
+
+#include <link.h>
+#include <stdlib.h>
+
+#define FIRST_MARKS 32
+
+static __thread struct {
+    Mark *marks;
+    size_t count, capacity;
+    unsigned seals;
+} stack;
+
+static struct {
+    uintptr_t start, size;
+} library;
+
+static int note_segment(struct dl_phdr_info *loaded, size_t size, void *address)
+{
+    (void)size;
+    for (int i = 0; i < loaded->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
+        uintptr_t start = loaded->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (uintptr_t)address - start < segment->p_memsz) {
+            /* A library that is linked into the program cannot be told from it. */
+            library.start = start;
+            library.size = *loaded->dlpi_name ? segment->p_memsz : 0;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* `address` is in the OpenMP library's code. */
+void oph_find_library(const void *address)
+{
+    dl_iterate_phdr(note_segment, (void *)address);
+}
+
+bool oph_is_in_library(const void *address)
+{
+    return (uintptr_t)address - library.start < library.size;
+}
+
+/* Another copy of the runtime means probes, which would measure each construct a second time. */
+static bool has_probes(void)
+{
+    static bool warned;
+    bool found = LOAD(opy_core->copies) > 1;
+    if (found && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        opy_warn("has-probes", "%s", "this program has probes, so --ompt adds only the work on devices");
+    return found;
+}
+
+/* A kernel's own constructs are left out even where it runs on the host. */
+bool oph_is_sealed(void)
+{
+    return stack.seals || opo_in_target() || has_probes();
+}
+
+/* 0 where nothing is measured. An address in the library, which a tail call leaves, is no place. */
+uint64_t oph_region(const void *return_address, const char *construct, const char *flags)
+{
+    if (oph_is_sealed())
+        return 0;
+    return opd_region_at(oph_is_in_library(return_address) ? NULL : return_address, "openmp", construct, flags);
+}
+
+void oph_push(Mark mark)
+{
+    if (UNLIKELY(stack.count == stack.capacity)) {
+        Saved saved = opy_save();
+        size_t capacity = stack.capacity ? 2 * stack.capacity : FIRST_MARKS;
+        Mark *marks = realloc(stack.marks, capacity * sizeof *marks);
+        opy_restore(saved);
+        if (!marks) {
+            opy_lose(LOST_VISITS);
+            return;
+        }
+        stack.marks = marks;
+        stack.capacity = capacity;
+    }
+    stack.marks[stack.count++] = mark;
+    stack.seals += mark.seals;
+}
+
+const Mark *oph_innermost(void)
+{
+    return stack.count ? &stack.marks[stack.count - 1] : NULL;
+}
+
+const Mark *oph_find(MarkKind kind, uint64_t key)
+{
+    for (size_t i = stack.count; i--;) {
+        const Mark *mark = &stack.marks[i];
+        if (mark->kind == kind && (key == ANY_KEY || mark->key == key))
+            return mark;
+        if (mark->kind == MARK_MEMBER || (mark->kind == MARK_TASK && kind != MARK_MEMBER))
+            break;
+    }
+    return NULL;
+}
+
+/* Also drops what a cancellation has left above it. Its id is 0 if there is none. */
+Mark oph_pop(MarkKind kind, uint64_t key)
+{
+    const Mark *mark = oph_find(kind, key);
+    if (!mark)
+        return (Mark){.id = 0};
+    while (stack.marks + stack.count > mark)
+        stack.seals -= stack.marks[--stack.count].seals;
+    return *mark;
+}
+
+void oph_drop_marks(ToolData *thread)
+{
+    (void)thread;
+    free(stack.marks);
+    memset(&stack, 0, sizeof stack);
+}
+
+void oph_open(uint64_t id, FrameKind kind, bool waiting, bool visit)
+{
+    Thread *thread = id ? claim_caller() : NULL;
+    if (thread) {
+        open_region(thread, id, NO_TEXT, kind, waiting, visit);
+        release(thread);
+    }
+}
+
+/* Without `whole` this was only a part of a visit, and its length is no visit's. */
+void oph_close(uint64_t id, bool whole)
+{
+    Thread *thread = id ? claim_caller_in(id) : NULL;
+    if (!thread)
+        return;
+    if (surface(thread, id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION))) {
+        thread->top->whole &= whole;
+        close_frame(thread, read_clock());
+    }
+    release(thread);
+}
