@@ -16,6 +16,7 @@ REPORTING = ["measurement", "analysis"]
 MAY_IMPORT = {
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
     "runtime": {"runtime"},
+    "doctor": {"doctor", "toolchain", *REPORTING},
     "advice": {"advice", *INSTRUMENTING, *REPORTING},
     "output": {"output", "advice", "instrument", *REPORTING},
 }

@@ -20,6 +20,7 @@ COMMANDS = (
     "compare",
     "advise",
     "scale",
+    "doctor",
     "opari2",
 )
 ERROR_STATUS = 2

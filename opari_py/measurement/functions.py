@@ -67,14 +67,14 @@ def source_lines(codes: list[Code]) -> dict[Code, Line]:
         if not (os.path.isfile(module) and int(os.stat(module).st_mtime) == modified):
             continue
         offsets = [f"{code.offset:#x}" for code in in_module]
-        answers = _ask(_line_finders(), ["-f", "-p", "-e", module], offsets)
+        answers = _ask(line_finders(), ["-f", "-p", "-e", module], offsets)
         for code, answer in zip(in_module, answers, strict=False):
             if found := _SOURCE_LINE.fullmatch(answer):
                 lines[code] = Line(shortened(found["file"]), int(found["line"]), found["function"].strip("?"))
     return lines
 
 
-def _line_finders() -> tuple[str, ...]:
+def line_finders() -> tuple[str, ...]:
     """LLVM's first: that of binutils 2.40 takes the first file of Clang's line table for the one before it."""
     numbered = (path for folder in os.get_exec_path() for path in Path(folder).glob("llvm-addr2line-*"))
     return ("llvm-addr2line", *map(str, islice(numbered, 1)), "addr2line")

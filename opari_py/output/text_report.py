@@ -116,9 +116,9 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
         yield Text(printable(f"Open at the end on {thread_label(run, entry.thread)}: {path}"), "yellow")
     if len(left_open) > OPEN_LINES:
         yield Text(f"{plural(len(left_open) - OPEN_LINES, 'more thread')} had open regions; JSON lists all.", "yellow")
+    yield from (Text(note, "dim") for note in device_report.notes(run))
     if any(row.figures.untimed_visits for row in rows):
         yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only some were timed.", "dim")
-    yield from (Text(note, "dim") for note in device_report.notes(run))
     cost = quality.overhead(run)
     flushes = f", {duration(cost.flush_s)} in trace flushes" if cost.flush_s else ""
     yield Text(

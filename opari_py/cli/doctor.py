@@ -1,0 +1,41 @@
+"""`opari-py doctor`"""
+
+import json
+import os
+import shlex
+import shutil
+import textwrap
+from dataclasses import asdict
+
+import click
+
+from opari_py.doctor import Verdict, examine
+from opari_py.output.wording import printable
+
+_SUBJECT_WIDTH = 18
+
+
+@click.command("doctor", context_settings={"ignore_unknown_options": True})
+@click.option("--format", "format_name", type=click.Choice(("text", "json")), default="text")
+@click.argument("words", metavar="[COMPILER [FLAGS...]]", nargs=-1, type=click.UNPROCESSED)
+def command(format_name: str, words: tuple[str, ...]) -> None:
+    """Build and run small trials, and say what this toolchain supports. COMPILER defaults to $CC, or cc."""
+    compiler = list(words) or shlex.split(os.environ.get("CC", "")) or ["cc"]
+    if format_name == "json":
+        click.echo(json.dumps({"schema": 1, "checks": [*map(asdict, examine(compiler))]}, indent=1))
+        return
+    for verdict in examine(compiler):
+        _show(verdict)
+
+
+def _show(verdict: Verdict) -> None:
+    indent = " " * (_SUBJECT_WIDTH + len("yes "))
+    width = max(shutil.get_terminal_size().columns - len(indent), 40)
+    paragraphs = [*verdict.found.splitlines(), *([f"-> {verdict.remedy}"] if verdict.remedy else [])]
+    lines = (
+        line
+        for paragraph in paragraphs
+        for line in textwrap.wrap(printable(paragraph), width, break_long_words=False, break_on_hyphens=False)
+    )
+    answer = click.style("yes ", "green") if verdict.works else click.style("no  ", "yellow")
+    click.echo(f"{verdict.subject:{_SUBJECT_WIDTH}}{answer}" + f"\n{indent}".join(lines))
