@@ -5,6 +5,7 @@
 FOLDER is a tree of real sources to use for the row in which every file has directives.
 """
 
+import gc
 import os
 import shutil
 import statistics
@@ -16,6 +17,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from opari_py.cli import OBJECTS_BETWEEN_COLLECTIONS
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import instrument
 from opari_py.instrument.selection import Selection
@@ -153,6 +155,9 @@ def wrapper(folder: Path) -> Iterator[Row]:
 
 
 def growth() -> Iterator[Row]:
+    """In this process, so that the time to start does not hide it."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
     def seconds(suffix: str, lines: int, directives: int) -> float:
         source = Source(f"a{suffix}", source_text(suffix, lines, directives).encode(), language_of(f"a{suffix}") or "")
         times = []

@@ -14,7 +14,6 @@ Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
 _ITEMS_PER_WORKER = 24
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def usable_cores() -> int:
@@ -26,8 +25,6 @@ def for_each(
 ) -> list[Result]:
     """Results in the order of `items`, whatever `jobs` is."""
     results = []
-    # Scanning makes many small objects and few cycles.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for result in _results(work, items, min(jobs or usable_cores(), len(items) // _ITEMS_PER_WORKER)):
         results.append(result)
         if progress:
