@@ -36,7 +36,7 @@ EXPLANATIONS = {
         "No other thread can see {variable}, so it was moved from the device's heap to the stack.", _NOTHING, True
     ),
     "OMP111": Explanation(
-        "A team's threads share {variable}, so it was moved from the device's heap to the team's shared memory.",
+        "Moved {variable} from the device's heap to the shared memory of the team that uses it.",
         "Nothing to do, unless shared memory limits the teams that run at once: then use firstprivate where threads "
         "only read it.",
         True,

@@ -27,9 +27,11 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         outer, inner = node.around[-1].site if node.around else None, node.site
         if not outer or outer.directive.name not in _OUTER or inner.directive.name not in _INNER:
             continue
-        if not outer.loop_bodies or not _fills(listing, inner, outer.loop_bodies[-1]):
+        if not outer.loop_bodies or not _is_last(listing, node, outer.loop_bodies[-1]):
             continue
-        obstacle = listing.doubt(outer) or listing.doubt(inner) or _clause_obstacle(listing, outer, inner)
+        is_alone = listing.syntax.is_empty(Span(outer.loop_bodies[-1].start, inner.span.start), "{")
+        obstacle = None if is_alone else "the statements before the inner loop would have to move into it"
+        obstacle = obstacle or listing.doubt(outer) or listing.doubt(inner) or _clause_obstacle(listing, outer, inner)
         obstacle = obstacle or _loop_obstacle(listing, outer, node)
         name = f"{outer.directive.name} {inner.directive.name}"
         finding = Finding(
@@ -38,16 +40,20 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             None,
             "Each team's first thread runs the outer loop and wakes the others for every inner one.",
             f"Write one directive, '{name}', with both loops collapsed: all threads then work from the start.",
-            (f"'{inner.directive.name}' at line {listing.place(inner).line} is all of its body",)
+            (f"'{inner.directive.name}' at line {listing.place(inner).line} is the only parallel part of its body",)
             + ((no_patch(obstacle),) if obstacle else ()),
         )
         edits = () if obstacle else tuple(_combined(listing, outer, inner, name))
         yield Suggestion(finding, (listing.place(outer),), (Cause.DEVICE,), edits)
 
 
-def _fills(listing: Listing, inner: Site, body: Span) -> bool:
-    syntax = listing.syntax
-    return syntax.is_empty(Span(body.start, inner.span.start), "{") and syntax.is_empty(Span(inner.end, body.end), "}")
+def _is_last(listing: Listing, node: Node, body: Span) -> bool:
+    """Whether the body ends in this construct, and holds no other and no loop before it."""
+    syntax, inner = listing.syntax, node.site
+    before = Span(body.start, inner.span.start)
+    if syntax.loops_within(before) or any(before.holds(other.site.span.start) for other in listing.nodes):
+        return False
+    return syntax.is_empty(Span(inner.end, body.end), "}")
 
 
 def _reductions(listing: Listing, directive: Directive) -> set[tuple[str, ...]]:
@@ -78,7 +84,12 @@ def _clause_obstacle(listing: Listing, outer: Site, inner: Site) -> str | None:
 def _loop_obstacle(listing: Listing, outer: Site, node: Node) -> str | None:
     syntax, body = listing.syntax, block_of(node.site)
     loops: list[Loop] = syntax.loops_within(block_of(outer))[:2]
-    if len(loops) < 2 or not all(loop.variable for loop in loops) or loops[1].span.start != body.start:
+    if (
+        outer.directive.loop_depth != 1
+        or len(loops) < 2
+        or not all(loop.variable for loop in loops)
+        or loops[1].span.start != body.start
+    ):
         return "its loops are not written out"
     bounds = names_in(loops[1].header) - {loops[1].variable}
     changing = (

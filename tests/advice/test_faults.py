@@ -1,0 +1,116 @@
+"""Each fault is found at its line and priced within 15% of what the program measured; its twin has no finding."""
+
+import pytest
+from pytest import approx
+
+THREAD_FAULTS = {
+    "uneven_loop": ("load-imbalance", "imbalance"),
+    "moving_peak": ("load-imbalance", "imbalance"),
+    "uneven_nowait": ("load-imbalance", "imbalance"),
+    "long_critical": ("lock-contention", "synchronisation"),
+    "long_lock": ("lock-contention", "synchronisation"),
+    "long_single": ("limited-parallelism", "limited_parallelism"),
+    "long_master": ("limited-parallelism", "limited_parallelism"),
+    "few_sections": ("limited-parallelism", "limited_parallelism"),
+    "small_team": ("limited-parallelism", "limited_parallelism"),
+    "few_tasks": ("limited-parallelism", "limited_parallelism"),
+    "serial_code": ("serial-time", "serial_idle"),
+    "serial_region": ("serial-time", "serial_idle"),
+    "many_forks": ("fork-join-overhead", "management"),
+    "many_barriers": ("barrier-overhead", "synchronisation"),
+    "many_tasks": ("tiny-tasks", "management"),
+}
+RANK_FAULTS = {
+    "receive": ("late-sender", "MPI_Recv"),
+    "wait": ("late-sender", "MPI_Waitall"),
+    "probe": ("late-sender", "MPI_Mprobe"),
+    "send": ("late-receiver", "MPI_Ssend"),
+    "allreduce": ("collective-wait", "MPI_Allreduce"),
+    "broadcast": ("collective-wait", "MPI_Bcast"),
+    "reduce": ("collective-wait", "MPI_Reduce"),
+}
+
+
+@pytest.fixture(scope="module")
+def faults(build):
+    return build("faults.c", "gcc")
+
+
+@pytest.fixture(scope="module")
+def ranks(build):
+    return build("ranks.c", "mpicc")
+
+
+def only_finding(advice, code, lost_s):
+    """But for the little that a busy machine adds."""
+    finding, *others = advice["findings"]
+    assert (finding["code"], finding["lost_s"]) == (code, approx(lost_s, rel=0.15))
+    assert sum(other["lost_s"] for other in others) < 0.15 * lost_s
+    return finding
+
+
+@pytest.mark.parametrize("case", THREAD_FAULTS)
+def test_a_fault_of_threads(faults, case, tmp_path, patiently):
+    code, time_class = THREAD_FAULTS[case]
+
+    def faulty():
+        # Only a trace shows where unmarked serial code is.
+        trace = int(case == "serial_code")
+        lost_s, advice = faults.advice("./app", case, "faulty", folder=tmp_path, OPARI_PY_TRACE=trace)
+        finding = only_finding(advice, code, lost_s)
+        assert (finding["file"], finding["line"]) == ("faults.c", faults.line(case))
+        assert advice["time"][time_class] >= 0.999 * finding["lost_s"]
+
+    def healthy():
+        _, advice = faults.advice("./app", case, "healthy", folder=tmp_path)
+        assert advice["findings"] == []
+        assert advice["efficiency"]["parallel"] > 0.9
+
+    patiently(faulty)
+    patiently(healthy)
+
+
+@pytest.mark.parametrize("case", RANK_FAULTS)
+def test_a_fault_of_ranks(ranks, case, tmp_path, patiently):
+    code, call = RANK_FAULTS[case]
+    command = ("mpiexec", "-n", "2", "./app", case)
+
+    def faulty():
+        lost_s, advice = ranks.advice(*command, "faulty", folder=tmp_path, OPARI_PY_TRACE=1)
+        finding = only_finding(advice, code, lost_s)
+        assert finding["message"].count(call) == 1
+        assert "100% of that for rank 1" in finding["evidence"][0]
+        assert finding["line"] == ranks.line("compute")
+        assert advice["wait_states"][code.replace("-", "_")] == approx(lost_s, rel=0.15)
+        # The path runs through the late rank's four rounds, not through the other's waiting.
+        step = next(step for step in advice["critical_path"] if step["label"] == "parallel")
+        assert step["seconds"] == approx(0.6, rel=0.15)
+        assert step["imbalance_s"] == approx(0.2, rel=0.3)
+
+    def healthy():
+        assert ranks.advice(*command, "healthy", folder=tmp_path, OPARI_PY_TRACE=1)[1]["findings"] == []
+
+    patiently(faulty)
+    patiently(healthy)
+
+
+def test_without_a_trace_a_collective_has_a_bound_and_a_receive_only_its_time(ranks, tmp_path, patiently):
+    def check():
+        for case, code in (("allreduce", "collective-wait"), ("receive", "mpi-time")):
+            lost_s, advice = ranks.advice("mpiexec", "-n", "2", "./app", case, "faulty", folder=tmp_path)
+            assert "--trace" in str(only_finding(advice, code, lost_s))
+            assert advice["wait_states"] == {}
+
+    patiently(check)
+
+
+def test_the_same_faults_under_clang(build, tmp_path, patiently):
+    program = build("faults.c", "clang-19")
+    for case in ("uneven_loop", "long_critical", "few_tasks", "many_tasks"):
+
+        def check(case=case):
+            lost_s, advice = program.advice("./app", case, "faulty", folder=tmp_path)
+            assert advice["findings"][0]["code"] == THREAD_FAULTS[case][0]
+            assert advice["findings"][0]["lost_s"] == approx(lost_s, rel=0.15)
+
+        patiently(check)
