@@ -22,7 +22,8 @@ def advise(run: Run, *, least_percent: float = LEAST_PERCENT, progress: Progress
     replayed = replay(ledger.tree, progress) if run.streams else None
     facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
     time = {str(name): seconds for name, seconds in ledger.classes().items()}
-    advice = Advice(run, ranked(measured.findings(facts)), time, efficiencies(ledger), notes=(*summary.notes(ledger),))
+    findings = ranked(measured.findings(facts))
+    advice = Advice(run, findings, time, efficiencies(ledger), notes=tuple(summary.notes(ledger, findings)))
     if not replayed:
         return advice
     return replace(

@@ -42,6 +42,8 @@ class Finding:
     evidence: tuple[str, ...] = ()
     measured_s: float | None = None
     is_bound: bool = False
+    # Smaller losses of the same kind that `lost_s` includes.
+    other_places: int = 0
     has_patch: bool = False
     # The compiler has made the change itself.
     is_done: bool = False

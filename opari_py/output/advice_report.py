@@ -34,6 +34,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "region": place.region if place else None,
         "lost_s": finding.lost_s,
         "at_most": finding.is_bound,
+        "other_places": finding.other_places,
         "measured_s": finding.measured_s,
         "message": finding.message,
         "evidence": list(finding.evidence),

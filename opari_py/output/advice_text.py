@@ -28,6 +28,7 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
     open_findings = [finding for finding in advice.findings if not finding.is_done]
     done = [finding for finding in advice.findings if finding.is_done]
     parts = list(_summary(advice, advice.run, console.options.ascii_only)) if advice.run else []
+    parts += (Text(f"{printable(note)}\n", "yellow") for note in advice.notes)
     total_s = sum(advice.time.values())
     for number, finding in enumerate(open_findings[: top or None], 1):
         parts += [*_finding(number, finding, total_s, (*roots, os.curdir)), ""]
@@ -41,7 +42,6 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
             )
             parts.append(Padding.indent(line, 3))
         parts.append("")
-    parts += (Text(printable(note), "yellow") for note in advice.notes)
     if top and (hidden := max(len(open_findings) - top, 0) + max(len(done) - top, 0)):
         parts.append(Text(f"{plural(hidden, 'more finding')}; 'advise --all' shows them.", "dim"))
     if patches := sum(finding.has_patch for finding in advice.findings):
@@ -100,13 +100,16 @@ def _finding(number: int, finding: Finding, total_s: float, roots: Sequence[str]
     if finding.lost_s:
         price = f"{'at most ' * finding.is_bound}{duration(finding.lost_s)} ({finding.lost_s / total_s:.1%})"
         heading.append(f"  {price}", "yellow")
-    if place and place.line:
-        heading.append(f"  {printable(str(place))}", "cyan")
-    if place and place.label:
-        heading.append(printable(f"  {place.label}" + f" in {place.function}" * bool(place.function)))
+    if finding.other_places:
+        heading.append(f" in {finding.other_places + 1} places; the most at" if place else " in all")
     yield heading
+    if place:
+        function = place.function.rpartition("::")[2]
+        what = " ".join(filter(None, (place.label, function and f"in {function}")))
+        where = Text(f"{printable(str(place))}  " * bool(place.line), "cyan")
+        yield Padding.indent(Text.assemble(where, printable(what)), 3)
     for line, text in _excerpt(place, roots, finding.code.startswith("OMP")) if place else ():
-        yield Text(f"   {line:>5} | {printable(text)}", "dim", no_wrap=True, overflow="crop")
+        yield Padding.indent(Text(f"{line:>5} | {printable(text)}", "dim", no_wrap=True, overflow="crop"), 3)
     yield Padding.indent(Text(printable(finding.message)), 3)
     lines = Table.grid(padding=(0, 1))
     for evidence in finding.evidence:
@@ -129,7 +132,7 @@ def _excerpt(place: Place, roots: Sequence[str], is_any_line: bool) -> list[tupl
             lines = [line.rstrip().expandtabs(4) for line in islice(file, place.line - 1, last)]
     except OSError:
         return []
-    if not lines or not (is_any_line or any(word in lines[0].lower() for word in _SENTINELS)):
+    if not any(lines) or not (is_any_line or any(word in lines[0].lower() for word in _SENTINELS)):
         return []
-    margin = min(len(line) - len(line.lstrip()) for line in lines)
-    return [(number, line[margin:]) for number, line in enumerate(lines, place.line)]
+    margin = min(len(line) - len(line.lstrip()) for line in lines if line)
+    return [(number, line[margin:]) for number, line in enumerate(lines, place.line) if line]

@@ -74,6 +74,7 @@ C_CASES = [
     (f"@target enter data map(to: a[0:n]) | while (go) {{ | @target map(a[0:n]) | {LOOP} }}", MAP, None),
     (f"for (int t = 0; t < n; t++) {{ | @target map(a[t * n:n]) | {LOOP} }}", MAP, None),
     (f"for (int t = 0; t < n; t++) {{ a = all + t; | @target map(a[0:n]) | {LOOP} }}", MAP, None),
+    (f"for (int d = 0; d < n; d++) {{ | @target device(d) map(a[0:n]) | {LOOP} }}", MAP, None),
     (f"while (go) {{ | @target map(alloc: a[0:n]) map(s) | {LOOP} }}", MAP, None),
     ("@parallel | { | @critical | s += f(); }", REDUCE, ADVISED),
     ("@parallel | { | @critical | { if (x > top) { top = x; } count++; } }", REDUCE, ADVISED),

@@ -6,18 +6,18 @@ from dataclasses import replace
 from opari_py.advice.measured import devices, imbalance, locks, mpi, overheads, parallelism, serial
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
-from opari_py.wording import duration, plural
+from opari_py.wording import duration
 
 RULES = (imbalance.find, locks.find, parallelism.find, overheads.find, serial.find, mpi.find, devices.find)
 _PLACES_NAMED = 3
 
 
 def findings(facts: Facts) -> list[Finding]:
-    """Losses that are too small on their own make one finding for each code, if they matter together."""
+    """Losses that are too small on their own make one finding for each kind, if they matter together."""
     large: list[Finding] = []
-    small: dict[str, list[Finding]] = defaultdict(list)
+    small: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in (finding for rule in RULES for finding in rule(facts)):
-        (large if _price(finding) >= facts.least_s else small[finding.code]).append(finding)
+        (large if _price(finding) >= facts.least_s else small[finding.code, finding.message]).append(finding)
     return large + [_together(alike) for alike in small.values() if sum(map(_price, alike)) >= facts.least_s]
 
 
@@ -28,6 +28,6 @@ def _price(finding: Finding) -> float:
 def _together(alike: list[Finding]) -> Finding:
     first, *others = sorted(alike, key=_price, reverse=True)
     named = ", ".join(f"{each.place or 'unmarked code'} ({duration(_price(each))})" for each in others[:_PLACES_NAMED])
-    spread = f"{duration(_price(first))} is lost here and the rest in {plural(len(others), 'other place')}: {named}"
+    spread = f"{duration(_price(first))} of it is lost here, and the rest at {named}"
     spread += ", ..." * (len(others) > _PLACES_NAMED)
-    return replace(first, lost_s=sum(map(_price, alike)), evidence=(*first.evidence, spread))
+    return replace(first, lost_s=sum(map(_price, alike)), evidence=(spread, *first.evidence), other_places=len(others))

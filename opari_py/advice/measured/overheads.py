@@ -13,10 +13,11 @@ NOTABLE = 0.1
 _FREQUENT = 20
 # A thread that spins starts within a few microseconds; one that takes longer was asleep, or had no core.
 _ASLEEP_S = 10e-6
-_NO_CORE_S = 500e-6
+_NO_CORE_S = 100e-6
 _WORTHY_TASK_S = 50e-6
-_NEAR = 0.7
-_SHARED_CORE = "The threads seem to take turns on one core: pin them (OMP_PROC_BIND=spread), on cores that are free."
+_LITTLE_WORK_S = 100e-6
+
+LATE_START = "late-start"
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -32,32 +33,26 @@ def _forks(facts: Facts) -> Iterator[Finding]:
         if forks < _FREQUENT or loss.seconds < NOTABLE * whole_s:
             continue
         work_s = max(whole_s - loss.sum(sums.wait_s) - loss.sum(sums.forking_s), 0) / visits
-        start_s = loss.sum(sums.starting_s) / visits
         each_s = loss.seconds / visits
-        evidence = [f"{count(forks)} forks; each costs a thread {duration(each_s)}, for {duration(work_s)} inside"]
-        fix = (
-            "Parallelise a loop further out, or open one parallel region around the loop that gets here and keep "
-            "only the worksharing inside it. An if clause keeps small cases serial."
-        )
-        # Waking a thread takes a fixed time. One that starts about when another has finished was waiting for its core.
-        late_s = loss.sum(sums.uneven_start_s) / forks
-        if work_s > _ASLEEP_S * 5 and _NEAR * work_s < late_s < work_s / _NEAR:
-            evidence.append(f"one thread starts {duration(late_s)} after another, about when that has finished")
-            fix = f"{_SHARED_CORE} Then: {fix[0].lower()}{fix[1:]}"
+        evidence = f"{count(forks)} forks; each costs a thread {duration(each_s)}, for {duration(work_s)} inside"
+        # No library takes so long to start a team.
+        if work_s > _LITTLE_WORK_S and each_s > _NO_CORE_S:
+            code, message = (
+                LATE_START,
+                "Threads start long after the fork, as they do when they have to wait for a core.",
+            )
+            fix = "Give each thread a core of its own: stop other jobs, use fewer threads, or set OMP_PROC_BIND=spread."
         else:
-            fix += _slow_waking(start_s)
-        yield Finding(
-            "fork-join-overhead",
-            loss.place,
-            loss.seconds,
-            "A team is started and joined very often, for little work each time.",
-            fix,
-            tuple(evidence),
-        )
+            code, message = "fork-join-overhead", "A team is started and joined very often, for little work each time."
+            fix = (
+                "Parallelise a loop further out, or open one parallel region around the loop that gets here and keep "
+                "only the worksharing inside it. An if clause keeps small cases serial."
+            ) + _slow_waking(loss.sum(sums.starting_s) / visits)
+        yield Finding(code, loss.place, loss.seconds, message, fix, (evidence,))
 
 
 def _slow_waking(wake_s: float) -> str:
-    if wake_s > _NO_CORE_S:
+    if wake_s >= _NO_CORE_S:
         return f" Threads take {duration(wake_s)} to get going: see first that each has a core to itself."
     if wake_s > _ASLEEP_S:
         return f" Threads take {duration(wake_s)} to get going: if each has a core, set OMP_WAIT_POLICY=active."

@@ -27,6 +27,7 @@ _NAME = re.compile(rb"[A-Za-z_]\w*")
 _INCLUDE = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*/)?([^">/\n]+)""")
 _TEXTS_SHOWN = 3
 _SPMD = "OMP120"
+_DEDUPLICATED = "OMP170"
 _FOLDED = "OMP180"
 
 
@@ -112,6 +113,8 @@ def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[P
     groups: dict[tuple[str, str, int], list[tuple[str, Remark]]] = defaultdict(list)
     for unit, remark in found:
         if explain(remark.code, remark.text).needs_generic_mode and (unit, remark.kernel_line) in turned:
+            continue
+        if remark.code == _DEDUPLICATED and "__kmpc_" in remark.text:  # a call that the compiler itself made
             continue
         if (
             remark.file

@@ -15,6 +15,7 @@ _ACC_COPIES = ("copy", "copyin", "copyout")
 _COPYING = ("target", "target data", "target enter data", "parallel", "kernels", "serial", "data", "enter data")
 _KEEPING = ("target data", "target enter data", "data", "enter data", "declare", "declare target")
 _NO_COPY = {"alloc", "storage", "always", "present", "release", "delete"}
+_SETS_DEVICE = re.compile("omp_set_default_device|acc_set_device_num")
 _MOVED_IN_C = rf"(?<![\w$])ARRAY\s*(?:\+=|=(?!=)(?!\s*{NAME}\s*[;,]))"
 _MOVED_IN_FORTRAN = r"\bARRAY\s*=>[^\n]*\(|\ballocate\s*\(\s*ARRAY\b"
 
@@ -25,6 +26,8 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         if site.directive.leaves[0].name not in _COPYING or not (loops := listing.serial_loops(node)):
             continue
         loop = loops[-1]
+        if _changes_device(listing, site, loop):
+            continue
         items = [item for item in _copied(site) if _is_same_array(listing, site, loop, item)]
         arrays = [name for name in dict.fromkeys(map(base_of, items)) if not _is_kept(listing, node, name)]
         if not arrays:
@@ -39,11 +42,18 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             "repeated-transfer",
             listing.place(site),
             None,
-            f"Each round of the loop at line {listing.line(loop.span.start)} copies the same data anew.",
+            f"Each round of the loop at line {listing.line(loop.span.start)} copies the same arrays anew.",
             as_unicode(fix),
             (as_unicode(f"no data region in this file keeps {', '.join(arrays)} on the device"),),
         )
         yield Suggestion(finding, (listing.place(site),), ())
+
+
+def _changes_device(listing: Listing, site: Site, loop: Loop) -> bool:
+    syntax = listing.syntax
+    chosen = names_in(syntax.fold(" ".join(each.text for each in site.directive.arguments_of("device"))))
+    sets = any(node.site.directive.name == "set" and loop.span.holds(node.site.span.start) for node in listing.nodes)
+    return sets or bool(chosen & syntax.assigned(loop.span) or _SETS_DEVICE.search(syntax.code(loop.span)))
 
 
 def _copied(site: Site) -> Iterator[str]:
