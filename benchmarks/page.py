@@ -14,8 +14,8 @@ from benchmarks.reading import PROGRAMS, cost
 from opari_py.measurement import layout, load, trace
 from opari_py.toolchain import runtime_build
 
-# Ranks, threads and steps. Each makes a little over 10^7 events.
-JOBS = ((3, 2, 37_500), (1000, 1, 190), (1000, 8, 32))
+# Ranks, threads and steps. The first is about the longest trace that a page keeps whole; the others have 10^7 events.
+JOBS = ((3, 2, 3200), (3, 2, 37_500), (1000, 1, 195), (1000, 8, 32))
 ROUNDS = 5
 # Resolves, with the page's own time in ms, at the frame after the view has been filled and its chart drawn.
 DRAWN = """canvas => new Promise(function look(done) {
@@ -32,9 +32,9 @@ ZOOM = """async () => {
 
 
 def record_job(program: Path, ranks: int, threads: int, steps: int) -> Path:
-    """Runs the ranks one after another, then dates them as if each had run on its own host at the same time.
+    """Runs the ranks one after another, then dates them as if each had run on its own host over the same time.
 
-    Copies of one rank would compress far better than a real job does.
+    Copies of one rank, or ranks that end early, would compress far better than a real job does.
     """
     job = program.with_name(f"{ranks}x{threads}")
     settings = {"OPARI_PY_OUT": job, "OPARI_PY_RUN": f"{1:016x}:0:{job}", "OPARI_PY_TRACE": 1}
@@ -42,10 +42,12 @@ def record_job(program: Path, ranks: int, threads: int, steps: int) -> Path:
     for rank in range(ranks):
         environment = {**os.environ, **{name: str(value) for name, value in settings.items()}, "RANK": str(rank)}
         subprocess.run([program], env=environment, check=True)
-    started_ns = load(job).started_ns
+    run = load(job)
+    longest_ns = round(max(process.end_s - process.start_s for process in run.processes) * 1e9)
     for profile in job.glob("*.profile"):
         header = np.memmap(profile, layout.HEADER, "r+", shape=1)
-        header["boot"], header["realtime_ns"] = header["rank"], started_ns
+        header["boot"], header["realtime_ns"] = header["rank"], run.started_ns
+        header["loaded_ns"], header["latest_ns"] = header["first_ns"], header["first_ns"] + longest_ns
         header.flush()
     return job
 

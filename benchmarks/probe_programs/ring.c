@@ -8,7 +8,7 @@ enum { WORLD = 1, LOOPS = 12 };
 
 static void work(unsigned *seed)
 {
-    for (volatile int left = 200 + rand_r(seed) % 4000; left > 0; left--)
+    for (volatile int left = 100 + rand_r(seed) % 1000; left > 0; left--)
         continue;
 }
 

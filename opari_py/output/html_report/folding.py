@@ -25,7 +25,7 @@ def by_place(run: Run, threads: Sequence[int], most: int) -> list[Fold]:
     if len(threads) <= most:
         return [Fold(thread_label(run, run.threads[thread]), [thread]) for thread in threads]
     ranks = _grouped(threads, lambda thread: run.threads[thread].rank)
-    if len(ranks) >= most * _ENOUGH_RANKS:
+    if len(ranks) > max(most * _ENOUGH_RANKS, 1):
         folds = ([thread for rank in block for thread in rank] for block in blocks(ranks, most))
         return [Fold(span("rank", (run.threads[thread].rank for thread in fold)), fold) for fold in folds]
     folds = (block for rank in ranks for block in blocks(rank, most // len(ranks)))

@@ -27,6 +27,7 @@ _UNSEEN = {
     kinds.C: re.compile(r"_Pragma|^[^/#]*\b[A-Z][A-Z0-9_]{2,}\b|^\s*(?!(?:for|if|while|switch)\b)\w+\s*(?:\(|$)"),
     kinds.PYTHON: re.compile(r"^\s*@|^[^#]*\w\s*\("),
 }
+_CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")
 
 
 class Verdict(StrEnum):
@@ -43,10 +44,11 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """It has `lines` only if they may be shown."""
+    """It has `lines`, and the `path` that they were read from, only if they may be shown."""
 
     verdict: Verdict
     lines: list[str] | None = None
+    path: Path | None = None
 
 
 class Locator:
@@ -72,10 +74,7 @@ class Locator:
         """`wrap` names files from a folder at or above the build, and `instrument src` from one below."""
         if source := self._options.source:
             return [source, *_folders_in(source)]
-        run_parent = self._run.folder.resolve().parent
-        above = [*dict.fromkeys((run_parent, Path.cwd(), *run_parent.parents, *Path.cwd().parents))]
-        above.sort(key=lambda folder: -len(folder.parts))
-        return [*above, *_folders_in(Path.cwd())]
+        return [*self._run.folder.resolve().parents, Path.cwd(), *Path.cwd().parents, *_folders_in(Path.cwd())]
 
     def _judge(self, path: Path, source: Source, regions: list[Region]) -> Found:
         try:
@@ -91,8 +90,8 @@ class Locator:
         if not _all_in_place(regions, entries, lines, source.language):
             return Found(Verdict.MOVED)
         if modified_ns <= self._run.started_ns:
-            return Found(Verdict.MEASURED, lines)
-        return Found(Verdict.TRUSTED, lines) if self._options.trust_source else Found(Verdict.NEWER)
+            return Found(Verdict.MEASURED, lines, path)
+        return Found(Verdict.TRUSTED, lines, path) if self._options.trust_source else Found(Verdict.NEWER)
 
 
 def _folders_in(folder: Path) -> Iterator[Path]:
@@ -122,8 +121,9 @@ def _all_in_place(regions: list[Region], entries: tuple[Entry, ...], lines: list
         if len(region.id) > _DIRECTIVE_ID_DIGITS:
             return True
         if seen := by_line.get((region.line, region.construct)):
-            # Raw text may not show where a block ends.
-            return seen.end_line in (region.end_line, seen.line)
+            # Raw text may not show where a block ends, or may end it in another branch of the preprocessor.
+            between = lines[min(seen.end_line, region.end_line) - 1 : max(seen.end_line, region.end_line)]
+            return seen.end_line in (region.end_line, seen.line) or any(map(_CONDITIONAL.match, between))
         unseen = _UNSEEN.get(language)
         return region.id not in by_id and bool(unseen and unseen.search(lines[region.line - 1]))
 

@@ -41,7 +41,12 @@ def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
     for name in sorted(regions, key=lambda name: (-cost[name], name)):
         found = locator.find(name, regions[name]) if size < MOST_CHARACTERS else Found(Verdict.TOO_LARGE)
         files.append(
-            {"name": name, "own_s": cost[name], "shown": bool(found.lines), "remark": REMARKS.get(found.verdict)}
+            {
+                "name": name,
+                "own_s": cost[name],
+                "path": found.path and str(found.path),
+                "remark": REMARKS.get(found.verdict),
+            }
         )
         if found.lines:
             size += sum(map(len, found.lines)) + len(found.lines)
@@ -49,7 +54,7 @@ def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
             texts[name] = (
                 highlighting.highlighted(found.lines, language) if language else highlighting.plain(found.lines)
             )
-    _warn([file for file in files if not file["shown"]])
+    _warn([file for file in files if not file["path"]])
     return files, {"texts": list(texts.items())}
 
 

@@ -24,7 +24,11 @@ function showFacts({ run }) {
     new Date(run.started_ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
     `overhead ${percent(run.overhead.share)}`,
   ];
-  fill(document.getElementById("facts"), !run.complete && el("a.tag", { href: "#overview" }, "incomplete"), facts.filter(Boolean).join(" · "));
+  fill(
+    document.getElementById("facts"),
+    !run.complete && el("a.tag", { href: "#overview" }, "incomplete"),
+    facts.filter(Boolean).join(" · "),
+  );
 }
 
 async function start() {
@@ -36,10 +40,22 @@ async function start() {
   const views = viewsOf(profile);
   for (const view of views) {
     view.link = el("a", { href: `#${view.name}` }, view.title);
-    view.holder = el("div.view", { hidden: true, tabindex: -1, role: "region", "aria-label": view.title, "data-view": view.name });
+    view.holder = el("div.view", {
+      hidden: true,
+      tabindex: -1,
+      role: "region",
+      "aria-label": view.title,
+      "data-view": view.name,
+    });
   }
-  fill(document.querySelector("header nav"), views.map((view) => view.link));
-  fill(main, views.map((view) => view.holder));
+  fill(
+    document.querySelector("header nav"),
+    views.map((view) => view.link),
+  );
+  fill(
+    main,
+    views.map((view) => view.holder),
+  );
 
   async function route() {
     const [name, ...numbers] = location.hash.slice(1).split("/");
@@ -73,7 +89,9 @@ async function start() {
 }
 
 function showFailure(error) {
-  document.querySelector("main").prepend(notice(`The page could not be shown: ${error}. The file may be cut short, or the browser too old.`));
+  document
+    .querySelector("main")
+    .prepend(notice(`The page could not be shown: ${error}. The file may be cut short, or the browser too old.`));
   reportError(error);
 }
 

@@ -103,9 +103,9 @@ class Devices:
         for rows in np.split(order, changes):
             device, queue = work.device[rows[0]], work.queue[rows[0]]
             name = lane_name(int(device), int(queue))
-            levels = _levels(work.begin[rows], work.end[rows])
-            for level in range(levels.max() + 1):
-                yield _Track(process, name + f" ({level + 1})" * bool(level), work.pick(rows[levels == level]))
+            level_of = levels(work.begin[rows], work.end[rows])
+            for level in range(level_of.max() + 1):
+                yield _Track(process, name + f" ({level + 1})" * bool(level), work.pick(rows[level_of == level]))
 
     def _lane(self, fold: list[_Track], count: int, allowed: int) -> Lane:
         ranks = folding.span("rank", (self._run.processes[track.process].rank for track in fold))
@@ -117,19 +117,19 @@ class Devices:
         return Lane(label, [track.process for track in fold], True, *reduced)
 
 
-def _levels(begin: Counts, end: Counts) -> Counts:
+def levels(begin: Counts, end: Counts) -> Counts:
     """For each piece of work, in the order of their beginnings, the lowest level on which it overlaps no other."""
-    levels = np.zeros(len(begin), np.int64)
+    level_of = np.zeros(len(begin), np.int64)
     if (begin[1:] >= end[:-1]).all():
-        return levels
+        return level_of
     busy: list[tuple[int, int]] = []
     free: list[int] = []
     for row, (first, last) in enumerate(zip(begin.tolist(), end.tolist(), strict=True)):
         while busy and busy[0][0] <= first:
             heapq.heappush(free, heapq.heappop(busy)[1])
-        levels[row] = level = heapq.heappop(free) if free else len(busy)
+        level_of[row] = level = heapq.heappop(free) if free else len(busy)
         heapq.heappush(busy, (last, level))
-    return levels
+    return level_of
 
 
 def _arrows(launches: _Launches, work: _Work, lane: int) -> Arrows:

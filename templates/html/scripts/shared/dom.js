@@ -51,12 +51,16 @@ function swatch(paint) {
 
 // `entries` are pairs of paint and text.
 function legend(entries) {
-  return el("ul.legend", entries.map(([paint, text]) => el("li", swatch(paint), text)));
+  return el(
+    "ul.legend",
+    entries.map(([paint, text]) => el("li", swatch(paint), text)),
+  );
 }
 
 // `parts` are pairs of paint and amount; `whole` is the amount that fills the bar.
 function stackedBar(parts, whole) {
-  const piece = ([paint, amount]) => amount > 0 && el(`i.paint-${paint}`, { style: { width: cssShare(amount / whole) } });
+  const piece = ([paint, amount]) =>
+    amount > 0 && el(`i.paint-${paint}`, { style: { width: cssShare(amount / whole) } });
   return el("span.bar", { "aria-hidden": "true" }, parts.map(piece));
 }
 
@@ -67,11 +71,19 @@ function cssShare(share) {
 // `pairs` are terms and their values; those without a value are left out.
 function figureList(pairs) {
   const given = pairs.filter((pair) => pair && pair[1] != null);
-  return el("dl.figures", given.map(([term, value]) => el("div", el("dt", term), el("dd", value))));
+  return el(
+    "dl.figures",
+    given.map(([term, value]) => el("div", el("dt", term), el("dd", value))),
+  );
 }
 
 function keyHints(hints) {
-  const hint = ([keys, does]) => el("li", keys.split(" ").map((key) => el("kbd", key)), ` ${does}`);
+  const hint = ([keys, does]) =>
+    el(
+      "li",
+      keys.split(" ").map((key) => el("kbd", key)),
+      ` ${does}`,
+    );
   return el("ul.hints", hints.map(hint));
 }
 

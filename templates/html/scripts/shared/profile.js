@@ -90,7 +90,12 @@ function paintOf(region) {
 
 // A region's own time, as the parts of a bar.
 function ownParts(region) {
-  return region.group === "mpi" ? [["mpi", region.own_s]] : [[paintOf(region), region.exclusive_s], ["wait", region.wait_s]];
+  return region.group === "mpi"
+    ? [["mpi", region.own_s]]
+    : [
+        [paintOf(region), region.exclusive_s],
+        ["wait", region.wait_s],
+      ];
 }
 
 // Null where there is no duration.

@@ -28,14 +28,21 @@ function sortableTable({ label, columns, rows, sortedBy, atOnce = ROWS_AT_ONCE }
       if (first == null || second == null) return (first == null) - (second == null);
       return (typeof first === "number" ? first - second : compare(first, second)) * (order.isDescending ? -1 : 1);
     };
-    return rows.map((row) => [order.column.value(row), row]).sort(inOrder).map(([, row]) => row);
+    return rows
+      .map((row) => [order.column.value(row), row])
+      .sort(inOrder)
+      .map(([, row]) => row);
   }
 
   function draw() {
     columns.forEach((column, index) => {
       headings[index].ariaSort = column !== order.column ? null : order.isDescending ? "descending" : "ascending";
     });
-    const line = (row) => el("tr", columns.map((column) => cellOf("td", column, column.cell(row))));
+    const line = (row) =>
+      el(
+        "tr",
+        columns.map((column) => cellOf("td", column, column.cell(row))),
+      );
     fill(body, sorted().slice(0, shown).map(line));
     if (!rows.length) fill(body, el("tr", el("td.muted", { colspan: columns.length }, "None.")));
     more.hidden = rows.length <= shown;

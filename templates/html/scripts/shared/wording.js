@@ -1,8 +1,19 @@
 // Figures as a person reads them. A figure that was not measured is a dash, never a zero.
 
 const ABSENT = "–";
-const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
-const PREFIXES = [[1e15, "P"], [1e12, "T"], [1e9, "G"], [1e6, "M"], [1e3, "k"]];
+const TIME_UNITS = [
+  [1, "s"],
+  [1e-3, "ms"],
+  [1e-6, "µs"],
+  [1e-9, "ns"],
+];
+const PREFIXES = [
+  [1e15, "P"],
+  [1e12, "T"],
+  [1e9, "G"],
+  [1e6, "M"],
+  [1e3, "k"],
+];
 // What rounds to 1000 at three digits belongs to the next unit.
 const ROUNDS_UP = 0.9995;
 
@@ -48,7 +59,10 @@ function plural(number, noun) {
 
 // Such as "Load balance" from "load_balance".
 function titled(name) {
-  const words = name.replace(/[_-]/g, " ").replace(/\bmpi\b/, "MPI").replace(/\bopenmp\b/, "OpenMP");
+  const words = name
+    .replace(/_|(?<!fork)-/g, " ")
+    .replace(/\bmpi\b/, "MPI")
+    .replace(/\bopenmp\b/, "OpenMP");
   return words[0].toUpperCase() + words.slice(1);
 }
 

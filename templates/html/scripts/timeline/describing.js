@@ -5,7 +5,10 @@ const ARROWS_LISTED = 6;
 function shareList(trace, shares) {
   const entries = trace.activities.map((name, at) => [name, `${ACTIVITY_NAMES[name]} ${percent(shares[at])}`]);
   const idle = 1 - sum(shares);
-  return legend([...entries.filter((_, at) => shares[at] > 0), ...(idle > 0.005 ? [["idle", `Idle ${percent(idle)}`]] : [])]);
+  return legend([
+    ...entries.filter((_, at) => shares[at] > 0),
+    ...(idle > 0.005 ? [["idle", `Idle ${percent(idle)}`]] : []),
+  ]);
 }
 
 function describeSegment(trace, { lane, segment }) {
@@ -13,16 +16,24 @@ function describeSegment(trace, { lane, segment }) {
   const activity = trace.activities[trace.activity[segment]];
   const when = `${duration((end - begin) / 1e9)} from ${moment(begin, (end - begin) / 100)}`;
   const where = path === NO_PATH ? "no region" : trace.profile.pathLinks(path);
-  const who = lane.members > 1 ? `${lane.label} (${plural(lane.members, lane.is_device ? "queue" : "thread")})` : lane.label;
+  const who =
+    lane.members > 1 ? `${lane.label} (${plural(lane.members, lane.is_device ? "queue" : "thread")})` : lane.label;
   if (trace.isSummary[segment]) {
-    return [el("p", el("b", who), ` · a summary of ${when}`), shareList(trace, trace.sharesOf(segment)), el("p", "Most of all in ", where)];
+    return [
+      el("p", el("b", who), ` · a summary of ${when}`),
+      shareList(trace, trace.sharesOf(segment)),
+      el("p", "Most of all in ", where),
+    ];
   }
   return [el("p", swatch(activity), el("b", ACTIVITY_NAMES[activity]), ` · ${who} · ${when}`), el("p", "In ", where)];
 }
 
 function describeArrow(trace, { from, to, size, tag }, isLaunch) {
-  const what = isLaunch ? `Launch${size ? ` of a copy of ${byteSize(size)}` : ""}` : `Message of ${byteSize(size)}, tag ${tag}`;
-  const end = ({ lane, path }) => (isLaunch || path === NO_PATH ? lane.label : `${lane.label} (${trace.profile.regionAt(path).label})`);
+  const what = isLaunch
+    ? `Launch${size ? ` of a copy of ${byteSize(size)}` : ""}`
+    : `Message of ${byteSize(size)}, tag ${tag}`;
+  const end = ({ lane, path }) =>
+    isLaunch || path === NO_PATH ? lane.label : `${lane.label} (${trace.profile.regionAt(path).label})`;
   const flight = duration(Math.max(to.time - from.time, 0) / 1e9);
   return el("p", el("b", what), ` from ${end(from)} to ${end(to)}, ${flight} later`);
 }
@@ -30,15 +41,19 @@ function describeArrow(trace, { from, to, size, tag }, isLaunch) {
 // The arrows that start or end in a segment: this is how a keyboard reaches them.
 function describeArrowsIn(trace, { lane, segment }) {
   const isIn = (end) => end.lane === lane && end.time >= trace.begin[segment] && end.time <= trace.end[segment];
-  const touching = (arrows, isLaunch) => arrows.all.filter(({ from, to }) => isIn(from) || isIn(to)).map((arrow) => [arrow, isLaunch]);
+  const touching = (arrows, isLaunch) =>
+    arrows.all.filter(({ from, to }) => isIn(from) || isIn(to)).map((arrow) => [arrow, isLaunch]);
   const found = [...touching(trace.messages, false), ...touching(trace.launches, true)];
   const more = found.length > ARROWS_LISTED && el("p.muted", `and ${count(found.length - ARROWS_LISTED)} more`);
   return [found.slice(0, ARROWS_LISTED).map((pair) => describeArrow(trace, ...pair)), more];
 }
 
 function arrowStatus(arrows, { drawn, inSight }, noun) {
-  const shown = drawn.length < inSight && `${count(drawn.length)} of the ${count(inSight)} ${noun} in sight are drawn; zoom in for all. `;
-  const held = arrows.all.length < arrows.total && `The page holds a random ${count(arrows.all.length)} of ${count(arrows.total)} ${noun}. `;
+  const shown =
+    drawn.length < inSight && `${count(drawn.length)} of the ${count(inSight)} ${noun} in sight are drawn. `;
+  const held =
+    arrows.all.length < arrows.total &&
+    `The page holds a random ${count(arrows.all.length)} of ${count(arrows.total)} ${noun}. `;
   return [shown, held];
 }
 

@@ -43,7 +43,13 @@ function listenToPointer(timeline) {
   canvas.addEventListener("pointermove", (event) => {
     const point = pointIn(canvas, event);
     const [line, found] = event.buttons ? [] : [timeline.arrowAt(point), timeline.segmentAt(point)];
-    showTooltip(event, (line || found) && [found && describeSegment(trace, found), line && describeArrow(trace, line.arrow, line.isLaunch)]);
+    showTooltip(
+      event,
+      (line || found) && [
+        found && describeSegment(trace, found),
+        line && describeArrow(trace, line.arrow, line.isLaunch),
+      ],
+    );
   });
   activity.addEventListener("pointermove", (event) => {
     const { x } = pointIn(activity, event);
@@ -100,9 +106,12 @@ function banding(timeline, element) {
 
 // A plain turn is left to scroll the lanes and the page. A pinch arrives as a turn with Ctrl.
 function turnWheel(timeline, event) {
-  const sideways = event.shiftKey ? event.deltaX + event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+  const sideways = event.shiftKey
+    ? event.deltaX + event.deltaY
+    : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
   if (event.ctrlKey || event.metaKey) {
-    const anchor = timeline.range.begin + (pointIn(timeline.canvas, event).x / timeline.geometry.width) * timeline.length;
+    const anchor =
+      timeline.range.begin + (pointIn(timeline.canvas, event).x / timeline.geometry.width) * timeline.length;
     timeline.zoom(2 ** (-event.deltaY / WHEEL_PIXELS_TO_DOUBLE), anchor);
   } else if (sideways) timeline.pan((sideways / timeline.geometry.width) * timeline.length);
   else return;

@@ -44,12 +44,13 @@ class Geometry {
 
 function drawLaneNames(canvas, geometry) {
   const context = freshContext(canvas);
-  const every = geometry.laneHeight >= LOWEST_LABELLED_LANE ? 1 : roundStep(18 / geometry.laneHeight);
+  const every = geometry.laneHeight >= LOWEST_LABELLED_LANE ? 1 : roundStep(22 / geometry.laneHeight);
   context.font = context.font.replace("11px", "12px");
   context.textAlign = "right";
   context.fillStyle = colour("ink");
   for (const lane of geometry.lanes.filter(({ row }) => row % every === 0)) {
     const y = lane.row ? geometry.middle(lane) : Math.max(geometry.middle(lane), 6 - geometry.scrollTop);
+    if (y > geometry.height - 5) break;
     context.fillText(lane.label, canvas.clientWidth - 10, y, canvas.clientWidth - 10);
   }
 }
@@ -57,12 +58,13 @@ function drawLaneNames(canvas, geometry) {
 function drawLanes(canvas, trace, geometry, highlighted) {
   const painter = new Painter(canvas, trace);
   const columns = trace.emptyColumns(canvas.width);
-  for (const lane of geometry.lanes) {
+  // Lanes lower than a pixel share one.
+  for (const [top, lanes] of Map.groupBy(geometry.lanes, (lane) => Math.floor(geometry.top(lane) * devicePixelRatio))) {
     for (const column of columns) column.fill(0);
-    trace.cover(columns, lane, geometry.range, 1, highlighted);
-    sharpen(columns, trace, lane, geometry.range, highlighted);
-    const top = geometry.top(lane);
-    painter.band(columns, ...[top, top + geometry.laneHeight - geometry.gap].map((y) => Math.round(y * devicePixelRatio)));
+    for (const lane of lanes) trace.cover(columns, lane, geometry.range, 1 / lanes.length, highlighted);
+    if (lanes.length === 1) sharpen(columns, trace, lanes[0], geometry.range, highlighted);
+    const bottom = Math.floor((geometry.top(lanes[0]) + geometry.laneHeight - geometry.gap) * devicePixelRatio);
+    painter.band(columns, top, Math.max(bottom, top + 1));
   }
   const context = painter.finish();
   if (geometry.laneHeight < LOWEST_LABELLED_LANE) return;
@@ -96,7 +98,8 @@ function labelSegments(context, trace, geometry, lane, highlighted) {
     const activity = trace.activities[trace.activity[at]];
     const region = trace.profile.regionAt(trace.path[at]);
     const names = region && activity !== "flush" ? [nameOf(region), region.label] : [ACTIVITY_NAMES[activity]];
-    const texts = activity === "wait" || activity === "copy" ? [...names.map((name) => `${activity} · ${name}`), activity] : names;
+    const texts =
+      activity === "wait" || activity === "copy" ? [...names.map((name) => `${activity} · ${name}`), activity] : names;
     const start = Math.max(left, 0) + 5;
     const fitting = texts.find((text) => start + context.measureText(text).width < left + width - 4);
     context.fillStyle = colour(highlighted && !highlighted[trace.path[at] + 1] ? "muted" : `on-${activity}`);
@@ -116,16 +119,24 @@ function drawArrows(context, arrows, geometry, isDashed) {
   const meanRise = sum(inSight, ({ from, to }) => Math.abs(from.lane.row - to.lane.row)) / inSight.length;
   const layers = clamp(height / (3 * meanRise * geometry.laneHeight + 40), 1, 8);
   const room = (layers * geometry.width) / WIDTH_FOR_AN_ARROW;
-  const chosen = inSight.length <= room ? inSight : inSight.sort((a, b) => a.lot - b.lot).slice(0, room);
+  const onlyPasses = ({ from, to }) => from.time < range.begin && to.time > range.end;
+  const chosen = lowest(inSight, Math.floor(room), (arrow) => arrow.lot + onlyPasses(arrow));
   const point = ({ lane, time }) => ({ x: geometry.x(time), y: geometry.middle(lane) });
   const drawn = chosen.map((arrow) => ({ arrow, isLaunch: isDashed, start: point(arrow.from), stop: point(arrow.to) }));
   context.save();
   context.strokeStyle = context.fillStyle = colour("ink");
-  context.globalAlpha = chosen.length < inSight.length ? 0.5 : 0.85;
   context.setLineDash(isDashed ? [3, 3] : []);
-  for (const { start, stop } of drawn) drawArrow(context, start, stop, Math.min(ARROWHEAD, geometry.laneHeight + 2));
+  for (const { arrow, start, stop } of drawn) {
+    context.globalAlpha = onlyPasses(arrow) ? 0.2 : chosen.length < inSight.length ? 0.5 : 0.85;
+    drawArrow(context, start, stop, Math.min(ARROWHEAD, geometry.laneHeight + 2));
+  }
   context.restore();
   return { drawn, inSight: inSight.length };
+}
+
+function lowest(items, most, valueOf) {
+  const limit = new Float64Array(items.map(valueOf)).sort()[most] ?? Infinity;
+  return items.filter((item) => valueOf(item) < limit);
 }
 
 function drawArrow(context, start, stop, head) {
@@ -136,7 +147,8 @@ function drawArrow(context, start, stop, head) {
   context.stroke();
   context.beginPath();
   context.moveTo(stop.x, stop.y);
-  for (const turn of [-0.45, 0.45]) context.lineTo(stop.x - head * Math.cos(angle + turn), stop.y - head * Math.sin(angle + turn));
+  for (const turn of [-0.45, 0.45])
+    context.lineTo(stop.x - head * Math.cos(angle + turn), stop.y - head * Math.sin(angle + turn));
   context.fill();
 }
 

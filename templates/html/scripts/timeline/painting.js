@@ -100,6 +100,7 @@ function drawAxis(canvas, range) {
   for (let time = Math.ceil(range.begin / step) * step; time <= range.end; time += step) {
     const [x, text] = [Math.round((time - range.begin) * scale), moment(time, step, range.end)];
     context.fillRect(x, 3, 1, canvas.clientHeight - 6);
-    if (x + 5 + context.measureText(text).width <= canvas.clientWidth) context.fillText(text, x + 5, canvas.clientHeight / 2);
+    if (x + 5 + context.measureText(text).width <= canvas.clientWidth)
+      context.fillText(text, x + 5, canvas.clientHeight / 2);
   }
 }

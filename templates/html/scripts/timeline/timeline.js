@@ -2,7 +2,7 @@
 
 const SHORTEST_RANGE_NS = 100;
 // In CSS pixels.
-const LANE_HEIGHTS = [1, 2, 3, 5, 8, 13, 20, 28, 40];
+const LANE_HEIGHTS = [0.125, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 28, 40];
 const ROOM_AROUND_LANES = 440;
 const ARROW_REACH = 3;
 
@@ -41,16 +41,28 @@ class Timeline {
     this.scroller = el("div.scroller", { tabindex: -1 }, this.spacer);
     this.readout = el("output.range-readout", { "aria-live": "off" });
     this.status = el("p.muted.status");
-    this.details = el("div.details", { "aria-live": "polite" }, el("p.muted", "Select a stretch of a lane to see what it was."));
+    this.details = el(
+      "div.details",
+      { "aria-live": "polite" },
+      el("p.muted", "Select a stretch of a lane to see what it was."),
+    );
     const track = (name, ...children) => el("div.track", el("span.muted", name), el("div", children));
     const threads = sum(this.trace.lanes, (lane) => (lane.is_device ? 0 : lane.members));
     this.element = el(
       "div.timeline",
-      el("div.above", track("", this.map, this.lens), track("", this.axis), track(plural(threads, "thread"), this.activity)),
+      el(
+        "div.above",
+        track("", this.map, this.lens),
+        track("", this.axis),
+        track(plural(threads, "thread"), this.activity),
+      ),
       this.scroller,
       this.band,
     );
-    this.element.style.setProperty("--gutter", `${clamp(largest(this.trace.lanes, (lane) => lane.label.length) * 7 + 12, 96, 230)}px`);
+    this.element.style.setProperty(
+      "--gutter",
+      `${clamp(largest(this.trace.lanes, (lane) => lane.label.length) * 7 + 12, 96, 230)}px`,
+    );
   }
 
   redraw() {
@@ -59,7 +71,7 @@ class Timeline {
   }
 
   #layOut() {
-    const height = this.laneHeight * this.trace.lanes.length;
+    const height = Math.ceil(this.laneHeight * this.trace.lanes.length);
     this.spacer.style.height = `${height}px`;
     this.scroller.style.height = this.inSight.style.height = `${Math.min(height, this.room)}px`;
   }
@@ -67,7 +79,13 @@ class Timeline {
   #draw() {
     const { trace, range, highlighted } = this;
     this.#layOut();
-    const geometry = (this.geometry = new Geometry(this.canvas, trace, range, this.laneHeight, this.scroller.scrollTop));
+    const geometry = (this.geometry = new Geometry(
+      this.canvas,
+      trace,
+      range,
+      this.laneHeight,
+      this.scroller.scrollTop,
+    ));
     drawAxis(this.axis, range);
     this.activityColumns = drawActivity(this.activity, trace, range, highlighted);
     drawLaneNames(this.names, geometry);
@@ -76,7 +94,10 @@ class Timeline {
     this.#placeCursor();
     const whole = trace.whole.end - trace.whole.begin;
     this.lens.hidden = false;
-    Object.assign(this.lens.style, { left: cssShare((range.begin - trace.whole.begin) / whole), width: cssShare(this.length / whole) });
+    Object.assign(this.lens.style, {
+      left: cssShare((range.begin - trace.whole.begin) / whole),
+      width: cssShare(this.length / whole),
+    });
     const [from, to] = [range.begin, range.end].map((time) => moment(time, this.length / 100, range.end));
     fill(this.readout, el("b", duration(this.length / 1e9)), ` from ${from} to ${to}`);
     fill(this.status, arrowNotes, detailStatus(trace, geometry));
@@ -138,7 +159,9 @@ class Timeline {
 
   #focusTime() {
     const { range, selected } = this;
-    return selected && selected.time >= range.begin && selected.time <= range.end ? selected.time : range.begin + this.length / 2;
+    return selected && selected.time >= range.begin && selected.time <= range.end
+      ? selected.time
+      : range.begin + this.length / 2;
   }
 
   #scrollTo({ row }) {
@@ -157,7 +180,9 @@ class Timeline {
       const length = Math.min(trace.end[at], to) - Math.max(trace.begin[at], from);
       if (length > longest) [segment, longest] = [at, length];
     }
-    return segment === null ? null : { lane, segment, time: geometry.timeAt(x) };
+    return segment === null
+      ? null
+      : { lane, segment, time: clamp(geometry.timeAt(x), trace.begin[segment], trace.end[segment] - 1) };
   }
 
   arrowAt(point) {
@@ -169,7 +194,8 @@ class Timeline {
     const { trace, range } = this;
     const [begin, end] = [trace.begin[segment], trace.end[segment]];
     this.selected = { lane, segment, time: time ?? (begin + end) / 2 };
-    if (end <= range.begin || begin >= range.end) this.pan((end <= range.begin ? end : begin) - range.begin - this.length / 2);
+    if (end <= range.begin || begin >= range.end)
+      this.pan((end <= range.begin ? end : begin) - range.begin - this.length / 2);
     this.#scrollTo(lane);
     fill(this.details, describeSegment(trace, this.selected), describeArrowsIn(trace, this.selected));
     this.redraw();
@@ -186,7 +212,10 @@ class Timeline {
   moveAcross(step) {
     const { trace, selected } = this;
     const time = selected?.time ?? this.range.begin;
-    const lanes = selected && step < 0 ? trace.lanes.slice(0, selected.lane.row).reverse() : trace.lanes.slice((selected?.lane.row ?? -1) + 1);
+    const lanes =
+      selected && step < 0
+        ? trace.lanes.slice(0, selected.lane.row).reverse()
+        : trace.lanes.slice((selected?.lane.row ?? -1) + 1);
     const lane = lanes.find(({ count }) => count > 0);
     if (lane) this.select({ lane, segment: Math.min(trace.segmentFrom(lane, time), lane.last - 1), time });
   }

@@ -26,7 +26,11 @@ function efficiencyCard({ efficiency, threads, wall_s, time }) {
     el("td", el(share < GOOD_EFFICIENCY ? "b.notable" : "b", percent(share)), stackedBar([["work", share]], 1));
   const levels = "mpi_parallel" in efficiency ? { "": "Whole", mpi_: "= MPI", openmp_: "× OpenMP" } : { "": "" };
   const row = ([prefix, title]) =>
-    el("tr", title && el("th", { scope: "row" }, title) || null, FACTORS.map(([name]) => meter(efficiency[prefix + name])));
+    el(
+      "tr",
+      title ? el("th", { scope: "row" }, title) : null,
+      FACTORS.map(([name]) => meter(efficiency[prefix + name])),
+    );
   const titles = FACTORS.map(([, title, help]) => el("th", { scope: "col", title: help }, title));
   const factors = el(
     "table.factors",
@@ -34,29 +38,43 @@ function efficiencyCard({ efficiency, threads, wall_s, time }) {
     el("thead", el("tr", "mpi_" in levels && el("td"), titles)),
     el("tbody", Object.entries(levels).map(row)),
   );
+  const excess = largest(Object.values(efficiency)) >= 1.005;
   const words = `of the threads' time was useful work: ${duration(time.useful)} of ${duration(threads * wall_s)}`;
-  return card("Efficiency", null, el("p.headline", el("b", percent(efficiency.parallel)), ` ${words}`), factors);
+  return card(
+    "Efficiency",
+    null,
+    el("p.headline", el("b", percent(efficiency.parallel)), ` ${words}`),
+    factors,
+    excess && el("p.muted.status", "An OpenMP factor is the whole over MPI's, so it can exceed 100%."),
+  );
 }
 
 function timeCard({ time, wait_states, threads, wall_s }) {
   const whole = threads * wall_s;
   const classes = Object.entries(time).map(([name, seconds]) => {
     const [paint, title] = TIME_CLASSES[name] ?? ["application", titled(name)];
-    return { paint, title, seconds };
+    // Less than a tick of any clock is only rounding.
+    return { paint, title, seconds: seconds < 1e-9 ? 0 : seconds };
   });
   const entry = ({ paint, title, seconds }) =>
     el(
       seconds > 0 ? "li" : "li.muted",
       el("span", swatch(paint), title),
       el("span.muted", duration(seconds)),
-      el("b", percent(seconds / whole)),
+      el("b", percent(seconds / whole || 0)),
     );
   const waits = Object.entries(wait_states).filter(([, seconds]) => seconds > 0);
   const waitTexts = waits.map(([name, seconds]) => `${titled(name).toLowerCase()} ${duration(seconds)}`);
   return card(
     "Where the time went",
     `${plural(threads, "thread")} × ${duration(wall_s)}`,
-    el("div.whole-time", stackedBar(classes.map(({ paint, seconds }) => [paint, seconds]), whole)),
+    el(
+      "div.whole-time",
+      stackedBar(
+        classes.map(({ paint, seconds }) => [paint, seconds]),
+        whole,
+      ),
+    ),
     el("ul.time-classes", classes.map(entry)),
     waits.length > 0 && el("p.muted.status", `Within MPI: ${waitTexts.join(" · ")}`),
   );
@@ -65,7 +83,9 @@ function timeCard({ time, wait_states, threads, wall_s }) {
 async function findingsCard(profile) {
   const { findings, notes } = profile.advice;
   const texts = await sourceTexts();
-  const items = findings.map((finding, rank) => el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)));
+  const items = findings.map((finding, rank) =>
+    el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)),
+  );
   return card(
     "Findings",
     "Ranked by the thread time that each loses.",
@@ -79,19 +99,35 @@ function findingItem(profile, finding, texts, open) {
   const share = finding.lost_s == null ? null : finding.lost_s / (threads * wall_s);
   const heading = el(
     "summary",
-    el("span.price", el("b", duration(finding.lost_s)), el("span.muted", percent(share)), stackedBar([["blocked", share]], 1)),
-    el("span", el("b", titled(finding.code)), " ", finding.message),
+    el(
+      "span.price",
+      el("b", duration(finding.lost_s)),
+      el("span.muted", percent(share)),
+      stackedBar([["blocked", share]], 1),
+    ),
+    el("span", el("b", `${titled(finding.code)}.`), " ", finding.message),
     el("span.place.muted", placeOf(finding)),
   );
   const region = profile.visited.find(({ id, file }) => id === finding.region && file === (finding.file ?? ""));
-  const links = [profile.hasSource(finding) && profile.sourceLink(finding), region && viewLinks(region)];
-  const words = el(
-    "div",
-    el("ul.evidence", finding.evidence.map((text) => el("li", text))),
-    el("p.fix", el("b", "Change: "), finding.fix),
-    el("p.links", links),
+  const href = profile.sourceAddress(finding);
+  const links = [href && el("a", { href }, "source"), region && viewLinks(region)];
+  const words = el("div", findingWords(finding), el("p.links", links));
+  return el(
+    "details",
+    { open },
+    heading,
+    el("div.finding-body", words, excerpt(profile, finding, texts.get(finding.file))),
   );
-  return el("details", { open }, heading, el("div.finding-body", words, excerpt(profile, finding, texts.get(finding.file))));
+}
+
+function findingWords({ evidence, fix }) {
+  return [
+    el(
+      "ul.evidence",
+      evidence.map((text) => el("li", text)),
+    ),
+    el("p", el("b", "Change: "), fix),
+  ];
 }
 
 function excerpt(profile, { file, line, end_line }, lines) {
@@ -106,8 +142,8 @@ function excerpt(profile, { file, line, end_line }, lines) {
 
 function findingNote(finding) {
   const price = finding.lost_s != null && ` loses ${duration(finding.lost_s)}`;
-  const heading = el("summary", el("b", titled(finding.code), price), " ", finding.message);
-  return el("details.finding-note", heading, el("p", el("b", "Change: "), finding.fix));
+  const heading = el("summary", el("b", titled(finding.code), price, "."), " ", finding.message);
+  return el("details.finding-note", heading, findingWords(finding));
 }
 
 function criticalPathCard(profile) {
@@ -117,15 +153,28 @@ function criticalPathCard(profile) {
   const regionOf = (step) => byId.get(step.region)?.find(({ file }) => !step.file || file === step.file);
   const length = (step) => {
     const region = regionOf(step);
-    return el("div", stackedBar([[region ? paintOf(region) : "application", step.seconds]], longest), percent(step.seconds / whole));
+    return el(
+      "div",
+      stackedBar([[region ? paintOf(region) : "application", step.seconds]], longest),
+      percent(step.seconds / whole),
+    );
   };
   const columns = [
     { title: "Region", kind: "name", cell: (step) => el("b", step.label ?? "outside any region") },
     { title: "Source", kind: "name", cell: (step) => regionOf(step) && profile.regionLink(regionOf(step)) },
     { title: "Share", kind: "share", cell: length },
     numberColumn("On the path", (step) => step.seconds, duration),
-    numberColumn("Above the mean", (step) => step.imbalance_s, duration, "How far that exceeds its mean over the threads"),
+    numberColumn(
+      "Above the mean",
+      (step) => step.imbalance_s,
+      duration,
+      "How far that exceeds its mean over the threads",
+    ),
   ];
   const table = sortableTable({ label: "Critical path", columns, rows: steps, sortedBy: "On the path", atOnce: 6 });
-  return card("Critical path", "The chain of work that sets the wall time. Only what is on it can shorten the run.", table.element);
+  return card(
+    "Critical path",
+    "The chain of work that sets the wall time. Only what is on it can shorten the run.",
+    table.element,
+  );
 }

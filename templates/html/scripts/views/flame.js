@@ -12,7 +12,16 @@ function flameTree(profile) {
   const frames = Array.from(paths.region, (_, path) => {
     const region = profile.regionAt(path);
     const [self, wait] = [paths.work_ns[path] / 1e9, paths.wait_ns[path] / 1e9];
-    return { path, region, self, wait, label: region.label, paint: paintOf(region), seconds: self + wait, children: [] };
+    return {
+      path,
+      region,
+      self,
+      wait,
+      label: region.label,
+      paint: paintOf(region),
+      seconds: self + wait,
+      children: [],
+    };
   });
   // A parent comes before its children.
   for (const frame of frames.toReversed()) {
@@ -51,7 +60,11 @@ function flameView(profile) {
       onclick: () => zoomTo(frame),
       onpointermove: (event) => showTooltip(event, [el("b", fullName(frame)), el("div", figures)]),
     };
-    const element = el(`button.frame.paint-${frame.paint}`, attributes, el("span", el("b", frame.label), ` ${placeOf(frame.region ?? {})} · ${duration(frame.seconds)}`));
+    const element = el(
+      `button.frame.paint-${frame.paint}`,
+      attributes,
+      el("span", el("b", frame.label), ` ${placeOf(frame.region ?? {})} · ${duration(frame.seconds)}`),
+    );
     buttons.set(frame, element);
   }
 
@@ -61,7 +74,7 @@ function flameView(profile) {
     for (let frame = top.parent; frame; frame = frame.parent) above.push(frame);
     above.reverse().forEach((frame, depth) => place(frame, depth, 0, 1));
     let deepest = 0;
-    for (const pending = [[top, above.length, 0, 1]]; pending.length; ) {
+    for (const pending = [[top, above.length, 0, 1]]; pending.length;) {
       let [frame, depth, left, width] = pending.pop();
       place(frame, depth, left, width);
       deepest = Math.max(deepest, depth);
@@ -85,7 +98,8 @@ function flameView(profile) {
   }
 
   function markSought() {
-    for (const [frame, element] of buttons) element.classList.toggle("dimmed", !fullName(frame).toLowerCase().includes(sought));
+    for (const [frame, element] of buttons)
+      element.classList.toggle("dimmed", !fullName(frame).toLowerCase().includes(sought));
   }
 
   const sibling = (step) => selected.parent?.children[selected.parent.children.indexOf(selected) + step];
@@ -98,8 +112,17 @@ function flameView(profile) {
     s: () => profile.goToSource(selected.path),
   });
   zoomTo(root);
-  const toolbar = el("div.toolbar", searchBox("Find a region", (words) => markSought((sought = words))), paintLegend(profile));
-  const hints = keyHints([["← ↑ ↓ →", "move"], ["Enter", "or click: zoom"], ["Esc", "show all"], ["S", "source"]]);
+  const toolbar = el(
+    "div.toolbar",
+    searchBox("Find a region", (words) => markSought((sought = words))),
+    paintLegend(profile),
+  );
+  const hints = keyHints([
+    ["← ↑ ↓ →", "move"],
+    ["Enter", "or click: zoom"],
+    ["Esc", "show all"],
+    ["S", "source"],
+  ]);
   const lead = "A frame's width is the thread time in it and below it. The order says nothing about when.";
   return { element: card("Flame graph", lead, toolbar, graph, hints, details) };
 }
@@ -124,7 +147,17 @@ function frameDetails(profile, frame, share, zoomTo) {
     frame.region && ["Visits", count(visits(frame))],
     untimed && ["Not timed", count(untimed)],
   ]);
-  const title = el("p", frame.path !== NO_PATH && profile.pathLinks(frame.path), !frame.region && el("b", ` ${frame.label}`));
-  const inside = sortableTable({ label: "Inside it", columns, rows: frame.children, sortedBy: "With all below", atOnce: 20 });
+  const title = el(
+    "p",
+    frame.path !== NO_PATH && profile.pathLinks(frame.path),
+    !frame.region && el("b", ` ${frame.label}`),
+  );
+  const inside = sortableTable({
+    label: "Inside it",
+    columns,
+    rows: frame.children,
+    sortedBy: "With all below",
+    atOnce: 20,
+  });
   return [el("div.details", title, figures), frame.children.length > 0 && inside.element];
 }

@@ -19,12 +19,19 @@ async function messagesView(profile) {
     numberColumn("Mean size", (pair) => Math.round(pair.bytes / pair.messages), byteSize),
   ];
   const pairs = sortableTable({ label: "Pairs of ranks", columns, rows: traffic.pairs, sortedBy: "Bytes", atOnce: 16 });
-  const listed = traffic.pair_count > traffic.pairs.length ? `The ${traffic.pairs.length} heaviest of ${count(traffic.pair_count)}.` : null;
+  const listed =
+    traffic.pair_count > traffic.pairs.length
+      ? `The ${traffic.pairs.length} heaviest of ${count(traffic.pair_count)}.`
+      : null;
   const lead = "Point-to-point and one-sided traffic. Collectives are not in it.";
   return {
     element: [
       traffic.pair_count
-        ? el("div.columns", card("Message matrix", lead, messageMatrix(traffic)), card("Pairs of ranks", listed, pairs.element))
+        ? el(
+            "div.columns",
+            card("Message matrix", lead, messageMatrix(traffic)),
+            card("Pairs of ranks", listed, pairs.element),
+          )
         : card("Message matrix", "No rank sent to another, other than in collectives."),
       card("MPI calls", "Each links to the innermost measured region around it.", callTable(profile, traffic.calls)),
     ],
@@ -38,7 +45,12 @@ function callTable(profile, calls) {
   const label = (call) => profile.regionAt(call.path).label;
   const columns = [
     { title: "Call", value: label, cell: (call) => el("b", label(call)) },
-    { title: "In", kind: "name", value: (call) => placeOf(around(call) ?? {}) || null, cell: (call) => place(around(call)) },
+    {
+      title: "In",
+      kind: "name",
+      value: (call) => placeOf(around(call) ?? {}) || null,
+      cell: (call) => place(around(call)),
+    },
     {
       title: "Time",
       kind: "share",
@@ -54,12 +66,19 @@ function callTable(profile, calls) {
 
 function messageMatrix(traffic) {
   const { side } = traffic;
-  const canvas = el("canvas.matrix", { tabindex: 0, role: "application", "aria-label": "Message matrix; the arrow keys move" });
+  const canvas = el("canvas.matrix", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Message matrix; the arrow keys move",
+  });
   canvas.style.maxWidth = `${Math.min(MATRIX_GUTTER + side * WIDEST_CELL, WIDEST_MATRIX)}px`;
   const [scaleKey, readout] = [el("div.scale"), el("p.readout", { "aria-live": "polite" })];
   const heaviest = traffic.pairs[0];
   let measure = "bytes";
-  let cursor = { row: Math.floor(heaviest.sender / traffic.block), column: Math.floor(heaviest.receiver / traffic.block) };
+  let cursor = {
+    row: Math.floor(heaviest.sender / traffic.block),
+    column: Math.floor(heaviest.receiver / traffic.block),
+  };
 
   function ranksAt(index) {
     const [first, last] = [index * traffic.block, Math.min((index + 1) * traffic.block, traffic.ranks) - 1];
@@ -68,20 +87,30 @@ function messageMatrix(traffic) {
 
   function describe({ row, column }) {
     const at = row * side + column;
-    const amounts = traffic.messages[at] ? `${byteSize(traffic.bytes[at])} in ${plural(traffic.messages[at], "message")}` : "nothing";
+    const amounts = traffic.messages[at]
+      ? `${byteSize(traffic.bytes[at])} in ${plural(traffic.messages[at], "message")}`
+      : "nothing";
     return [`From ${ranksAt(row)} to ${ranksAt(column)}: `, el("b", amounts)];
   }
 
   function draw() {
     const scale = matrixScale(traffic, measure);
     drawMatrix(canvas, traffic, scale, cursor);
-    fill(scaleKey, scale.format(scale.least), el("i"), scale.format(scale.most), scale.isLogarithmic && " (logarithmic)");
+    fill(
+      scaleKey,
+      scale.format(scale.least),
+      el("i"),
+      scale.format(scale.most),
+      scale.isLogarithmic && " (logarithmic)",
+    );
     fill(readout, describe(cursor));
   }
 
   function cellAt(event) {
     const { x, y } = pointIn(canvas, event);
-    const [column, row] = [x, y].map((offset) => Math.floor(((offset - MATRIX_GUTTER) / (canvas.clientWidth - MATRIX_GUTTER)) * side));
+    const [column, row] = [x, y].map((offset) =>
+      Math.floor(((offset - MATRIX_GUTTER) / (canvas.clientWidth - MATRIX_GUTTER)) * side),
+    );
     return Math.min(row, column) >= 0 && Math.max(row, column) < side ? { row, column } : null;
   }
 
@@ -92,7 +121,14 @@ function messageMatrix(traffic) {
   canvas.addEventListener("pointerleave", hideTooltip);
   canvas.addEventListener("click", (event) => draw((cursor = cellAt(event) ?? cursor)));
   keepDrawn(canvas, draw);
-  const choice = chooser("Show", [["bytes", "Bytes"], ["messages", "Messages"]], (chosen) => draw((measure = chosen)));
+  const choice = chooser(
+    "Show",
+    [
+      ["bytes", "Bytes"],
+      ["messages", "Messages"],
+    ],
+    (chosen) => draw((measure = chosen)),
+  );
   return [el("div.toolbar", choice.element, scaleKey), canvas, readout];
 }
 
@@ -103,7 +139,14 @@ function matrixScale(traffic, measure) {
   const isLogarithmic = most > smallest * WIDEST_LINEAR_SCALE;
   const share = (value) => (isLogarithmic ? Math.log(value / smallest) / Math.log(most / smallest) : value / most || 0);
   const format = measure === "bytes" ? byteSize : count;
-  return { values, most, least: isLogarithmic ? smallest : 0, isLogarithmic, format, share: (value) => Math.max(share(value), 0) };
+  return {
+    values,
+    most,
+    least: isLogarithmic ? smallest : 0,
+    isLogarithmic,
+    format,
+    share: (value) => Math.max(share(value), 0),
+  };
 }
 
 function drawMatrix(canvas, traffic, scale, cursor) {
@@ -111,7 +154,12 @@ function drawMatrix(canvas, traffic, scale, cursor) {
   const { side } = traffic;
   const size = (canvas.clientWidth - MATRIX_GUTTER) / side;
   const edge = (index) => MATRIX_GUTTER + Math.round(index * size);
-  const box = (row, column, gap) => [edge(column), edge(row), edge(column + 1) - edge(column) - gap, edge(row + 1) - edge(row) - gap];
+  const box = (row, column, gap) => [
+    edge(column),
+    edge(row),
+    edge(column + 1) - edge(column) - gap,
+    edge(row + 1) - edge(row) - gap,
+  ];
   const [low, middle, high] = RAMP.map(channels);
   context.textAlign = "center";
   traffic.messages.forEach((messages, at) => {

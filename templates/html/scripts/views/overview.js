@@ -31,7 +31,10 @@ function warnings(profile) {
     run.open.map(leftOpen),
     rest(run.open_count, run.open),
   );
-  return list.children.length > 0 && el("details.notice", { open: list.children.length <= NOTES_UNFOLDED }, el("summary", title), list);
+  return (
+    list.children.length > 0 &&
+    el("details.notice", { open: list.children.length <= NOTES_UNFOLDED }, el("summary", title), list)
+  );
 }
 
 // The timeline is the largest block, so the rest of the view does not wait for it.

@@ -15,7 +15,13 @@ async function regionsView(profile) {
 
 function paintLegend(profile) {
   const used = new Set(["wait", ...profile.visited.map(paintOf)]);
-  const names = { work: "OpenMP", application: "Function or user region", offload: "Offload", mpi: "MPI", wait: "Waiting" };
+  const names = {
+    work: "OpenMP",
+    application: "Function or user region",
+    offload: "Offload",
+    mpi: "MPI",
+    wait: "Waiting",
+  };
   return legend(Object.entries(names).filter(([paint]) => used.has(paint)));
 }
 
@@ -25,18 +31,27 @@ function regionTable(profile, bars, rows, isBrief) {
   const time = (title, name, help) => numberColumn(title, (region) => timeOf(region, name), duration, help);
   const columns = [
     { title: "Region", kind: "name", value: (region) => region.label, cell: regionCell },
-    { title: "Source", kind: "name", value: (region) => placeOf(region) || null, cell: (region) => profile.regionLink(region) },
+    {
+      title: "Source",
+      kind: "name",
+      value: (region) => placeOf(region) || null,
+      cell: (region) => profile.regionLink(region),
+    },
     {
       title: "Self + wait",
       kind: "share",
       help: "Its share of the time in all regions",
       value: (region) => region.own_s,
-      cell: (region) => el("div", stackedBar(ownParts(region), longest), percent(region.own_s / profile.ownSeconds || 0)),
+      cell: (region) =>
+        el("div", stackedBar(ownParts(region), longest), percent(region.own_s / profile.ownSeconds || 0)),
     },
     numberColumn("Visits", (region) => region.visits, count, "Entries, counted on each thread"),
     time("Total", "inclusive_s", "Time in the region, with all that is inside it"),
     time("Self", "exclusive_s", "Total less nested regions and waiting"),
-    { ...numberColumn("Wait", waitOf, duration, "Blocked in the region itself; a dash where that is not known"), cell: waitText },
+    {
+      ...numberColumn("Wait", waitOf, duration, "Blocked in the region itself; a dash where that is not known"),
+      cell: waitText,
+    },
     !isBrief && time("Longest", "max_s", "The longest visit on any thread"),
     {
       title: "Imbalance",
@@ -47,7 +62,11 @@ function regionTable(profile, bars, rows, isBrief) {
     },
     { title: "Threads", cell: (region) => spark(region, barsOf(bars.place, region.index)) },
     ...(isBrief ? [] : metrics).map((name) =>
-      numberColumn(metricTitle(name), (region) => region.metrics[name], (amount) => metricAmount(name, amount)),
+      numberColumn(
+        metricTitle(name),
+        (region) => region.metrics[name],
+        (amount) => metricAmount(name, amount),
+      ),
     ),
   ];
   return sortableTable({ label: "Regions", columns: columns.filter(Boolean), rows, sortedBy: "Self + wait" });
@@ -55,7 +74,13 @@ function regionTable(profile, bars, rows, isBrief) {
 
 function regionCell(region) {
   const inFunction = region.function && region.function !== region.label && el("span.muted", ` ${region.function}`);
-  return el("span", { title: `${region.label} ${region.function}` }, el("b", region.label), caveats(region), inFunction);
+  return el(
+    "span",
+    { title: `${region.label} ${region.function}` },
+    el("b", region.label),
+    caveats(region),
+    inFunction,
+  );
 }
 
 // A small bar for each thread. Too many are shown as a ranking, from the busiest to the idlest.
@@ -63,7 +88,10 @@ function spark(region, bars) {
   const busy = (bar) => bar.work + bar.other + bar.mpi;
   if (bars.length > SPARK_BARS) {
     const ranked = bars.toSorted((a, b) => busy(b) - busy(a));
-    bars = Array.from({ length: SPARK_BARS }, (_, at) => ranked[Math.round((at * (ranked.length - 1)) / (SPARK_BARS - 1))]);
+    bars = Array.from(
+      { length: SPARK_BARS },
+      (_, at) => ranked[Math.round((at * (ranked.length - 1)) / (SPARK_BARS - 1))],
+    );
   }
   const tallest = largest(bars, (bar) => bar.total);
   const piece = (paint, time) => el(`i.paint-${paint}`, { style: { height: cssShare(time / tallest) } });

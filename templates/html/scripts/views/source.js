@@ -9,7 +9,10 @@ async function sourceTexts() {
 }
 
 function codeOf(pieces) {
-  return el("code", pieces.map((piece) => (piece[0] === "p" ? piece.slice(1) : el(`span.code-${piece[0]}`, piece.slice(1)))));
+  return el(
+    "code",
+    pieces.map((piece) => (piece[0] === "p" ? piece.slice(1) : el(`span.code-${piece[0]}`, piece.slice(1)))),
+  );
 }
 
 async function sourceView(profile) {
@@ -20,7 +23,7 @@ async function sourceView(profile) {
       "a",
       { href: `#source/${index}`, title: file.name },
       el("span.spread", el("span.place", file.name), el("span.muted", duration(file.own_s))),
-      stackedBar([[file.shown ? "work" : "flush", file.own_s]], heaviest),
+      stackedBar([[file.path ? "work" : "flush", file.own_s]], heaviest),
     ),
   );
   const pane = el("div.pane");
@@ -30,12 +33,15 @@ async function sourceView(profile) {
     shownFile = file;
     regions = profile.visited.filter((region) => region.file === file.name && region.line > 0);
     const remark = file.remark && notice(el("span.place", file.name), ` ${file.remark}.`);
-    if (file.shown) return fill(pane, remark, listing(profile, file, texts.get(file.name), regions));
+    if (file.path) return fill(pane, remark, listing(profile, file, texts.get(file.name), regions));
     return block("bars").then((bars) => fill(pane, remark, regionTable(profile, bars, regions, true).element));
   }
 
   function mark(line) {
-    const last = largest(regions.filter((region) => region.line === line), (region) => region.end_line);
+    const last = largest(
+      regions.filter((region) => region.line === line),
+      (region) => region.end_line,
+    );
     for (const row of pane.querySelectorAll(".marked")) row.classList.remove("marked");
     const rows = [...pane.querySelectorAll(".line")].slice(line - 1, Math.max(line, last));
     for (const row of rows) row.classList.add("marked");
@@ -58,7 +64,10 @@ async function sourceView(profile) {
 
 function listing(profile, file, lines, regions) {
   const regionsAt = Map.groupBy(regions, (region) => region.line);
-  const findingsAt = Map.groupBy(profile.advice.findings.filter((each) => each.file === file.name), (each) => each.line);
+  const findingsAt = Map.groupBy(
+    profile.advice.findings.filter((each) => each.file === file.name),
+    (each) => each.line,
+  );
   const longest = largest(regionsAt.values(), (here) => sum(here, (region) => region.own_s));
   const inside = new Uint8Array(lines.length + 1);
   for (const region of regions) inside.fill(1, region.line, Math.max(region.end_line, region.line) + 1);
@@ -67,7 +76,10 @@ function listing(profile, file, lines, regions) {
     const here = regionsAt.get(number) ?? [];
     const line = el("div.line", margin(here, longest), el("span.line-number", `${number}`), codeOf(lines[number - 1]));
     line.classList.toggle("inside", inside[number] === 1);
-    const notes = [here.map((region) => regionNote(profile, region)), (findingsAt.get(number) ?? []).map(findingNote)].flat();
+    const notes = [
+      here.map((region) => regionNote(profile, region)),
+      (findingsAt.get(number) ?? []).map(findingNote),
+    ].flat();
     return [line, notes.length > 0 && el("div.notes", notes)];
   }
 
@@ -78,7 +90,12 @@ function listing(profile, file, lines, regions) {
     parts.push(el("div.part", { style: { containIntrinsicHeight: `auto ${length * LINE_HEIGHT}px` } }, rows));
   }
   const titles = el("span.margin", el("span", "Self"), el("span", "Wait"));
-  const heading = el("div.listing-head", titles, el("span.line-number"), el("h2.place", file.name));
+  const heading = el(
+    "div.listing-head",
+    titles,
+    el("span.line-number"),
+    el("div.spread", el("h2.place", file.name), el("span.place.muted", file.path)),
+  );
   return el("div.listing", { tabindex: 0, role: "region", "aria-label": file.name }, heading, parts);
 }
 

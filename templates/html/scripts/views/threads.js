@@ -32,7 +32,14 @@ async function threadsView(profile) {
   const groupings = await block("bars");
   let [region, grouping] = [undefined, groupings.place];
   const subject = regionChooser(profile, "In", "The whole run", "threads");
-  const rows = chooser("Rows", [["place", "By rank"], ["number", "By thread number"]], (name) => draw((grouping = groupings[name])));
+  const rows = chooser(
+    "Rows",
+    [
+      ["place", "By rank"],
+      ["number", "By thread number"],
+    ],
+    (name) => draw((grouping = groupings[name])),
+  );
   const body = el("div");
 
   function draw() {
@@ -82,18 +89,37 @@ function threadBars(profile, region, bars) {
   const range = ({ least, most }) =>
     el("span.range", { style: { left: cssShare(least / whole), width: cssShare((most - least) / whole) } });
   const picture = (bar) =>
-    el("div", stackedBar(parts.map(({ name, paint }) => [paint, bar[name]]), whole), bar.most > bar.least && range(bar));
+    el(
+      "div",
+      stackedBar(
+        parts.map(({ name, paint }) => [paint, bar[name]]),
+        whole,
+      ),
+      bar.most > bar.least && range(bar),
+    );
   const columns = [
     { title: isFolded ? "Threads" : "Thread", value: (bar) => bar.label, cell: (bar) => bar.label },
     { title: `0 to ${duration(whole)}`, kind: "wide", cell: picture },
     ...parts.map(({ name, title }) => numberColumn(title, (bar) => bar[name], duration)),
-    isFolded && numberColumn("Busiest", (bar) => bar.most, duration, "The most time that one thread neither waited nor was in MPI"),
+    isFolded &&
+      numberColumn(
+        "Busiest",
+        (bar) => bar.most,
+        duration,
+        "The most time that one thread neither waited nor was in MPI",
+      ),
   ];
-  const { element } = sortableTable({ label: "Threads", columns: columns.filter(Boolean), rows: bars, atOnce: Infinity });
+  const { element } = sortableTable({
+    label: "Threads",
+    columns: columns.filter(Boolean),
+    rows: bars,
+    atOnce: Infinity,
+  });
   element.classList.toggle("dense", bars.length > 24);
   return [
     legend([...parts.map(({ paint, title }) => [paint, title]), ...(region ? [] : [["idle", "Idle"]])]),
-    isFolded && el("p.muted", "A bar is the mean of its threads. The bracket spans their work, from the idlest to the busiest."),
+    isFolded &&
+      el("p.muted", "A bar is the mean of its threads. The bracket spans their work, from the idlest to the busiest."),
     region && !region.wait_measured && el("p.muted", "Not all waiting was measured here; the rest is part of self."),
     element,
   ];

@@ -3,7 +3,9 @@
 async function timelineView(profile) {
   if (!hasBlock("timeline")) {
     const command = el("code.command", "opari-py run --trace -- COMMAND");
-    return { element: card("Timeline", null, el("p", "This run has no trace. The same build records one with ", command)) };
+    return {
+      element: card("Timeline", null, el("p", "This run has no trace. The same build records one with ", command)),
+    };
   }
   const trace = await loadTrace(profile);
   const timeline = new Timeline(trace);
@@ -14,8 +16,17 @@ async function timelineView(profile) {
   const hasArrows = trace.messages.total + trace.launches.total > 0;
   const toolbar = el(
     "div.toolbar",
-    el("div.group", button("Zoom in", () => timeline.zoom(2)), button("Zoom out", () => timeline.zoom(1 / 2)), button("Show all", () => timeline.showAll())),
-    el("div.group", button("Taller", () => timeline.resizeLanes(1)), button("Shorter", () => timeline.resizeLanes(-1))),
+    el(
+      "div.group",
+      button("Zoom in", () => timeline.zoom(2)),
+      button("Zoom out", () => timeline.zoom(1 / 2)),
+      button("Show all", () => timeline.showAll()),
+    ),
+    el(
+      "div.group",
+      button("Taller", () => timeline.resizeLanes(1)),
+      button("Shorter", () => timeline.resizeLanes(-1)),
+    ),
     highlight.element,
     hasArrows && el("label.control", el("input", { type: "checkbox", checked: true, onchange }), "Arrows"),
   );
@@ -29,9 +40,23 @@ async function timelineView(profile) {
     ["Esc", "show all"],
     ["Enter", "source"],
   ]);
-  const caveat = [trace.isPart && notice("This timeline holds a part of the trace; the other views cover the whole run."), trace.damage.map((text) => notice(text))];
+  const caveat = [
+    trace.isPart && notice("This timeline holds a part of the trace; the other views cover the whole run."),
+    trace.damage.map((text) => notice(text)),
+  ];
   return {
-    element: [caveat, card("Timeline", timeline.readout, toolbar, timeline.element, el("div.spread", activityLegend(trace, true), hints), timeline.details, timeline.status)],
+    element: [
+      caveat,
+      card(
+        "Timeline",
+        timeline.readout,
+        toolbar,
+        timeline.element,
+        el("div.spread", activityLegend(trace, true), hints),
+        timeline.details,
+        timeline.status,
+      ),
+    ],
     show(index) {
       const region = profile.regions[index];
       highlight.choose(region);
