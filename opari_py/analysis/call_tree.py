@@ -115,18 +115,25 @@ class CallTree:
         A profile has no order, so this is the first barrier further down in the same function, or else the one that
         closes the construct around.
         """
-        for outer in self.above(path) if self.team[path] != NO_PARENT else ():
+        return self._next(path, BARRIERS) if self.team[path] != NO_PARENT else NO_PARENT
+
+    def next_wait(self, path: int) -> int:
+        """Likewise, where deferred work that `path` began is waited for."""
+        return self._next(path, (*BARRIERS, Part.TASK_WAIT))
+
+    def _next(self, path: int, parts: tuple[Part, ...]) -> int:
+        for outer in (*self.above(path), NO_PARENT):
             here = self.region(path)
             later = [
                 (region.line, sibling)
                 for sibling in self.children[outer]
-                if self.parts[sibling] in BARRIERS and self.parts[sibling] is not Part.TEAM
+                if self.parts[sibling] in parts and self.parts[sibling] is not Part.TEAM
                 if (region := self.region(sibling)).line > here.line
                 and (region.file, region.function) == (here.file, here.function)
             ]
             if later:
                 return min(later)[1]
-            if self.parts[outer] in BARRIERS:
+            if self.parts[outer] in parts:
                 return outer
             path = outer
         return NO_PARENT

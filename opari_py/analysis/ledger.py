@@ -33,8 +33,10 @@ class Ledger:
         self.threads_of = np.bincount(self.sums.process_of, minlength=len(run.processes))
 
         work_s, wait_s = self.sums.work_s.copy(), self.sums.wait_s.copy()
+        self._charge_devices(work_s, wait_s)
         self._charge_tiny_tasks(work_s, wait_s)
         self._charge_regions(work_s, wait_s)
+        self._without_idle = self.seconds.copy()
         nodes, outside_s = run.nodes, outside_regions_s(run)
         useful = ratio(self.seconds[Cause.WORK], self.sums.work_s)[nodes.path] * (nodes.exclusive_s - nodes.forking_s)
         self.useful_by_thread = sum_by(nodes.thread, useful, len(run.threads)) + outside_s
@@ -54,15 +56,25 @@ class Ledger:
 
     def width(self, cause: Cause) -> Seconds:
         """By path, the thread-seconds that a second of MPI or device wait costs, with the threads that idle for it."""
-        own = self.sums.work_s + self.sums.wait_s
-        own = np.where(self.tree.where(Part.DEVICE_DATA), self._transfers_s(self.sums.work_s), own)
-        return np.maximum(ratio(self.seconds[cause], own), 1)
-
-    def _transfers_s(self, work_s: Seconds) -> Seconds:
-        return np.minimum(self.sums.metric("transfer_ns") / 1e9, work_s) * self.tree.where(Part.DEVICE_DATA)
+        return np.maximum(ratio(self.seconds[cause], self._without_idle[cause]), 1)
 
     def _by_process(self, by_node: Seconds | Flags) -> Seconds:
         return sum_by(self.sums.process_of[self.run.nodes.thread], by_node, len(self.run.processes))
+
+    def _charge_devices(self, work_s: Seconds, wait_s: Seconds) -> None:
+        """What is spent on a device outside its own constructs: a data region's copies, and waits for deferred work."""
+        tree = self.tree
+        transfers_s, kernels_s = (self.sums.metric(name) / 1e9 for name in ("transfer_ns", "kernel_ns"))
+        self.seconds[Cause.DEVICE] = np.minimum(transfers_s, work_s) * tree.where(Part.DEVICE_DATA)
+        work_s -= self.seconds[Cause.DEVICE]
+        for path in tree.paths(Part.DEVICE):
+            if "nowait" in tree.region(path).flags and (waiter := tree.next_wait(path)) != NO_PARENT:
+                # Without the device's figures, all of a taskwait is taken to be for it.
+                unknown_s = wait_s[waiter] * (tree.parts[waiter] is Part.TASK_WAIT)
+                known_s = (transfers_s[path] + kernels_s[path]) * self.sums.team_size(waiter)
+                taken = min(known_s or unknown_s, wait_s[waiter])
+                wait_s[waiter] -= taken
+                self.seconds[Cause.DEVICE, waiter] += taken
 
     def _charge_tiny_tasks(self, work_s: Seconds, wait_s: Seconds) -> None:
         """Making and fetching tasks has no probe. It is the time of the regions under which they ran."""
@@ -88,10 +100,8 @@ class Ledger:
 
     def _charge_regions(self, work_s: Seconds, wait_s: Seconds) -> None:
         tree, every = self.tree, np.arange(self.tree.size)
-        transfers_s = self._transfers_s(work_s)
-        self.seconds[Cause.DEVICE] += transfers_s
         self.seconds[Cause.FORK_JOIN] += self.sums.starting_s
-        self.seconds[[_WORK_IS.get(part, Cause.WORK) for part in tree.parts], every] += work_s - transfers_s
+        self.seconds[[_WORK_IS.get(part, Cause.WORK) for part in tree.parts], every] += work_s
         waits = [_WAIT_IS.get(part, Cause.TASK_WAIT) for part in tree.parts]
         self.seconds[waits, every] += wait_s * ~tree.where(*BARRIERS)
         for cause, path, seconds in explain_barriers(self.sums, wait_s):
@@ -125,16 +135,16 @@ class Ledger:
 
         by_path = sum_by(path, claims, tree.size)
         by_path[NO_PARENT] = (granted * others * main_outside_s).sum()
-        for_transfers_s = by_path * ratio(self._transfers_s(self.sums.work_s), self.sums.work_s)
+        for_device_s = by_path * ratio(self.seconds[Cause.DEVICE], self.sums.work_s + self.sums.wait_s)
+        for_device_s *= ~tree.where(*TEAMS)
         causes = {
             Part.MPI: Cause.MPI,
-            Part.DEVICE: Cause.DEVICE,
             Part.TEAM: Cause.SMALL_TEAM,
             Part.UNSEEN_TEAM: Cause.UNSEEN_WORK,
         }
-        self.seconds[Cause.DEVICE] += for_transfers_s
+        self.seconds[Cause.DEVICE] += for_device_s
         self.seconds[[causes.get(part, Cause.SERIAL) for part in tree.parts], range(tree.size)] += (
-            by_path - for_transfers_s
+            by_path - for_device_s
         )
         self.seconds[Cause.ABSENT, NO_PARENT] += np.maximum(idle_s - granted * claimed_s, 0).sum()
         not_running_s = self.threads_of * (run.wall_s - life_s)

@@ -1,7 +1,11 @@
 """Each fault is found at its line and priced within 15% of what the program measured; its twin has no finding."""
 
+from pathlib import Path
+from platform import machine
+
 import pytest
 from pytest import approx
+from support import need, opari_py, sh
 
 THREAD_FAULTS = {
     "uneven_loop": ("load-imbalance", "imbalance"),
@@ -114,3 +118,35 @@ def test_the_same_faults_under_clang(build, tmp_path, patiently):
             assert advice["findings"][0]["lost_s"] == approx(lost_s, rel=0.15)
 
         patiently(check)
+
+
+@pytest.fixture(scope="module")
+def transfers(build):
+    need("clang-19")
+    libraries = Path(sh("clang-19", "-print-resource-dir", cwd=".").stdout.strip()).parents[1]
+    return build("transfers.c", "clang-19", f"-fopenmp-targets={machine()}-pc-linux-gnu", f"-Wl,-rpath,{libraries}")
+
+
+def test_data_that_is_copied_again_and_again(transfers, tmp_path, patiently):
+    def faulty():
+        lost_s, advice = transfers.advice("./app", "faulty", folder=tmp_path)
+        finding = only_finding(advice, "repeated-transfer", lost_s)
+        assert finding["line"] == transfers.line("kernel")
+        assert "41 visits; each copies 8.39M bytes to the device and 8.39M back" in finding["evidence"][0]
+        assert advice["time"]["device_wait"] > finding["lost_s"]
+
+    patiently(faulty)
+    # The source shows the same fault, and that makes one finding of both.
+    done = opari_py("advise", tmp_path / "run", "--source", ".", "--no-remarks", cwd=transfers.source.parent)
+    assert done.stdout.count("repeated-transfer") == 1
+    assert transfers.advice("./app", "healthy", folder=tmp_path)[1]["findings"] == []
+
+
+def test_a_taskwait_for_a_deferred_kernel_is_device_wait(transfers, tmp_path, patiently):
+    def check():
+        waited_s, advice = transfers.advice("./app", "deferred", folder=tmp_path, OPARI_PY_TRACE=1)
+        assert advice["findings"] == []
+        assert advice["time"]["device_wait"] > 0.85 * waited_s
+        assert advice["critical_path"][0]["label"] == "taskwait"
+
+    patiently(check)

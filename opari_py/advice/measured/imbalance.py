@@ -59,10 +59,10 @@ def _fix(loss: Loss, busy: list[float], is_steady: bool, visit_s: float) -> str:
     if not {"for", "do"} & set(words):
         return "Divide the work before this barrier evenly, as with a worksharing loop and schedule(dynamic)."
     if not is_steady:
-        noise = "Pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
+        noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
         if visit_s < _SHORT_VISIT_S:
-            return f"{noise} If the next loop does not need this one's results, let it start early with nowait."
-        return f"If the iterations' cost varies, use schedule(dynamic) or schedule(guided). If not: {noise}"
+            return f"Add nowait if the next loop does not need this one's results. Against jitter, {noise}"
+        return f"If the iterations' cost varies, use schedule(dynamic) or schedule(guided). If not, {noise}"
     steps = [later - earlier for earlier, later in pairwise(busy)]
     is_slope = len(busy) > 2 and (min(steps) > 0 or max(steps) < 0)
     fix = (

@@ -62,7 +62,7 @@ def _slow_waking(wake_s: float) -> str:
 def _barriers(facts: Facts) -> Iterator[Finding]:
     sums = facts.ledger.sums
     for loss in facts.losses(Cause.BARRIER):
-        executions, each_s = loss.sum(sums.executions), loss.seconds / max(loss.sum(sums.visits), 1)
+        executions, visits = loss.sum(sums.executions), max(loss.sum(sums.visits), 1)
         if executions < _FREQUENT or loss.seconds < NOTABLE * loss.sum(sums.inclusive_s):
             continue
         fix = (
@@ -75,8 +75,8 @@ def _barriers(facts: Facts) -> Iterator[Finding]:
             loss.place,
             loss.seconds,
             "The team meets at this barrier very often, with little work in between.",
-            fix + _slow_waking(each_s),
-            (f"{count(executions)} executions; each costs a thread {duration(each_s)}",),
+            fix + _slow_waking(loss.seconds / visits),
+            (f"{count(executions)} executions; a thread waits {duration(loss.sum(sums.wait_s) / visits)} at each",),
         )
 
 

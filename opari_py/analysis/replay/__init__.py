@@ -14,7 +14,7 @@ from opari_py.analysis.replay.team_links import TeamLinks
 from opari_py.analysis.replay.wait_states import Waits, wait_states
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement import trace
-from opari_py.measurement.events import Batch
+from opari_py.measurement.events import Batch, Kind
 
 Progress = Callable[[int, int], None]
 
@@ -43,10 +43,15 @@ def replay(tree: CallTree, progress: Progress | None = None) -> Replay:
             yield batch
 
     mpi, teams, serial = MpiEvents(tree), TeamLinks(tree), SerialCode(tree)
+    # A stream that only reports a device's work is no thread's own.
+    of_threads: set[int] = set()
     for number in range(len(run.streams)):
         for batch in read(number):
+            if number not in of_threads and not (batch.kind <= Kind.COUNT).any():
+                continue
+            of_threads.add(number)
             for collector in (mpi, teams, serial):
                 collector.add(number, batch)
     waits = wait_states(tree, mpi)
     links = Links.concatenate([*teams.links(), Links(waits.stream, waits.until_s, waits.cause)])
-    return Replay(waits, critical_path(tree, links, read), serial.seconds(), tuple(problems))
+    return Replay(waits, critical_path(tree, links, sorted(of_threads) or [0], read), serial.seconds(), tuple(problems))

@@ -32,9 +32,12 @@ class CriticalPath:
     by_thread: Seconds
 
 
-def critical_path(tree: CallTree, links: Links, read: Callable[[int], Iterable[Batch]]) -> CriticalPath:
+def critical_path(
+    tree: CallTree, links: Links, candidates: list[int], read: Callable[[int], Iterable[Batch]]
+) -> CriticalPath:
+    """It ends on the one of the `candidates` that is the main thread of the last process to end."""
     run = tree.run
-    streams, bounds_s = _legs(run, links)
+    streams, bounds_s = _legs(run, links, candidates)
     by_path, lengths = np.zeros(tree.size), np.diff(bounds_s)
     order = np.argsort(streams, kind="stable")
     for legs in np.split(order, np.flatnonzero(np.diff(streams[order])) + 1):
@@ -54,10 +57,10 @@ def critical_path(tree: CallTree, links: Links, read: Callable[[int], Iterable[B
     return CriticalPath(by_path, np.bincount(threads, lengths, len(run.threads)).astype(np.float64))
 
 
-def _legs(run: Run, links: Links) -> tuple[Indices, Seconds]:
+def _legs(run: Run, links: Links, candidates: list[int]) -> tuple[Indices, Seconds]:
     """The streams that the path runs on, in order, and the moments between them, with the run's start and end."""
     threads = [run.threads[stream.thread] for stream in run.streams]
-    final = max(range(len(threads)), key=lambda at: (run.processes[threads[at].process].end_s, threads[at].is_main))
+    final = max(candidates, key=lambda at: (run.processes[threads[at].process].end_s, threads[at].is_main))
     # Complex numbers sort by their real part first, so one search finds a stream's latest link before a moment.
     places = links.stream + 1j * links.time_s
     order = np.argsort(places, kind="stable")

@@ -1,4 +1,4 @@
-/* Usage: transfers faulty|healthy. Prints how much longer the kernels took than with their data in place. */
+/* Usage: transfers faulty|healthy|deferred. Prints how long the host waited for the device without need. */
 #include "clock.h"
 #include <stdlib.h>
 
@@ -20,6 +20,14 @@ int main(int argc, char **argv) {
     if (argc > 1 && !strcmp(argv[1], "faulty")) {
         kernels(field, 1); /* starts the device */
         lost = kernels(field, ROUNDS);
+    } else if (argc > 1 && !strcmp(argv[1], "deferred")) {
+        kernels(field, 1);
+        const double start = now();
+#pragma omp target nowait
+        for (volatile int i = 0; i < 100000000; i++)
+            continue;
+#pragma omp taskwait
+        return printf("%f\n", now() - start) < 0;
     } else {
 #pragma omp target data map(tofrom : field[0 : SIZE])
         kernels(field, ROUNDS);
