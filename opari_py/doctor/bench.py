@@ -64,17 +64,15 @@ class Bench:
         folder = Path(self.compiler[0]).resolve().parent.parent / "lib"
         return (f"-L{folder}", f"-Wl,-rpath,{folder}")
 
-    def first_that_works(self, trial: str, choices: Iterable[tuple[str, ...]], **settings: str) -> Outcome:
+    def first_that_works(self, trial: str, choices: Iterable[tuple[str, ...]]) -> Outcome:
         """The outcome with the first flags that give a run, or else with the last."""
         outcome = Outcome((), complaint="no flag for it is known")
         for flags in choices:
-            if (outcome := self.attempt(trial, flags, **settings)).run:
+            if (outcome := self.attempt(trial, flags)).run:
                 break
         return outcome
 
-    def attempt(
-        self, trial: str, flags: tuple[str, ...], compiler: list[str] | None = None, **settings: str
-    ) -> Outcome:
+    def attempt(self, trial: str, flags: tuple[str, ...], compiler: list[str] | None = None) -> Outcome:
         """Builds a trial through the wrapper, in the compiler's language, and runs it."""
         compiler = compiler or self.compiler
         name = os.path.basename(compiler[0])
@@ -82,7 +80,7 @@ class Bench:
         shutil.copy(_TRIALS / f"{trial}{suffix.replace('pp', '')}", self.folder / f"{trial}{suffix}")
         wrap = [sys.executable, "-P", "-m", "opari_py", "wrap"]
         built = self._call([*wrap, *compiler, f"{trial}{suffix}", *flags, "-o", trial], OPARI_PY_FALLBACK="0")
-        return Outcome(flags, complaint=_complaint(built)) if built.returncode else self.run(trial, flags, **settings)
+        return Outcome(flags, complaint=_complaint(built)) if built.returncode else self.run(trial, flags)
 
     def run(self, trial: str, flags: tuple[str, ...] = (), **settings: str) -> Outcome:
         self._runs += 1

@@ -11,8 +11,11 @@ from opari_py.toolchain.command import Command
 
 # What the trial maps each way.
 _BYTES = 8000
-_GET_DEVICE = "give the compiler's offloading flags after its name, such as --offload-arch=sm_90"
-_GET_OMPT = "use LLVM (Debian: clang-19 libomp-19-dev), whose library reports kernels and copies"
+_GET_DEVICE = (
+    "give the compiler's offloading flags after its name, such as --offload-arch=sm_90; "
+    "Debian's clang-N needs clang-tools-N for them"
+)
+_GET_OMPT = "use LLVM (Debian: clang-19 clang-tools-19 libomp-19-dev), whose library reports kernels and copies"
 _TIMINGS = {
     "blocking": ("each launch and copy is timed on the host, since it runs before the call returns", ""),
     "waited": (
@@ -27,7 +30,9 @@ def examine(bench: Bench) -> Iterator[Verdict]:
         return
     outcome = _offload(bench, bench.openmp_flags)
     if outcome.run is None:
-        yield Verdict("Offloading", False, f"the trial failed: {outcome.complaint}", _GET_DEVICE)
+        yield Verdict(
+            "Offloading", False, f"a target directive does not build or run: {outcome.complaint}", _GET_DEVICE
+        )
     elif device := next(iter(devices_of(outcome.run.processes[0]).values()), None):
         yield _figures(outcome.run, f"to '{device.type}' with {' '.join(outcome.flags)}")
         found, remedy = _TIMINGS.get(device.timing, ("kernels and copies are timed by the device", ""))

@@ -7,6 +7,9 @@ from opari_py.doctor.bench import Bench, Outcome, Verdict
 
 TOOL = "ompt_listener.so"
 _VERSIONS = {
+    199710: "1.0",
+    199911: "1.1",
+    200011: "2.0",
     200505: "2.5",
     200805: "3.0",
     201107: "3.1",
@@ -33,7 +36,7 @@ def examine(bench: Bench) -> Iterator[Verdict]:
         return
     bench.openmp_flags = outcome.flags
     date = int(outcome.said("version")[0])
-    version = next((name for since, name in reversed(_VERSIONS.items()) if since <= date), "before 2.5")
+    version = next((name for since, name in reversed(_VERSIONS.items()) if since <= date), "unknown")
     yield Verdict("OpenMP", True, f"version {version} ({date}) with {' '.join(outcome.flags)}; probes work")
     yield _callbacks(bench.run("parallel", OMP_TOOL_LIBRARIES=bench.build_listener(TOOL, "-shared")))
 

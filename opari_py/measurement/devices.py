@@ -10,7 +10,8 @@ import numpy as np
 from opari_py.measurement.model import Flags, Indices, Process, Values
 
 SLOTS = 1024
-HOST = SLOTS - 1
+# The last two slots are no numbers.
+_WORDS = {SLOTS - 1: "host", SLOTS - 2: "unknown"}
 NO_QUEUE, DEFAULT_QUEUE, LAST_QUEUE = -1, -2, 1024
 METRICS = (
     "launches",
@@ -47,8 +48,12 @@ def split_key(key: int) -> tuple[int, int]:
     return device, (NO_QUEUE, DEFAULT_QUEUE)[code] if code in (0, 1) else code - 2
 
 
+def shown_device(device: int) -> int | str:
+    return _WORDS.get(device, device)
+
+
 def device_name(device: int) -> str:
-    return "host device" if device == HOST else f"device {device}"
+    return f"{_WORDS[device]} device" if device in _WORDS else f"device {device}"
 
 
 def queue_name(queue: int) -> str:

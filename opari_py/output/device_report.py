@@ -15,10 +15,10 @@ FIELDS = ("rank", "process", "device", "queue")
 
 
 def fields(run: Run, row: DeviceRow) -> dict[str, Any]:
-    """`device` is a number or `host`; `queue` is a number, `default` or None."""
+    """`device` is a number, `host` or `unknown`; `queue` is a number, `default` or None."""
     process = run.processes[row.process]
     queue = {devices.NO_QUEUE: None, devices.DEFAULT_QUEUE: "default"}.get(row.queue, row.queue)
-    device = "host" if row.device == devices.HOST else row.device
+    device = devices.shown_device(row.device)
     return dict(zip(FIELDS, (process.rank, process.number, device, queue), strict=True))
 
 

@@ -10,7 +10,7 @@ from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
 from opari_py.analysis.totals import Figures, shown_name
 from opari_py.analysis.views import VIEWS, Row, by_region
-from opari_py.measurement.devices import HOST, devices_of
+from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.output import device_report
 
@@ -80,7 +80,7 @@ def _device_entries(run: Run) -> Iterator[dict[str, Any]]:
             yield {
                 "rank": process.rank,
                 "process": process.number,
-                "device": "host" if number == HOST else number,
+                "device": shown_device(number),
             } | about
 
 

@@ -12,6 +12,7 @@
 /* A metric's key is the device plus DEVICE_SLOTS times the code of the queue; see measurement/devices.py. */
 #define DEVICE_SLOTS 1024
 #define HOST_DEVICE (DEVICE_SLOTS - 1)
+#define UNKNOWN_DEVICE (DEVICE_SLOTS - 2)
 #define NO_QUEUE (-1)
 #define DEFAULT_QUEUE (-2)
 /* Stands for itself and all above, so that a queue for each iteration cannot fill the profile. */

@@ -10,7 +10,7 @@ __attribute__((visibility("hidden"), used)) const char opari_py_devices_anchor =
 
 int opd_device(int number)
 {
-    return number >= 0 && number < HOST_DEVICE ? number : HOST_DEVICE;
+    return number >= 0 && number < UNKNOWN_DEVICE ? number : UNKNOWN_DEVICE;
 }
 
 /* Once for each device that is used, and again in a forked child. */

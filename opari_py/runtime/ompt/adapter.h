@@ -22,6 +22,7 @@ bool opo_defer(ToolData *task, int flags, const void *return_address);
 /* tracing.c */
 void opo_listen_to_devices(void);
 bool opo_is_device(int number);
+int opo_only_device(void);
 Timing opo_timing(const Work *work);
 void opo_flush_devices(void);
 

@@ -137,7 +137,7 @@ static Visit *begin_operation(const void *return_address)
         Origin origin = opy_origin(&offload);
         if (offload == OFFLOAD_NONE || (offload == OFFLOAD_DATA_SCOPE && hears_targets))
             origin = opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
-        push_visit(origin, 0)->is_deferred = true; /* nothing says when it has ended */
+        push_visit(origin, opo_only_device())->is_deferred = true; /* nothing says when it has ended */
         visits.is_lone = true;
     }
     return visits.unrecorded ? NULL : visits.current;

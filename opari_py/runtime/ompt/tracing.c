@@ -37,15 +37,22 @@ typedef struct {
 } Device;
 
 static Device *devices[DEVICE_SLOTS];
+static int device_count, latest_device;
 
 static Device *device_at(int number)
 {
-    return opd_device(number) == number ? LOAD(devices[number]) : NULL;
+    return opd_device(number) != UNKNOWN_DEVICE ? LOAD(devices[number]) : NULL;
 }
 
 bool opo_is_device(int number)
 {
     return device_at(number) != NULL;
+}
+
+/* A launch does not name its device. */
+int opo_only_device(void)
+{
+    return LOAD(device_count) == 1 ? LOAD(latest_device) : UNKNOWN_DEVICE;
 }
 
 /* The tightest of a few tries, in case one is interrupted. */
@@ -189,7 +196,7 @@ static bool finishes_before_returning(const char *type)
 static void on_device_initialize(int number, const char *type, void *handle, Lookup lookup, const char *documentation)
 {
     (void)documentation;
-    Device *device = opd_device(number) == number ? opy_allocate(sizeof *device) : NULL;
+    Device *device = opd_device(number) != UNKNOWN_DEVICE ? opy_allocate(sizeof *device) : NULL;
     if (!device)
         return;
     Saved saved = opy_save();
@@ -198,6 +205,8 @@ static void on_device_initialize(int number, const char *type, void *handle, Loo
     snprintf(device->type, sizeof device->type, "%s", type ? type : "");
     device->blocks = finishes_before_returning(device->type);
     STORE(devices[number], device);
+    STORE(latest_device, number);
+    __atomic_add_fetch(&device_count, 1, __ATOMIC_RELEASE);
     if (lookup)
         start_tracing(device, lookup);
     opy_restore(saved);

@@ -1,0 +1,30 @@
+import json
+
+from accelerators.offloading import need_offloading
+from support import need, opari_py, write
+
+
+def test_gcc_as_mpis_fortran_compiler(tmp_path):
+    need("mpif90")
+    checks = json.loads(opari_py("doctor", "mpif90", "--format", "json", cwd=tmp_path).stdout)["checks"]
+    found = {check["subject"]: check for check in checks}
+    works = {subject: found[subject]["works"] for subject in ("OpenMP", "OMPT", "Offloading", "OpenACC", "MPI")}
+    assert works == {"OpenMP": True, "OMPT": False, "Offloading": False, "OpenACC": True, "MPI": True}
+    assert "clang-19" in found["OMPT"]["remedy"]
+    assert "compute_construct" in found["OpenACC events"]["found"]
+    assert "cpu_time" in found["Software counters"]["found"]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_clang_as_text(tmp_path):
+    need_offloading()
+    printed = " ".join(opari_py("doctor", cwd=tmp_path, CC="clang-19", OPARI_PY_OUT="mine").stdout.split())
+    for said in ("OpenMP yes version 5.1", "target_submit_emi", "bytes are exact", "Device tracing no", "OpenACC no"):
+        assert said in printed
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_compiler_that_is_missing_or_broken(tmp_path):
+    assert "cannot find the compiler 'no-such-cc'" in opari_py("doctor", "no-such-cc", cwd=tmp_path, status=2).stderr
+    write(tmp_path / "cc", "#!/bin/sh\necho 'error: no licence' >&2\nexit 1\n").chmod(0o755)
+    assert "no licence" in opari_py("doctor", "./cc", cwd=tmp_path, status=2).stderr
