@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from report.generated import LOOP, STEP, Profile, ocean
+from report.generated import LOOP, STEP, Profile, described, ocean
 from support import need, opari_py, write
 
 from opari_py.measurement import load
@@ -172,6 +172,14 @@ def test_the_cheapest_regions_go_without_bars(monkeypatch, tmp_path):
     run = load(ocean().save(tmp_path).parent)
     subjects = bars.groupings(run)["place"]["subject"]
     assert [run.regions[index].label for index in subjects[2:]] == ["step", "parallel for", "parallel for"]
+
+
+def test_frames_too_narrow_to_see_stand_together(visit, tmp_path):
+    profile = Profile().visit(0, [STEP], work=5, nested=5)
+    for line in range(100, 1100):
+        profile.visit(0, [STEP, described("critical", line)], work=0.005)
+    opari_py("report", profile.save(tmp_path / "run").parent, "-o", "page.html", cwd=tmp_path)
+    assert visit(tmp_path / "page.html", "flame").text("div.frame") == "1,000 narrower · 5.00 s · 50%"
 
 
 def test_the_matrix_takes_many_ranks_in_blocks(hybrid, monkeypatch):

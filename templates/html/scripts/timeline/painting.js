@@ -5,8 +5,12 @@
 // In CSS pixels. A thinner band has no room for a stack, and mixes the colours.
 const THINNEST_STACK = 7;
 const HATCH_PERIOD = 6;
-const HATCH_SLOPES = { wait: 1, copy: -1 };
 const TICK_SPACING = 110;
+// As in colours.css.
+const HATCHES = {
+  wait: { slope: 1, towards: [255, 255, 255], by: 0.45 },
+  copy: { slope: -1, towards: [0, 0, 0], by: 0.2 },
+};
 
 function pixelOf([red, green, blue]) {
   return (255 << 24) | (blue << 16) | (green << 8) | red;
@@ -18,12 +22,11 @@ class Painter {
     this.image = this.context.createImageData(canvas.width, canvas.height);
     this.pixels = new Int32Array(this.image.data.buffer);
     this.idle = channels("idle");
-    this.paints = [...trace.activities, "dimmed"].map((name) => ({
-      shade: channels(name),
-      plain: pixelOf(channels(name)),
-      stripe: pixelOf(mixed(channels(name), [255, 255, 255], name in HATCH_SLOPES ? 0.45 : 0)),
-      slope: HATCH_SLOPES[name] ?? 0,
-    }));
+    this.paints = [...trace.activities, "dimmed"].map((name) => {
+      const shade = channels(name);
+      const { slope = 0, towards = shade, by = 0 } = HATCHES[name] ?? {};
+      return { shade, slope, plain: pixelOf(shade), stripe: pixelOf(mixed(shade, towards, by)) };
+    });
   }
 
   // `top` and `bottom` are rows of the screen's pixels, and may lie outside the canvas.

@@ -41,6 +41,14 @@ function flameTree(profile) {
   return root;
 }
 
+// Those too narrow to see stand together, since a gap would pass for the parent's own time.
+function visibleChildren(frame, least) {
+  const wide = frame.children.filter(({ seconds }) => seconds > 0 && seconds >= least);
+  const narrow = frame.children.slice(wide.length);
+  const rest = { count: narrow.length, seconds: sum(narrow, (child) => child.seconds), children: [] };
+  return rest.seconds > 0 && rest.seconds >= least ? [...wide, rest] : wide;
+}
+
 function flameView(profile) {
   const root = flameTree(profile);
   const graph = el("div.flame", { role: "group", "aria-label": "Flame graph", onpointerleave: hideTooltip });
@@ -52,11 +60,14 @@ function flameView(profile) {
 
   function place(frame, depth, left, width) {
     const figures = `${duration(frame.seconds)} · ${share(frame)}`;
+    const style = { top: `${depth * FRAME_HEIGHT}px`, left: cssShare(left), width: cssShare(width) };
+    if (frame.count)
+      return graph.append(el("div.frame.dimmed", { style }, el("span", `${count(frame.count)} narrower · ${figures}`)));
     const attributes = {
       type: "button",
       tabindex: -1,
       "aria-label": `${fullName(frame)}, ${figures}`,
-      style: { top: `${depth * FRAME_HEIGHT}px`, left: cssShare(left), width: cssShare(width) },
+      style,
       onclick: () => zoomTo(frame),
       onpointermove: (event) => showTooltip(event, [el("b", fullName(frame)), el("div", figures)]),
     };
@@ -65,11 +76,12 @@ function flameView(profile) {
       attributes,
       el("span", el("b", frame.label), ` ${placeOf(frame.region ?? {})} · ${duration(frame.seconds)}`),
     );
-    buttons.set(frame, element);
+    buttons.set(frame, graph.appendChild(element));
   }
 
   function zoomTo(top) {
     buttons.clear();
+    fill(graph);
     const above = [];
     for (let frame = top.parent; frame; frame = frame.parent) above.push(frame);
     above.reverse().forEach((frame, depth) => place(frame, depth, 0, 1));
@@ -78,13 +90,12 @@ function flameView(profile) {
       let [frame, depth, left, width] = pending.pop();
       place(frame, depth, left, width);
       deepest = Math.max(deepest, depth);
-      for (const child of frame.children) {
-        const childWidth = child.seconds / top.seconds;
-        if (childWidth >= NARROWEST_FRAME) pending.push([child, depth + 1, left, childWidth]);
-        left += childWidth;
+      for (const child of visibleChildren(frame, top.seconds * NARROWEST_FRAME)) {
+        pending.push([child, depth + 1, left, child.seconds / top.seconds]);
+        left += child.seconds / top.seconds;
       }
     }
-    fill(graph, [...buttons.values()]).style.height = `${(deepest + 1) * FRAME_HEIGHT}px`;
+    graph.style.height = `${(deepest + 1) * FRAME_HEIGHT}px`;
     markSought();
     select(top);
   }
