@@ -79,10 +79,9 @@ static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, 
 {
     (void)parallel, (void)task, (void)count;
     if (endpoint & SCOPE_BEGIN) {
-        /* LLVM gives a taskloop an address of its own, but the right one to the taskgroup around it. */
-        const Mark *outer = oph_innermost();
-        if (kind == WORK_TASKLOOP && oph_is_in_library(return_address) && outer && outer->key == SYNC_REGION_TASKGROUP)
-            return_address = outer->address;
+        /* LLVM gives a taskloop an address in its own code. */
+        if (kind == WORK_TASKLOOP && oph_is_in_library(return_address))
+            return_address = oph_caller_of_library();
         Mark mark = {MARK_WORK, .key = (uint64_t)kind, .id = oph_region(return_address, work_construct(kind), "")};
         oph_open(mark.id, FRAME_PLAIN, false, true);
         oph_push(mark);
@@ -119,7 +118,7 @@ static int barrier_kind(int kind, const void *return_address)
 
 static void begin_sync(int kind, const void *return_address)
 {
-    Mark mark = {MARK_SYNC, .key = (uint64_t)kind, .address = return_address};
+    Mark mark = {MARK_SYNC, .key = (uint64_t)kind};
     const Mark *member = oph_find(MARK_MEMBER, ANY_KEY);
     uint64_t team = member && !oph_is_sealed() ? member->id : 0;
     switch (kind) {

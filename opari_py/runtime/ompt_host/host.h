@@ -14,7 +14,7 @@ typedef enum { MARK_MEMBER, MARK_TASK, MARK_TEAM, MARK_WORK, MARK_SYNC, MARK_MUT
 typedef struct {
     MarkKind kind;
     uint64_t key, id; /* id is 0 if it is not measured */
-    const void *address; /* of its code; for a task, the task that it interrupted */
+    const void *address; /* a team's code, or the task that a task has interrupted */
     bool seals;          /* nothing inside it is measured */
 } Mark;
 
@@ -23,6 +23,7 @@ typedef struct {
 /* marks.c */
 void oph_find_library(const void *address);
 bool oph_is_in_library(const void *address);
+const void *oph_caller_of_library(void);
 bool oph_is_sealed(void);
 uint64_t oph_region(const void *return_address, const char *construct, const char *flags);
 void oph_push(Mark mark);

@@ -2,10 +2,12 @@
 #include "../core/frames.h"
 #include "host.h"
 
+#include <execinfo.h>
 #include <link.h>
 #include <stdlib.h>
 
 #define FIRST_MARKS 32
+#define LIBRARY_FRAMES 8
 
 static __thread struct {
     Mark *marks;
@@ -42,6 +44,20 @@ void oph_find_library(const void *address)
 bool oph_is_in_library(const void *address)
 {
     return (uintptr_t)address - library.start < library.size;
+}
+
+/* From within a callback. Null if it is not found. */
+const void *oph_caller_of_library(void)
+{
+    void *addresses[LIBRARY_FRAMES];
+    Saved saved = opy_save();
+    int count = backtrace(addresses, LIBRARY_FRAMES);
+    opy_restore(saved);
+    for (int i = 1; i < count; i++) {
+        if (oph_is_in_library(addresses[i - 1]) && !oph_is_in_library(addresses[i]))
+            return addresses[i];
+    }
+    return NULL;
 }
 
 /* Another copy of the runtime means probes, which would measure each construct a second time. */
