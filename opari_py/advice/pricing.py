@@ -60,11 +60,13 @@ class Prices:
             lost_s = self.running_s[paths].sum()
         else:
             lost_s = self.ledger.of(*suggestion.causes)[paths].sum()
-        return self._priced(suggestion.finding, paths, float(lost_s))
+        priced = self._priced(suggestion.finding, paths, float(lost_s))
+        # A lock costs more than its waiting: it also keeps a loop from being vectorised.
+        return replace(priced, is_bound=False) if Cause.LOCK in suggestion.causes else priced
 
     def remark(self, remark: Placed) -> Finding:
         finding = remark.finding
-        paths = self._paths(remark.kernels or [finding.place] if finding.place else [])
+        paths = self._paths(remark.costs_at or [finding.place] if finding.place else [])
         if finding.code == "OMP150":
             return self._priced(finding, paths, float(self.ledger.of(Cause.FORK_JOIN)[paths].sum()))
         return self._priced(finding, paths, 0.0 if finding.is_done else float(self.running_s[paths].sum()))

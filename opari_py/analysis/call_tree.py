@@ -106,8 +106,8 @@ class CallTree:
             yield path
 
     def source_of(self, path: int) -> Region | None:
-        """The innermost region on a path that has a line."""
-        return next((region for region in reversed(self.run.regions_along(path)) if region.line), None)
+        """The innermost region on a path that has a place in the source."""
+        return next((region for region in reversed(self.run.regions_along(path)) if region.file), None)
 
     def next_barrier(self, path: int) -> int:
         """Where a thread that is held up in `path` keeps its team waiting; NO_PARENT outside a team.

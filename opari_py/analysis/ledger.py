@@ -26,6 +26,7 @@ class Ledger:
         self.tree = CallTree(run)
         self.sums = PathSums(self.tree)
         self.total_s = len(run.threads) * run.wall_s
+        self.visit_cost_s = float(np.median([process.visit_cost_s for process in run.processes]))
         self.has_mpi = Part.MPI in self.tree.parts
         self.seconds = np.zeros((len(Cause), self.tree.size))
         # For each path of tiny tasks, the mean of their work.
@@ -34,6 +35,7 @@ class Ledger:
 
         work_s, wait_s = self.sums.work_s.copy(), self.sums.wait_s.copy()
         self._charge_devices(work_s, wait_s)
+        self._charge_throttled(work_s, wait_s)
         self._charge_tiny_tasks(work_s, wait_s)
         self._charge_regions(work_s, wait_s)
         self._without_idle = self.seconds.copy()
@@ -75,6 +77,18 @@ class Ledger:
                 taken = min(known_s or unknown_s, wait_s[waiter])
                 wait_s[waiter] -= taken
                 self.seconds[Cause.DEVICE, waiter] += taken
+
+    def _charge_throttled(self, work_s: Seconds, wait_s: Seconds) -> None:
+        """A lock's visits that were only counted lie in the work around it. They cost what the timed ones did."""
+        tree, sums = self.tree, self.sums
+        for path in tree.paths(Part.LOCK, Part.ATOMIC):
+            if 0 < (timed := sums.timed_visits[path]) < sums.visits[path]:
+                # Of a timed visit's two probes, one falls within it.
+                each_s = (wait_s if tree.parts[path] is Part.LOCK else work_s)[path] / timed - self.visit_cost_s / 2
+                around = self.run.paths[path].parent
+                taken = np.clip(each_s * (sums.visits[path] - timed), 0, max(work_s[around], 0))
+                work_s[around] -= taken
+                self.seconds[Cause.LOCK, path] += taken
 
     def _charge_tiny_tasks(self, work_s: Seconds, wait_s: Seconds) -> None:
         """Making and fetching tasks has no probe. It is the time of the regions under which they ran."""

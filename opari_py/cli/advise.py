@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 from rich.console import Console
@@ -41,6 +42,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     show_default=True,
     help="Pass over a loss below this share of the run.",
 )
+@click.option("--no-trace", is_flag=True, help="Go by the profile alone, as for a very large trace.")
 @click.option("--no-remarks", is_flag=True, help="Do not ask clang for its remarks.")
 @click.option("--compile-commands", type=click.Path(dir_okay=False), help="The compile_commands.json to use.")
 @click.option("--flags", default="", callback=_words, help="More flags for clang, such as '-Iinclude -DN=8'.")
@@ -52,6 +54,7 @@ def command(
     top: int,
     all_findings: bool,
     min_share: float,
+    no_trace: bool,
     no_remarks: bool,
     compile_commands: str | None,
     flags: list[str],
@@ -63,7 +66,7 @@ def command(
     if patch:
         _print_patch(sources or (".",))
     if not sources:
-        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share), []
+        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share, no_trace), []
     else:
         from opari_py.advice import remarks, source
         from opari_py.advice.pricing import has_measured
@@ -71,7 +74,10 @@ def command(
 
         examined, loaded = source.examine(sources), measurement.load(run, progress=with_progress) if run else _newest()
         is_used = run or (loaded and has_measured(loaded, [each.name for each in examined.files]))
-        advice, roots = _of_run(loaded, min_share) if loaded and is_used else Advice(None, ()), [examined.root]
+        advice, roots = (
+            _of_run(loaded, min_share, no_trace) if loaded and is_used else Advice(None, ()),
+            [examined.root],
+        )
         with progress_bar("Compiling") as progress:
             found = remarks.Remarks() if no_remarks else remarks.gather(examined, compile_commands, flags, progress)
         advice = with_sources(advice, examined, found)
@@ -89,10 +95,10 @@ def _newest() -> Run | None:
     return None
 
 
-def _of_run(run: Run, min_share: float) -> Advice:
+def _of_run(run: Run, min_share: float, no_trace: bool) -> Advice:
     show_problems(run)
     with progress_bar("Reading the trace") as progress:
-        return advise(run, least_percent=min_share, progress=progress)
+        return advise(replace(run, streams=()) if no_trace else run, least_percent=min_share, progress=progress)
 
 
 def _print_patch(sources: tuple[str, ...]) -> None:

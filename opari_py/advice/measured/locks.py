@@ -26,26 +26,25 @@ _LONG_FIX = "Move all that touches no shared data out of it, and give unrelated 
 
 def find(facts: Facts) -> Iterator[Finding]:
     ledger, sums = facts.ledger, facts.ledger.sums
-    probe_s = max(process.visit_cost_s for process in ledger.run.processes)
     for loss in facts.losses(Cause.LOCK):
         visits, timed = loss.sum(sums.visits), max(loss.sum(sums.timed_visits), 1)
-        if loss.seconds < _ABOVE_PROBES * probe_s * timed or ledger.threads_of.max() < 2:
+        if loss.seconds < _ABOVE_PROBES * ledger.visit_cost_s * timed or ledger.threads_of.max() < 2:
             continue
         construct = loss.region.construct
         held_s = (loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s)) / timed
-        evidence = [f"{count(visits)} visits, each blocked for {duration(loss.seconds / timed)}"]
+        evidence = [f"{count(visits)} visits, each blocked for {duration(loss.seconds / max(visits, 1))}"]
         if construct in ("critical", "ordered"):
             evidence[0] += f" and then inside for {duration(held_s)}"
         if timed < visits:
-            evidence.append(f"it was throttled: the price covers only the {count(timed)} visits that were timed")
+            evidence.append(f"it was throttled: the price is scaled up from the {count(timed)} visits that were timed")
         if (behind_s := loss.sum(ledger.of(Cause.BEHIND_LOCK))) > 0.1 * loss.seconds:
             evidence.append(f"those that got through first wait another {duration(behind_s)} at the next barrier")
-        is_short = (held_s if construct == "critical" else loss.seconds / timed) < _SHORT_HOLD_S
+        is_short = (held_s if construct == "critical" else loss.seconds / max(visits, 1)) < _SHORT_HOLD_S
         general = _SHORT_FIX if is_short else _LONG_FIX.format("names" if construct == "critical" else "locks")
         message = (
             "Threads compete for the same memory here."
             if part_of(loss.region) is Part.ATOMIC
-            else "Threads queue here, and pass one at a time."
+            else "Threads pass here one at a time" + (", and very often." if is_short else ", and the others queue.")
         )
         yield Finding(
             "lock-contention", loss.place, loss.seconds, message, _FIXES.get(construct, general), tuple(evidence)

@@ -11,6 +11,7 @@ from functools import cache
 
 from opari_py.advice.model import Finding, Place
 from opari_py.advice.remarks import clang
+from opari_py.advice.remarks.callers import Callers
 from opari_py.advice.remarks.clang import CompileError, Remark
 from opari_py.advice.remarks.compile_commands import Command, find_database, read_database
 from opari_py.advice.remarks.explanations import explain
@@ -25,6 +26,7 @@ from opari_py.toolchain.options import SUFFIXES
 _OFFLOADS = re.compile(rb"omp\b[^\n]*\btarget\b")
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _INCLUDE = re.compile(rb"""#\s*include\s*["<](?:[^">\n]*/)?([^">/\n]+)""")
+_MERGED_AT = re.compile(r":(\d+):\d+")
 _TEXTS_SHOWN = 3
 _SPMD = "OMP120"
 _DEDUPLICATED = "OMP170"
@@ -33,10 +35,10 @@ _FOLDED = "OMP180"
 
 @dataclass(frozen=True, slots=True)
 class Placed:
-    """`kernels` are the target directives whose code the remark was made in."""
+    """`costs_at` are the kernels whose code the remark was made in, or the regions that merging would save."""
 
     finding: Finding
-    kernels: tuple[Place, ...]
+    costs_at: tuple[Place, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +127,7 @@ def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[P
             groups[remark.code, remark.file, remark.line].append((unit, remark))
         elif remark.kernel_line:
             groups[remark.code, unit, remark.kernel_line].append((unit, replace(remark, column=0)))
+    callers = cache(lambda: Callers(source for source in examined.files if source.language == kinds.C))
     lines_of = cache(lambda path: _contents(path).split(b"\n"))
     for (code, file, line), remarks in groups.items():
         explanation = explain(code, remarks[0][1].text)
@@ -142,4 +145,9 @@ def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[P
             is_done=explanation.is_done,
         )
         kernels = {(os.path.relpath(unit, root), each.kernel_line) for unit, each in remarks if each.kernel_line}
-        yield Placed(finding, tuple(Place(name, at, at) for name, at in sorted(kernels)))
+        merged = (at for _, each in remarks for at in _MERGED_AT.findall(each.text) if code == "OMP150")
+        kernels |= {(os.path.relpath(file, root), int(at)) for at in merged}
+        places = {Place(name, at, at) for name, at in kernels}
+        if any(each.on_device and not each.kernel_line for _, each in remarks):
+            places |= callers().kernels_of(os.path.relpath(file, root), line)
+        yield Placed(finding, tuple(places))

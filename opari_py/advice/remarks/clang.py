@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -39,6 +39,7 @@ class Remark:
     line: int
     column: int
     kernel_line: int
+    on_device: bool = False
 
 
 class CompileError(Exception):
@@ -70,7 +71,7 @@ def device_remarks(clang: str, file: str, command: Command) -> list[Remark]:
     # State machines are rewritten only with the device's runtime in sight. The driver's own option wants CUDA for it.
     if library := _device_library(clang, gpu):
         flags += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library]
-    return _compile(clang, file, command.folder, [*flags, *_DEVICE])
+    return [replace(each, on_device=True) for each in _compile(clang, file, command.folder, [*flags, *_DEVICE])]
 
 
 @cache

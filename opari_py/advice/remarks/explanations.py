@@ -17,6 +17,8 @@ _NO_ESCAPE = (
     "Let the compiler see the function that gets its address, or mark that parameter __attribute__((noescape)) if the "
     "function hands it to no other thread."
 )
+# The attribute that clang's own remarks propose is silently ignored in C.
+_ASSUME = "declare it between '#pragma omp begin assumes {}' and '#pragma omp end assumes'."
 
 EXPLANATIONS = {
     "OMP100": Explanation(
@@ -54,8 +56,7 @@ EXPLANATIONS = {
     "OMP121": Explanation(
         "The kernel stays in generic mode, with one thread of each team in charge: this code may have side effects, so "
         "the others cannot run it too.",
-        'Define the function in this file, or declare it with [[omp::assume("ompx_spmd_amenable")]] if every thread '
-        "may call it.",
+        f"Define the function in this file. Or, if every thread may call it, {_ASSUME.format('ext_spmd_amenable')}",
     ),
     "OMP130": Explanation(
         "This kernel has no parallel region, so the state machine for its idle threads was removed.",
@@ -74,7 +75,7 @@ EXPLANATIONS = {
     ),
     "OMP133": Explanation(
         "This call might hold a parallel region, so the kernel's state machine keeps its indirect call.",
-        'Define the function in this file, or declare it with [[omp::assume("omp_no_parallelism")]] if it has none.',
+        f"Define the function in this file. Or, if it has none, {_ASSUME.format('no_parallelism')}",
     ),
     "OMP140": Explanation(
         "The linker may replace this function, so the compiler can assume nothing of it.",

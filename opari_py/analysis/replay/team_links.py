@@ -3,6 +3,7 @@
 Only outermost teams are followed. A nested team counts as the work of the thread that forked it.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,7 @@ class TeamLinks:
 
     def __init__(self, tree: CallTree) -> None:
         self._run = tree.run
+        self._threads_of = Counter(thread.process for thread in tree.run.threads)
         team = np.array(tree.team)
         in_outermost = (team == tree.outermost_team) & (team != NO_PARENT)
         self._is_team = in_outermost & (team == np.arange(tree.size))
@@ -50,8 +52,11 @@ class TeamLinks:
         self._last_s, self._was_waiting = 0.0, False
 
     def add(self, stream: int, batch: Batch) -> None:
+        process = self._run.threads[self._run.streams[stream].thread].process
+        if self._threads_of[process] < 2:
+            return
         if stream != self._stream:
-            if (process := self._run.threads[self._run.streams[stream].thread].process) != self._process:
+            if process != self._process:
                 self._link()
             self._process, self._stream, self._first_seat, self._was_waiting = process, stream, self._count, False
         details = batch.details

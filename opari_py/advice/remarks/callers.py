@@ -1,0 +1,42 @@
+"""Which kernels may reach a device function, going by names. Clang does not say, unless it has inlined the function."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from opari_py.advice.model import Place
+from opari_py.advice.source.listing import Listing, block_of
+from opari_py.advice.source.syntax import names_in
+from opari_py.instrument.model import Source
+from opari_py.languages.c.functions import Functions
+from opari_py.languages.c.unit import read_unit
+
+
+class Callers:
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._functions: dict[str, list[tuple[range, str]]] = defaultdict(list)
+        self._kernels: list[Place] = []
+        # For each name, the functions and the kernels in which it stands.
+        self._users: dict[str, set[str | Place]] = defaultdict(set)
+        for listing in map(Listing, sources):
+            for function in Functions(read_unit(listing.text, preprocessed=False)).all:
+                lines = range(listing.line(function.body.start), listing.line(function.body.end - 1) + 1)
+                self._functions[listing.source.name].append((lines, function.short_name))
+                self._note(function.short_name, listing.syntax.code(function.body))
+            for node in listing.constructs("target"):
+                self._kernels.append(listing.place(node.site))
+                self._note(self._kernels[-1], listing.syntax.code(block_of(node.site)))
+
+    def _note(self, user: str | Place, code: str) -> None:
+        for name in names_in(code):
+            self._users[name].add(user)
+
+    def kernels_of(self, file: str, line: int) -> set[Place]:
+        if around := {each for each in self._kernels if each.file == file and each.line <= line <= each.end_line}:
+            return around
+        pending: list[str | Place] = [name for lines, name in self._functions[file] if line in lines]
+        reached = set(pending)
+        while pending:
+            if isinstance(user := pending.pop(), str):
+                pending += self._users[user] - reached
+                reached |= self._users[user]
+        return {user for user in reached if isinstance(user, Place)}
