@@ -52,22 +52,25 @@ def record_job(program: Path, ranks: int, threads: int, steps: int) -> Path:
     return job
 
 
-def opening(browser: Browser, page: Path) -> tuple[float, float, float]:
-    """Seconds until the overview is complete; the same for the timeline; and for a step of its zoom."""
+def opening(browser: Browser, page: Path) -> list[float]:
+    """Seconds until the overview is complete and until the timeline is; the latter's CPU time; and a step of zoom."""
     times = []
     for view, canvas in (("overview", ".activity"), ("timeline", ".lanes")):
         with browser.new_context(viewport={"width": 1600, "height": 1000}) as context:
             tab = context.new_page()
+            session = context.new_cdp_session(tab)
+            session.send("Performance.enable")
             tab.goto(f"{page.as_uri()}#{view}")
-            times.append(tab.evaluate(DRAWN, canvas))
+            times.append(tab.evaluate(DRAWN, canvas) / 1000)
             if view == "timeline":
-                times.append(tab.evaluate(ZOOM))
-    return times[0] / 1000, times[1] / 1000, times[2] / 1000
+                metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
+                times += (metrics["ProcessTime"], tab.evaluate(ZOOM) / 1000)
+    return times
 
 
 def main() -> None:
-    print("| Run | Events | Page, MB | Overview, s | Timeline, s | Zoom, s | Writing, s | Writing, MB |")
-    print("|---" * 8 + "|")
+    print("| Run | Events | Page, MB | Overview, s | Timeline, s | Its CPU, s | Zoom, s | Writing, s | Writing, MB |")
+    print("|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         program, page = Path(name, "ring"), Path(name, "report.html")

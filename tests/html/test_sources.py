@@ -7,6 +7,7 @@ import pytest
 from report.generated import Profile, described
 from support import ROOT, measure, opari_py, sh, write
 
+from opari_py.languages.kinds import language_of
 from opari_py.measurement import load
 from opari_py.output.html_report import highlighting, locating
 from opari_py.output.html_report.options import Options
@@ -126,6 +127,12 @@ def test_files_as_saved(name, tmp_path):
     assert text_or_remark(tmp_path / "run") == source.read_text(encoding="utf-8-sig")
 
 
+def test_fortran_whose_form_the_name_does_not_tell(tmp_path):
+    text = "program p\n  !$omp parallel\n  print *, 1\n  !$omp end parallel\nend program\n"
+    measure(write(tmp_path / "a.f", text), "-ffree-form")
+    assert text_or_remark(tmp_path / "run") == text
+
+
 def test_python_with_directives_and_calls(tmp_path):
     text = (
         "from opari_py import region\n@region('f')\ndef f():\n    #omp single\n    pass\nwith region('g'):\n    f()\n"
@@ -137,7 +144,7 @@ def test_python_with_directives_and_calls(tmp_path):
 def test_colouring_never_changes_the_text():
     for file in (*(ROOT / "tests/cases").iterdir(), ROOT / "samples/python/heat.py"):
         lines = file.read_text().splitlines()
-        coloured = highlighting.highlighted(lines, locating.kinds.language_of(file.name))
+        coloured = highlighting.highlighted(lines, language_of(file.name))
         assert ["".join(piece[1:] for piece in line) for line in coloured] == lines
 
 
@@ -146,7 +153,7 @@ def test_a_file_that_is_no_source_stays_out_of_the_page(tmp_path):
     os.utime(tmp_path / "notes.txt", (1, 1))
     _, descriptor = described("function", 1, "f", "function", "notes.txt")
     Profile().visit(0, [(1 << 63, descriptor)], work=1).save(tmp_path / "run")
-    assert "private" not in text_or_remark(tmp_path / "run")
+    assert text_or_remark(tmp_path / "run") == "is not named as a source file is"
 
 
 def test_names_and_source_stay_text(visit, tmp_path):

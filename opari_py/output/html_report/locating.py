@@ -20,6 +20,8 @@ from opari_py.measurement.model import Region, Run
 from opari_py.output.html_report.options import Options
 
 MOST_FILE_BYTES = 4 * 2**20
+_INCLUDED = (".h", ".inc", ".def", ".fh", ".fi")
+_FORTRAN = (kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED)
 # Adapters' ids are longer, and their lines come from debug information.
 _DIRECTIVE_ID_DIGITS = 12
 # Regions that raw text does not show: a macro that holds a _Pragma, and a call or decorator of opari_py.region.
@@ -40,15 +42,22 @@ class Verdict(StrEnum):
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
     MISSING = "missing"
+    NOT_SOURCE = "not-source"
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    path: Path
+    language: str
+    lines: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """It has `lines`, and the `path` that they were read from, only if they may be shown."""
+    """It has a `text` only if that may be shown."""
 
     verdict: Verdict
-    lines: list[str] | None = None
-    path: Path | None = None
+    text: Text | None = None
 
 
 class Locator:
@@ -58,11 +67,11 @@ class Locator:
 
     def find(self, name: str, regions: list[Region]) -> Found:
         # The page is made to be passed on, so it takes in nothing but source, whatever a run may name.
-        if not (language := kinds.language_of(name)):
-            return Found(Verdict.MISSING)
+        if not _languages(name):
+            return Found(Verdict.NOT_SOURCE)
         ranking, best = list(Verdict), Found(Verdict.MISSING)
         for path in filter(os.path.isfile, dict.fromkeys(root / name for root in self._roots)):
-            found = self._judge(path, Source(name, b"", language), regions)
+            found = self._judge(path, name, regions)
             best = min(best, found, key=lambda each: ranking.index(each.verdict))
             # The nearest file that fits is the one: another copy may be older, and another version.
             if found.verdict in (Verdict.MEASURED, Verdict.TRUSTED, Verdict.NEWER):
@@ -76,7 +85,7 @@ class Locator:
             return [source, *_folders_in(source)]
         return [*self._run.folder.resolve().parents, Path.cwd(), *Path.cwd().parents, *_folders_in(Path.cwd())]
 
-    def _judge(self, path: Path, source: Source, regions: list[Region]) -> Found:
+    def _judge(self, path: Path, name: str, regions: list[Region]) -> Found:
         try:
             with path.open("rb") as file:
                 data, modified_ns = file.read(MOST_FILE_BYTES + 1), os.fstat(file.fileno()).st_mtime_ns
@@ -84,14 +93,26 @@ class Locator:
             return Found(Verdict.UNREADABLE)
         if len(data) > MOST_FILE_BYTES:
             return Found(Verdict.TOO_LARGE)
-        data = strip_probes(data, source.language)
-        lines = _lines(data, source.language)
-        entries = instrument(Source(source.name, data, source.language), Selection(), render=False).entries
-        if not _all_in_place(regions, entries, lines, source.language):
-            return Found(Verdict.MOVED)
-        if modified_ns <= self._run.started_ns:
-            return Found(Verdict.MEASURED, lines, path)
-        return Found(Verdict.TRUSTED, lines, path) if self._options.trust_source else Found(Verdict.NEWER)
+        for language in _languages(name):
+            original = strip_probes(data, language)
+            lines = _lines(original, language)
+            entries = instrument(Source(name, original, language), Selection(), render=False).entries
+            if _all_in_place(regions, entries, lines, language):
+                is_older = modified_ns <= self._run.started_ns
+                if is_older or self._options.trust_source:
+                    return Found(Verdict.MEASURED if is_older else Verdict.TRUSTED, Text(path, language, lines))
+                return Found(Verdict.NEWER)
+        return Found(Verdict.MOVED)
+
+
+def _languages(name: str) -> tuple[str, ...]:
+    """The likeliest first: an included file may be in any, and a flag may have chosen Fortran's form."""
+    if name.lower().endswith(_INCLUDED):
+        return kinds.C, *_FORTRAN
+    language = kinds.language_of(name)
+    if language in _FORTRAN:
+        return tuple(sorted(_FORTRAN, key=lambda form: form != language))
+    return (language,) if language else ()
 
 
 def _folders_in(folder: Path) -> Iterator[Path]:

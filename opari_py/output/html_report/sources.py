@@ -5,16 +5,15 @@ from collections import defaultdict
 import numpy as np
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.languages import kinds
 from opari_py.measurement.model import Region, Run
-from opari_py.output.html_report import highlighting
+from opari_py.output.html_report.highlighting import highlighted, plain
 from opari_py.output.html_report.locating import Found, Locator, Verdict
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
 from opari_py.output.wording import printable
 
 MOST_CHARACTERS = 8 * 2**20
-# Colouring takes about four seconds for this many.
+# Colouring is slow, so the cheaper files go without.
 MOST_HIGHLIGHTED = 2**20
 WARNINGS_SHOWN = 5
 REMARKS = {
@@ -24,6 +23,7 @@ REMARKS = {
     Verdict.TOO_LARGE: "is too large to fit in the page",
     Verdict.UNREADABLE: "cannot be read",
     Verdict.MISSING: "was not found; name the folder that holds it with --source",
+    Verdict.NOT_SOURCE: "is not named as a source file is",
 }
 
 
@@ -40,20 +40,11 @@ def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
     files, texts = [], {}
     for name in sorted(regions, key=lambda name: (-cost[name], name)):
         found = locator.find(name, regions[name]) if size < MOST_CHARACTERS else Found(Verdict.TOO_LARGE)
-        files.append(
-            {
-                "name": name,
-                "own_s": cost[name],
-                "path": found.path and str(found.path),
-                "remark": REMARKS.get(found.verdict),
-            }
-        )
-        if found.lines:
-            size += sum(map(len, found.lines)) + len(found.lines)
-            language = kinds.language_of(name) if size <= MOST_HIGHLIGHTED else None
-            texts[name] = (
-                highlighting.highlighted(found.lines, language) if language else highlighting.plain(found.lines)
-            )
+        path = found.text and str(found.text.path)
+        files.append({"name": name, "own_s": cost[name], "path": path, "remark": REMARKS.get(found.verdict)})
+        if text := found.text:
+            size += sum(map(len, text.lines)) + len(text.lines)
+            texts[name] = highlighted(text.lines, text.language) if size <= MOST_HIGHLIGHTED else plain(text.lines)
     _warn([file for file in files if not file["path"]])
     return files, {"texts": list(texts.items())}
 

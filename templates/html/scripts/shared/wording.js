@@ -38,7 +38,7 @@ function moment(ns, precision, unitFor = ns) {
 function count(number) {
   if (number == null) return ABSENT;
   const [size, prefix] = (number >= 1e6 && PREFIXES.find(([size]) => number >= size * ROUNDS_UP)) || [];
-  return prefix ? `${threeDigits(number / size)} ${prefix}` : Math.round(number).toLocaleString("en");
+  return prefix ? `${threeDigits(number / size)} ${prefix}` : `${Math.round(number)}`.replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 function byteSize(bytes) {

@@ -80,7 +80,7 @@ function sharpen(columns, trace, lane, range, highlighted) {
     const own = highlighted && !highlighted[trace.path[at] + 1] ? columns.at(-1) : columns[trace.activity[at]];
     for (const x of [Math.floor(left), Math.floor(right)]) {
       if (x + 0.5 >= left && x + 0.5 < right) for (const column of columns) column[x] = +(column === own);
-      else own[x] = Math.max(own[x] - (Math.min(x + 1, right) - Math.max(x, left)), 0);
+      else if (own[x] < 0.5 && columns.every((column) => column === own || !column[x])) own[x] = 0;
     }
   }
 }

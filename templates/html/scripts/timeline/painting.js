@@ -52,7 +52,9 @@ class Painter {
   #mix(columns, first, last) {
     const { pixels, idle, image } = this;
     for (let x = 0; x < image.width; x++) {
-      let [red, green, blue] = idle;
+      let red = idle[0];
+      let green = idle[1];
+      let blue = idle[2];
       for (let kind = 0; kind < columns.length; kind++) {
         const share = columns[kind][x];
         if (!share) continue;

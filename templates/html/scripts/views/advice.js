@@ -131,13 +131,12 @@ function findingWords({ evidence, fix }) {
 }
 
 function excerpt(profile, { file, line, end_line }, lines) {
-  if (!lines) {
-    const remark = profile.files[profile.fileIndex.get(file)]?.remark;
-    return remark && notice(el("span.place", file), ` ${remark}.`);
-  }
+  const remark = profile.files[profile.fileIndex.get(file)]?.remark;
+  const doubt = remark && notice(el("span.place", file), ` ${remark}.`);
+  if (!lines) return doubt;
   const shown = lines.slice(line - 1, Math.min(Math.max(end_line, line + 1), line - 1 + EXCERPT_LINES));
   const rows = shown.map((pieces, offset) => el("div", el("span.line-number", `${line + offset}`), codeOf(pieces)));
-  return el("a.excerpt", { href: profile.sourceAddress({ file, line }), tabindex: -1 }, rows);
+  return el("div", el("a.excerpt", { href: profile.sourceAddress({ file, line }), tabindex: -1 }, rows), doubt);
 }
 
 function findingNote(finding) {

@@ -23,7 +23,7 @@ async function sourceView(profile) {
       "a",
       { href: `#source/${index}`, title: file.name },
       el("span.spread", el("span.place", file.name), el("span.muted", duration(file.own_s))),
-      stackedBar([[file.path ? "work" : "flush", file.own_s]], heaviest),
+      stackedBar([[file.path ? "work" : "nested", file.own_s]], heaviest),
     ),
   );
   const pane = el("div.pane");
