@@ -152,6 +152,16 @@ def test_a_mirror_with_the_flags_of_config(tmp_path):
     assert region(report(tmp_path / "run"), "target")["bytes_from_device"] == 40
 
 
+def test_a_directive_without_a_probe_is_not_charged_to_the_one_around_it(tmp_path):
+    need_offloading()
+    write(tmp_path / "work.c", SMALL.replace("main", "work"))
+    write(tmp_path / "a.c", "int work(void), x;\nint main(void) {\n#pragma omp target data map(to : x)\nwork();\n}\n")
+    sh("clang-19", "-g", *TO_HOST, "-c", "work.c", cwd=tmp_path)
+    profile = measure(tmp_path / "a.c", *TO_HOST, "work.o", compiler="clang-19")
+    assert region(profile, "target data")["bytes_to_device"] == 4
+    assert region(profile, "target", file="work.c", line=3, function="work")["bytes_to_device"] == 40
+
+
 def test_a_library_that_is_loaded_later(tmp_path):
     need_offloading()
     write(tmp_path / "a.c", SMALL.replace("main", "work"))

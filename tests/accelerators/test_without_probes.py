@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from accelerators.offloading import PROGRAMS, TO_HOST, by_comment, need_offloading
+from accelerators.offloading import LLVM_LIBRARIES, PROGRAMS, TO_HOST, by_comment, need_offloading
 from runtime.probed import assert_trace_equals_profile
 from support import measure, need, opari_py, region, report, sh, write
 
@@ -75,6 +75,14 @@ def test_copies_of_a_line_are_one_region_and_without_debug_information_there_is_
     sh("clang++-19", "-fopenmp", "a.cpp", "-o", "plain", cwd=tmp_path)
     seen = sorted((each["function"], each["file"][:8], each["line"]) for each in without_probes(tmp_path)[0]["regions"])
     assert seen == [("void grid::add<1>()", "plain+0x", 0), ("void grid::add<2>()", "plain+0x", 0)]
+
+
+def test_fortran(tmp_path):
+    need("flang-new-19")
+    write(tmp_path / "a.f90", "program p\n!$omp parallel\n!$omp do\ndo i = 1, 9\nend do\n!$omp end parallel\nend\n")
+    sh("flang-new-19", "-g", "-fopenmp", "a.f90", f"-L{LLVM_LIBRARIES}", "-o", "plain", cwd=tmp_path)
+    team = region(without_probes(tmp_path)[0], "parallel", file="a.f90", visits=2)
+    assert 2 <= team["line"] <= 6
 
 
 def test_probes_are_not_counted_twice(tmp_path):

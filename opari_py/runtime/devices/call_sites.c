@@ -88,7 +88,8 @@ unsigned opd_call_site(const void *return_address, char *file, char *function, s
 #else
     (void)find_location;
 #endif
-    if (!sighting.text || !strncmp(sighting.text, ";unknown;", strlen(";unknown;")))
+    /* Where no file is known it says `unknown`, and Flang says `FIRModule`. */
+    if (!sighting.text || !memchr(sighting.text, '.', 1 + strcspn(sighting.text + 1, ";")))
         return 0;
     return (unsigned)strtoul(copy_field(function, capacity, copy_field(file, capacity, sighting.text + 1)), NULL, 10);
 }

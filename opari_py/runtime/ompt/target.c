@@ -52,16 +52,13 @@ static void pop_visit(void)
     }
 }
 
-/* A task that will do a directive's work carries its node and its token. False if it is no such task. */
+/* A target task carries its directive's node and its token. False if it is no such task. */
 bool opo_defer(ToolData *task, int flags, const void *return_address)
 {
-    bool is_target = flags & TASK_TARGET;
-    if (!is_target && (flags & TASK_UNDEFERRED || visits.current))
+    if (!(flags & TASK_TARGET))
         return false;
     Offload offload;
     Work work = {.origin = opy_origin(&offload), .device = -1, .queue = NO_QUEUE};
-    if (offload != OFFLOAD_WORK && !is_target)
-        return false;
     if (offload != OFFLOAD_WORK)
         work.origin = opd_visit(opd_region_at(return_address, "openmp", "target nowait", "count,nowait"));
     if (opd_enter(LEDGER_PATH, 0, work.origin.node, &work)) {
