@@ -33,6 +33,11 @@ def plural(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
+def counted(number: float, noun: str) -> str:
+    """Such as `1.23M visits`."""
+    return f"{count(number)} {noun}" + "s" * (count(number) != "1")
+
+
 def printable(text: str) -> str:
     """A user's text with nothing left in it that a terminal would obey."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -13,6 +13,8 @@ from opari_py.measurement.model import NO_PARENT, Counts, Flags, Run, Seconds
 
 # Tasks that average less are tiny. It is also the most that a thread is taken to spend on handling one.
 TINY_TASK_S = 10e-6
+# What making a task is taken to cost within another, where most of the time may well be work.
+MAKING_TASK_S = 0.5e-6
 
 _WORK_IS = {Part.MPI: Cause.MPI, Part.DEVICE: Cause.DEVICE, Part.ATOMIC: Cause.LOCK, Part.BARRIER: Cause.BARRIER}
 _WAIT_IS = {**_WORK_IS, Part.LOCK: Cause.LOCK, Part.DEVICE_DATA: Cause.DEVICE}
@@ -45,6 +47,7 @@ class Ledger:
         self.mpi_by_process = self._by_process(
             (nodes.exclusive_s + nodes.wait_s) * self.tree.where(Part.MPI)[nodes.path]
         )
+        self.team_of = self._largest_teams()
         self._charge_idle_threads(outside_s)
         self.seconds[Cause.WORK, NO_PARENT] += outside_s.sum()
 
@@ -99,16 +102,22 @@ class Ledger:
         kinds: dict[tuple[int, int], list[int]] = defaultdict(list)
         for path in tree.paths(Part.TASK):
             kinds[tree.team[path], self.run.paths[path].region].append(path)
+        by_team: dict[int, list[int]] = defaultdict(list)
         for (team, _), paths in kinds.items():
+            if task_work[paths].sum() < TINY_TASK_S * (count := sums.visits[paths].sum()):
+                self.tiny_tasks |= dict.fromkeys(paths, float(task_work[paths].sum() / count))
+                by_team[team] += paths
+        for team, paths in by_team.items():
             count = sums.visits[paths].sum()
-            if not count or (mean_s := task_work[paths].sum() / count) >= TINY_TASK_S:
-                continue
-            self.tiny_tasks |= dict.fromkeys(paths, float(mean_s))
-            hosts = sorted({outer for path in paths for outer in tree.above(path) if outer >= team})
-            makers = [host for host in hosts if tree.parts[host] is not Part.TASK]
-            for times, places, threads in ((work_s, makers, 1), (wait_s, hosts, sums.team_size(team))):
+            hosts = {outer for path in paths for outer in tree.above(path) if outer >= team}
+            tasks = {host for host in hosts if tree.parts[host] is Part.TASK}
+            for times, places, most_s in (
+                (work_s, list(hosts - tasks), TINY_TASK_S),
+                (work_s, list(tasks), MAKING_TASK_S),
+                (wait_s, list(hosts), TINY_TASK_S * sums.team_size(team)),
+            ):
                 if (available := times[places].sum()) > 0:
-                    taken = min(available, count * threads * TINY_TASK_S)
+                    taken = min(available, count * most_s)
                     times[places] *= 1 - taken / available
                     self.seconds[Cause.TASKING, paths] += taken * sums.visits[paths] / count
 
@@ -122,6 +131,19 @@ class Ledger:
             self.seconds[cause, path] += seconds
         self.seconds[Cause.TRACE_FLUSH, NO_PARENT] = sum(thread.flush_s for thread in self.run.threads)
 
+    def _largest_teams(self) -> Counts:
+        """By process, the most threads that worked in one of its main thread's parallel regions, nested teams too."""
+        run, nodes, processes = self.run, self.run.nodes, len(self.run.processes)
+        team, process = np.array(self.tree.outermost_team)[nodes.path], self.sums.process_of[nodes.thread]
+        is_main = np.array([thread.is_main for thread in run.threads], np.bool_)[nodes.thread]
+        _, rows = np.unique(team * len(run.threads) + nodes.thread, return_index=True)
+        keys, counts = np.unique((team * processes + process)[rows], return_counts=True)
+        of_main = np.isin(keys, (team * processes + process)[is_main & (team != NO_PARENT)])
+        largest = np.ones(processes, np.int64)
+        np.maximum.at(largest, keys[of_main] % processes, counts[of_main])
+        is_unseen = self._by_process(self.tree.where(Part.UNSEEN_TEAM)[nodes.path] & is_main) > 0
+        return np.where(is_unseen, self.threads_of, largest)
+
     def _charge_idle_threads(self, outside_s: Seconds) -> None:
         """A thread in no region is idle because of what its process's main thread does meanwhile."""
         run, tree, nodes = self.run, self.tree, self.run.nodes
@@ -134,8 +156,7 @@ class Ledger:
         idle_s = np.maximum(self.threads_of * life_s - seen_s, 0)
 
         # Each node's claim on that time. A team claims the threads that it leaves out.
-        has_team = self._by_process(tree.where(*TEAMS)[nodes.path] * is_main[nodes.thread]) > 0
-        others, process = (self.threads_of - 1) * has_team, process_of[nodes.thread]
+        others, process = self.team_of - 1, process_of[nodes.thread]
         team, on_main = np.array(tree.outermost_team)[nodes.path], is_main[nodes.thread]
         is_serial = team == NO_PARENT
         claims = np.where(on_main, own_s * others[process], -(own_s + nodes.startup_s) * ~is_serial)

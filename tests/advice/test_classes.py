@@ -32,8 +32,8 @@ def test_every_second_of_a_hybrid_rank_has_its_class(tmp_path):
     assert nonzero(advice.time) == approx({"useful": 9, "imbalance": 3, "serial_idle": 4, "mpi": 4})
     assert priced(advice) == [
         ("mpi-time", 1, 4),
-        ("serial-time", None, 3),
         ("load-imbalance", 10, 3),
+        ("serial-time", 10, 3),
         ("serial-time", 1, 1),
     ]
 
@@ -82,6 +82,22 @@ def test_a_throttled_atomic_is_priced_by_all_its_visits(tmp_path):
     assert priced(advice_on(tmp_path, profile)) == [("lock-contention", 12, 8)]
 
 
+def test_recursive_tasks_share_their_overhead(tmp_path):
+    left, right, wait = described("task", 20), described("task", 22), described("taskwait", 24)
+    profile = Profile()
+    for thread in (0, 1):
+        profile.visit(thread, [LOOP], work=0, nested=10).visit(thread, [LOOP, wait], work=0, wait=8, nested=2)
+        profile.visit(thread, [LOOP, wait, left], work=1.5, visits=3 * 10**6)
+        profile.visit(thread, [LOOP, wait, right], work=0.5, visits=10**6)
+    assert priced(advice_on(tmp_path, profile)) == [("tiny-tasks", 20, 12), ("tiny-tasks", 22, 4)]
+
+
+def test_threads_that_are_in_no_team_of_the_main_one_do_not_idle_for_it(tmp_path):
+    profile = Profile().visit(0, [LOOP], work=6).visit(1, [LOOP], work=6).visit(2, [INNER], work=1)
+    advice = advice_on(tmp_path, profile)
+    assert (priced(advice), advice.time["serial_idle"]) == ([("serial-time", 10, 4)], approx(13))
+
+
 def test_small_losses_of_one_kind_add_up(tmp_path):
     profile = Profile()
     for line in range(100, 300, 10):
@@ -101,10 +117,12 @@ def test_threads_that_wait_for_a_core_are_not_told_to_fork_less(tmp_path):
     assert "lacked cores" in advice.notes[0]
 
 
-@pytest.mark.parametrize("profile", [Profile().visit(0, [STEP], work=0), Profile().visit(3, [STEP, INNER], work=4)])
+@pytest.mark.parametrize(
+    "profile", [Profile(), Profile().visit(0, [STEP], work=0), Profile().visit(3, [STEP, INNER], work=4)]
+)
 def test_odd_profiles_add_up_too(profile, tmp_path):
     advice = advice_on(tmp_path, profile)
-    assert (sum(advice.time.values()), advice.findings) == (approx(10), ())
+    assert (sum(advice.time.values()), advice.findings) == (approx(10 * len(advice.run.threads)), ())
 
 
 def test_keys_too_wide_for_one_number_keep_their_order():

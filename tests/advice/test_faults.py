@@ -108,6 +108,17 @@ def test_without_a_trace_a_collective_has_a_bound_and_a_receive_only_its_time(ra
     patiently(check)
 
 
+def test_the_critical_path_follows_the_last_thread_to_each_barrier(faults, tmp_path, patiently):
+    def check():
+        _, advice = faults.advice("./app", "late_in_turn", "faulty", folder=tmp_path, OPARI_PY_TRACE=1)
+        steps = {step["label"]: step for step in advice["critical_path"]}
+        assert sum(step["seconds"] for step in steps.values()) == approx(advice["wall_s"])
+        assert (steps["long"]["seconds"], steps["long"]["imbalance_s"]) == approx((0.4, 0.3), rel=0.15)
+        assert "short" not in steps
+
+    patiently(check)
+
+
 def test_the_same_faults_under_clang(build, tmp_path, patiently):
     program = build("faults.c", "clang-19")
     for case in ("uneven_loop", "long_critical", "few_tasks", "many_tasks"):

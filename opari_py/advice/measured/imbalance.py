@@ -8,7 +8,7 @@ from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.views import thread_label
-from opari_py.wording import count, duration
+from opari_py.wording import counted, duration
 
 # Less than this share of a construct's time is the machine's noise as often as not.
 NOTABLE = 0.1
@@ -30,7 +30,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         is_steady = loss.sum(uneven_s) > loss.seconds / 2
         busy = sums.busy_by_thread(loss.worst(uneven_s)) if has_work else {}
         executions = max(loss.sum(sums.executions), 1)
-        evidence = [f"{count(executions)} executions; a thread waits {duration(_per_visit(facts, loss))} in each"]
+        evidence = [f"{counted(executions, 'execution')}; a thread waits {duration(_per_visit(facts, loss))} in each"]
         if busy:
             most, least = (ledger.run.threads[choose(busy, key=busy.__getitem__)] for choose in (max, min))
             evidence.append(

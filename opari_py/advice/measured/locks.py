@@ -6,7 +6,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
-from opari_py.wording import count, duration
+from opari_py.wording import count, counted, duration
 
 # A wait shorter than this many empty visits is mostly the probes' own time.
 _ABOVE_PROBES = 3
@@ -32,7 +32,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             continue
         construct = loss.region.construct
         held_s = (loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s)) / timed
-        evidence = [f"{count(visits)} visits, each blocked for {duration(loss.seconds / max(visits, 1))}"]
+        evidence = [f"{counted(visits, 'visit')}, each blocked for {duration(loss.seconds / max(visits, 1))}"]
         if construct in ("critical", "ordered"):
             evidence[0] += f" and then inside for {duration(held_s)}"
         if timed < visits:

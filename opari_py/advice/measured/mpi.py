@@ -13,7 +13,7 @@ from opari_py.analysis.causes import Cause
 from opari_py.analysis.path_sums import sum_by
 from opari_py.analysis.replay.wait_states import Waits, WaitState
 from opari_py.measurement.model import NO_PARENT, Seconds
-from opari_py.wording import count, duration
+from opari_py.wording import count, counted, duration
 
 # Starting and ending the library costs the same however the program is written.
 _FIXED_COSTS = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
@@ -85,7 +85,7 @@ def _traced(facts: Facts, state: WaitState, waits: Waits, width: Seconds) -> Ite
         late = int(delays_s.argmax())
         early = int(sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0).argmax())
         evidence = [
-            f"{count(len(here))} waits of {duration(total_s)} in all, "
+            f"{counted(len(here), 'wait')} of {duration(total_s)} in all, "
             f"{delays_s[late] / total_s:.0%} of that for rank {run.processes[late].rank}"
         ]
         if lost_s > 1.01 * total_s:
@@ -138,7 +138,7 @@ def _others(facts: Facts, other_s: Seconds) -> Iterator[Finding]:
         if place.label in _FIXED_COSTS:
             continue
         calls, size = max(sums.visits[paths].sum(), 1), moved[paths].sum()
-        evidence = f"{count(calls)} calls of {duration(sums.inclusive_s[paths].sum() / calls)}"
+        evidence = f"{counted(calls, 'call')} of {duration(sums.inclusive_s[paths].sum() / calls)}"
         evidence += f" and {count(size / calls)} bytes each" if size else " each"
         if not facts.replay:
             message = f"{place.label} takes this long, moving data or waiting for other ranks."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.causes import Cause
-from opari_py.wording import count, duration
+from opari_py.wording import counted, duration
 
 _WORDING = {
     Cause.ONE_THREAD: (
@@ -34,12 +34,17 @@ _WORDING = {
 
 def find(facts: Facts) -> Iterator[Finding]:
     ledger, sums = facts.ledger, facts.ledger.sums
+    nesting = {outer for outer, team in zip(ledger.tree.outermost_team, ledger.tree.team, strict=True) if outer != team}
     for cause, (message, fix) in _WORDING.items():
         for loss in facts.losses(cause):
-            size = sums.team_size(loss.worst(ledger.of(cause)))
-            evidence = [f"{count(loss.sum(sums.executions))} executions in a team of {size:.3g}"]
+            worst = loss.worst(ledger.of(cause))
+            # The threads that such a region leaves idle may be those of the teams nested in it.
+            if cause is Cause.SMALL_TEAM and worst in nesting:
+                continue
+            times, noun = (sums.visits, "visit") if cause is Cause.TASK_WAIT else (sums.executions, "execution")
+            evidence = [f"{counted(loss.sum(times), noun)} in a team of {sums.team_size(worst):.4g}"]
             if cause is Cause.SMALL_TEAM:
-                evidence[0] += f", of {ledger.threads_of.max()} threads"
+                evidence[0] += f", of {ledger.team_of.max()} threads"
             elif cause is Cause.ONE_THREAD:
                 evidence.append(f"it works for {duration(loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s))} in all")
             yield Finding("limited-parallelism", loss.place, loss.seconds, message, fix, tuple(evidence))

@@ -30,16 +30,23 @@ def find(facts: Facts) -> Iterator[Finding]:
     if lost_s := float(serial_s[list(rest)].sum()):
         stretches = _stretches(facts, rest)
         evidence = (_extent(facts, rest), *(text for _, text in stretches))
-        message = "Only the main thread works between the parallel regions, and the others idle."
-        place, fix = (stretches[0][0], _FIX) if stretches else (None, _FIX + _TO_FIND_IT)
+        message = "Only the main thread works outside the parallel regions, and the others idle."
+        place, fix = (stretches[0][0], _FIX) if stretches else (_only_team(facts), _FIX + _TO_FIND_IT)
         yield Finding("serial-time", place, lost_s, message, fix, evidence)
+
+
+def _only_team(facts: Facts) -> Place | None:
+    """With one parallel region in the program, the serial code can only be around that."""
+    tree = facts.ledger.tree
+    first, *others = {tree.region(team) for team in tree.outermost_team if team != NO_PARENT}
+    return None if others else replace(Place.of(first), label=f"before or after {first.label}")
 
 
 def _extent(facts: Facts, paths: Collection[int]) -> str:
     ledger = facts.ledger
     each_s = ledger.of(Cause.WORK)[list(paths)].sum() / len(ledger.run.processes)
     whose = " in the mean process" if len(ledger.run.processes) > 1 else ""
-    return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.threads_of.max() - 1, 'thread')} idle"
+    return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.team_of.max() - 1, 'thread')} idle"
 
 
 def _stretches(facts: Facts, paths: Collection[int]) -> list[tuple[Place, str]]:

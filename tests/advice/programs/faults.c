@@ -27,6 +27,24 @@ static double moving_peak(void) {
     return TEAM * (now() - start) - worked;
 }
 
+/* No thread's own time line holds more than one of the long parts. */
+static double late_in_turn(void) {
+#pragma omp parallel
+    for (int round = 0; round < TEAM; round++) {
+        if (round == omp_get_thread_num()) {
+#pragma pomp inst begin(long)
+            work(100);
+#pragma pomp inst end(long)
+        } else {
+#pragma pomp inst begin(short)
+            work(20);
+#pragma pomp inst end(short)
+        }
+#pragma omp barrier
+    }
+    return 0;
+}
+
 static double uneven_nowait(void) {
     double start = now(), worked = 0;
 #pragma omp parallel reduction(+ : worked)
@@ -192,6 +210,7 @@ int main(int argc, char **argv) {
         CASE(uneven_loop), CASE(moving_peak), CASE(uneven_nowait), CASE(long_critical), CASE(long_lock),
         CASE(long_single), CASE(long_master), CASE(few_sections),  CASE(small_team),    CASE(few_tasks),
         CASE(serial_code), CASE(serial_region), CASE(many_forks),  CASE(many_barriers), CASE(many_tasks),
+        CASE(late_in_turn),
     };
     faulty = argc > 2 && !strcmp(argv[2], "faulty");
     omp_set_num_threads(TEAM);
