@@ -29,7 +29,7 @@ PAGE = """# Constructs
 <!-- Written by docs/constructs.py from grammar/directives.toml. -->
 
 Every directive of OpenMP up to 6.0 and of OpenACC 3.3 is parsed. This table says what is measured for each, and which
-group switches it off in `--disable`.
+group switches it off in `--disable`. Directives that offload also get their [kernels and copies](accelerators.md).
 
 | Directive | Since | Measured | Probes inside | Group |
 |---|---|---|---|---|

@@ -52,7 +52,7 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     const int n = argc > 1 ? atoi(argv[1]) : 400, sweeps = argc > 2 ? atoi(argv[2]) : 2000;
     if (n < 20 || n < 3 * ranks || sweeps < 1) {
-        fprintf(stderr, "usage: stommel_acc [POINTS [SWEEPS]], with at least 20 points, 3 for each rank, and 1 sweep\n");
+        fprintf(stderr, "usage: stommel_acc [POINTS [SWEEPS]], with at least 20 points, 3 a rank, and 1 sweep\n");
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
     const int first_row = (int)((long)n * rank / ranks), rows = (int)((long)n * (rank + 1) / ranks) - first_row;

@@ -162,6 +162,22 @@ def test_a_directive_without_a_probe_is_not_charged_to_the_one_around_it(tmp_pat
     assert region(profile, "target", file="work.c", line=3, function="work")["bytes_to_device"] == 40
 
 
+def test_a_kernel_that_calls_a_device_routine_keeps_its_time(tmp_path):
+    need_offloading()
+    source = """
+        #include <omp.h>
+        #include <unistd.h>
+        int main(void) {
+            void *(*allocate)(size_t, int) = omp_target_alloc;
+        #pragma omp target firstprivate(allocate)
+            allocate(64, 0), usleep(30000);
+        }
+    """
+    profile = measure(write(tmp_path / "a.c", source), *TO_HOST, compiler="clang-19")
+    assert region(profile, "target")["kernel_s"] >= 0.03
+    assert figures(region(profile, "device routine"))["allocations"] == 1
+
+
 def test_a_library_that_is_loaded_later(tmp_path):
     need_offloading()
     write(tmp_path / "a.c", SMALL.replace("main", "work"))

@@ -17,6 +17,7 @@ from opari_py.output.exports.timeline import Timeline, nanoseconds, region_at
 
 _WAITING = '"name":"waiting","cat":"wait"'
 _FLUSH = '"name":"writing the trace","cat":"opari-py"'
+_LAUNCH = '"name":"launch","cat":"opari-py"'
 # Above those of the messages.
 _FIRST_LAUNCH_ARROW = 1 << 48
 
@@ -100,6 +101,8 @@ class _Events:
                 yield _slice(track, _naming(region_at(self.run, event.path)), entered.pop(), ns)
             elif event.kind == Kind.COUNT:
                 yield f'"ph":"i",{track},"ts":{_microseconds(ns)},{_naming(region_at(self.run, event.path))}'
+            elif event.kind == Kind.LAUNCH and not entered:
+                yield _slice(track, _LAUNCH, ns, ns + 1)  # for its arrows to hold on to
             elif event.kind == Kind.FLUSH and event.detail:
                 yield _slice(track, _FLUSH, ns, nanoseconds(event.detail.end_s))
 

@@ -21,8 +21,12 @@ Origin opy_origin(Offload *offload)
 static Thread *claim_reporter(void)
 {
     Thread *thread = opy_known_thread();
+    if (thread && !claim(thread))
+        return NULL;
+    if (thread && thread->seat && team_has_joined(thread->seat))
+        opy_leave_team(thread);
     if (thread)
-        return claim(thread) ? thread : NULL;
+        return thread;
     Recording *recording = &opy_core->recording;
     Saved saved = opy_save();
     opy_lock(&recording->courier_lock);

@@ -18,7 +18,8 @@ void opd_name_device(int device, const char *api, const char *timing, const char
 {
     static unsigned named[DEVICE_SLOTS];
     unsigned generation = opy_core->generation + 1;
-    if (LOAD(named[device]) == generation || __atomic_exchange_n(&named[device], generation, __ATOMIC_RELAXED) == generation)
+    if (LOAD(named[device]) == generation ||
+        __atomic_exchange_n(&named[device], generation, __ATOMIC_RELAXED) == generation)
         return;
     char note[256];
     Saved saved = opy_save();

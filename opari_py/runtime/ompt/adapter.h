@@ -23,6 +23,7 @@ bool opo_defer(ToolData *task, int flags, const void *return_address);
 void opo_listen_to_devices(void);
 bool opo_is_device(int number);
 int opo_only_device(void);
+void opo_use_device(const Work *work);
 Timing opo_timing(const Work *work);
 void opo_flush_devices(void);
 

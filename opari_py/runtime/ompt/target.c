@@ -11,13 +11,13 @@ typedef struct Visit {
     Batch batch;
     uint64_t own_region, bookkeeping_since;
     bool is_deferred, is_timing;
+    bool is_lone; /* it stands for one operation that is no part of a target region */
 } Visit;
 
 /* A kernel that runs on the host may start another target task on the same thread. */
 static __thread struct {
     Visit outermost, *current;
     unsigned unrecorded; /* for want of memory */
-    bool is_lone;        /* `current` stands for one operation outside any target region */
 } visits;
 
 bool opo_operations_have_ends;
@@ -126,34 +126,39 @@ static void on_target(int kind, int endpoint, int device, ToolData *task, uint64
     on_target_emi(kind, endpoint, device, task, NULL, NULL, return_address);
 }
 
-/* Outside a target region an operation is a device routine's, unless the library reports no regions at all. */
+static Visit *current_visit(void)
+{
+    return visits.unrecorded ? NULL : visits.current;
+}
+
+/* Outside a target region an operation is a device routine's, unless the library reports no regions at all. So it is
+ * inside a kernel that runs on the host. */
 static Visit *begin_operation(const void *return_address)
 {
-    if (!visits.current) {
-        Offload offload;
-        Origin origin = opy_origin(&offload);
-        if (offload == OFFLOAD_NONE || (offload == OFFLOAD_DATA_SCOPE && hears_targets))
-            origin = opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
-        push_visit(origin, opo_only_device())->is_deferred = true; /* nothing says when it has ended */
-        visits.is_lone = true;
-    }
-    return visits.unrecorded ? NULL : visits.current;
+    if (current_visit() && !visits.current->is_timing)
+        return visits.current;
+    Offload offload;
+    Origin origin = opy_origin(&offload);
+    if (visits.current || offload == OFFLOAD_NONE || (offload == OFFLOAD_DATA_SCOPE && hears_targets))
+        origin = opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
+    Visit *visit = push_visit(origin, opo_only_device());
+    if (visit)
+        visit->is_lone = visit->is_deferred = true; /* nothing says when the device has done it */
+    return visit;
 }
 
 static void end_operation(void)
 {
-    Visit *visit = visits.unrecorded ? NULL : visits.current;
+    Visit *visit = current_visit();
     if (visit && visit->is_timing)
         opd_time(&visit->work, visit->work.submitted, opy_monotonic_ns());
     if (visit && visit->bookkeeping_since)
         visit->batch.excluded += opy_monotonic_ns() - visit->bookkeeping_since;
-    if (visit) {
+    if (!visit || visit->is_lone) {
+        pop_visit();
+    } else {
         visit->is_timing = false;
         visit->bookkeeping_since = 0;
-    }
-    if (visits.is_lone && visit == &visits.outermost) {
-        visits.is_lone = false;
-        pop_visit();
     }
 }
 
@@ -165,6 +170,7 @@ static void submit(Visit *visit, uint8_t kind, uint64_t bytes, uint64_t operatio
         return;
     work->kind = kind;
     work->bytes = bytes;
+    opo_use_device(work);
     Timing timing = opo_timing(work);
     opd_count(work);
     if (timing == TIMING_TRACED && opd_enter(LEDGER_OPERATION, 0, operation, work))
@@ -195,12 +201,20 @@ typedef struct {
     uint64_t bytes;
 } DataOperation;
 
-static void begin_data_operation(DataOperation data, uint64_t operation, bool has_end, const void *return_address)
+/* 0 for those that neither move nor hold data, such as an association. */
+static int type_of(DataOperation data)
 {
     int type = data.type & ~TARGET_DATA_ASYNC_BIT;
     if (type == TARGET_DATA_TRANSFER)
-        type = opo_is_device(data.destination_device) ? TARGET_DATA_TRANSFER_TO_DEVICE : TARGET_DATA_TRANSFER_FROM_DEVICE;
-    Visit *visit = type >= TARGET_DATA_ALLOC && type <= TARGET_DATA_DELETE ? begin_operation(return_address) : NULL;
+        return opo_is_device(data.destination_device) ? TARGET_DATA_TRANSFER_TO_DEVICE
+                                                      : TARGET_DATA_TRANSFER_FROM_DEVICE;
+    return type <= TARGET_DATA_DELETE ? type : 0;
+}
+
+static void begin_data_operation(DataOperation data, uint64_t operation, bool has_end, const void *return_address)
+{
+    int type = type_of(data);
+    Visit *visit = type ? begin_operation(return_address) : NULL;
     if (!visit)
         return;
     bool is_source = type == TARGET_DATA_TRANSFER_FROM_DEVICE || (type == TARGET_DATA_DELETE && !data.destination);
@@ -220,14 +234,14 @@ static void begin_data_operation(DataOperation data, uint64_t operation, bool ha
 /* Only now is a new block's address known. */
 static void end_data_operation(DataOperation data)
 {
-    Visit *visit = visits.unrecorded ? NULL : visits.current;
-    if (visit && (data.type & ~TARGET_DATA_ASYNC_BIT) == TARGET_DATA_ALLOC) {
+    Visit *visit = current_visit();
+    if (visit && type_of(data) == TARGET_DATA_ALLOC) {
         visit->work.bytes = data.bytes;
-        if (visit->work.origin.node)
-            opo_timing(&visit->work);
+        opo_use_device(&visit->work);
         opd_allocate(&visit->work, data.destination);
     }
-    end_operation();
+    if (type_of(data))
+        end_operation();
 }
 
 static void on_data_op_emi(int endpoint, ToolData *target_task, ToolData *target, uint64_t *operation, int type,

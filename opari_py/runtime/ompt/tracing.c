@@ -116,8 +116,10 @@ static void read_record(const Ruler *ruler, const TraceRecord *record)
     bool is_kernel = record->type == CALLBACK_TARGET_SUBMIT || record->type == CALLBACK_TARGET_SUBMIT_EMI;
     bool is_copy = record->type == CALLBACK_TARGET_DATA_OP || record->type == CALLBACK_TARGET_DATA_OP_EMI;
     Work work;
-    if (!(is_kernel || is_copy) ||
-        !opd_look_up(LEDGER_OPERATION, 0, is_kernel ? record->kernel.host_op_id : record->data_op.host_op_id, &work, true))
+    if (!(is_kernel || is_copy))
+        return;
+    uint64_t operation = is_kernel ? record->kernel.host_op_id : record->data_op.host_op_id;
+    if (!opd_look_up(LEDGER_OPERATION, 0, operation, &work, true))
         return;
     uint64_t begin = host_time(ruler, record->time);
     uint64_t end = host_time(ruler, is_kernel ? record->kernel.end_time : record->data_op.end_time);
@@ -175,9 +177,11 @@ static void start_tracing(Device *device, Lookup lookup)
         return;
     if (device->time)
         device->first = device->latest = read_moment(device);
-    bool emi = opo_operations_have_ends;
-    bool kernels = choose(device->handle, true, emi ? CALLBACK_TARGET_SUBMIT_EMI : CALLBACK_TARGET_SUBMIT) == SET_ALWAYS;
-    bool copies = choose(device->handle, true, emi ? CALLBACK_TARGET_DATA_OP_EMI : CALLBACK_TARGET_DATA_OP) == SET_ALWAYS;
+    unsigned submit = opo_operations_have_ends ? CALLBACK_TARGET_SUBMIT_EMI : CALLBACK_TARGET_SUBMIT;
+    unsigned data_op = opo_operations_have_ends ? CALLBACK_TARGET_DATA_OP_EMI : CALLBACK_TARGET_DATA_OP;
+    /* A record that never comes is noticed, so it is enough that they may. */
+    bool kernels = choose(device->handle, true, submit) >= SET_SOMETIMES;
+    bool copies = choose(device->handle, true, data_op) >= SET_SOMETIMES;
     if ((kernels || copies) && start(device->handle, on_buffer_request, on_buffer_complete)) {
         device->traces_kernels = kernels;
         device->traces_copies = copies;
@@ -245,19 +249,26 @@ static void flush_at_exit(void)
     atexit(opo_flush_devices);
 }
 
-/* Also names the device in the profile. */
-Timing opo_timing(const Work *work)
+/* Libraries initialize every device that they find. The profile names only those that get work. */
+void opo_use_device(const Work *work)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const Device *device = device_at(work->device);
-    bool is_running = device && LOAD(device->is_running), blocks = device && device->blocks;
-    opd_name_device(work->device, "openmp", is_running ? "traced" : blocks ? "blocking" : "waited",
-                    device ? device->type : "");
+    bool is_running = device && LOAD(device->is_running);
+    const char *timing = is_running ? "traced" : device && device->blocks ? "blocking" : "waited";
+    if (work->origin.node)
+        opd_name_device(work->device, "openmp", timing, device ? device->type : "");
     if (is_running)
         pthread_once(&once, flush_at_exit);
-    if (is_running && (work->kind == OPARI_PY_KERNEL ? device->traces_kernels : device->traces_copies))
-        return TIMING_TRACED;
-    return blocks ? TIMING_BLOCKING : TIMING_WAITED;
+}
+
+Timing opo_timing(const Work *work)
+{
+    const Device *device = device_at(work->device);
+    if (!device)
+        return TIMING_WAITED;
+    bool is_traced = work->kind == OPARI_PY_KERNEL ? device->traces_kernels : device->traces_copies;
+    return is_traced && LOAD(device->is_running) ? TIMING_TRACED : device->blocks ? TIMING_BLOCKING : TIMING_WAITED;
 }
 
 void opo_listen_to_devices(void)

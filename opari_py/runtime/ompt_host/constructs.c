@@ -152,7 +152,8 @@ static void end_sync(void)
 {
     Mark mark = oph_pop(MARK_SYNC, ANY_KEY);
     const Mark *outer = oph_innermost();
-    bool is_implicit = mark.key == SYNC_REGION_BARRIER_IMPLICIT_WORKSHARE || mark.key == SYNC_REGION_BARRIER_IMPLEMENTATION;
+    bool is_implicit =
+        mark.key == SYNC_REGION_BARRIER_IMPLICIT_WORKSHARE || mark.key == SYNC_REGION_BARRIER_IMPLEMENTATION;
     if (mark.id && is_implicit && outer && outer->id == mark.id) {
         opari_py_work(mark.id);
         return;

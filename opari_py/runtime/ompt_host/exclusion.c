@@ -18,7 +18,8 @@ static bool is_nestable(int kind)
     return kind == MUTEX_NEST_LOCK || kind == MUTEX_TEST_NEST_LOCK;
 }
 
-static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, uint64_t mutex, const void *return_address)
+static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, uint64_t mutex,
+                             const void *return_address)
 {
     (void)hint, (void)implementation;
     static const char *const constructs[] = {

@@ -196,6 +196,7 @@ __attribute__((destructor)) static void stop_listening(void)
     unsigned listener = opy_copy + 1;
     if (acc_prof_register && acc_prof_unregister && opy_core) {
         tell_library(acc_prof_unregister);
-        __atomic_compare_exchange_n(&opy_core->openacc_listener, &listener, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        __atomic_compare_exchange_n(&opy_core->openacc_listener, &listener, 0, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
     }
 }

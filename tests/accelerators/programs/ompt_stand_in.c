@@ -95,7 +95,8 @@ static void *run_device(void *unused)
         ompt_device_time_t end = device_time(&is_finalized);
         *(is_kernel ? &record.record.target_kernel.end_time : &record.record.target_data_op.end_time) =
             has("no-times") && is_kernel ? ompt_time_none : end;
-        printf("%s %s %.9f\n", queue[next].directive, is_kernel ? "kernel_s" : "transfer_s", (end - record.time) / 25e6);
+        printf("%s %s %.9f\n", queue[next].directive, is_kernel ? "kernel_s" : "transfer_s",
+               (end - record.time) / 25e6);
         if (traced[record.type])
             records[recorded++] = record;
         if (recorded - delivered == RECORDS_A_BUFFER && !has("late"))
@@ -200,8 +201,8 @@ static void data(ompt_target_data_op_t type, void *block, size_t bytes)
     int from = is_source ? DEVICE : HOST, to = is_source ? HOST : DEVICE;
     ompt_id_t operation = ++last_operation;
     bytes = has("no-sizes") ? 0 : bytes;
-    CALL(target_data_op_emi, ompt_scope_begin, target_task, &target_data, &operation, type, source, from, known_at_first,
-         to, bytes, NULL);
+    CALL(target_data_op_emi, ompt_scope_begin, target_task, &target_data, &operation, type, source, from,
+         known_at_first, to, bytes, NULL);
     CALL(target_data_op, 7, operation, type, source, from, known_at_first, to, bytes, NULL);
     if (is_copy)
         enqueue((ompt_record_ompt_t){has("old") ? ompt_callback_target_data_op : ompt_callback_target_data_op_emi,

@@ -29,7 +29,8 @@ static long async;
 static void tell(acc_event_t event, const void *block, size_t bytes)
 {
     acc_prof_info info = {event, _ACC_PROF_INFO_VALID_BYTES, 201711, acc_device_nvidia, 1, 0, async, async};
-    acc_event_info about = {.data_event = {event, _ACC_DATA_EVENT_INFO_VALID_BYTES, .bytes = bytes, .device_ptr = block}};
+    acc_event_info about = {
+        .data_event = {event, _ACC_DATA_EVENT_INFO_VALID_BYTES, .bytes = bytes, .device_ptr = block}};
     if (callbacks[event])
         callbacks[event](&info, &about, NULL);
 }
@@ -66,8 +67,9 @@ static void kernel(void)
     enqueue(acc_ev_enqueue_launch_start, 0);
     if (async == SYNC)
         AROUND(wait, busy("kernel_s", 30));
-    AROUND(exit_data, enqueue(acc_ev_enqueue_download_start, 8), async == SYNC ? AROUND(wait, busy("transfer_s", 10)) : (void)0,
-           pause_ms(200), tell(acc_ev_free, &block, 4000));
+    AROUND(exit_data, enqueue(acc_ev_enqueue_download_start, 8),
+           async == SYNC ? AROUND(wait, busy("transfer_s", 10)) : (void)0, pause_ms(200),
+           tell(acc_ev_free, &block, 4000));
 #endif
 }
 
