@@ -89,8 +89,8 @@ async function findingsCard(profile) {
   return card(
     "Findings",
     "Ranked by the thread time that each loses.",
+    notes.length > 0 && el("p.status.notable", notes.join(" ")),
     items.length ? el("ol.findings", items) : el("p", "No single cause loses a notable share of the time."),
-    notes.map((note) => el("p.muted.status", note)),
   );
 }
 
