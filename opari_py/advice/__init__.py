@@ -23,7 +23,7 @@ def advise(run: Run, *, least_percent: float = LEAST_PERCENT, progress: Progress
     facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
     time = {str(name): seconds for name, seconds in ledger.classes().items()}
     findings = ranked(measured.findings(facts))
-    advice = Advice(run, findings, time, efficiencies(ledger), notes=tuple(summary.notes(ledger, findings)))
+    advice = Advice(run, findings, time, efficiencies(ledger), notes=tuple(summary.notes(ledger)))
     if not replayed:
         return advice
     return replace(

@@ -74,7 +74,7 @@ class Prices:
     def _priced(self, finding: Finding, paths: list[int], lost_s: float) -> Finding:
         place = finding.place
         if place and (region := self._innermost(place)):
-            place = replace(place, region=region.id, function=place.function or region.function)
+            place = replace(place, file=region.file, region=region.id, function=place.function or region.function)
         evidence = finding.evidence + ("the run measured nothing here",) * (not paths)
         measured_s = float(self.running_s[paths].sum()) if paths else None
         return replace(

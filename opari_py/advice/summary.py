@@ -1,11 +1,11 @@
 """The figures that stand beside the findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from opari_py.advice.measured.overheads import LATE_START
-from opari_py.advice.model import Finding, Step
+from opari_py.advice.measured.overheads import without_core_s
+from opari_py.advice.model import Step
 from opari_py.analysis import quality
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
@@ -46,11 +46,11 @@ def steps(ledger: Ledger, replay: Replay) -> tuple[Step, ...]:
     )
 
 
-def notes(ledger: Ledger, findings: Sequence[Finding]) -> Iterator[str]:
+def notes(ledger: Ledger) -> Iterator[str]:
     run, tree = ledger.run, ledger.tree
     if not run.complete:
         yield "The run is incomplete: the figures cover only what was recorded."
-    if sum(each.lost_s or 0 for each in findings if each.code == LATE_START) > _NOTABLE * ledger.total_s:
+    if without_core_s(ledger) > _NOTABLE * ledger.total_s:
         yield "The threads seem to have lacked cores, which inflates every wait. Mend that first, and measure again."
     if (share := quality.overhead(run).share) > _NOTABLE:
         yield f"Measuring took about {share:.0%} of the wall time, so short constructs look dearer than they are."

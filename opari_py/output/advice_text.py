@@ -25,7 +25,9 @@ _SENTINELS = ("omp", "acc")
 
 def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Sequence[str] = ()) -> None:
     """With `top` 0, all findings. Sources are looked for under `roots` and the working folder."""
-    open_findings = [finding for finding in advice.findings if not finding.is_done]
+    open_findings = [
+        finding for finding in advice.findings if not finding.is_done and not (top and _repeats(finding, advice))
+    ]
     done = [finding for finding in advice.findings if finding.is_done]
     parts = list(_summary(advice, advice.run, console.options.ascii_only)) if advice.run else []
     parts += (Text(f"{printable(note)}\n", "yellow") for note in advice.notes)
@@ -42,7 +44,7 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
             )
             parts.append(Padding.indent(line, 3))
         parts.append("")
-    if top and (hidden := max(len(open_findings) - top, 0) + max(len(done) - top, 0)):
+    if top and (hidden := len(advice.findings) - len(open_findings[:top]) - len(done[:top])):
         parts.append(Text(f"{plural(hidden, 'more finding')}; 'advise --all' shows them.", "dim"))
     if patches := sum(finding.has_patch for finding in advice.findings):
         parts.append(Text(f"'advise --patch' prints a safe change for {plural(patches, 'finding')}.", "dim"))
@@ -52,6 +54,13 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
     if isinstance(console.file, io.TextIOWrapper):
         console.file.reconfigure(errors="replace")
     console.file.write("\n".join(line.rstrip() for line in captured.get().rstrip().splitlines()) + "\n")
+
+
+def _repeats(finding: Finding, advice: Advice) -> bool:
+    """LLVM's remark on regions that our own finding, with its patch, is about."""
+    return finding.code == "OMP150" and any(
+        each.code == "mergeable-regions" and str(each.place) == str(finding.place) for each in advice.findings
+    )
 
 
 def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableType]:
@@ -123,7 +132,7 @@ def _excerpt(place: Place, roots: Sequence[str], is_any_line: bool) -> list[tupl
     """Nothing, if the file is not at hand or no longer has a directive there."""
     parts = place.file.split("/")
     candidates = (os.path.join(root, *parts[skipped:]) for skipped in range(len(parts)) for root in roots)
-    path = next(filter(os.path.isfile, candidates), None)
+    path = next(filter(os.path.isfile, (*candidates, place.file)), None)
     if not path or not place.line:
         return []
     try:

@@ -57,6 +57,8 @@ C_CASES = [
     (KERNEL.format("", "", "", "for (int i = k; i < n; i++) a[i] = i;"), SPLIT, ADVISED),
     (KERNEL.format("", "", "", "for (int i = 0; i < size(); i++) a[i] = i;"), SPLIT, ADVISED),
     (KERNEL.format("", "", "", "for (int i = 0; i < n; i++) a[omp_get_team_num()] = i;"), SPLIT, ADVISED),
+    (KERNEL.format("", "", "simd", LOOP), SPLIT, PATCHED),
+    (KERNEL.format("", "", "simd", LOOP.replace("int ", "")), SPLIT, ADVISED),
     (KERNEL.format("num_teams(1)", "", "", LOOP), SPLIT, ADVISED),
     (KERNEL.format("private(s)", "", "", LOOP), SPLIT, ADVISED),
     (KERNEL.format("", "", "reduction(+: s)", LOOP), SPLIT, ADVISED),

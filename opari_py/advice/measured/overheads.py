@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.causes import Cause
+from opari_py.analysis.ledger import Ledger
 from opari_py.wording import count, duration
 
 # An overhead below this share of a construct's time is the fair price of running in parallel.
@@ -16,8 +17,6 @@ _ASLEEP_S = 10e-6
 _NO_CORE_S = 100e-6
 _WORTHY_TASK_S = 50e-6
 _LITTLE_WORK_S = 100e-6
-
-LATE_START = "late-start"
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -38,7 +37,7 @@ def _forks(facts: Facts) -> Iterator[Finding]:
         # No library takes so long to start a team.
         if work_s > _LITTLE_WORK_S and each_s > _NO_CORE_S:
             code, message = (
-                LATE_START,
+                "late-start",
                 "Threads start long after the fork, as they do when they have to wait for a core.",
             )
             fix = "Give each thread a core of its own: stop other jobs, use fewer threads, or set OMP_PROC_BIND=spread."
@@ -49,6 +48,12 @@ def _forks(facts: Facts) -> Iterator[Finding]:
                 "only the worksharing inside it. An if clause keeps small cases serial."
             ) + _slow_waking(loss.sum(sums.starting_s) / visits)
         yield Finding(code, loss.place, loss.seconds, message, fix, (evidence,))
+
+
+def without_core_s(ledger: Ledger) -> float:
+    """What the forks cost that are too slow to be the library's fault."""
+    sums, lost_s = ledger.sums, ledger.of(Cause.FORK_JOIN)
+    return float(lost_s[(sums.executions >= _FREQUENT) & (lost_s > _NO_CORE_S * sums.visits)].sum())
 
 
 def _slow_waking(wake_s: float) -> str:

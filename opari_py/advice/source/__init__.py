@@ -1,11 +1,12 @@
 """Findings from the source text alone. A rule is a module with `find(listing)`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from opari_py.advice.source import barriers, criticals, forks, kernels, mapping, merging
-from opari_py.advice.source.listing import Listing, Suggestion
+from opari_py.advice.source.listing import Edit, Listing, Suggestion
 from opari_py.advice.source.patch import unified_diff
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.edits import has_edits
@@ -31,15 +32,14 @@ class Examined:
     def patch(self) -> bytes:
         """Files are named from the working folder, or from the root if they lie outside that."""
         inside = not os.path.relpath(self.root).startswith(os.pardir)
+        edits: dict[str, list[Edit]] = defaultdict(list)
+        for suggestion in self.suggestions:
+            edits[suggestion.saves[0].file] += suggestion.edits
         return b"".join(
-            unified_diff(os.path.relpath(source.shown_path) if inside else source.name, source.data, edits)
+            unified_diff(os.path.relpath(source.shown_path) if inside else source.name, source.data, own)
             for source in self.files
-            if (edits := [edit for each in self.suggestions if _file(each) == source.name for edit in each.edits])
+            if (own := edits[source.name])
         )
-
-
-def _file(suggestion: Suggestion) -> str:
-    return suggestion.saves[0].file
 
 
 def examine(paths: Sequence[str]) -> Examined:

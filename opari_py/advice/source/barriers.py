@@ -52,7 +52,7 @@ def _keeps_alive(listing: Listing, team: Node) -> str | None:
     copies = [each for each in directive.clauses if each.name not in _MAKE_NO_COPIES]
     if [each for each in copies if str(each).lower() not in ("default(none)", "default(shared)")]:
         return "it may keep a thread's private variables alive for other threads or for tasks"
-    sites = [node.site for node in listing.nodes if node.around[-1:] == (team,)]
+    sites = [node.site for node in listing.within(block) if node.around[-1] is team]
     gaps = map(Span, (block.start, *(site.end for site in sites)), (site.span.start for site in sites))
     if not listing.syntax.is_fortran and not all(listing.syntax.is_empty(gap, "{") for gap in gaps):
         return "it may keep the region's local variables alive for other threads or for tasks"
@@ -61,7 +61,8 @@ def _keeps_alive(listing: Listing, team: Node) -> str | None:
 
 def _suggestion(listing: Listing, node: Node, message: str, obstacle: str | None) -> Suggestion:
     site = node.site
-    if any(each.site.directive.has_leaf("cancel") and each.site.function == site.function for each in listing.nodes):
+    team = node.nearest("parallel")
+    if team and any(each.site.directive.has_leaf("cancel") for each in listing.within(block_of(team.site))):
         obstacle = obstacle or "it is a cancellation point too"
     obstacle = obstacle or listing.doubt(site)
     evidence = (no_patch(obstacle),) if obstacle else ()

@@ -1,6 +1,7 @@
 """Critical sections that only update a variable."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -30,7 +31,6 @@ _UPDATES = [
 _GUARDED = re.compile(rf"if\((?P<left>.+?)(?P<sign>[<>]=?|\.[lg][te]\.)(?P<right>.+)\){_PLACE}=(?P<e>[^=]+)")
 # What binds less tightly than a sum, and than a product.
 _LOOSER = {"loose": re.compile(r"[<>=?&|^,]|\.[a-z]+\."), "tight": re.compile(r"[-+/%<>=?&|^,]|\.[a-z]+\.")}
-_CAUSES = (Cause.LOCK, Cause.BEHIND_LOCK)
 
 
 class _Update(NamedTuple):
@@ -44,7 +44,10 @@ class _Update(NamedTuple):
 
 
 def find(listing: Listing) -> Iterator[Suggestion]:
-    for node in listing.constructs("critical"):
+    sections = listing.constructs("critical")
+    # An atomic would not exclude another critical section that uses the variable.
+    uses = Counter(name for node in sections for name in names_in(listing.syntax.code(block_of(node.site))))
+    for node in sections:
         statements = listing.syntax.statements(block_of(node.site))
         updates = [update for update in map(_update, statements) if update]
         if not updates or len(updates) < len(statements) or node.site.opacity:
@@ -53,7 +56,7 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             line = listing.line((node.nearest("parallel") or node).site.span.start)
             code, message = "critical-to-reduction", "It only accumulates values that the region does not read."
             fix = f"Remove the critical directive, and add {clauses} to the directive at line {line}."
-        elif len(updates) == 1 and not _is_guarded_elsewhere(listing, node, updates[0]):
+        elif len(updates) == 1 and uses[updates[0].variable] < 2:
             code, message = "critical-to-atomic", "It is one update of one variable, which the processor can do alone."
             needs_compare = updates[0].operator in ("max", "min") and not listing.syntax.is_fortran
             fix = f"If {updates[0].place} is a number, use '{'atomic compare' if needs_compare else 'atomic'}' instead."
@@ -61,7 +64,7 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         else:
             continue
         place = listing.place(node.site)
-        yield Suggestion(Finding(code, place, None, message, fix), (place,), _CAUSES)
+        yield Suggestion(Finding(code, place, None, message, fix), (place,), (Cause.LOCK,))
 
 
 def _update(statement: str) -> _Update | None:
@@ -95,11 +98,3 @@ def _reductions(listing: Listing, node: Node, updates: list[_Update]) -> str:
     ):
         return ""
     return " ".join(f"reduction({operator}: {name})" for name, operator in operators.items())
-
-
-def _is_guarded_elsewhere(listing: Listing, node: Node, update: _Update) -> bool:
-    """An atomic does not exclude another critical section that uses the variable."""
-    return any(
-        other is not node and update.variable in names_in(listing.syntax.code(block_of(other.site)))
-        for other in listing.constructs("critical")
-    )

@@ -51,7 +51,7 @@ def _is_last(listing: Listing, node: Node, body: Span) -> bool:
     """Whether the body ends in this construct, and holds no other and no loop before it."""
     syntax, inner = listing.syntax, node.site
     before = Span(body.start, inner.span.start)
-    if syntax.loops_within(before) or any(before.holds(other.site.span.start) for other in listing.nodes):
+    if syntax.loops_within(before) or listing.within(before):
         return False
     return syntax.is_empty(Span(inner.end, body.end), "}")
 
@@ -97,9 +97,12 @@ def _loop_obstacle(listing: Listing, outer: Site, node: Node) -> str | None:
     )
     if bounds & changing or not _PLAIN_BOUNDS.fullmatch("".join(loops[1].header.split())):
         return "the inner loop's bounds may differ between the outer one's iterations"
+    declared = (re.search(rf"\w\s+{re.escape(loop.variable)}\s*=", loop.header) for loop in loops)
+    if node.site.directive.has_leaf("simd") and (syntax.is_fortran or not all(declared)):
+        return "simd would copy the loop variables back to the host"
     if "omp_" in syntax.code(body):
         return "its body asks which team or thread runs it"
-    nested = (each.site.directive.name for each in listing.nodes if node in each.around)
+    nested = (each.site.directive.name for each in listing.within(body))
     if other := next((name for name in nested if name not in ("atomic", "simd")), None):
         return f"it holds '{other}'"
     return None

@@ -1,6 +1,7 @@
 """A source file with its directives, as the rules read it, and what a rule makes of it."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -72,6 +73,10 @@ class Listing:
             for node in self.nodes
             if node.site.directive.api == api and node.site.directive.leaves[0].name in first_leaves and node.site.block
         ]
+
+    def within(self, span: Span) -> list[Node]:
+        first, last = (bisect_left(self.nodes, offset, key=lambda node: node.site.span.start) for offset in span)
+        return self.nodes[first:last]
 
     def neighbours(self) -> Iterator[tuple[Node, Node]]:
         """Constructs of which the second runs straight after the first, whenever the first does."""

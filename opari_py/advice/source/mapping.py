@@ -1,6 +1,7 @@
 """Arrays that each round of a loop copies to or from a device anew."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
@@ -21,6 +22,7 @@ _MOVED_IN_FORTRAN = r"\bARRAY\s*=>[^\n]*\(|\ballocate\s*\(\s*ARRAY\b"
 
 
 def find(listing: Listing) -> Iterator[Suggestion]:
+    keepers = _keepers(listing)
     for node in listing.nodes:
         site = node.site
         if site.directive.leaves[0].name not in _COPYING or not (loops := listing.serial_loops(node)):
@@ -29,7 +31,8 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         if _changes_device(listing, site, loop):
             continue
         items = [item for item in _copied(site) if _is_same_array(listing, site, loop, item)]
-        arrays = [name for name in dict.fromkeys(map(base_of, items)) if not _is_kept(listing, node, name)]
+        names = dict.fromkeys(map(base_of, items))
+        arrays = [name for name in names if not _is_kept(node, keepers[listing.syntax.fold(name)])]
         if not arrays:
             continue
         host = Span(loop.span.start, site.span.start), Span(site.end, loop.span.end)
@@ -52,7 +55,7 @@ def find(listing: Listing) -> Iterator[Suggestion]:
 def _changes_device(listing: Listing, site: Site, loop: Loop) -> bool:
     syntax = listing.syntax
     chosen = names_in(syntax.fold(" ".join(each.text for each in site.directive.arguments_of("device"))))
-    sets = any(node.site.directive.name == "set" and loop.span.holds(node.site.span.start) for node in listing.nodes)
+    sets = any(node.site.directive.name == "set" for node in listing.within(loop.span))
     return sets or bool(chosen & syntax.assigned(loop.span) or _SETS_DEVICE.search(syntax.code(loop.span)))
 
 
@@ -75,27 +78,34 @@ def _is_same_array(listing: Listing, site: Site, loop: Loop, item: str) -> bool:
     return not re.search(moved, syntax.code(loop.span))
 
 
-def _is_kept(listing: Listing, node: Node, name: str) -> bool:
+def _keepers(listing: Listing) -> dict[str, list[Node]]:
+    """For each variable, the directives that may keep it on a device."""
+    keepers = defaultdict(list)
+    for node in listing.nodes:
+        directive = node.site.directive
+        if directive.leaves[0].name in _KEEPING:
+            for arguments in filter(None, (directive.argument, *(clause.arguments for clause in directive.clauses))):
+                for item in arguments.groups[-1]:
+                    keepers[listing.syntax.fold(base_of(item))].append(node)
+    return keepers
+
+
+def _is_kept(node: Node, keepers: list[Node]) -> bool:
     """Whether it may be on the device already, or is put there by another construct that gets the finding."""
-    for other in listing.nodes:
-        site = other.site
-        if other is node or site.directive.leaves[0].name not in _KEEPING:
-            continue
-        earlier = site.span.start < node.site.span.start and not site.block
-        if other in node.around or earlier or (site.function != node.site.function):
-            listed = [site.directive.argument, *(clause.arguments for clause in site.directive.clauses)]
-            items = (item for arguments in listed if arguments for item in arguments.groups[-1])
-            if listing.syntax.fold(name) in {listing.syntax.fold(base_of(item)) for item in items}:
-                return True
-    return False
+    return any(
+        other in node.around
+        or (other.site.span.start < node.site.span.start and not other.site.block)
+        or other.site.function != node.site.function
+        for other in keepers
+    )
 
 
 def _on_host(listing: Listing, span: Span) -> set[str]:
     """The names in a stretch of code, but for its kernels."""
     names, start = set(), span.start
-    for node in listing.nodes:
+    for node in listing.within(span):
         site = node.site
-        if Trait.DEVICE in site.directive.traits and start <= site.span.start < span.end:
+        if Trait.DEVICE in site.directive.traits and start <= site.span.start:
             names |= names_in(listing.syntax.code(Span(start, site.span.start)))
             start = site.end
     return names | names_in(listing.syntax.code(Span(start, span.end)))

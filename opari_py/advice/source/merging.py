@@ -12,6 +12,8 @@ from opari_py.directives import Association, Clause
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
 
+# Each further region is checked against all before it, and saves ever less.
+_MOST_IN_ONE = 16
 _WORKSHARING = ("for", "do", "for simd", "do simd", "sections", "workshare")
 _TEAM_CLAUSES = ("shared", "default", "num_threads", "proc_bind")
 _COPIED = ("firstprivate", "lastprivate", "reduction")
@@ -24,12 +26,15 @@ def find(listing: Listing) -> Iterator[Suggestion]:
     chains: dict[Node, list[Site]] = {}
     for first, second in listing.neighbours():
         if _is_team(first.site) and _is_team(second.site):
-            chains[second] = [*chains.pop(first, [first.site]), second.site]
+            chains[second] = chains.pop(first, [first.site])
+            chains[second].append(second.site)
     for chain in chains.values():
-        groups, reasons = [[chain[0]]], []
+        groups = [[chain[0]]]
+        reasons: list[str] = []
         for site in chain[1:]:
-            if reason := _obstacle(listing, [*groups[-1], site]):
-                reasons.append(reason)
+            reason = _obstacle(listing, [*groups[-1], site])
+            if reason or len(groups[-1]) == _MOST_IN_ONE:
+                reasons += filter(None, [reason])
                 groups.append([])
             groups[-1].append(site)
         edits = tuple(edit for group in groups if len(group) > 1 for edit in _merged(listing, group))
@@ -103,8 +108,7 @@ def _clause_obstacle(listing: Listing, site: Site) -> str | None:
 
 def _code_obstacle(listing: Listing, site: Site) -> str | None:
     syntax, block = listing.syntax, block_of(site)
-    inside = (node.site for node in listing.nodes if block.holds(node.site.span.start))
-    if any(each.directive.has_leaf("cancel", "cancellation point") for each in inside):
+    if any(node.site.directive.has_leaf("cancel", "cancellation point") for node in listing.within(block)):
         return "cancelling it would cancel the others"
     if _SETS_CONTROL_VARIABLE.search(syntax.code(block)):
         return "what it sets with omp_set_* would hold for the others"

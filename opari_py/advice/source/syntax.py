@@ -2,7 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 from opari_py.languages.site import Span
 
@@ -80,7 +82,23 @@ class Syntax(ABC):
 
     def loops_around(self, span: Span) -> list[Loop]:
         """Outermost first."""
-        return [loop for loop in self.loops if loop.span.start < span.start < loop.span.end]
+        before = bisect_left(self.loops, span.start, key=_start)
+        candidates = self._nests[before - 1] if before else ()
+        return [loop for loop in candidates if span.start < loop.span.end]
 
     def loops_within(self, span: Span) -> list[Loop]:
-        return [loop for loop in self.loops if span.holds(loop.span.start)]
+        return self.loops[
+            bisect_left(self.loops, span.start, key=_start) : bisect_left(self.loops, span.end, key=_start)
+        ]
+
+    @cached_property
+    def _nests(self) -> list[tuple[Loop, ...]]:
+        """Each loop, after those around it."""
+        nests: list[tuple[Loop, ...]] = [()]
+        for loop in self.loops:
+            nests.append((*(outer for outer in nests[-1] if loop.span.start < outer.span.end), loop))
+        return nests[1:]
+
+
+def _start(loop: Loop) -> int:
+    return loop.span.start

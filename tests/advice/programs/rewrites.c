@@ -27,12 +27,14 @@ static long loops(int n) {
 }
 
 static long blocks(void) {
-    long sum = 0, first = 0, second = 0;
+    long sum = 0, first = 0, second = 0, i, term;
 #pragma omp parallel num_threads(3) default(none) shared(a)
     a[omp_get_thread_num()] = 7 + omp_get_thread_num();
-#pragma omp parallel for num_threads(3) default(none) shared(a) reduction(+ : sum)
-    for (int i = 0; i < 3; i++)
-        sum += a[2 - i] * i;
+#pragma omp parallel for num_threads(3) default(none) shared(a) private(term) reduction(+ : sum)
+    for (i = 0; i < 3; i++) {
+        term = a[2 - i] * i;
+        sum += term;
+    }
 #pragma omp parallel sections num_threads(3) default(none) shared(sum, first, second)
     {
         first = sum + 1;
