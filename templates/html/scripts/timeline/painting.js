@@ -75,12 +75,9 @@ class Painter {
 }
 
 // The share of all threads in each activity. Returns the columns.
-function drawActivity(canvas, trace, range, highlighted) {
+function drawActivity(canvas, trace, range, highlighted = null) {
   const painter = new Painter(canvas, trace);
-  const columns = trace.emptyColumns(canvas.width);
-  const lanes = trace.lanes.filter((lane) => !lane.is_device);
-  const threads = sum(lanes, (lane) => lane.members);
-  for (const lane of lanes) trace.cover(columns, lane, range, lane.members / threads, highlighted);
+  const columns = trace.activityColumns(canvas.width, range, highlighted);
   painter.band(columns, 0, canvas.height);
   painter.finish();
   return columns;

@@ -87,6 +87,18 @@ class Trace {
     }
   }
 
+  // The cover of all threads together. The last answer is kept: scrolling the lanes asks for it again and again.
+  activityColumns(width, range, highlighted) {
+    const question = [width, range, highlighted];
+    if (this.lastActivity?.question.every((part, at) => part === question[at])) return this.lastActivity.columns;
+    const columns = this.emptyColumns(width);
+    const lanes = this.lanes.filter((lane) => !lane.is_device);
+    const threads = sum(lanes, (lane) => lane.members);
+    for (const lane of lanes) this.cover(columns, lane, range, lane.members / threads, highlighted);
+    this.lastActivity = { question, columns };
+    return columns;
+  }
+
   emptyColumns(width) {
     return [...this.activities, "dimmed"].map(() => new Float32Array(width));
   }

@@ -60,6 +60,7 @@ async function timelineView(profile) {
     show(index) {
       const region = profile.regions[index];
       highlight.choose(region);
+      if (!region && !timeline.highlighted) return;
       timeline.highlighted = region ? trace.pathsIn(region) : null;
       timeline.redraw();
     },
