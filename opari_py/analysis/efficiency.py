@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from opari_py.analysis.ledger import Ledger, ratio
+from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.path_sums import ratio
 
 
 def efficiencies(ledger: Ledger) -> dict[str, float]:
     """Empty for a run without useful work. The `mpi_` factors are there only if it called MPI."""
-    wall_s, useful_s = ledger.run.wall_s, ledger.useful_by_thread
+    wall_s, useful_s = ledger.run.wall_s, ledger.useful_by_thread()
     if useful_s.max(initial=0) <= 0:
         return {}
     whole = _factors(float(useful_s.mean()), float(useful_s.max()), wall_s)
     if not ledger.has_mpi:
         return whole | {f"openmp_{name}": value for name, value in whole.items()}
     # To MPI, all that a process does between its calls is useful.
-    threads = ledger.threads_of
-    outside_s = (wall_s - ratio(ledger.mpi_by_process, threads)) * (threads > 0)
+    threads = ledger.sums.threads_of
+    outside_s = (wall_s - ratio(ledger.mpi_by_process(), threads)) * (threads > 0)
     mpi = _factors(float(np.average(outside_s, weights=threads)), float(outside_s.max()), wall_s)
     return (
         whole

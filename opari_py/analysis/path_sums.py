@@ -10,13 +10,20 @@ def sum_by(keys: Counts | Indices, values: Seconds | Counts | Flags, size: int) 
     return np.bincount(keys, values, size).astype(np.float64, copy=False)
 
 
+def ratio(above: Seconds, below: Seconds | Counts) -> Seconds:
+    """0 where there is nothing to divide by."""
+    quotient: Seconds = np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
+    return quotient
+
+
 class PathSums:
-    """Each array is indexed as the call tree's lists are."""
+    """The sums are indexed as the call tree's lists are."""
 
     def __init__(self, tree: CallTree) -> None:
         run, nodes = tree.run, tree.run.nodes
         self.tree = tree
         self.process_of = np.array([thread.process for thread in run.threads], np.int64)
+        self.threads_of = np.bincount(self.process_of, minlength=len(run.processes))
         # A cell is a thread on a path; a group is a process on a path. Sorted so, a group's cells lie together.
         cells, self._cell = np.unique(
             nodes.path.astype(np.int64) * len(run.threads) + nodes.thread, return_inverse=True
@@ -42,6 +49,9 @@ class PathSums:
 
     def total(self, by_node: Seconds | Counts | Flags) -> Seconds:
         return sum_by(self.tree.run.nodes.path, by_node, self.tree.size)
+
+    def by_process(self, by_node: Seconds | Flags) -> Seconds:
+        return sum_by(self.process_of[self.tree.run.nodes.thread], by_node, len(self.tree.run.processes))
 
     def metric(self, name: str) -> Seconds:
         """As it was recorded; 0 where it was not."""

@@ -28,7 +28,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     ledger, sums = facts.ledger, facts.ledger.sums
     for loss in facts.losses(Cause.LOCK):
         visits, timed = loss.sum(sums.visits), max(loss.sum(sums.timed_visits), 1)
-        if loss.seconds < _ABOVE_PROBES * ledger.visit_cost_s * timed or ledger.threads_of.max() < 2:
+        if loss.seconds < _ABOVE_PROBES * ledger.visit_cost_s * timed or sums.threads_of.max() < 2:
             continue
         construct = loss.region.construct
         held_s = (loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s)) / timed

@@ -44,7 +44,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             times, noun = (sums.visits, "visit") if cause is Cause.TASK_WAIT else (sums.executions, "execution")
             evidence = [f"{counted(loss.sum(times), noun)} in a team of {sums.team_size(worst):.4g}"]
             if cause is Cause.SMALL_TEAM:
-                evidence[0] += f", of {ledger.team_of.max()} threads"
+                evidence[0] += f", of {ledger.idle.team_of.max()} threads"
             elif cause is Cause.ONE_THREAD:
                 evidence.append(f"it works for {duration(loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s))} in all")
             yield Finding("limited-parallelism", loss.place, loss.seconds, message, fix, tuple(evidence))

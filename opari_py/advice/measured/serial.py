@@ -46,7 +46,7 @@ def _extent(facts: Facts, paths: Collection[int]) -> str:
     ledger = facts.ledger
     each_s = ledger.of(Cause.WORK)[list(paths)].sum() / len(ledger.run.processes)
     whose = " in the mean process" if len(ledger.run.processes) > 1 else ""
-    return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.team_of.max() - 1, 'thread')} idle"
+    return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.idle.team_of.max() - 1, 'thread')} idle"
 
 
 def _stretches(facts: Facts, paths: Collection[int]) -> list[tuple[Place, str]]:
