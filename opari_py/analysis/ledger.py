@@ -65,7 +65,8 @@ class Ledger:
         seen_s = sum_by(nodes.thread, shares * (nodes.exclusive_s - nodes.forking_s), len(run.threads))
         unseen_s = ratio(self.idle.by_process(Part.UNSEEN_TEAM), self.idle.team_of - 1)[self.sums.process_of]
         is_member = np.array([not thread.is_main for thread in run.threads], np.bool_)
-        return seen_s + unseen_s * is_member + self._outside_s
+        useful_s: Seconds = seen_s + unseen_s * is_member + self._outside_s
+        return useful_s
 
     def mpi_by_process(self) -> Seconds:
         """The thread-seconds in that class."""
