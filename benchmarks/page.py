@@ -17,6 +17,8 @@ from opari_py.toolchain import runtime_build
 # Ranks, threads and steps. The first is about the longest trace that a page keeps whole; the others have 10^7 events.
 JOBS = ((3, 2, 3200), (3, 2, 37_500), (1000, 1, 195), (1000, 8, 32))
 ROUNDS = 5
+# Chromium is still starting a new tab, and closing the last, when it hands it over.
+SETTLE_MS = 1500
 # Resolves, with the page's own time in ms, at the frame after the view has been filled and its chart drawn.
 DRAWN = """canvas => new Promise(function look(done) {
     const drawn = document.querySelector(canvas);
@@ -58,6 +60,7 @@ def opening(browser: Browser, page: Path) -> list[float]:
     for view, canvas in (("overview", ".activity"), ("timeline", ".lanes")):
         with browser.new_context(viewport={"width": 1600, "height": 1000}) as context:
             tab = context.new_page()
+            tab.wait_for_timeout(SETTLE_MS)
             session = context.new_cdp_session(tab)
             session.send("Performance.enable")
             tab.goto(f"{page.as_uri()}#{view}")
