@@ -72,7 +72,8 @@ class Ledger:
         """The thread-seconds in that class."""
         nodes = self.run.nodes
         calls_s = self.sums.by_process((nodes.exclusive_s + nodes.wait_s) * self.tree.where(Part.MPI)[nodes.path])
-        return calls_s + self.idle.by_process(Part.MPI) + self.idle.not_running_s
+        mpi_s: Seconds = calls_s + self.idle.by_process(Part.MPI) + self.idle.not_running_s
+        return mpi_s
 
     def _charge_devices(self, work_s: Seconds, wait_s: Seconds) -> None:
         """What is spent on a device outside its own constructs: a data region's copies, and waits for deferred work."""
