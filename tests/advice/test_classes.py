@@ -105,6 +105,7 @@ def test_small_losses_of_one_kind_add_up(tmp_path):
         profile.visit(0, loop, work=0.5).visit(1, loop, work=0.3 - 0.1 * (line == 150), wait=0.2 + 0.1 * (line == 150))
     advice = advice_on(tmp_path, profile)
     assert (priced(advice), advice.findings[0].other_places) == ([("load-imbalance", 150, 4.1)], 19)
+    assert "thread 0 is the last in 9 of the 9 loops" in advice_on(tmp_path, least_percent=0.5).findings[1].evidence[-1]
     assert len(advice_on(tmp_path, least_percent=0.5).findings) == 20
 
 

@@ -1,5 +1,6 @@
 """Threads that wait at a barrier for others with more work."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -16,11 +17,15 @@ NOTABLE = 0.1
 _NOTHING = 0.01
 # Under this much work in a visit, handing out iterations at run time costs about what it gains.
 _SHORT_VISIT_S = 1e-3
+_LOOPS_COMPARED, _MANY_LOOPS = 10, 4
+_SHARE_WORK = (Part.TEAM, Part.WORKSHARING, Part.NOWAIT)
+_SLOW_THREAD = "See first whether that thread is just slower: its core may be shared, or its memory on another socket."
 
 
 def find(facts: Facts) -> Iterator[Finding]:
     ledger, sums = facts.ledger, facts.ledger.sums
     uneven_s = ledger.of(Cause.UNEVEN_WORK)
+    slow_thread = _slow_thread(facts)
     for loss in facts.losses(Cause.UNEVEN_WORK, Cause.VARYING_WORK):
         has_work = part_of(loss.region) not in (Part.BARRIER, Part.SINGLE)
         teams = list({ledger.tree.team[path] for path in loss.paths})
@@ -40,12 +45,30 @@ def find(facts: Facts) -> Iterator[Finding]:
         if not has_work:
             message = "Threads reach this point at different times: the work before it is uneven."
         elif is_steady:
-            message = "The same threads have more work each time, and the others wait for them."
+            message = "The same threads take longer each time, and the others wait for them."
         else:
             message = "The threads' totals are alike, but in each execution some wait for others."
         visit_s = whole_s / max(loss.sum(sums.visits), 1)
         fix = _fix(loss, list(busy.values()), is_steady, visit_s)
+        if is_steady and busy and slow_thread and slow_thread[0] == max(busy, key=busy.__getitem__):
+            evidence.append(slow_thread[1])
+            fix = f"{_SLOW_THREAD} If not: {fix[0].lower()}{fix[1:]}"
         yield Finding("load-imbalance", loss.place, loss.seconds, message, fix, tuple(evidence))
+
+
+def _slow_thread(facts: Facts) -> tuple[int, str] | None:
+    """A thread that is a little behind in loop after loop is more likely slow than overloaded."""
+    sums = facts.ledger.sums
+    uneven_s, last = facts.ledger.of(Cause.UNEVEN_WORK), Counter[int]()
+    for loss in sorted(facts.by_region(uneven_s), key=lambda loss: -loss.seconds)[:_LOOPS_COMPARED]:
+        busy = sums.busy_by_thread(loss.worst(uneven_s))
+        if part_of(loss.region) in _SHARE_WORK and min(busy.values()) > max(busy.values()) / 2:
+            last[max(busy, key=busy.__getitem__)] += 1
+    for thread, loops in last.most_common(1):
+        if loops >= _MANY_LOOPS and loops >= 0.8 * last.total():
+            name = thread_label(facts.ledger.run, facts.ledger.run.threads[thread])
+            return thread, f"{name} is the last in {loops} of the {last.total()} loops that are most uneven"
+    return None
 
 
 def _per_visit(facts: Facts, loss: Loss) -> float:
