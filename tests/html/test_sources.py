@@ -7,9 +7,10 @@ import pytest
 from report.generated import Profile, described
 from support import ROOT, measure, opari_py, sh, write
 
+from opari_py.advice import locating
 from opari_py.languages.kinds import language_of
 from opari_py.measurement import load
-from opari_py.output.html_report import highlighting, locating
+from opari_py.output.html_report import highlighting
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.sources import sources
 

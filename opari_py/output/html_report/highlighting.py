@@ -9,13 +9,11 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, is_token_subtype
 
-from opari_py.languages import kinds
-
 # A line is its pieces, each a style's letter followed by text.
 Line = list[str]
 
 PLAIN, DIRECTIVE = "p", "d"
-_LEXERS = {kinds.C: "cpp", kinds.FORTRAN_FREE: "fortran", kinds.FORTRAN_FIXED: "fortranfixed", kinds.PYTHON: "python"}
+_LEXERS = {"c": "cpp", "fortran-free": "fortran", "fortran-fixed": "fortranfixed", "python": "python"}
 _STYLES = (
     (Token.Comment.Preproc, "k"),
     (Token.Comment.PreprocFile, "s"),

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from opari_py.advice.locating import Found, Locator, Verdict
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Region, Run
 from opari_py.output.html_report.highlighting import highlighted, plain
-from opari_py.output.html_report.locating import Found, Locator, Verdict
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
 from opari_py.output.wording import printable
@@ -36,7 +36,7 @@ def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
         if region.file and region.line > 0:
             regions[region.file].append(region)
             cost[region.file] += seconds
-    locator, size = Locator(run, options), 0
+    locator, size = Locator(run, options.source, options.trust_source), 0
     files, texts = [], {}
     for name in sorted(regions, key=lambda name: (-cost[name], name)):
         found = locator.find(name, regions[name]) if size < MOST_CHARACTERS else Found(Verdict.TOO_LARGE)

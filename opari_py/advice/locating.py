@@ -17,7 +17,6 @@ from opari_py.instrument.pipeline import instrument, strip_probes
 from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.measurement.model import Region, Run
-from opari_py.output.html_report.options import Options
 
 MOST_FILE_BYTES = 4 * 2**20
 _INCLUDED = (".h", ".inc", ".def", ".fh", ".fi")
@@ -61,12 +60,15 @@ class Found:
 
 
 class Locator:
-    def __init__(self, run: Run, options: Options) -> None:
+    """With `trusts_newer`, a file that is newer than the run will do if its directives are in place."""
+
+    def __init__(self, run: Run, root: Path | None, trusts_newer: bool) -> None:
         self._run = run
-        self._options = options
+        self._root = root
+        self._trusts_newer = trusts_newer
 
     def find(self, name: str, regions: list[Region]) -> Found:
-        # The page is made to be passed on, so it takes in nothing but source, whatever a run may name.
+        # A report gets passed on, so it takes in nothing but source, whatever a run may name.
         if not _languages(name):
             return Found(Verdict.NOT_SOURCE)
         ranking, best = list(Verdict), Found(Verdict.MISSING)
@@ -81,8 +83,8 @@ class Locator:
     @cached_property
     def _roots(self) -> list[Path]:
         """`wrap` names files from a folder at or above the build, and `instrument src` from one below."""
-        if source := self._options.source:
-            return [source, *_folders_in(source)]
+        if self._root:
+            return [self._root, *_folders_in(self._root)]
         return [*self._run.folder.resolve().parents, Path.cwd(), *Path.cwd().parents, *_folders_in(Path.cwd())]
 
     def _judge(self, path: Path, name: str, regions: list[Region]) -> Found:
@@ -99,7 +101,7 @@ class Locator:
             entries = instrument(Source(name, original, language), Selection(), render=False).entries
             if _all_in_place(regions, entries, lines, language):
                 is_older = modified_ns <= self._run.started_ns
-                if is_older or self._options.trust_source:
+                if is_older or self._trusts_newer:
                     return Found(Verdict.MEASURED if is_older else Verdict.TRUSTED, Text(path, language, lines))
                 return Found(Verdict.NEWER)
         return Found(Verdict.MOVED)
