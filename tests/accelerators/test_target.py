@@ -178,6 +178,21 @@ def test_a_kernel_that_calls_a_device_routine_keeps_its_time(tmp_path):
     assert figures(region(profile, "device routine"))["allocations"] == 1
 
 
+def test_a_routine_that_copies_in_the_background(tmp_path):
+    need_offloading()
+    source = """
+        #include <omp.h>
+        int main(void) {
+            static char data[96];
+            omp_target_memcpy_async(omp_target_alloc(96, 0), data, 96, 0, 0, 0, omp_get_initial_device(), 0, 0);
+        #pragma omp taskwait
+        }
+    """
+    profile = measure(write(tmp_path / "a.c", source), *TO_HOST, compiler="clang-19")
+    assert {entry["construct"] for entry in profile["regions"]} == {"device routine", "taskwait"}
+    assert [thread["thread"] for thread in region(profile, "device routine", bytes_to_device=96)["threads"]] == [0]
+
+
 def test_a_library_that_is_loaded_later(tmp_path):
     need_offloading()
     write(tmp_path / "a.c", SMALL.replace("main", "work"))

@@ -8,6 +8,9 @@
 /* How the times of a device's work are known. */
 typedef enum { TIMING_WAITED, TIMING_BLOCKING, TIMING_TRACED } Timing;
 
+/* Null unless LLVM's offloading library is loaded. */
+extern void __tgt_register_lib(void *images) __attribute__((weak));
+
 #pragma GCC visibility push(hidden)
 
 /* tool.c */
@@ -15,7 +18,7 @@ bool opo_listen(int event, Routine callback, int least);
 
 /* target.c */
 extern bool opo_operations_have_ends;
-void opo_listen_to_targets(void);
+void opo_listen_to_targets(Lookup lookup);
 bool opo_in_target(void);
 bool opo_defer(ToolData *task, int flags, const void *return_address);
 

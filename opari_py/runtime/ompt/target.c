@@ -22,6 +22,8 @@ static __thread struct {
 
 bool opo_operations_have_ends;
 static bool hears_targets, hears_copies, hears_kernels;
+static Segment offloading_library;
+static int (*get_task_info)(int level, int *flags, ToolData **task, void **frame, ToolData **parallel, int *thread);
 
 bool opo_in_target(void)
 {
@@ -52,6 +54,11 @@ static void pop_visit(void)
     }
 }
 
+static Origin visit_routine(const void *return_address)
+{
+    return opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
+}
+
 /* A target task carries its directive's node and its token. False if it is no such task. */
 bool opo_defer(ToolData *task, int flags, const void *return_address)
 {
@@ -59,7 +66,9 @@ bool opo_defer(ToolData *task, int flags, const void *return_address)
         return false;
     Offload offload;
     Work work = {.origin = opy_origin(&offload), .device = -1, .queue = NO_QUEUE};
-    if (offload != OFFLOAD_WORK)
+    if ((uintptr_t)return_address - offloading_library.start < offloading_library.size)
+        work.origin = visit_routine(NULL); /* omp_target_memcpy_async and its kin */
+    else if (offload != OFFLOAD_WORK)
         work.origin = opd_visit(opd_region_at(return_address, "openmp", "target nowait", "count,nowait"));
     if (opd_enter(LEDGER_PATH, 0, work.origin.node, &work)) {
         opd_launch(&work);
@@ -131,6 +140,15 @@ static Visit *current_visit(void)
     return visits.unrecorded ? NULL : visits.current;
 }
 
+static const ToolData *running_task(void)
+{
+    ToolData *task = NULL, *parallel;
+    void *frame;
+    int flags, thread;
+    bool is_known = get_task_info && get_task_info(0, &flags, &task, &frame, &parallel, &thread) == TASK_INFO_AVAILABLE;
+    return is_known ? task : NULL;
+}
+
 /* Outside a target region an operation is a device routine's, unless the library reports no regions at all. So it is
  * inside a kernel that runs on the host. */
 static Visit *begin_operation(const void *return_address)
@@ -138,12 +156,15 @@ static Visit *begin_operation(const void *return_address)
     if (current_visit() && !visits.current->is_timing)
         return visits.current;
     Offload offload;
-    Origin origin = opy_origin(&offload);
-    if (visits.current || offload == OFFLOAD_NONE || (offload == OFFLOAD_DATA_SCOPE && hears_targets))
-        origin = opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
-    Visit *visit = push_visit(origin, opo_only_device());
-    if (visit)
+    Work work = {.origin = opy_origin(&offload)};
+    bool is_directives = offload == OFFLOAD_WORK || (offload == OFFLOAD_DATA_SCOPE && !hears_targets);
+    if (visits.current || !(find_deferred(running_task(), &work) || is_directives))
+        work.origin = visit_routine(return_address);
+    Visit *visit = push_visit(work.origin, opo_only_device());
+    if (visit) {
+        visit->work.token = work.token;
         visit->is_lone = visit->is_deferred = true; /* nothing says when the device has done it */
+    }
     return visit;
 }
 
@@ -295,8 +316,10 @@ static bool listen_to_either(int event, Routine callback, int old_event, Routine
     return has_ends || opo_listen(old_event, old_callback, SET_ALWAYS);
 }
 
-void opo_listen_to_targets(void)
+void opo_listen_to_targets(Lookup lookup)
 {
+    get_task_info = (__typeof__(get_task_info))lookup("ompt_get_task_info");
+    offloading_library = opd_library_at((const void *)__tgt_register_lib);
     hears_targets = listen_to_either(CALLBACK_TARGET_EMI, (Routine)on_target_emi, CALLBACK_TARGET, (Routine)on_target);
     hears_copies = listen_to_either(CALLBACK_TARGET_DATA_OP_EMI, (Routine)on_data_op_emi, CALLBACK_TARGET_DATA_OP,
                                     (Routine)on_data_op);

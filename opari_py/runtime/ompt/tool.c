@@ -6,7 +6,6 @@
 
 /* Weak: an older C library has it in libdl, which any OpenMP library that gets here has loaded. */
 #pragma weak dlsym
-extern void __tgt_register_lib(void *images) __attribute__((weak));
 extern void __tsan_init(void) __attribute__((weak));
 
 typedef Tool *(*StartTool)(unsigned version, const char *library);
@@ -35,7 +34,7 @@ static int initialize_tool(Lookup lookup, int initial_device, ToolData *data)
     set_callback = (SetCallback)lookup("ompt_set_callback");
     if (!set_callback || !opy_attach())
         return false;
-    opo_listen_to_targets();
+    opo_listen_to_targets(lookup);
     opo_listen_to_devices();
     if (opo_listen_to_host)
         opo_listen_to_host(lookup);

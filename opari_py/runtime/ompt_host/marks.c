@@ -3,7 +3,6 @@
 #include "host.h"
 
 #include <execinfo.h>
-#include <link.h>
 #include <stdlib.h>
 
 #define FIRST_MARKS 32
@@ -15,30 +14,12 @@ static __thread struct {
     unsigned seals;
 } stack;
 
-static struct {
-    uintptr_t start, size;
-} library;
-
-static int note_segment(struct dl_phdr_info *loaded, size_t size, void *address)
-{
-    (void)size;
-    for (int i = 0; i < loaded->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
-        uintptr_t start = loaded->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (uintptr_t)address - start < segment->p_memsz) {
-            /* A library that is linked into the program cannot be told from it. */
-            library.start = start;
-            library.size = *loaded->dlpi_name ? segment->p_memsz : 0;
-            return 1;
-        }
-    }
-    return 0;
-}
+static Segment library;
 
 /* `address` is in the OpenMP library's code. */
 void oph_find_library(const void *address)
 {
-    dl_iterate_phdr(note_segment, (void *)address);
+    library = opd_library_at(address);
 }
 
 bool oph_is_in_library(const void *address)
