@@ -98,6 +98,15 @@ def test_a_fault_of_ranks(ranks, case, tmp_path, patiently):
     patiently(healthy)
 
 
+def test_work_that_the_other_rank_does_elsewhere_is_not_blamed(ranks, tmp_path, patiently):
+    def check():
+        command = ("mpiexec", "-n", "2", "./app", "receive", "faulty", "pack")
+        findings = ranks.advice(*command, folder=tmp_path, OPARI_PY_TRACE=1)[1]["findings"]
+        assert [each["line"] for each in findings if each["code"] == "late-sender"] == [ranks.line("compute")]
+
+    patiently(check)
+
+
 def test_without_a_trace_a_collective_has_a_bound_and_a_receive_only_its_time(ranks, tmp_path, patiently):
     def check():
         for case, code in (("allreduce", "collective-wait"), ("receive", "mpi-time")):

@@ -83,14 +83,15 @@ def _traced(facts: Facts, state: WaitState, waits: Waits, width: Seconds) -> Ite
         total_s, lost_s = float(here.seconds.sum()), float((waited_s * width)[paths].sum())
         delays_s = sum_by(process[here.cause], here.seconds, 0)
         late = int(delays_s.argmax())
-        early = int(sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0).argmax())
+        for_late_s = sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0)
+        early = int(for_late_s.argmax())
         evidence = [
             f"{counted(len(here), 'wait')} of {duration(total_s)} in all, "
             f"{delays_s[late] / total_s:.0%} of that for rank {run.processes[late].rank}"
         ]
         if lost_s > 1.01 * total_s:
             evidence[0] += "; the price includes the threads that idle meanwhile"
-        if lost_s >= facts.least_s and (source := _source_of_delay(facts, late, early, delays_s[late] / len(delays_s))):
+        if lost_s >= facts.least_s and (source := _source_of_delay(facts, late, early, for_late_s[early])):
             culprit, text = source
             evidence.append(text)
             if culprit and not place.line:
@@ -108,6 +109,10 @@ def _source_of_delay(facts: Facts, late: int, early: int, delay_s: float) -> tup
     regions = np.array([*(path.region for path in run.paths), len(run.regions)])
     more_s[NO_PARENT] = lives_s[0] - lives_s[1] - more_s.sum()
     by_region = sum_by(regions, more_s * ~tree.where(Part.MPI), 0)
+    # Ranks may do the same work in different code, such as packing for the left and for the right neighbour.
+    visited = [sum_by(nodes.region, sign[nodes.thread] == side, len(by_region)) > 0 for side in (1, -1)]
+    one_sided = visited[0] != visited[1]
+    by_region[one_sided] = np.minimum(by_region[one_sided], by_region[one_sided].sum())
     if by_region.max() < _TELLING * delay_s:
         return None
     place = Place.of(run.regions[at]) if (at := int(by_region.argmax())) < len(run.regions) else None
