@@ -10,7 +10,7 @@ from dataclasses import asdict
 import click
 
 from opari_py.doctor import Verdict, examine
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 _SUBJECT_WIDTH = 18
 

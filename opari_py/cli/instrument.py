@@ -10,8 +10,8 @@ from opari_py.instrument.selection import Selection
 from opari_py.instrument.trees.mirror import refuse_overlap, write_mirror
 from opari_py.instrument.trees.walking import read_tree
 from opari_py.output.progress import progress_bar
-from opari_py.output.wording import plural, printable
 from opari_py.settings import find_settings
+from opari_py.wording import plural, printable
 
 
 @click.command("instrument")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from opari_py.instrument.model import Status
 from opari_py.instrument.trees.changes import Change, ChangeKind
 from opari_py.output.region_list import entry_fields, title
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 
 def _message(change: Change) -> str:

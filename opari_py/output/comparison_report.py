@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from opari_py.analysis.comparison import Compared, Comparison, Verdict
-from opari_py.output.wording import duration, plural, printable
+from opari_py.wording import duration, plural, printable
 
 _HEADINGS = ("region", "place", "base", "new", "change", "verdict")
 _ALWAYS_SHOWN = (Verdict.SLOWER, Verdict.FASTER)

@@ -6,7 +6,7 @@ from typing import Any
 from opari_py.analysis.devices import FIGURES, DeviceRow, is_seen_only_from_host
 from opari_py.measurement import devices
 from opari_py.measurement.model import Run
-from opari_py.output.wording import count, duration, plural
+from opari_py.wording import count, duration, plural
 
 TITLES = dict(
     zip(FIGURES, ("launches", "kernel", "copies", "transfer", "to_dev", "from_dev", "allocs", "peak"), strict=True)

@@ -11,7 +11,7 @@ from rich.table import Table
 from opari_py.analysis.messages import Traffic, matrix
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.model import Run
-from opari_py.output.wording import count
+from opari_py.wording import count
 
 _MOST_COLUMNS = 8
 

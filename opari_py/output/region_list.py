@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from opari_py.instrument.model import Entry, Status
-from opari_py.output.wording import plural, printable
+from opari_py.wording import plural, printable
 
 
 def entry_fields(entry: Entry) -> dict[str, object]:

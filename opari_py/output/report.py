@@ -13,7 +13,7 @@ from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import write_atomically
 from opari_py.output.progress import progress_bar
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 if TYPE_CHECKING:
     from opari_py.measurement.model import Run

@@ -14,7 +14,7 @@ from opari_py.analysis.devices import by_device
 from opari_py.analysis.views import VIEWS, Row, thread_label
 from opari_py.measurement.model import Run, Seconds
 from opari_py.output import device_report
-from opari_py.output.wording import count, duration, plural, printable
+from opari_py.wording import count, duration, plural, printable
 
 SCREEN_LINES = 23
 WIDE = 100

@@ -18,7 +18,7 @@ from opari_py.analysis.views import is_amount, outside_regions_s
 from opari_py.files import replacing
 from opari_py.measurement.model import NO_PARENT, Run
 from opari_py.output.exports import Progress, roles
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 _SPARSE_INDEX = 1
 

@@ -11,7 +11,7 @@ from opari_py.analysis.views import outside_regions_s
 from opari_py.measurement.model import Region, Run
 from opari_py.output.exports import Progress
 from opari_py.output.exports.destination import replacing_folder
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 _ROOT = (".TAU application", "TAU_DEFAULT")
 _COLUMNS = "# Name Calls Subrs Excl Incl ProfileCalls # "

@@ -17,8 +17,8 @@ from opari_py.output.html_report.packing import pack
 from opari_py.output.html_report.sources import sources
 from opari_py.output.html_report.timeline.building import timeline
 from opari_py.output.html_report.traffic import traffic
-from opari_py.output.wording import printable
 from opari_py.resources import shipped
+from opari_py.wording import printable
 
 FOLDER = Path(shipped("templates", "html"))
 # The scripts become one module. This one starts the page, so it comes last.

@@ -10,7 +10,7 @@ from opari_py.measurement.model import Region, Run
 from opari_py.output.html_report.highlighting import highlighted, plain
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 MOST_CHARACTERS = 8 * 2**20
 # Colouring is slow, so the cheaper files go without.

@@ -11,7 +11,7 @@ from opari_py.measurement.communicators import OTHER_JOB, Communicators
 from opari_py.measurement.model import Region, Run
 from opari_py.output.exports import roles
 from opari_py.output.exports.timeline import Lane
-from opari_py.output.wording import printable
+from opari_py.wording import printable
 
 _MACHINE = 0
 
