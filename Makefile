@@ -14,7 +14,9 @@ demo: $(VENV)/installed
 	cd build/demo && $(BIN)/opari-py run --quiet -- ./stommel
 	cd build/demo && $(BIN)/opari-py report
 
+# The tests start the tool thousands of times, so its byte code is made even where Python is told not to.
 test: system-packages lint $(VENV)/open-mpi
+	$(BIN)/python -m compileall -q opari_py
 	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
 
 lint: $(VENV)/installed-for-tests

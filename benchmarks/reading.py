@@ -25,7 +25,7 @@ assert sum(stream_totals(run, stream).visits.sum() for stream in run.streams) ==
 def cost(*arguments: str | Path) -> tuple[float, float]:
     """The seconds and megabytes of a Python command."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([sys.executable, "-P", *arguments], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{arguments} failed")
@@ -69,6 +69,8 @@ def main() -> None:
             run = record(folder, f"trace-{power}", OMP_NUM_THREADS=2, VISITS=10**power // 196, OPARI_PY_TRACE=1)
             seconds, megabytes = cost("-c", ANALYSE_TRACE, run)
             print(f"| Totals from a trace of 10^{power} events | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+            seconds, megabytes = cost("-m", "opari_py", "advise", run)
+            print(f"| `advise` on that trace | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
