@@ -27,3 +27,15 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Buffe
 def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as file:
         file.write(data)
+
+
+def writing_output(path: str | os.PathLike[str]) -> contextlib.AbstractContextManager[BufferedWriter]:
+    """For a path that the user names. A link is followed, and a pipe or a device is written to: none is replaced."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        return open(path, "wb")
+    return replacing(os.path.realpath(path) if os.path.islink(path) else path)
+
+
+def write_output(path: str | os.PathLike[str], data: bytes) -> None:
+    with writing_output(path) as file:
+        file.write(data)

@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.files import write_atomically
+from opari_py.files import write_output
 from opari_py.output.progress import progress_bar
 from opari_py.wording import printable
 
@@ -32,7 +31,7 @@ Item = TypeVar("Item")
 
 def write_report(run: "Run", view: str, format_name: str, file: str | None = None, top: int | None = None) -> None:
     if file and file != "-":
-        save(file, "".join(_render(run, view, format_name, top or 0)).encode())
+        write_output(file, "".join(_render(run, view, format_name, top or 0)).encode())
     elif format_name == "text":
         print_table(run, view, top)
     else:
@@ -44,7 +43,7 @@ def write_matrix(run: "Run", format_name: str, file: str | None = None) -> None:
     from opari_py.output.matrix_report import render
 
     if file and file != "-":
-        save(file, render(run, format_name).encode())
+        write_output(file, render(run, format_name).encode())
     else:
         sys.stdout.write(render(run, format_name))
 
@@ -55,17 +54,9 @@ def write_page(run: "Run", options: "Options", file: str | None = None) -> None:
     with progress_bar("Reading the trace") as progress:
         page = render(run, options, progress).encode()
     if file and file != "-":
-        save(file, page)
+        write_output(file, page)
     else:
         sys.stdout.buffer.write(page)
-
-
-def save(file: str, data: bytes) -> None:
-    if os.path.exists(file) and not os.path.isfile(file):
-        with open(file, "wb") as stream:  # A pipe or a device is not to be replaced.
-            stream.write(data)
-    else:
-        write_atomically(os.path.realpath(file) if os.path.islink(file) else file, data)
 
 
 def print_table(run: "Run", view: str, top: int | None, stderr: bool = False) -> None:

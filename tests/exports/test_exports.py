@@ -175,6 +175,17 @@ def test_a_folder_of_other_files_is_refused(format_name, traced, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
+@pytest.mark.parametrize("format_name", ["perfetto", "cube"])
+def test_a_link_or_a_pipe_is_written_through(format_name, traced, tmp_path):
+    (tmp_path / "link").symlink_to("file")
+    opari_py("export", traced[0], "--to", format_name, "-o", "link", cwd=tmp_path)
+    script = 'mkfifo pipe; timeout 100 cat pipe > piped & opari-py export "$0" --to "$1" -o pipe; wait'
+    sh("sh", "-c", script, traced[0], format_name, cwd=tmp_path)
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "pipe").is_fifo()
+    assert (tmp_path / "piped").read_bytes() == (tmp_path / "file").read_bytes() != b""
+
+
 def test_a_timeline_needs_a_trace(tmp_path):
     opari_py("run", "-o", "run", write(tmp_path / "a.py", "#omp single\nx = 1\n"), cwd=tmp_path)
     assert "[no-trace]" in opari_py("export", "run", "--to", "otf2", "-o", "out", cwd=tmp_path, status=2).stderr

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.files import write_atomically
+from opari_py.files import write_output
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, apply_edits
 from opari_py.instrument.model import Source
@@ -46,8 +46,8 @@ def translate_file(path: str, output: str, options: Options) -> list[Diagnostic]
     translation = _Translation(Source(path, data, options.language), host)
     if not any(diagnostic.severity == "error" for diagnostic in translation.diagnostics):
         modified, declarations = translation.render()
-        write_atomically(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
-        write_atomically(output, modified.encode("latin-1"))
+        write_output(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
+        write_output(output, modified.encode("latin-1"))
     return translation.diagnostics
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from opari_py import __version__
 from opari_py.analysis.views import is_amount, outside_regions_s
-from opari_py.files import replacing
+from opari_py.files import writing_output
 from opari_py.measurement.model import NO_PARENT, Run
 from opari_py.output.exports import Progress, roles
 from opari_py.wording import printable
@@ -38,7 +38,7 @@ class _Metric:
 def write(run: Run, path: Path, progress: Progress) -> None:
     metrics, walk = list(_metrics(run)), list(_walk(run))
     order = [each for each in walk if each is not None]
-    with replacing(path) as file, tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+    with writing_output(path) as file, tarfile.open(fileobj=file, mode="w|", format=tarfile.USTAR_FORMAT) as archive:
         _add(archive, "anchor.xml", (line.encode() + b"\n" for line in _anchor(run, metrics, walk)))
         for number, metric in enumerate(metrics):
             heading = b"CUBEX.INDEX" + struct.pack("<ihBi", 1, 0, _SPARSE_INDEX, len(order))

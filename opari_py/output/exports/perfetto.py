@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from opari_py.analysis.messages import messages
-from opari_py.files import replacing
+from opari_py.files import writing_output
 from opari_py.measurement.events import Kind
 from opari_py.measurement.model import Region, Run
 from opari_py.output.exports import Progress
@@ -25,7 +25,7 @@ _FIRST_LAUNCH_ARROW = 1 << 48
 def write(run: Run, path: Path, progress: Progress) -> None:
     timeline = Timeline(run, progress)
     with (
-        replacing(path) as raw,
+        writing_output(path) as raw,
         gzip.GzipFile("", "wb", 1, raw, 0) if path.suffix == ".gz" else nullcontext(raw) as file,
     ):
         separator = b'{"displayTimeUnit":"ns","traceEvents":[\n'
