@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import shutil
 
 import click
 
+from opari_py.diagnostics import OpariError
 from opari_py.resources import PACKAGE
 from opari_py.toolchain import runtime_build
 from opari_py.toolchain.command import Command
@@ -26,5 +28,7 @@ def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None
     flags = runtime_build.compile_flags() if cflags else []
     if libs:
         words = (compiler or "").split()
+        if words and not shutil.which(words[0]):
+            raise OpariError(f"cannot find the compiler '{words[0]}'", "no-compiler")
         flags += link_additions(Command(words), devices=True) if words else runtime_build.link_flags(devices=True)
     click.echo(shlex.join(flags))

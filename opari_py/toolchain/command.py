@@ -56,6 +56,11 @@ class Command:
         return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and "-r" not in self.names
 
     @property
+    def names_own_libc(self) -> bool:
+        """The compiler adds no C library, so there is one only if the command names it."""
+        return bool(self.names & options.NO_DEFAULT_LIBRARIES)
+
+    @property
     def offloads(self) -> bool:
         """Cray's compilers take the device from a module that is loaded."""
         return self.has(options.OFFLOADS) or "CRAY_ACCEL_TARGET" in os.environ

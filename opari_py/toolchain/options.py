@@ -33,6 +33,7 @@ NEEDS_RAW_SOURCE = (
 NEEDS_RAW_SOURCE_EXCEPT = ("-mpc", "-mpopcnt", "-mpower", "-mprefer", "-mpku", "-mprfchw")
 # The program may give work to a device. -mp alone is NVIDIA's host OpenMP.
 OFFLOADS = ("-fopenmp-targets", "--offload-", "-lomptarget", "-mp=", "-fopenacc", "-acc", "-hacc")
+NO_DEFAULT_LIBRARIES = frozenset(("-nostdlib", "-nodefaultlibs", "-nolibc"))
 WARNINGS_ARE_ERRORS = ("-Werror", "-pedantic-errors")
 
 # Programs that stand before the compiler and take its command line.

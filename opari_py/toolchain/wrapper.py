@@ -56,9 +56,16 @@ def _wrap(command: Command, options: "Settings | None") -> int:
 
 def link_additions(command: Command, functions: bool = False, devices: bool = False) -> list[str]:
     from opari_py.toolchain.mpi.finding import uses_mpi
-    from opari_py.toolchain.runtime_build import link_flags
+    from opari_py.toolchain.runtime_build import LIBRARY, archive_folder, link_flags
 
-    flags = link_flags([command.compiler, *(option[0] for option in command.options)], functions, devices)
+    compiler = [command.compiler, *(option[0] for option in command.options)]
+    libraries = command.values("-l")
+    if command.names_own_libc and "c" not in libraries:  # The runtime comes in only if a probe asks for it.
+        return [f"-L{archive_folder(compiler)}", f"-l{LIBRARY}"]
+    flags = link_flags(compiler, functions, devices)
+    if command.names_own_libc:  # It needs the system's libraries after it.
+        system = (f"-l{name}" for name in libraries if name in ("c", "gcc", "gcc_eh", "gcc_s"))
+        flags += ("-Wl,--start-group", *system, "-Wl,--end-group")
     if not uses_mpi(command):
         return flags
     from opari_py.toolchain.mpi.building import mpi_link_flags

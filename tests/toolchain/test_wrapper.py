@@ -113,6 +113,35 @@ def test_a_library_opened_by_a_program_built_without_the_wrapper(project):
     assert visits(project, printed="") == {("src/bump.h", 3): 2, ("src/lib.c", 4): 2}
 
 
+def test_a_static_fortran_program_ends_normally(tmp_path):
+    source = """
+        integer :: got
+        open(10, status="scratch", form="unformatted", asynchronous="yes")
+        !$omp parallel
+        write(10, asynchronous="yes") 7
+        !$omp end parallel
+        wait(10)
+        rewind(10)
+        read(10) got
+        print "(i0)", got
+        end
+    """
+    wrap("gfortran", "-static", write(tmp_path / "a.f90", source), "-o", "app", cwd=tmp_path)
+    assert visits(tmp_path, printed="7\n") == {("a.f90", 3): 1}
+
+
+def test_a_link_that_names_the_system_libraries_itself(project):
+    wrap("gcc", "-fopenmp", "-nodefaultlibs", "src/main.c", "src/lib.c", "-lgomp", "-lc", "-o", "app", cwd=project)
+    assert visits(project) == EXPECTED
+
+
+def test_a_program_without_a_c_library_is_linked_as_ever(tmp_path):
+    words = ("gcc", "-nostdlib", "-static", write(tmp_path / "a.c", "void _start(void) { for (;;); }\n"), "-s", "-o")
+    sh(*words, "plain", cwd=tmp_path)
+    wrap(*words, "wrapped", cwd=tmp_path)
+    assert (tmp_path / "wrapped").read_bytes() == (tmp_path / "plain").read_bytes()
+
+
 def test_without_openmp(project):
     wrap("gcc", "src/main.c", "src/lib.c", "-o", "app", cwd=project)
     assert visits(project, printed="3 1 src/main.c\n")["src/main.c", 10] == 1
@@ -296,3 +325,7 @@ def test_fortran_modules_includes_and_macros(tmp_path):
     wrap("gfortran", "-fopenmp", "main.o", "counting.o", "-o", "app", cwd=tmp_path)
     assert visits(tmp_path, printed="2\n") == {("src/count.inc", 1): 2, ("src/main.F90", 5): 2}
     assert {"src/main.F90", "mod/counting.mod"} <= set((tmp_path / "main.d").read_text().split())
+
+
+def test_config_refuses_a_compiler_that_is_not_there(tmp_path):
+    assert "[no-compiler]" in opari_py("config", "--libs", "--compiler", "mpicc-typo", cwd=tmp_path, status=2).stderr

@@ -24,6 +24,18 @@ unsigned opy_copy;
 /* What the link flags ask for, so that the archive's place on the command line does not matter. */
 __attribute__((visibility("hidden"), used)) const char opari_py_anchor = 0;
 
+/* Once pthread_key_create is linked, as it is for us, GCC's libraries take a program for threaded and call these
+   through weak references. A static link would leave those null, and even a serial Fortran program would crash. */
+typedef void (*AnyFunction)(void);
+__attribute__((used)) static const AnyFunction weakly_referenced_by_gcc[] = {
+    (AnyFunction)pthread_cond_broadcast, (AnyFunction)pthread_cond_destroy,  (AnyFunction)pthread_cond_init,
+    (AnyFunction)pthread_cond_signal,    (AnyFunction)pthread_cond_wait,     (AnyFunction)pthread_create,
+    (AnyFunction)pthread_getspecific,    (AnyFunction)pthread_join,          (AnyFunction)pthread_key_delete,
+    (AnyFunction)pthread_mutex_destroy,  (AnyFunction)pthread_mutex_init,    (AnyFunction)pthread_mutex_lock,
+    (AnyFunction)pthread_mutex_trylock,  (AnyFunction)pthread_mutex_unlock,  (AnyFunction)pthread_once,
+    (AnyFunction)pthread_self,           (AnyFunction)pthread_setspecific,
+};
+
 /* The program must see neither a changed errno nor a cancellation point. */
 Saved opy_save(void)
 {
