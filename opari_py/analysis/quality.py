@@ -58,3 +58,10 @@ def open_regions(run: Run) -> set[int]:
     """The regions that were open when a process ended abnormally."""
     died = np.array([not run.processes[thread.process].finished for thread in run.threads], np.bool_)
     return regions_where(run, run.nodes.open & died[run.nodes.thread])
+
+
+def unended_user_regions(run: Run) -> set[int]:
+    """Those that an exception, a jump or `exit` left without their closing probe. Their time may hold what followed."""
+    finished = np.array([run.processes[thread.process].finished for thread in run.threads], np.bool_)
+    marked = regions_where(run, run.nodes.cut_short | run.nodes.open & finished[run.nodes.thread])
+    return {index for index in marked if run.regions[index].group == "user"}

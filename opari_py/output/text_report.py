@@ -60,9 +60,8 @@ def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
     if len(shown) < len(rows):
         kept = {row.key for row in shown}
         rest = sum(row.figures.own_s for row in rows if row.key not in kept)
-        notes.insert(
-            0, Text(f"{len(rows) - len(shown)} more rows hold {duration(rest)}; 'report --all' shows them.", "dim")
-        )
+        hidden = plural(len(rows) - len(shown), "more row")
+        notes.insert(0, Text(f"{duration(rest)} in {hidden}; 'report --all' shows all.", "dim"))
     for part in (_title(run), "", _table(shown, view, console.width, glyphs), "", *notes):
         console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
 
@@ -116,6 +115,10 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
         yield Text(printable(f"Open at the end on {thread_label(run, entry.thread)}: {path}"), "yellow")
     if len(left_open) > OPEN_LINES:
         yield Text(f"{plural(len(left_open) - OPEN_LINES, 'more thread')} had open regions; JSON lists all.", "yellow")
+    if unended := [run.regions[index] for index in sorted(quality.unended_user_regions(run))]:
+        more = f" and {len(unended) - 1} more" * (len(unended) > 1)
+        where = printable(f"{unended[0].label} {unended[0].place}{more}")
+        yield Text(f"Not left by its 'end', so timed until what holds it ended: {where}", "yellow")
     yield from (Text(note, "dim") for note in device_report.notes(run))
     if any(row.figures.untimed_visits for row in rows):
         yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only some were timed.", "dim")
@@ -140,7 +143,12 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         ]
     if view == "thread":
         longest = max((row.figures.own_s for row in rows), default=0)
-        bars = {f"work {glyphs.work}  wait {glyphs.wait}": [_work_and_wait(row, longest, glyphs) for row in rows]}
+        title = f"work {glyphs.work}  wait {glyphs.wait}"
+        # The bars give way, since a thread's number is at the end of its label.
+        spare = width - _taken(columns) - _width(view, [Text(row.label) for row in rows]) - 1
+        bars = {
+            title: [_work_and_wait(row, longest, min(max(spare, len(title)), THREAD_BAR_WIDTH), glyphs) for row in rows]
+        }
     else:
         bars = {"imbalance": _spreads(rows, glyphs)}
         if len(columns) > 4 and not any(bars["imbalance"]):
@@ -159,7 +167,7 @@ def _lay_out(
     depths: list[int] | None = None,
 ) -> Table:
     """`named` has each row's label and place."""
-    taken = sum(_width(title, cells) + 1 for title, cells in (columns | bars).items())
+    taken = _taken(columns | bars)
     names = _names(named, depths or [0] * len(named), max(width - taken, 24), glyphs)
 
     table = Table(
@@ -173,6 +181,10 @@ def _lay_out(
     for line in zip(names, *columns.values(), *bars.values(), strict=True):
         table.add_row(*line)
     return table
+
+
+def _taken(columns: dict[str, list[Text]]) -> int:
+    return sum(_width(title, cells) + 1 for title, cells in columns.items())
 
 
 def _width(title: str, cells: list[Text]) -> int:
@@ -249,8 +261,8 @@ def _sparkline(busy: Seconds, glyphs: Glyphs) -> str:
     return "".join(glyphs.levels[round(value / busy.max() * (len(glyphs.levels) - 1))] for value in busy)
 
 
-def _work_and_wait(row: Row, longest: float, glyphs: Glyphs) -> Text:
-    scale = THREAD_BAR_WIDTH / longest if longest else 0
+def _work_and_wait(row: Row, longest: float, width: int, glyphs: Glyphs) -> Text:
+    scale = width / longest if longest else 0
     work = round(row.figures.exclusive_s * scale)
     wait = round(row.figures.own_s * scale) - work
     return Text.assemble((glyphs.work * work, "green"), (glyphs.wait * wait, "yellow"))

@@ -6,7 +6,7 @@ import json
 
 import pytest
 from report.generated import LOOP, Profile, described, ocean
-from support import opari_py, region, report
+from support import measure, opari_py, region, report, write
 
 TIMES = ("visits", "inclusive_s", "exclusive_s", "wait_s")
 
@@ -93,6 +93,29 @@ def test_a_large_run_fits_one_screen(tmp_path, view):
     assert view == "thread" or ":99000" in lines[3]
     assert "throttled" in lines[-2]
     assert len(shown(run, "--by", view, "--all").splitlines()) > 40
+
+
+def test_the_bars_give_way_to_a_threads_number(tmp_path):
+    Profile().visit(0, [LOOP], work=1).save(tmp_path / "run")
+    run = Profile(100, 101).visit(1000, [LOOP], work=1).save(tmp_path / "run").parent
+    assert "rank 100 thread 1000 " in shown(run, "--by", "thread", COLUMNS=60)
+
+
+def test_a_user_region_that_an_exception_left_is_pointed_out(tmp_path):
+    source = """
+        int main(int argc, char **) {
+        #pragma pomp inst begin(whole)
+        #pragma pomp inst end(whole)
+            try {
+        #pragma pomp inst begin(thrown)
+                if (argc) throw argc;
+        #pragma pomp inst end(thrown)
+            } catch (int) {}
+        }
+    """
+    measure(write(tmp_path / "a.cpp", source))
+    (note,) = (line for line in shown(tmp_path / "run").splitlines() if "Not left" in line)
+    assert note.endswith(": thrown a.cpp:5-7")
 
 
 def test_a_wait_that_was_not_measured_is_not_shown_as_zero(tmp_path):
