@@ -59,6 +59,14 @@ def test_a_run_that_died_passes_no_gate(tmp_path):
     assert "[incomplete-run]" in opari_py("compare", "run", "run", "--fail-over", "5", cwd=tmp_path, status=2).stderr
 
 
+def test_runs_with_nothing_in_common_pass_no_gate(tmp_path):
+    for name in ("a", "b"):
+        opari_py("wrap", "gcc", "-fopenmp", write(tmp_path / f"{name}.c", program(1)), cwd=tmp_path)
+        sh("./a.out", cwd=tmp_path, OPARI_PY_OUT=name)
+    assert "[nothing-compared]" in opari_py("compare", "a", "b", cwd=tmp_path).stderr
+    assert "[nothing-compared]" in opari_py("compare", "a", "b", "--fail-over", "5", cwd=tmp_path, status=2).stderr
+
+
 def test_the_documented_recipe(tmp_path):
     need("git", "make")
     recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1]

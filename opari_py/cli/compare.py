@@ -6,7 +6,7 @@ import sys
 import click
 
 from opari_py.analysis.comparison import Limits, compare
-from opari_py.diagnostics import OpariError
+from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.series import load_series
 from opari_py.output.comparison_report import FORMATS
 from opari_py.output.report import show_problems
@@ -56,5 +56,10 @@ def command(
             raise OpariError("an incomplete run would look faster than it is", "incomplete-run", str(run.folder))
     limits = Limits(_DEFAULTS.percent if fail_over is None else fail_over, min_share, min_seconds)
     compared = compare(before, after, limits)
+    if not any(row.base_s is not None and row.new_s is not None for row in compared.regions):
+        message = "the runs have no region in common; were their files named from the same root?"
+        if fail_over is not None:
+            raise OpariError(message, "nothing-compared")
+        Diagnostic("warning", message, "nothing-compared").show()
     click.echo(FORMATS[format_name](compared))
     sys.exit(int(fail_over is not None and bool(compared.slower)))
