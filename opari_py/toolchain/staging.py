@@ -24,6 +24,7 @@ from opari_py.toolchain.runtime_build import compile_flags
 
 # clang expands a macro here when it compiles but not when it preprocesses, and then ignores the pragma.
 _MACRO_IN_PACK = re.compile(rb"#pragma pack *\((?: *(?:push|pop) *,)? *(?!push|pop)[A-Za-z_]")
+_MAPS_DEBUG_PATHS = re.compile(r"(^|-)(gcc|g\+\+|gfortran|clang)")
 _OPENACC = ("-fopenacc", "-acc", "-hacc")
 _LINE_LENGTH = {kinds.FORTRAN_FIXED: "-ffixed-line-length", kinds.FORTRAN_FREE: "-ffree-line-length"}
 
@@ -71,8 +72,9 @@ class Stager:
         if outcome.data == source.data:
             return Staged(None, outcome.diagnostics)
         if text is None:
-            extra = ("-iquote", os.path.dirname(source.shown_path) or ".", *compile_flags())
-            return Staged(self.write(outcome.data), outcome.diagnostics, False, reading.source.forced, extra)
+            path = self.write(outcome.data)
+            extra = ("-iquote", os.path.dirname(source.shown_path) or ".", *compile_flags(), *self.debug_names(path))
+            return Staged(path, outcome.diagnostics, False, reading.source.forced, extra)
         language = options.C_LANGUAGES[reading.source.language]
         path = self.write(outcome.data, ".i" if language == "cpp-output" else ".ii")
         return Staged(path, outcome.diagnostics, True, reading.source.forced and language)
@@ -122,8 +124,19 @@ class Stager:
             suffix = ".f" if source.language == kinds.FORTRAN_FIXED else ".f90"
             forced = forced and options.FORTRAN_LANGUAGES[forced]
         # Includes and modules are looked for beside the source first.
-        extra = ("-I", os.path.dirname(source.shown_path) or ".")
-        return Staged(self.write(data, suffix), tuple(diagnostics), is_preprocessed, forced, extra)
+        copy = self.write(data, suffix)
+        extra = ("-I", os.path.dirname(source.shown_path) or ".", *self.debug_names(copy))
+        return Staged(copy, tuple(diagnostics), is_preprocessed, forced, extra)
+
+    def debug_names(self, copy: str) -> tuple[str, ...]:
+        """Options that keep the scratch folder, which is new each time and soon gone, out of debug information."""
+        original = self.source.shown_path
+        knows_option = _MAPS_DEBUG_PATHS.search(os.path.basename(self.command.compiler))
+        if not (knows_option and self.command.has("-g")) or "=" in original:
+            return ()
+        # The last that matches holds.
+        pairs = ((self.folder, os.path.dirname(original) or "."), (copy, original))
+        return tuple(f"-fdebug-prefix-map={old}={new}" for old, new in pairs)
 
     def write(self, data: bytes, suffix: str | None = None, name: str | None = None) -> str:
         """Under the source's own name, from which the compiler derives those of its outputs."""

@@ -142,6 +142,24 @@ def test_a_program_without_a_c_library_is_linked_as_ever(tmp_path):
     assert (tmp_path / "wrapped").read_bytes() == (tmp_path / "plain").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("words", "text"),
+    [
+        (["gfortran", "src/a.f90"], "!$omp barrier\nend\n"),
+        (["gfortran", "src/a.F90"], "!$omp barrier\nend\n"),
+        (["gcc", "-finput-charset=latin1", "src/a.c"], "void f(void) {\n#pragma omp barrier\n}\n"),
+        (["clang-19", "-finput-charset=utf-8", "src/a.c"], "void f(void) {\n#pragma omp barrier\n}\n"),
+    ],
+)
+def test_debug_information_names_the_original_and_is_reproducible(words, text, tmp_path):
+    write(tmp_path / words[-1], text)
+    for name in ("1.o", "2.o"):
+        wrap(*words, "-fopenmp", "-g", "-c", "-o", name, cwd=tmp_path)
+    assert b"opari_py_" in (tmp_path / "1.o").read_bytes() == (tmp_path / "2.o").read_bytes()
+    entries = sh("readelf", "--debug-dump=info", "1.o", cwd=tmp_path).stdout.splitlines()
+    assert next(line for line in entries if "DW_AT_name" in line).endswith(f" {words[-1]}")
+
+
 def test_without_openmp(project):
     wrap("gcc", "src/main.c", "src/lib.c", "-o", "app", cwd=project)
     assert visits(project, printed="3 1 src/main.c\n")["src/main.c", 10] == 1
