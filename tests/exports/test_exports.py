@@ -186,6 +186,14 @@ def test_a_link_or_a_pipe_is_written_through(format_name, traced, tmp_path):
     assert (tmp_path / "piped").read_bytes() == (tmp_path / "file").read_bytes() != b""
 
 
+def test_a_group_that_otf2_does_not_know(traced, tmp_path):
+    shutil.copytree(traced[0], tmp_path / "run", symlinks=True)
+    for file in (tmp_path / "run").glob("*.profile"):
+        file.write_bytes(file.read_bytes().replace(b"user|user|", b"cuda|user|"))
+    opari_py("export", "run", "--to", "otf2", "-o", "out", cwd=tmp_path)
+    assert "Paradigm: UNKNOWN" in sh("otf2-print", "-Werror", "-G", "out/traces.otf2", cwd=tmp_path).stdout
+
+
 def test_a_timeline_needs_a_trace(tmp_path):
     opari_py("run", "-o", "run", write(tmp_path / "a.py", "#omp single\nx = 1\n"), cwd=tmp_path)
     assert "[no-trace]" in opari_py("export", "run", "--to", "otf2", "-o", "out", cwd=tmp_path, status=2).stderr

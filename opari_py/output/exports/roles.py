@@ -4,6 +4,7 @@ import re
 
 from opari_py.measurement.model import Region
 
+_PARADIGMS = {"function": "compiler", **{name: name for name in ("openmp", "openacc", "mpi", "user")}}
 _OPENMP_ROLES = {
     **{name: name for name in ("parallel", "sections", "section", "single", "master", "workshare", "critical")},
     **{name: name for name in ("ordered", "atomic", "barrier", "flush", "task")},
@@ -29,7 +30,7 @@ _MPI_ROLES = (
 
 
 def paradigm(region: Region) -> str:
-    return "compiler" if region.group == "function" else region.group
+    return _PARADIGMS.get(region.group, "unknown")
 
 
 def role(region: Region) -> str:
@@ -39,7 +40,9 @@ def role(region: Region) -> str:
         )
     if region.group == "openmp" and "outside" not in region.flags:
         return (
-            "wrapper" if region.construct.startswith("omp_") else _OPENMP_ROLES.get(region.construct.split()[0], "code")
+            "wrapper"
+            if region.construct.startswith("omp_")
+            else _OPENMP_ROLES.get(region.construct.partition(" ")[0], "code")
         )
     return "function" if region.group == "function" else "atomic" if region.construct == "atomic" else "code"
 
