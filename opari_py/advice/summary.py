@@ -64,6 +64,13 @@ def notes(ledger: Ledger) -> Iterator[str]:
             f"{duration(hidden_s)} of the useful work lies in {regions} timed from outside, and may hide waiting; "
             "'opari-py regions' says why."
         )
+    if ledger.hides_threads:
+        yield "Every team is timed from outside, so only its first thread was seen, and no efficiency is known."
+    if (absent_s := ledger.of(Cause.ABSENT).sum()) > _NOTABLE * ledger.total_s:
+        yield (
+            f"{duration(absent_s)} of the idle time is of threads and processes that had not begun, had ended or were "
+            "in no region. Each counts for the whole wall time, which lowers the efficiencies."
+        )
     if ledger.of(Cause.DEVICE).sum() > _NOTABLE * ledger.total_s:
         yield "The efficiencies are the host's: time spent waiting for a device's kernels lowers them."
     if len(run.threads) == 1 and Part.TEAM in tree.parts:

@@ -7,9 +7,9 @@ from opari_py.analysis.path_sums import ratio
 
 
 def efficiencies(ledger: Ledger) -> dict[str, float]:
-    """Empty for a run without useful work. The `mpi_` factors are there only if it called MPI."""
+    """Empty without useful work or a known number of threads. The `mpi_` factors are there only if it called MPI."""
     wall_s, useful_s = ledger.run.wall_s, ledger.useful_by_thread()
-    if useful_s.max(initial=0) <= 0:
+    if useful_s.max(initial=0) <= 0 or ledger.hides_threads:
         return {}
     whole = _factors(float(useful_s.mean()), float(useful_s.max()), wall_s)
     if not ledger.has_mpi:

@@ -44,11 +44,20 @@ class Ledger:
         self._without_idle = self.seconds.copy()
         self._outside_s = outside_regions_s(run)
         self.idle = IdleThreads(self.sums, self._outside_s)
+        # Ranks of one job wait for each other's start and end; processes that follow one another do not.
+        overlap = max(each.start_s for each in run.processes) < min(each.end_s for each in run.processes)
+        self._is_one_job = self.has_mpi and overlap
         self._charge_idle_threads(self.idle)
         self.seconds[Cause.WORK, NO_PARENT] += self._outside_s.sum()
 
     def classes(self) -> dict[TimeClass, float]:
         return {name: float(self.seconds[causes].sum()) for name, causes in CAUSES.items()}
+
+    @property
+    def hides_threads(self) -> bool:
+        """Every team is timed from outside and no member reached a probe, so the number of threads is not known."""
+        is_unseen = Part.UNSEEN_TEAM in self.tree.parts and Part.TEAM not in self.tree.parts
+        return is_unseen and all(thread.is_main for thread in self.run.threads)
 
     def of(self, *causes: Cause) -> Seconds:
         """By path."""
@@ -72,7 +81,7 @@ class Ledger:
         """The thread-seconds in that class."""
         nodes = self.run.nodes
         calls_s = self.sums.by_process((nodes.exclusive_s + nodes.wait_s) * self.tree.where(Part.MPI)[nodes.path])
-        mpi_s: Seconds = calls_s + self.idle.by_process(Part.MPI) + self.idle.not_running_s
+        mpi_s: Seconds = calls_s + self.idle.by_process(Part.MPI) + self.idle.not_running_s * self._is_one_job
         return mpi_s
 
     def _charge_devices(self, work_s: Seconds, wait_s: Seconds) -> None:
@@ -148,4 +157,4 @@ class Ledger:
         causes = [_IDLING_IS.get(part, Cause.SERIAL) for part in tree.parts]
         self.seconds[causes, range(tree.size)] += idle.by_path - for_device_s
         self.seconds[Cause.ABSENT, NO_PARENT] += idle.unclaimed_s.sum()
-        self.seconds[Cause.LAUNCH if self.has_mpi else Cause.ABSENT, NO_PARENT] += idle.not_running_s.sum()
+        self.seconds[Cause.LAUNCH if self._is_one_job else Cause.ABSENT, NO_PARENT] += idle.not_running_s.sum()

@@ -1,6 +1,7 @@
 """`opari-py advise`"""
 
 import json
+import math
 import shlex
 import sys
 from contextlib import suppress
@@ -18,6 +19,12 @@ from opari_py.output import advice_text
 from opari_py.output.advice_report import document
 from opari_py.output.progress import progress_bar
 from opari_py.output.report import show_problems, with_progress
+
+
+def _number(_context: click.Context, _option: click.Parameter, value: float) -> float:
+    if math.isnan(value):
+        raise click.BadParameter("it is not a number")
+    return value
 
 
 def _words(context: click.Context, parameter: click.Parameter, text: str) -> list[str]:
@@ -38,6 +45,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     "--min-share",
     metavar="PERCENT",
     type=click.FloatRange(0, 100),
+    callback=_number,
     default=LEAST_PERCENT,
     show_default=True,
     help="Pass over a loss below this share of the run.",

@@ -59,6 +59,7 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
             outcomes[count].append(_run(words, count, folder))
 
     # Only now: numpy starts threads of its own, which would take the signals that `launch` waits for.
+    from opari_py.analysis.call_tree import Part, part_of
     from opari_py.analysis.scaling import scaling
     from opari_py.output.scaling_report import FORMATS
 
@@ -68,7 +69,8 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
     for count, series in runs.items():
         for run in series:
             show_problems(run)
-        if (used := max(thread.number for thread in series[0].threads) + 1) < count:
+        is_seen = all(part_of(region) is not Part.UNSEEN_TEAM for region in series[0].regions)
+        if is_seen and (used := max(thread.number for thread in series[0].threads) + 1) < count:
             message = f"only {plural(used, 'thread')} of {count} took part; does the program set its own number?"
             Diagnostic("warning", message, "threads-unused", str(series[0].folder)).show()
     click.echo(FORMATS[format_name](scaling(runs)))

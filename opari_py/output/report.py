@@ -106,7 +106,7 @@ def with_progress(items: list[Item], description: str = "Reading") -> Iterable[I
 def show_summary(folder: Path, token: str | None) -> None:
     """A few rows on stderr after `opari-py run`. It never fails: the exit status is the command's."""
     if token is None:
-        message = "nothing was recorded: the command reached no probe; build it with 'opari-py wrap'"
+        message = "nothing was recorded; if the program is compiled and has no probes, build it with 'opari-py wrap'"
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:

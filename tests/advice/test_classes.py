@@ -126,6 +126,34 @@ def test_odd_profiles_add_up_too(profile, tmp_path):
     assert (sum(advice.time.values()), advice.findings) == (approx(10 * len(advice.run.threads)), ())
 
 
+def test_no_efficiency_is_given_where_no_teams_members_were_seen(tmp_path):
+    advice = advice_on(tmp_path, Profile().visit(0, [described("parallel loop", 5, flags=("outside",))], work=9))
+    assert advice.efficiency == {}
+    assert any("no efficiency is known" in note for note in advice.notes)
+
+
+def test_a_full_team_is_not_small_beside_nested_ones(tmp_path):
+    outer, inner, profile = described("parallel", 50), described("parallel", 52), Profile()
+    for thread in (0, 1):
+        profile.visit(thread, [LOOP], work=6).visit(thread, [outer], work=0, nested=4)
+    for thread in range(4):
+        profile.visit(thread, [outer, inner], work=4)
+    advice = advice_on(tmp_path, profile)
+    assert (advice.time["limited_parallelism"], advice.findings) == (approx(12), ())
+
+
+def test_jobs_that_follow_one_another_do_not_wait_in_mpi(tmp_path):
+    call = described("mpi", 30, "MPI_Barrier", "mpi", "")
+    for rank in (0, 1):
+        Profile(rank, 2).visit(0, [call], work=1).save(tmp_path)
+    run = load(tmp_path)
+    first, second = run.processes
+    later = replace(second, start_s=second.start_s + 11, end_s=second.end_s + 11)
+    advice = advise(replace(run, processes=(first, later)))
+    assert (advice.time["mpi"], advice.time["serial_idle"]) == approx((2, 22))
+    assert "had not begun" in advice.notes[0]
+
+
 def test_keys_too_wide_for_one_number_keep_their_order():
     columns = np.array([[2**62, -(2**62), 2**62, 5], [7, 2**61, -3, 0], [1, 1, 2**40, 1]])
     assert np.argsort(combined(*columns)).tolist() == np.lexsort(columns[::-1]).tolist()

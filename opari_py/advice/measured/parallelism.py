@@ -35,11 +35,12 @@ _WORDING = {
 def find(facts: Facts) -> Iterator[Finding]:
     ledger, sums = facts.ledger, facts.ledger.sums
     nesting = {outer for outer, team in zip(ledger.tree.outermost_team, ledger.tree.team, strict=True) if outer != team}
+    full_size = max(map(sums.team_size, set(ledger.tree.outermost_team)))
     for cause, (message, fix) in _WORDING.items():
         for loss in facts.losses(cause):
             worst = loss.worst(ledger.of(cause))
-            # The threads that such a region leaves idle may be those of the teams nested in it.
-            if cause is Cause.SMALL_TEAM and worst in nesting:
+            # The threads that a team leaves idle may be those of nested teams, in it or elsewhere.
+            if cause is Cause.SMALL_TEAM and nesting and (worst in nesting or sums.team_size(worst) >= full_size):
                 continue
             times, noun = (sums.visits, "visit") if cause is Cause.TASK_WAIT else (sums.executions, "execution")
             evidence = [f"{counted(loss.sum(times), noun)} in a team of {sums.team_size(worst):.4g}"]

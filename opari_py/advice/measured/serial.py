@@ -11,6 +11,7 @@ from opari_py.measurement.model import NO_PARENT
 from opari_py.wording import duration, plural
 
 _FIX = "Parallelise its loops, or overlap it with other work. If it allocates and frees large arrays, keep them."
+_UNLESS = " (A parallel region without probes, as in a library or under a filter, looks like serial code.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
 _STRETCHES_NAMED = 3
 
@@ -26,13 +27,13 @@ def find(facts: Facts) -> Iterator[Finding]:
             continue
         evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)))
         message = "Only the main thread works here, and the others idle."
-        yield Finding("serial-time", loss.place, loss.seconds, message, _FIX, evidence)
+        yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + _UNLESS, evidence)
     if lost_s := float(serial_s[list(rest)].sum()):
         stretches = _stretches(facts, rest)
         evidence = (_extent(facts, rest), *(text for _, text in stretches))
         message = "Only the main thread works outside the parallel regions, and the others idle."
         place, fix = (stretches[0][0], _FIX) if stretches else (_only_team(facts), _FIX + _TO_FIND_IT)
-        yield Finding("serial-time", place, lost_s, message, fix, evidence)
+        yield Finding("serial-time", place, lost_s, message, fix + _UNLESS, evidence)
 
 
 def _only_team(facts: Facts) -> Place | None:

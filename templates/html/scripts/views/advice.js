@@ -21,7 +21,7 @@ const TIME_CLASSES = {
 };
 
 function efficiencyCard({ efficiency, threads, wall_s, time }) {
-  if (!("parallel" in efficiency)) return card("Efficiency", null, el("p.muted", "No useful work was recorded."));
+  if (!("parallel" in efficiency)) return card("Efficiency", null, el("p.muted", "This run does not tell."));
   const meter = (share) =>
     el("td", el(share < GOOD_EFFICIENCY ? "b.notable" : "b", percent(share)), stackedBar([["work", share]], 1));
   const levels = "mpi_parallel" in efficiency ? { "": "Whole", mpi_: "= MPI", openmp_: "× OpenMP" } : { "": "" };
