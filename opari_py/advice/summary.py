@@ -28,6 +28,8 @@ def wait_states(ledger: Ledger, replay: Replay) -> dict[str, float]:
 
 def steps(ledger: Ledger, replay: Replay) -> tuple[Step, ...]:
     """The critical path by region, the longest first."""
+    if not replay.critical_path:
+        return ()
     run = ledger.run
     regions = np.array([*(path.region for path in run.paths), len(run.regions)])
     waited_s = sum_by(replay.waits.path, replay.waits.seconds, ledger.tree.size)

@@ -11,7 +11,7 @@ import click
 from rich.console import Console
 
 from opari_py import measurement
-from opari_py.advice import LEAST_PERCENT, Advice, advise
+from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
 from opari_py.cli.choosing import ERROR, show_diagnostics
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
@@ -50,7 +50,15 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     show_default=True,
     help="Pass over a loss below this share of the run.",
 )
-@click.option("--no-trace", is_flag=True, help="Go by the profile alone, as for a very large trace.")
+@click.option("--no-trace", is_flag=True, help="Go by the profile alone.")
+@click.option(
+    "--memory",
+    metavar="MB",
+    type=click.IntRange(0),
+    default=MEMORY_MB,
+    show_default=True,
+    help="Leave out what would take more to find in the trace.",
+)
 @click.option("--no-remarks", is_flag=True, help="Do not ask clang for its remarks.")
 @click.option("--compile-commands", type=click.Path(dir_okay=False), help="The compile_commands.json to use.")
 @click.option("--flags", default="", callback=_words, help="More flags for clang, such as '-Iinclude -DN=8'.")
@@ -63,6 +71,7 @@ def command(
     all_findings: bool,
     min_share: float,
     no_trace: bool,
+    memory: int,
     no_remarks: bool,
     compile_commands: str | None,
     flags: list[str],
@@ -74,7 +83,7 @@ def command(
     if patch:
         _print_patch(sources or (".",))
     if not sources:
-        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share, no_trace), []
+        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share, no_trace, memory), []
     else:
         from opari_py.advice import remarks, source
         from opari_py.advice.pricing import has_measured
@@ -83,7 +92,7 @@ def command(
         examined, loaded = source.examine(sources), measurement.load(run, progress=with_progress) if run else _newest()
         is_used = run or (loaded and has_measured(loaded, [each.name for each in examined.files]))
         advice, roots = (
-            _of_run(loaded, min_share, no_trace) if loaded and is_used else Advice(None, ()),
+            _of_run(loaded, min_share, no_trace, memory) if loaded and is_used else Advice(None, ()),
             [examined.root],
         )
         with progress_bar("Compiling") as progress:
@@ -103,10 +112,11 @@ def _newest() -> Run | None:
     return None
 
 
-def _of_run(run: Run, min_share: float, no_trace: bool) -> Advice:
+def _of_run(run: Run, min_share: float, no_trace: bool, memory: int) -> Advice:
     show_problems(run)
     with progress_bar("Reading the trace") as progress:
-        return advise(replace(run, streams=()) if no_trace else run, least_percent=min_share, progress=progress)
+        wanted = replace(run, streams=()) if no_trace else run
+        return advise(wanted, least_percent=min_share, memory_mb=memory, progress=progress)
 
 
 def _print_patch(sources: tuple[str, ...]) -> None:

@@ -117,6 +117,15 @@ def test_without_a_trace_a_collective_has_a_bound_and_a_receive_only_its_time(ra
     patiently(check)
 
 
+def test_what_does_not_fit_in_memory_is_left_out_and_named(faults, advise_json, tmp_path):
+    _, whole = faults.advice("./app", "late_in_turn", "faulty", folder=tmp_path, OPARI_PY_TRACE=1)
+    lean = advise_json("run", "--memory", "0")
+    assert whole["critical_path"]
+    assert (lean["critical_path"], lean["time"]) == ([], whole["time"])
+    assert lean["notes"][-1].endswith("'advise --memory 1' gives all.")
+    assert advise_json("run", "--memory", "1")["critical_path"] == whole["critical_path"]
+
+
 def test_the_critical_path_follows_the_last_thread_to_each_barrier(faults, tmp_path, patiently):
     def check():
         _, advice = faults.advice("./app", "late_in_turn", "faulty", folder=tmp_path, OPARI_PY_TRACE=1)
