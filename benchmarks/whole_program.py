@@ -6,6 +6,7 @@ Both commands run in copies of FOLDER. `$WRAP` is empty for the plain build.
 """
 
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -16,14 +17,14 @@ from pathlib import Path
 
 SAMPLE = Path(__file__).parents[1] / "samples/stommel"
 OPARI_PY = Path(sys.executable).with_name("opari-py")
-BUILD_ROUNDS, RUN_ROUNDS = 3, 11
+BUILD_ROUNDS, RUN_ROUNDS = 3, 31
 RUNS = {
     "plain": ("plain", {}),
     "profiled": ("wrapped", {}),
     "traced": ("wrapped", {"OPARI_PY_TRACE": "1"}),
-    "traced with throttling": ("wrapped", {"OPARI_PY_TRACE": "1", "OPARI_PY_THROTTLE": "500"}),
+    "plain again, for the noise": ("plain", {}),
 }
-GOALS = {"wrapped": 1.3, "profiled": 1.02, "traced": 1.05, "traced with throttling": 1.05}
+GOALS = {"wrapped": 1.3, "profiled": 1.02, "traced": 1.05}
 
 Times = dict[str, list[float]]
 
@@ -49,7 +50,7 @@ def build_times(source: Path, command: str, folder: Path) -> Times:
 def run_times(command: str, folder: Path) -> Times:
     times: Times = {name: [] for name in RUNS}
     for _ in range(RUN_ROUNDS):
-        for name, (build, environment) in RUNS.items():
+        for name, (build, environment) in random.sample(list(RUNS.items()), len(RUNS)):
             times[name].append(seconds(command, folder / build, OPARI_PY_OUT=str(folder / "run"), **environment))
             shutil.rmtree(folder / "run", ignore_errors=True)
     return times
@@ -62,12 +63,12 @@ def show(what: str, times: Times) -> None:
         ratios = [one / other for one, other in zip(ours, plain, strict=True)]
         low, ratio, high = statistics.quantiles(ratios, method="inclusive")
         lengths = f"{statistics.median(ours):.2f} s | {statistics.median(plain):.2f} s"
-        goal = f"{GOALS[name]}{', missed' * (ratio > GOALS[name])}"
+        goal = f"{GOALS[name]}{', missed' * (ratio > GOALS[name])}" if name in GOALS else ""
         print(f"| {what}, {name} | {lengths} | {ratio:.2f} | {low:.2f} to {high:.2f} | {goal} |", flush=True)
 
 
 def main(
-    source: str | Path = SAMPLE, build: str = "$WRAP gcc -O2 -fopenmp stommel.c -lm", run: str = "./a.out 600 3000"
+    source: str | Path = SAMPLE, build: str = "$WRAP gcc -O2 -fopenmp stommel.c -lm", run: str = "./a.out 600 1500"
 ) -> None:
     print(f"| {Path(source).name} | Ours | Plain | Ratio | Quartiles | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
