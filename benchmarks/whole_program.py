@@ -17,7 +17,7 @@ from pathlib import Path
 
 SAMPLE = Path(__file__).parents[1] / "samples/stommel"
 OPARI_PY = Path(sys.executable).with_name("opari-py")
-BUILD_ROUNDS, RUN_ROUNDS = 3, 31
+BUILD_ROUNDS, RUN_ROUNDS = 7, 31
 RUNS = {
     "plain": ("plain", {}),
     "profiled": ("wrapped", {}),
