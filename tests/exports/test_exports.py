@@ -28,6 +28,7 @@ PROGRAM = f"""
         {{
             MPI_Request request;
             if (omp_get_thread_num() == rank) {{
+                if (!rank && size == 3) usleep(100000); /* a late sender */
                 if (rank) MPI_Irecv(data, 10, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
                 else MPI_Isend(data, 10, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
                 MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -159,7 +160,8 @@ def test_perfetto(traced, tmp_path):
         page.wait_for_function("() => window.app?.trace", timeout=120_000)
         thread = "(select name from thread where utid = (select utid from thread_track where id = {}.track_id))"
         ends = f"o.name || ' ' || {thread.format('o')} || ' > ' || i.name || ' ' || {thread.format('i')}"
-        flows = f"select {ends} x from flow join slice o on o.id = slice_out join slice i on i.id = slice_in"
+        flows = f"select {ends} x from flow join slice o on o.id = slice_out join slice m on m.id = slice_in"
+        flows += " join slice i on i.id = m.parent_id"
         assert page.evaluate(ask, flows) == ["MPI_Isend thread 0 > MPI_Wait thread 1"] * 2
         assert page.evaluate(ask, "select name x from stats where severity != 'info' and value") == []
         (ns,) = page.evaluate(ask, "select sum(dur) x from slice where name like 'critical%'")

@@ -16,6 +16,7 @@ from opari_py.output.exports import Progress
 from opari_py.output.exports.timeline import Timeline, nanoseconds, region_at
 
 _WAITING = '"name":"waiting","cat":"wait"'
+_ARRIVAL = '"name":"message received","cat":"message"'
 _FLUSH = '"name":"writing the trace","cat":"opari-py"'
 _LAUNCH = '"name":"launch","cat":"opari-py"'
 # Above those of the messages.
@@ -81,10 +82,14 @@ class _Events:
             yield from self.of_thread(number, tracks[number])
         yield from self.of_devices()
         for number, message in enumerate(messages(run)):
-            for phase, end in (("s", message.send), ("f", message.receive)) if message.send and message.receive else ():
+            if message.send and message.receive:
+                sender, receiver = (tracks[run.streams[end.stream].thread] for end in (message.send, message.receive))
                 # A send is dated at its call's very start; a nanosecond later it is surely inside.
-                ns = nanoseconds(end.time_s) + (1 if phase == "s" else -1)
-                yield _arrow(phase, tracks[run.streams[end.stream].thread], "message", number + 1, ns)
+                yield _arrow("s", sender, "message", number + 1, nanoseconds(message.send.time_s) + 1)
+                # Perfetto draws from the slice that began first, which for a late sender would be the receiving call.
+                ns = max(nanoseconds(message.receive.time_s), 3)
+                yield _slice(receiver, _ARRIVAL, ns - 3, ns - 1)
+                yield _arrow("f", receiver, "message", number + 1, ns - 2)
 
     def of_thread(self, thread: int, track: str) -> Iterator[str]:
         entered: list[int] = []
