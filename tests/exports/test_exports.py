@@ -94,8 +94,8 @@ def test_otf2(traced, tmp_path):
     assert sorted(map(len, teams)) == [2, 2, 3, 3]
     assert not any(stacks.values())
     critical = region(traced[1], "critical")
-    assert seconds["!$omp critical @app.c:22"] == pytest.approx(critical["inclusive_s"], abs=1e-6)
-    assert seconds["!$omp critical sblock @app.c:22"] == pytest.approx(critical["exclusive_s"], abs=1e-6)
+    assert seconds["!$omp critical @app.c:23"] == pytest.approx(critical["inclusive_s"], abs=1e-6)
+    assert seconds["!$omp critical sblock @app.c:23"] == pytest.approx(critical["exclusive_s"], abs=1e-6)
     assert seconds["!$omp implicit barrier @app.c:10"] >= region(traced[1], "parallel")["wait_s"] - 1e-6
     assert ODD_NAME in seconds
 
@@ -111,9 +111,9 @@ def test_cube(traced, tmp_path):
             return sum(metrics[metric].value(node, convert_to_inclusive=inclusive) for node in nodes)
 
         critical, user = region(traced[1], "critical"), region(traced[1], "user")
-        assert total("visits", "!$omp task @app.c:20") == 16
-        assert total("time", "!$omp critical @app.c:22") == pytest.approx(critical["inclusive_s"])
-        assert total("wait", "!$omp critical @app.c:22") == pytest.approx(critical["wait_s"])
+        assert total("visits", "!$omp task @app.c:21") == 16
+        assert total("time", "!$omp critical @app.c:23") == pytest.approx(critical["inclusive_s"])
+        assert total("wait", "!$omp critical @app.c:23") == pytest.approx(critical["wait_s"])
         assert total("time", ODD_NAME) == pytest.approx(user["exclusive_s"])
         assert total("bytes_sent", "MPI_Isend") == 80
         assert 0 <= total("cpu_time_s", ODD_NAME) < user["metrics"]["cpu_time_s"]
@@ -127,7 +127,7 @@ def test_tau(traced, tmp_path):
     frame = hatchet.GraphFrame.from_tau(str(export(traced, "tau", tmp_path / "out"))).dataframe
     tasks, critical = frame[frame["name"] == "task"], frame[frame["name"] == "critical"]
     assert tasks["Calls"].sum() == 16
-    assert set(tasks.dropna(subset="file")["line"]) == {20}
+    assert set(tasks.dropna(subset="file")["line"]) == {21}
     assert critical["time (inc)"].sum() == pytest.approx(region(traced[1], "critical")["inclusive_s"] * 1e6, abs=20)
     assert len(list((tmp_path / "out").iterdir())) == 6
 
