@@ -2,11 +2,11 @@
 
 import click
 
+from opari_py.cli.launching import command_words
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement import launch
 from opari_py.output.report import show_summary
-from opari_py.python.launch import python_command, python_environment
-from opari_py.toolchain.ompt import tool_environment
+from opari_py.python.launch import python_environment
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -29,13 +29,13 @@ def command(
     arguments: tuple[str, ...],
 ) -> None:
     """Run COMMAND, a .py script or `-m MODULE`, measured. Its output and exit status are passed on."""
-    words = list(arguments)
-    if words[0] == "-m" or words[0].endswith(".py"):
-        words = python_command(words)
-    elif words[0].startswith("-") or not words[0]:
-        raise click.UsageError(f"'{words[0]}' is neither an option nor a command")
+    words = command_words(arguments)
     environment = launch.settings(trace, metrics, filter_file) | python_environment(packages)
-    outcome = launch.launch(words, output, environment | (tool_environment() if ompt else {}))
+    if ompt:
+        from opari_py.toolchain.ompt import tool_environment
+
+        environment |= tool_environment()
+    outcome = launch.launch(words, output, environment)
     if ompt and outcome.token is None:
         message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
         Diagnostic("warning", f"{message}; build it with 'opari-py wrap'", "nothing-measured").show()

@@ -11,11 +11,12 @@ from pathlib import Path
 import click
 
 from opari_py import measurement
+from opari_py.cli.launching import command_words
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import launch
 from opari_py.measurement.folder import new_folder_name
 from opari_py.output.report import show_problems
-from opari_py.python.launch import python_command, python_environment
+from opari_py.python.launch import python_environment
 from opari_py.wording import plural
 
 
@@ -43,11 +44,7 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
 
     The command's own output goes to stderr.
     """
-    words = list(arguments)
-    if words[0] == "-m" or words[0].endswith(".py"):
-        words = python_command(words)
-    elif words[0].startswith("-") or not words[0]:
-        raise click.UsageError(f"'{words[0]}' is neither an option nor a command")
+    words = command_words(arguments)
     outcomes = defaultdict(list)
     first = new_folder_name()
     # Counts take turns, so that a disturbance does not fall on one of them alone.
