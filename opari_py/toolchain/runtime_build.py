@@ -42,11 +42,6 @@ def link_flags(compiler: list[str] | None = None, functions: bool = False, devic
     return [anchors, f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
 
 
-def core_sources() -> list[str]:
-    """The C files of the core, for an adapter that compiles it in."""
-    return sources_in("core")
-
-
 def sources_in(*folders: str) -> list[str]:
     return [path for path in files_in(*folders) if path.endswith(".c")]
 
