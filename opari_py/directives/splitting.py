@@ -25,11 +25,8 @@ class CannotSplit(Exception):
 
 
 def is_parallel_compound(directive: Directive) -> bool:
-    return (
-        directive.api == "omp"
-        and directive.name.removeprefix("parallel ") in _INNER_NAMES
-        and len(directive.leaves) > 1
-    )
+    first, _, rest = directive.name.partition(" ")
+    return directive.api == "omp" and first == "parallel" and rest in _INNER_NAMES
 
 
 @lru_cache(maxsize=4096)
