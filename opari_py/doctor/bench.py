@@ -59,10 +59,19 @@ class Bench:
         self._runs = 0
 
     @property
-    def library_flags(self) -> tuple[str, ...]:
+    def library_folder(self) -> Path:
         """LLVM keeps its libraries where neither the linker nor the loader looks."""
-        folder = Path(self.compiler[0]).resolve().parent.parent / "lib"
-        return (f"-L{folder}", f"-Wl,-rpath,{folder}")
+        return Path(self.compiler[0]).resolve().parent.parent / "lib"
+
+    @property
+    def library_flags(self) -> tuple[str, ...]:
+        return (f"-L{self.library_folder}", f"-Wl,-rpath,{self.library_folder}")
+
+    def can_load(self, library: str) -> bool:
+        """Whether the loader finds a library by this name alone."""
+        return not self._call(
+            [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
+        ).returncode
 
     def first_that_works(self, trial: str, choices: Iterable[tuple[str, ...]]) -> Outcome:
         """The outcome with the first flags that give a run, or else with the last."""

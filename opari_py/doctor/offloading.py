@@ -16,6 +16,7 @@ _GET_DEVICE = (
     "Debian's clang-N needs clang-tools-N for them"
 )
 _GET_OMPT = "use LLVM (Debian: clang-19 clang-tools-19 libomp-19-dev), whose library reports kernels and copies"
+_NAME_IS_MISSING = "LLVM's offloading library opens 'libomp.so', and the loader's path has no file of that name"
 _TIMINGS = {
     "blocking": ("each launch and copy is timed on the host, since it runs before the call returns", ""),
     "waited": (
@@ -37,12 +38,28 @@ def examine(bench: Bench) -> Iterator[Verdict]:
         yield _figures(outcome.run, f"to '{device.type}' with {' '.join(outcome.flags)}")
         found, remedy = _TIMINGS.get(device.timing, ("kernels and copies are timed by the device", ""))
         yield Verdict("Device tracing", device.timing == "traced", found, remedy)
+        if _lacks_library_name(bench):
+            found = f"{_NAME_IS_MISSING}; opari-py supplies the name"
+            yield Verdict("OMPT for devices", True, found, f"for other tools, {_name_remedy(bench)}")
     else:
         has_device = outcome.said("devices") != ["0"]
         found = "no device reports its work" if has_device else "no device"
         remedy = _GET_DEVICE if bench.is_llvm and not has_device else _GET_OMPT
+        if has_device and _lacks_library_name(bench):
+            found, remedy = f"{found}: {_NAME_IS_MISSING}", _name_remedy(bench)
         yield Verdict("Offloading", False, f"{found}; target directives are timed from the host", remedy)
         yield Verdict("Device tracing", False, "none")
+
+
+def _lacks_library_name(bench: Bench) -> bool:
+    """LLVM's own builds call the library libomp.so, so that the name is known once the program has loaded it."""
+    link = bench.library_folder / "libomp.so"
+    is_renamed = bench.is_llvm and link.exists() and link.resolve().name != link.name
+    return is_renamed and not bench.can_load(link.name)
+
+
+def _name_remedy(bench: Bench) -> str:
+    return f"put {bench.library_folder} on LD_LIBRARY_PATH"
 
 
 def _offload(bench: Bench, openmp: tuple[str, ...]) -> Outcome:

@@ -6,31 +6,40 @@ import zlib
 from opari_py.diagnostics import Diagnostic
 from opari_py.toolchain import runtime_build
 
-_LIBRARY = "libopari_py_ompt.so"
-_SOURCES = "ompt_host"
-
 
 def tool_environment() -> dict[str, str]:
-    """What makes an OpenMP library load the tool."""
+    """What makes an OpenMP library load the tool, and an offloading library report to it."""
     if others := os.environ.get("OMP_TOOL_LIBRARIES"):
         message = f"a program has room for one OMPT tool, so --ompt takes the place of {others}"
         Diagnostic("warning", message, "other-tool").show()
-    return {"OMP_TOOL": "enabled", "OMP_TOOL_LIBRARIES": tool_library()}
+    environment = {"OMP_TOOL": "enabled", "OMP_TOOL_LIBRARIES": tool_library()}
+    preloaded = _naming_library()
+    if not {" ", ":"} & set(preloaded):  # the loader has no way to quote these
+        environment["LD_PRELOAD"] = f"{os.environ.get('LD_PRELOAD', '')} {preloaded}".strip()
+    return environment
 
 
 def tool_library() -> str:
     """Its path. It is built on first use."""
+    # Threads may still be in it when the OpenMP library closes it.
+    inputs = [*runtime_build.sources_in("ompt_host"), "-Wl,-z,nodelete", *runtime_build.link_flags(devices=True)]
+    return _library("libopari_py_ompt.so", inputs)
+
+
+def _naming_library() -> str:
+    """runtime/ompt/library_name.c says what it is for."""
+    _library("libomp.so", [*runtime_build.sources_in("ompt_alias"), "-Wl,-soname,libomp.so"])
+    source = os.path.join(runtime_build.RUNTIME, "ompt", "library_name.c")
+    return _library("libopari_py_naming.so", [source, "-DOPARI_PY_MAY_LOAD=1", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"])
+
+
+def _library(name: str, inputs: list[str]) -> str:
+    def build(scratch: str) -> None:
+        flags = [*runtime_build.BUILD_FLAGS, *os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()]
+        runtime_build.run_tool([*runtime_build.c_compiler([], "", []), *flags, "-shared", *inputs, "-o", name], scratch)
+
     checksum = 0
-    for path in runtime_build.files_in(_SOURCES):
+    for path in runtime_build.files_in("ompt_host", "ompt_alias"):
         with open(path, "rb") as source:
             checksum = zlib.crc32(source.read(), checksum)
-    product = os.path.join(runtime_build.archive_folder(), f"ompt-{checksum:08x}", _LIBRARY)
-    return runtime_build.build_once(product, _build)
-
-
-def _build(scratch: str) -> None:
-    flags = [*runtime_build.BUILD_FLAGS, *os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()]
-    inputs = [*runtime_build.sources_in(_SOURCES), *runtime_build.link_flags(devices=True)]
-    # Threads may still be in it when the OpenMP library closes it.
-    command = [*runtime_build.c_compiler([], "", []), *flags, "-shared", "-Wl,-z,nodelete", *inputs, "-o", _LIBRARY]
-    runtime_build.run_tool(command, scratch)
+    return runtime_build.build_once(os.path.join(runtime_build.archive_folder(), f"ompt-{checksum:08x}", name), build)

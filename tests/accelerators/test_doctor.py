@@ -1,7 +1,9 @@
 import json
+import sys
 
-from accelerators.offloading import need_offloading
-from support import need, opari_py, write
+import pytest
+from accelerators.offloading import LLVM_LIBRARIES, need_offloading
+from support import need, opari_py, sh, write
 
 
 def test_gcc_as_mpis_fortran_compiler(tmp_path):
@@ -22,6 +24,21 @@ def test_clang_as_text(tmp_path):
     for said in ("OpenMP yes version 5.1", "target_submit_emi", "bytes are exact", "Device tracing no", "OpenACC no"):
         assert said in printed
     assert list(tmp_path.iterdir()) == []
+
+
+def test_it_names_the_library_that_llvm_cannot_find(tmp_path):
+    need_offloading()
+    if sh(sys.executable, "-c", "import ctypes; ctypes.CDLL('libomp.so')", cwd=tmp_path, status=None).returncode == 0:
+        pytest.skip("this machine has libomp.so on the loader's path")
+
+    def check(subject, **env):
+        checks = json.loads(opari_py("doctor", "clang-19", "--format", "json", cwd=tmp_path, **env).stdout)["checks"]
+        return next((each for each in checks if each["subject"] == subject), None)
+
+    supplied = check("OMPT for devices")
+    assert "'libomp.so'" in supplied["found"]
+    assert f"{LLVM_LIBRARIES} on LD_LIBRARY_PATH" in supplied["remedy"]
+    assert check("OMPT for devices", LD_LIBRARY_PATH=LLVM_LIBRARIES) is None
 
 
 def test_a_compiler_that_is_missing_or_broken(tmp_path):

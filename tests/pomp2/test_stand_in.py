@@ -99,6 +99,8 @@ BROKEN_BY_OPARI2 = [
     "fixed_shared_label_do.f",
     "implicit_typing_with_if_clause.f90",
     "pure_and_elemental_simd.f90",
+    "for_simd_in_a_team.c",
+    "do_simd_in_a_team.f90",
     "semicolons_and_upper_case.f90",
 ]
 HARD = [
