@@ -52,8 +52,15 @@ class Command:
 
     @property
     def links(self) -> bool:
-        """A partial link, `-r`, leaves the runtime to the final one."""
-        return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and "-r" not in self.names
+        """A partial link leaves the runtime to the final one."""
+        return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and not self.links_partly
+
+    @property
+    def links_partly(self) -> bool:
+        lists = (word for each in self.values("-Wl,") for word in each.split(","))
+        for_linker = _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], 0)
+        by_driver = bool(self.names & {"-r", "--emit-static-lib"})
+        return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in for_linker)
 
     @property
     def names_own_libc(self) -> bool:

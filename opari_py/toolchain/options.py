@@ -10,9 +10,11 @@ TAKES_VALUE = frozenset((
     "-Xarch_host", "-Xcuda-ptxas", "-Xoffload-linker", "-Xcompiler", "-mllvm", "-mmlir",
     "--param", "--sysroot", "--output", "--config", "-specs", "-target", "-arch", "-framework", "-rpath", "-wrapper",
     "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-module", "-module-dir", "-fintrinsic-modules-path",
-    "--serialize-diagnostics", "-ccbin",
+    "--serialize-diagnostics", "-ccbin", "--for-linker",
 ))
 
+# The linker's words for a partial link. It takes a long option with one dash or two, and any unambiguous start of it.
+PARTIAL_LINK = r"-r|-i|--?Ur|--?relo(c(a(t(a(b(le?)?)?)?)?)?)?"
 STOPS_BEFORE_LINKING = frozenset(("-c", "-S", "--compile", "--assemble", "-dc"))
 # The call makes no code, so it has no need of probes.
 MAKES_NO_CODE = frozenset((

@@ -3,8 +3,9 @@
 import os
 import re
 
+from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
-from opari_py.toolchain import options, process
+from opari_py.toolchain import options, pragmas, process
 from opari_py.toolchain.command import Command, Input, is_output
 
 # clang warns of linker flags when it does not link. GCC ignores a -Wno- that it does not know.
@@ -23,10 +24,15 @@ class Reading:
         with open(source.path, "rb") as file:
             self.raw = file.read()
         self.language = _language(command, source)
+        # g++ takes a .c file for C++.
+        self._is_c = source.language in ("c", "cpp-output") and bool(source.forced or "g++" not in command.compiler)
         self.preprocessed: bytes | None = None
         self.is_noisy = False
         self.wrote_dependencies = False
         self.includes: dict[str, str] = {}
+        self.warnings: list[Diagnostic] = []
+        # The preprocessed text has been changed, and must be compiled even if it gets no probe.
+        self.is_edited = False
         if source.language.endswith("cpp-output") or (source.is_fortran and "-fpreprocessed" in command.names):
             self.preprocessed = self.raw
         elif _can_preprocess(command, source):
@@ -50,9 +56,30 @@ class Reading:
         words += [] if self.source.is_fortran else [QUIET_ABOUT_UNUSED, *dependencies]
         words += ("-x", self.source.forced) if self.source.forced else ()
         done = process.captured([*words, "-E", self.source.path])
-        if done.returncode == 0 and done.stdout.startswith(b"# "):
+        if done.returncode == 0 and done.stdout.startswith(b"# ") and self._can_stand_in(done.stdout, words):
             self.preprocessed, self.is_noisy = done.stdout, bool(done.stderr)
             self.wrote_dependencies = bool(dependencies) and not self.source.is_fortran
+
+    def _can_stand_in(self, text: bytes, words: list[str]) -> bool:
+        """Whether the text that `words` preprocessed compiles to the same program as the source."""
+        if self.source.is_fortran:
+            return True
+        path = self.source.path
+        pragma = pragmas.pragma_that_needs_source(
+            text, self._is_c, lambda: process.captured([*words, "-E", "-dD", path]).stdout
+        )
+        if pragma and (warning := pragmas.warning_of_unseen_directive(pragma, text, path, self.raw)):
+            self.warnings.append(warning)
+        return pragma is None
+
+    def spare_inline_definitions(self, command: Command) -> None:
+        """Prepares C for -finstrument-functions."""
+        if self.preprocessed and self._is_c:
+            from opari_py.toolchain.inline_definitions import without_hooks_in_inline_definitions
+
+            edited = without_hooks_in_inline_definitions(self.preprocessed, command, self.source.path)
+            if edited != self.preprocessed:
+                self.preprocessed, self.is_edited = edited, True
 
     def _dependency_options(self, command: Command) -> list[str]:
         """The user's, with the defaults of `-c` spelt out; none where those are not simple."""

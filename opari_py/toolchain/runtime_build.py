@@ -20,7 +20,7 @@ MEMBERS = {
     "opari_py_devices": ("devices", "ompt", "openacc"),
 }
 LIBRARY = "opari_py_runtime"
-BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-lto", "-pthread", "-w")
+BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-common", "-fno-lto", "-pthread", "-w")
 # Options of the user's compiler that choose the machine, and so hold for the runtime too.
 _TARGET_OPTIONS = ("-m32", "-m64", "-mx32", "--target=", "--sysroot=")
 _GNU_DRIVERS = ("gcc", "g++", "gfortran")
@@ -103,15 +103,27 @@ def c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:
 
 
 def _build(compiler: list[str], prefix: str, flags: list[str], scratch: str) -> None:
-    import shutil
-
     # One translation unit a member, so that calls between its files are inlined.
     for member, folders in MEMBERS.items():
         with open(os.path.join(scratch, f"{member}.c"), "w") as unit:
             unit.writelines(f'#include "{os.path.relpath(source, RUNTIME)}"\n' for source in sources_in(*folders))
-        run_tool([*compiler, *BUILD_FLAGS, *flags, f"-I{RUNTIME}", "-c", "-x", "c", f"{member}.c"], scratch)
-    objects = [f"{member}.o" for member in MEMBERS]
-    run_tool([shutil.which(f"{prefix}ar") or "ar", "rcs", f"lib{LIBRARY}.a", *objects], scratch)
+        # -fno-plt: binding a call when it is first made would take kilobytes of a thread's stack.
+        run_tool([*compiler, *BUILD_FLAGS, "-fno-plt", *flags, f"-I{RUNTIME}", "-c", "-x", "c", f"{member}.c"], scratch)
+    is_foreign = any(flag.startswith("--target=") for flag in flags)
+    make_archive(f"lib{LIBRARY}.a", [f"{member}.o" for member in MEMBERS], scratch, prefix, is_foreign)
+
+
+def make_archive(name: str, objects: list[str], folder: str, prefix: str = "", is_foreign: bool = False) -> None:
+    """The objects' variables all go to .data, which code reaches in any code model.
+
+    In .bss they would lie behind the program's arrays, which -mcmodel=large lets grow to any size.
+    """
+    import shutil
+
+    run_tool([shutil.which(f"{prefix}ar") or "ar", "rcs", name, *objects], folder)
+    # GNU's objcopy reads only its own machine's objects.
+    if objcopy := shutil.which("llvm-objcopy" if is_foreign else f"{prefix}objcopy"):
+        run_tool([objcopy, "--rename-section", ".bss=.data.zeroed,alloc,load,contents,data", name], folder)
 
 
 def build_once(product: str, build: Callable[[str], None]) -> str:

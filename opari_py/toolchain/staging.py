@@ -22,8 +22,6 @@ from opari_py.toolchain.python_sources import python_sources
 from opari_py.toolchain.reading import Reading, uses_cpp
 from opari_py.toolchain.runtime_build import compile_flags
 
-# clang expands a macro here when it compiles but not when it preprocesses, and then ignores the pragma.
-_MACRO_IN_PACK = re.compile(rb"#pragma pack *\((?: *(?:push|pop) *,)? *(?!push|pop)[A-Za-z_]")
 _MAPS_DEBUG_PATHS = re.compile(r"(^|-)(gcc|g\+\+|gfortran|clang)")
 _OPENACC = ("-fopenacc", "-acc", "-hacc")
 _LINE_LENGTH = {kinds.FORTRAN_FIXED: "-ffixed-line-length", kinds.FORTRAN_FREE: "-ffree-line-length"}
@@ -63,13 +61,14 @@ class Stager:
         text = reading.preprocessed
         if has_edits(reading.raw.decode("latin-1")):  # from a mirror: it needs only the header
             return Staged(None, options=() if reading.source.is_fortran else tuple(compile_flags()))
-        if text is not None and text is not reading.raw and (prefer_raw or _MACRO_IN_PACK.search(text)):
+        if text is not reading.raw and prefer_raw:
             text = None
         source = replace(self.source, data=reading.raw if text is None else text)
         outcome = self.instrument(source, is_preprocessed=text is not None)
         if reading.source.is_fortran:
             return self.stage_fortran(source, outcome, is_preprocessed=text is not None)
-        if outcome.data == source.data:
+        outcome = replace(outcome, diagnostics=(*reading.warnings, *outcome.diagnostics))
+        if outcome.data == source.data and not reading.is_edited:
             return Staged(None, outcome.diagnostics)
         if text is None:
             path = self.write(outcome.data)

@@ -39,10 +39,12 @@ def _wrap(command: Command, options: "Settings | None") -> int:
         return process.hand_over(command.words)
     functions = bool(options and options.functions)
     additions = link_additions(command, functions, command.offloads) if command.links else []
+    readings = [Reading(command, source) for source in command.sources]
     if functions:
         additions.append("-finstrument-functions")
-    readings = [Reading(command, source) for source in command.sources]
-    readings = [reading for reading in readings if reading.may_hold_directives()]
+        for reading in readings:
+            reading.spare_inline_definitions(command)
+    readings = [each for each in readings if each.is_edited or each.warnings or each.may_hold_directives()]
     if not readings:
         return process.hand_over([*command.words, *additions])
 

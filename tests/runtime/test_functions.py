@@ -68,3 +68,25 @@ def test_fortran_module_procedures(tmp_path):
     write(tmp_path / "main.f90", source)
     compile_with_runtime("gfortran", "-finstrument-functions", "main.f90", "-o", "app", cwd=tmp_path)
     assert measured(tmp_path, "./app").visits["grid::halo"] == 1
+
+
+INLINE = """
+    #include <stdlib.h>
+    #include "shared.h"
+    inline int twice(int x) { return 2 * x; }
+    __inline__ __attribute__((aligned(16))) int *
+    same(int *x) { return x; }
+    extern inline __attribute__((gnu_inline)) int old(int x) { return x; }
+    static inline int twice_more(int x) { return 2 * x; }
+    int external(int x);
+    inline int external(int x) { return x; }
+    int main(int count, char **words) { return twice(count) + twice_more(old(external(shared(*same(&count))))); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_inline_definitions_need_no_external_ones(tmp_path, compiler):
+    write(tmp_path / "shared.h", "inline int shared(int x) { return x; }\n")
+    write(tmp_path / "a.c", INLINE)
+    opari_py("wrap", "--functions", compiler, "-O2", "-Wall", "-Werror", "a.c", cwd=tmp_path)
+    assert measured(tmp_path, "./a.out", status=4).visits == {"main": 1, "twice_more": 1, "external": 1}

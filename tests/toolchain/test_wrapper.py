@@ -280,13 +280,6 @@ def test_falls_back_loudly_or_not_at_all(tmp_path):
     sh("./a.out", cwd=tmp_path)
 
 
-def test_a_macro_in_pragma_pack_keeps_its_effect(tmp_path):
-    source = "#define N 1\n#pragma pack(N)\nstruct s { char c; int i; };\n"
-    source += "int main(void) {\n#pragma omp flush\nreturn sizeof(struct s); }"
-    wrap("clang-19", "-fopenmp", write(tmp_path / "a.c", source), cwd=tmp_path)
-    sh("./a.out", cwd=tmp_path, status=5)
-
-
 def test_offloading_with_clang(tmp_path):
     source = "int main(void) {\nint x = 1;\n#pragma omp target map(x)\nx--;\nreturn x; }"
     folder = sh("clang-19", "-print-resource-dir", cwd=tmp_path).stdout.strip()

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import zlib
@@ -103,7 +102,7 @@ def _build_archive(mpicc: str, scratch: str) -> None:
         with open(os.path.join(scratch, f"{name}.c"), "w") as file:
             file.write(text)
         run_tool([mpicc, *flags, f"-I{_SOURCES}", *runtime_build.compile_flags(), "-c", f"{name}.c"], scratch)
-    run_tool([shutil.which("ar") or "ar", "rcs", _ARCHIVE, *(f"{name}.o" for name in texts)], scratch)
+    runtime_build.make_archive(_ARCHIVE, [f"{name}.o" for name in texts], scratch)
 
 
 def _defined_for_fortran(mpicc: str, candidates: set[str], scratch: str) -> set[str]:
