@@ -73,6 +73,7 @@ def _leaves(api: str, words: list[Item], is_end: bool) -> tuple[tuple[Row, ...],
 @cache
 def _spellings(api: str, is_end: bool) -> dict[str, Row]:
     rows = dict(directive_rows(api))
+    rows |= {name: row for row in rows.values() for name in row.formerly}
     if is_end:  # `end declare variant` closes `begin declare variant`
         rows |= {name.removeprefix("begin "): row for name, row in rows.items()}
     # OpenMP 6.0 allows underscores for the blanks in a name.

@@ -39,6 +39,7 @@ class Row:
     only: str | None
     group: str | None
     traits: frozenset[Trait]
+    formerly: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,7 @@ def directive_rows(api: str) -> dict[str, Row]:
             row.get("only"),
             row.get("group"),
             frozenset(map(Trait, row.get("traits", ()))),
+            tuple(row.get("formerly", ())),
         )
         for name, row in _load("directives.toml")[api].items()
     }
