@@ -12,6 +12,7 @@ STANDARD_LENGTH = 72
 _DIRECTIVE = re.compile(r"[c*!]\$(omp|acc|pomp)(?:\t([1-9])?|([^\r\n]))", re.I)
 # The label field, then column 6; or a tab, after which a digit marks a continuation.
 _STATEMENT = re.compile(r"([cC*!]\$)?((?(1)[ \d]{3}|[ \d]{5}))([^\t\r\n])|([cC*!]\$)?([ \d]{0,5})\t([1-9])?")
+_INDENTED_SENTINEL = re.compile(r"[ \t]+!\$(omp|acc|pomp)[ \t]+\w", re.I)
 _SEQUENCE_FIELD = re.compile(r"\s*(?:\w*\d)?\s*")
 
 
@@ -24,6 +25,8 @@ class FixedReader(Reader):
         self._width = ((STANDARD_LENGTH if length is None else length) or len(source) + 6) - 6
 
     def read_line(self, start: int, end: int) -> None:
+        if (indented := _INDENTED_SENTINEL.match(self.source, start, end)) and indented[1].lower() in self.apis:
+            self._warn_of_indented_sentinel(start)
         head = _STATEMENT.match(self.source, start, end)
         if head is None:
             if (head := _DIRECTIVE.match(self.source, start, end)) and head[1].lower() in self.apis:
@@ -61,6 +64,10 @@ class FixedReader(Reader):
             return
         self.add(item, first, code)
         self._note_overflow(item, whole)
+
+    def _warn_of_indented_sentinel(self, offset: int) -> None:
+        message = "in fixed form this is a comment, as it does not begin in column 1; for free form, see --fortran-form"
+        self.listing.warn(offset, message, "indented-sentinel")
 
     def _note_overflow(self, item: Item, code: str) -> None:
         if not code[self._width :].strip():

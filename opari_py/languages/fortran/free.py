@@ -49,9 +49,12 @@ class FreeReader(Reader):
         item: Item | None = self.resume(api, end) if self._is_continuing(api) else None
         code = self.code_before_comment(mark.end() if mark else first, end).rstrip(BLANKS)
         if item is None:
-            if mark:
+            if mark and not code and mark[0] != "&":
+                code = " &"  # the sentinel stands alone, and the directive follows on the next line
+            elif mark:
                 self.warn_of_lone_continuation(start)
-            if mark or code[:1] not in (" ", "\t"):
+                return
+            if code[:1] not in (" ", "\t"):
                 return
             item = self.begin(api, start, end)
         self.add(item, first, code.removesuffix("&"))

@@ -8,6 +8,9 @@ from opari_py.languages.site import MAX_NESTING, LineMarker
 # The preprocessor conditions under which a line is compiled, each with the value it must have.
 Guard = frozenset[tuple[str, bool]]
 
+# What the conditions of fypp begin with.
+FYPP_CONDITION = ":"
+
 BLANKS = " \t\r\f"
 
 
@@ -47,6 +50,8 @@ class Conditional:
     """`keyword` is `if`, `else` or `endif`; an `#elif` is an `else`."""
 
     keyword: str
+    # It bounds the text of a fypp macro, which is no part of the code around it.
+    is_definition: bool = False
 
 
 @dataclass(slots=True)
@@ -57,6 +62,8 @@ class Listing:
     warnings: list[tuple[int, Diagnostic]] = field(default_factory=list)
     # Fixed form: some statement has text past the last column.
     is_cut: bool = False
+    # It is for fypp, and its substitutions are masked.
+    is_template: bool = False
 
     def warn(self, offset: int, message: str, code: str) -> None:
         self.warnings.append((offset, Diagnostic("warning", message, code)))

@@ -16,7 +16,8 @@ _END_IF = re.compile(r"endif[\w$]*")
 _EMPTY = re.compile(r"continue|enddo[\w$]*")
 # The longest atomic construct: `if`, assignment, `else`, assignment, `end if`, with a statement before and after.
 _MAX_ATOMIC_STATEMENTS = 7
-_HIDDEN_END = Obstacle("needs-preprocessor", f"the DO and END DO statements around it do not match; {WRAP_CAN}")
+NO_LOOP = Obstacle("no-loop", f"no DO loop follows it; if a macro holds the loop, {WRAP_CAN}")
+HIDDEN_END = Obstacle("needs-preprocessor", f"the DO and END DO statements around it do not match; {WRAP_CAN}")
 
 
 def pair_loops(outline: Outline, marks: dict[int, Mark]) -> None:
@@ -55,13 +56,13 @@ def _pair_loop(outline: Outline, marks: dict[int, Mark], mark: Mark) -> None:
     first, between = _first_statement(outline, marks, mark)
     loop = outline.opened.get(first) if first is not None else None
     if loop is None or loop.kind not in _LOOPS:
-        mark.obstruct(Obstacle("no-loop", f"no DO loop follows it; if a macro holds the loop, {WRAP_CAN}"))
+        mark.obstruct(NO_LOOP)
     elif loop.last is None:
-        mark.obstruct(BRANCHED if loop.original.lasts else _HIDDEN_END)
+        mark.obstruct(BRANCHED if loop.original.lasts else HIDDEN_END)
     else:
         _cover(outline, marks, mark, loop.first, loop.last, between)
         if loop.unit.is_unbalanced and not mark.closer:
-            mark.obstruct(_HIDDEN_END)
+            mark.obstruct(HIDDEN_END)
         if not any(Trait.TRANSFORMS in other.directive.traits for other in between):
             _find_bodies(outline, mark, loop)
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from opari_py.directives import Blanks, Directive, DirectiveSyntaxError, parse
 from opari_py.directives.table import clause_rows
-from opari_py.languages.fortran.items import Item, Listing
+from opari_py.languages.fortran import fypp
+from opari_py.languages.fortran.items import FYPP_CONDITION, Item, Listing
 from opari_py.languages.site import Obstacle, Span, unparsed
 
 WRAP_CAN = "`opari-py wrap` can do it"
@@ -51,6 +52,9 @@ class Mark:
             self.obstruct(RAGGED)
         elif item.guard < self.item.guard:
             self.is_conditional = True
+            # The probes after it would need a line for the C preprocessor, which may not be run.
+            if any(condition.startswith(FYPP_CONDITION) for condition, _ in self.item.guard - item.guard):
+                self.obstruct(BRANCHED)
         elif item.guard != self.item.guard:
             self.obstruct(BRANCHED)
 
@@ -63,6 +67,8 @@ def parse_directives(listing: Listing, fixed: bool) -> dict[int, Mark]:
             continue
         mark = _parse(index, item, item.api, Blanks.IGNORED if fixed else Blanks.OPTIONAL)
         directive = mark.directive
+        if listing.is_template and fypp.SUBSTITUTION in item.text and _may_be_rewritten(directive):
+            mark.opacity = fypp.WRITES_PART
         if index - 1 in marks and not directive.leaves and directive.name in clause_rows(item.api):
             missing = "a mark in column 6" if fixed else "an '&' at the end of the line above"
             listing.warn(item.start, f"'{directive.name}' is a clause: is {missing} missing?", "missing-ampersand")
@@ -70,6 +76,11 @@ def parse_directives(listing: Listing, fixed: bool) -> dict[int, Mark]:
         else:
             marks[index] = mark
     return marks
+
+
+def _may_be_rewritten(directive: Directive) -> bool:
+    """A lone directive stays as written, so that what stands in the brackets of its clauses does not matter."""
+    return len(directive.leaves) > 1 or directive.is_end
 
 
 def _parse(index: int, item: Item, api: str, blanks: Blanks) -> Mark:

@@ -80,7 +80,7 @@ class Outline:
         for index, item in enumerate(self.items):
             self.scopes.append(self._top)
             if isinstance(item, Conditional):
-                self._branch(index, item.keyword)
+                self._branch(index, item)
             elif item.api is None:
                 self._statement(index, item)
         while self._top:
@@ -158,13 +158,15 @@ class Outline:
         self._top.lasts.append(index)
         self._top = self._top.parent
 
-    def _branch(self, index: int, keyword: str) -> None:
+    def _branch(self, index: int, conditional: Conditional) -> None:
         """Each branch starts from the state at the `#if`; what follows goes on from the first that changed it."""
+        keyword = conditional.keyword
         if keyword == "if":
             self._groups.append((self._top, [], []))
+            self._top = None if conditional.is_definition else self._top
             return
         before, results, elses = self._groups[-1]
-        if self._top is not before:
+        if self._top is not before and not conditional.is_definition:
             results.append(self._top)
         self._top = before
         if keyword == "else":

@@ -1,18 +1,26 @@
-"""Follows the preprocessor's lines, without evaluating them."""
+"""Follows the preprocessor's lines, and those of fypp, without evaluating them."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from opari_py.languages.fortran.items import Guard, Item, Listing, check_depth
+from opari_py.languages.fortran.items import FYPP_CONDITION, Guard, Item, Listing, check_depth
 from opari_py.languages.site import MAX_NESTING, LineMarker
 
-_LINE = re.compile(r"[ \t]*#[ \t]*([a-z]*)(.*)", re.S)
+_LINE = re.compile(r"[ \t]*#[ \t]*(:?)[ \t]*([a-z]*)(.*)", re.S)
 _MARKER = re.compile(r'\s*(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)")?')
 _ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
 _NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n|\s+", re.S)
 _DEFINED = re.compile(r"(!?)defined\(?(\w+)\)?")
 _NAME = re.compile(r"\w+")
+# fypp may repeat, move or drop the text in these, so each counts as a branch with a condition of its own.
+_FYPP_BLOCKS = ("for", "def", "call", "block", "mute")
+_FYPP_KEYWORDS = {
+    **dict.fromkeys(_FYPP_BLOCKS, "if"),
+    **dict.fromkeys((f"end{name}" for name in _FYPP_BLOCKS), "endif"),
+    **dict.fromkeys(("nextarg", "contains"), "elif"),
+}
+_FYPP_ASSIGNED = re.compile(r"[\w\s,()]*?(?==|\bin\b|$)")
 _NEVER = frozenset({("0", True), ("1", False)})
 _MAX_CONDITIONS = 8 * MAX_NESTING  # each #elif adds one
 
@@ -23,6 +31,7 @@ class Group:
 
     outer: Guard
     rest: Guard  # what holds if no branch so far is taken
+    is_definition: bool = False
     # For the reader: what was being continued at the `#if`, and the last item of each finished branch.
     continued: Item | None = None
     tails: list[Item] = field(default_factory=list)
@@ -40,18 +49,21 @@ class Preprocessor:
     def follow(self, start: int, end: int) -> tuple[str, Group | None]:
         """Takes in one line. Returns `if`, `else` or `endif` with its group, or else `line` or `other`."""
         match = _LINE.match(self._source, start, end)
-        keyword, rest = match.groups() if match else ("", "")
+        fypp, keyword, rest = match.groups() if match else ("", "", "")
+        is_definition = bool(fypp) and keyword == "def"
+        if fypp:
+            keyword, rest = self._as_conditional(keyword, rest, start)
         if keyword in ("", "line"):
             self._mark(rest, end)
             return "line", None
         if keyword in ("define", "undef") and (name := _NAME.search(rest)):
             self._definitions[name[0]] += 1
         if keyword in ("if", "ifdef", "ifndef"):
-            self._groups.append(Group(self.guard, self.guard))
+            self._groups.append(Group(self.guard, self.guard, is_definition))
             check_depth(len(self._groups), start)
         elif not self._groups or keyword not in ("elif", "elifdef", "elifndef", "else", "endif"):
             return "other", None
-        else:
+        elif not fypp:  # fypp counts lines itself, and may put a branch in the middle of a line
             self._listing.branch_ends.append(end)
         group = self._groups[-1]
         if keyword == "endif":
@@ -66,6 +78,14 @@ class Preprocessor:
         self.is_dead = not self.guard.isdisjoint(_NEVER)
         self.guard -= {("1", True), ("0", False)}
         return "else" if keyword.startswith("el") else keyword.removesuffix("def").removesuffix("n"), group
+
+    def _as_conditional(self, keyword: str, rest: str, offset: int) -> tuple[str, str]:
+        """A control line of fypp, in the words of the C preprocessor."""
+        if keyword in ("set", "del", "for") and (assigned := _FYPP_ASSIGNED.match(rest)):
+            self._definitions.update(_NAME.findall(assigned[0]))
+        if keyword in _FYPP_KEYWORDS:
+            return _FYPP_KEYWORDS[keyword], f"{FYPP_CONDITION}{offset}"
+        return keyword or "other", FYPP_CONDITION + "~".join(rest.split())  # blanks separate its words
 
     def _condition(self, keyword: str, text: str) -> tuple[str, bool]:
         """Equal for two lines only if they test the same thing."""

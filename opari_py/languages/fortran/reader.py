@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 
+from opari_py.languages.fortran import fypp
 from opari_py.languages.fortran.items import BLANKS, Conditional, Item, Listing
 from opari_py.languages.fortran.preprocessor import Group, Preprocessor
 
@@ -27,12 +28,12 @@ class Reader(ABC):
     lines = re.compile(ANY_LINE)
 
     def __init__(self, source: str, apis: Collection[str]) -> None:
-        self.source = source
+        self.listing = Listing(is_template=fypp.is_template(source))
+        self.source = fypp.masked(source) if self.listing.is_template else source
         self.apis = apis
-        self.listing = Listing()
         # Free form: the item whose last line ended in an ampersand.
         self.continued: Item | None = None
-        self._preprocessor = Preprocessor(source, self.listing)
+        self._preprocessor = Preprocessor(self.source, self.listing)
         self._latest: dict[str | None, Item] = {}
         self._last: Item | None = None
         # The text of items that have several pieces.
@@ -68,6 +69,8 @@ class Reader(ABC):
         for entry in self.listing.items:
             if isinstance(entry, Item) and entry.api is None:
                 _normalise(entry)
+                if self.listing.is_template and fypp.SUBSTITUTION in entry.text:
+                    entry.doubt = fypp.WRITES_PART
         self.listing.items = [
             entry for entry in self.listing.items if isinstance(entry, Conditional) or entry.api or entry.text
         ]
@@ -79,7 +82,7 @@ class Reader(ABC):
             self._passed.append((keyword, group, end))
         if group is None:
             return
-        self.listing.items.append(Conditional(keyword))
+        self.listing.items.append(Conditional(keyword, group.is_definition))
         if keyword == "if":
             group.continued = self.continued
         elif keyword == "else":

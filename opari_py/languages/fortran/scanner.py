@@ -10,6 +10,7 @@ from opari_py.languages.fortran.fixed import FixedReader
 from opari_py.languages.fortran.free import FreeReader
 from opari_py.languages.fortran.items import Item, Listing, TooDeep, exclusive
 from opari_py.languages.fortran.loops import pair_loops
+from opari_py.languages.fortran.macro_loops import pair_macro_loops
 from opari_py.languages.fortran.marks import WRAP_CAN, Mark, parse_directives
 from opari_py.languages.fortran.outline import Outline, Unit
 from opari_py.languages.fortran.repairs import IN_EXPRESSION, declaration_points, find_calls, make_room
@@ -53,6 +54,7 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[Site, ...]:
     directives = parse_directives(listing, fixed)
     pair_blocks(outline, directives)
     pair_loops(outline, directives)
+    pair_macro_loops(outline, directives)
     _report_stray_ends(outline, listing, directives.values())
     openers = (mark for mark in directives.values() if not mark.directive.is_end)
     marks = sorted((*openers, *find_calls(outline)), key=lambda mark: mark.index)

@@ -42,12 +42,12 @@ def optional_closer(outline: Outline, marks: dict[int, Mark], mark: Mark, last: 
             continue
         if not other.directive.is_end:
             return None
-        if _closes(other, mark) and not (other.is_claimed and _is_nested(outline, marks, mark, other)):
+        if closes(other, mark) and not (other.is_claimed and _is_nested(outline, marks, mark, other)):
             return other
     return None
 
 
-def _closes(closer: Mark, mark: Mark) -> bool:
+def closes(closer: Mark, mark: Mark) -> bool:
     name, closed = mark.directive.name, closer.directive.name
     # OpenACC compilers take `end parallel` for `end parallel loop`.
     return closed == name or (mark.directive.api == "acc" and not closer.is_claimed and name == f"{closed} loop")
