@@ -11,6 +11,7 @@ from opari_py.diagnostics import OpariError, did_you_mean
 _LISTS = ("disable", "include", "exclude")
 _PATHS = ("filter", "root")
 _SWITCHES = ("strict",)
+FORTRAN_FORMS = ("free", "fixed")
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 
 
@@ -26,10 +27,12 @@ class Settings:
     root: str | None = None
     strict: bool = False
     functions: bool = False
+    # Each a file pattern and a form. The last that matches holds.
+    fortran_form: tuple[tuple[str, str], ...] = ()
 
     def overlaid(self, options: "Settings") -> "Settings":
         """With the command line's options: lists add up, and the rest takes precedence."""
-        lists = {key: getattr(self, key) + getattr(options, key) for key in _LISTS}
+        lists = {key: getattr(self, key) + getattr(options, key) for key in (*_LISTS, "fortran_form")}
         others = {key: getattr(options, key) or getattr(self, key) for key in (*_PATHS, *_SWITCHES, "functions")}
         return replace(self, **lists, **others)
 
@@ -67,14 +70,16 @@ def _read(path: str) -> Settings | None:
         return None
     if not isinstance(table, dict):
         raise OpariError("'tool.opari-py' must be a table", "bad-settings", path, line_of(path, "opari-py"))
-    return Settings(path, **{key: _value(path, key, value) for key, value in table.items()})
+    return Settings(path, **{key.replace("-", "_"): _value(path, key, value) for key, value in table.items()})
 
 
 def _value(path: str, key: str, value: object) -> Any:
-    keys = (*_LISTS, *_PATHS, *_SWITCHES)
+    keys = (*_LISTS, *_PATHS, *_SWITCHES, "fortran-form")
     if key not in keys:
         hint = did_you_mean(key, keys, 0.4) or f"; the keys are {', '.join(keys)}"
         raise OpariError(f"unknown key '{key}'{hint}", "unknown-setting", path, line_of(path, key))
+    if key == "fortran-form":
+        return _forms_by_pattern(path, value)
     items = [value] if isinstance(value, str) else value
     if key in _LISTS and isinstance(items, list) and all(isinstance(item, str) for item in items):
         return tuple(items)
@@ -84,6 +89,16 @@ def _value(path: str, key: str, value: object) -> Any:
         return value
     wanted = "a list of strings" if key in _LISTS else "a path" if key in _PATHS else "true or false"
     raise OpariError(f"'{key}' must be {wanted}", "bad-settings", path, line_of(path, key))
+
+
+def _forms_by_pattern(path: str, value: object) -> tuple[tuple[str, str], ...]:
+    table: dict[str, Any] = value if isinstance(value, dict) else {"*": value}
+    for pattern, form in table.items():
+        if form not in FORTRAN_FORMS:
+            message = """'fortran-form' must be "free", "fixed", or a table such as { "*.F" = "free" }"""
+            line = (line_of(path, pattern) if table is value else None) or line_of(path, "fortran-form")
+            raise OpariError(f"{message}, not {form!r}", "bad-settings", path, line)
+    return tuple(table.items())
 
 
 def line_of(path: str, word: str) -> int | None:

@@ -12,13 +12,14 @@ from rich.console import Console
 
 from opari_py import measurement
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
-from opari_py.cli.choosing import ERROR, show_diagnostics
+from opari_py.cli.choosing import ERROR, fortran_form_option, show_diagnostics
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
 from opari_py.output import advice_text
 from opari_py.output.advice_report import document
 from opari_py.output.progress import progress_bar
 from opari_py.output.report import show_problems, with_progress
+from opari_py.settings import Settings
 
 
 def _number(_context: click.Context, _option: click.Parameter, value: float) -> float:
@@ -62,6 +63,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
 @click.option("--no-remarks", is_flag=True, help="Do not ask clang for its remarks.")
 @click.option("--compile-commands", type=click.Path(dir_okay=False), help="The compile_commands.json to use.")
 @click.option("--flags", default="", callback=_words, help="More flags for clang, such as '-Iinclude -DN=8'.")
+@fortran_form_option
 def command(
     run: str | None,
     sources: tuple[str, ...],
@@ -75,13 +77,15 @@ def command(
     no_remarks: bool,
     compile_commands: str | None,
     flags: list[str],
+    fortran_form: tuple[tuple[str, str], ...],
 ) -> None:
     """Say where RUN loses time, and what to change. RUN is by default the newest under opari-py-runs.
 
     With --source no run is needed; the newest is used if it measured those sources.
     """
+    options = Settings(fortran_form=fortran_form)
     if patch:
-        _print_patch(sources or (".",))
+        _print_patch(sources or (".",), options, compile_commands)
     if not sources:
         advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share, no_trace, memory), []
     else:
@@ -89,7 +93,8 @@ def command(
         from opari_py.advice.pricing import has_measured
         from opari_py.advice.sources import with_sources
 
-        examined, loaded = source.examine(sources), measurement.load(run, progress=with_progress) if run else _newest()
+        examined = source.examine(sources, options, compile_commands)
+        loaded = measurement.load(run, progress=with_progress) if run else _newest()
         is_used = run or (loaded and has_measured(loaded, [each.name for each in examined.files]))
         advice, roots = (
             _of_run(loaded, min_share, no_trace, memory) if loaded and is_used else Advice(None, ()),
@@ -119,10 +124,10 @@ def _of_run(run: Run, min_share: float, no_trace: bool, memory: int) -> Advice:
         return advise(wanted, least_percent=min_share, memory_mb=memory, progress=progress)
 
 
-def _print_patch(sources: tuple[str, ...]) -> None:
+def _print_patch(sources: tuple[str, ...], options: Settings, database: str | None) -> None:
     from opari_py.advice.source import examine
 
-    examined = examine(sources)
+    examined = examine(sources, options, database)
     has_errors = show_diagnostics(examined.diagnostics, strict=False)
     if not sys.stdout.buffer.write(examined.patch()):
         Diagnostic("note", "no rewrite is provably safe, so the patch is empty", "empty-patch").show()

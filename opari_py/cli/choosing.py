@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.settings import Settings
+from opari_py.settings import FORTRAN_FORMS, Settings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,10 +24,23 @@ _CHOICES = (
     click.option("--filter", type=click.Path(dir_okay=False), help="A file of rules that leave regions out."),
     click.option("--strict", is_flag=True, help="Take every warning for an error."),
 )
+fortran_form_option = click.option(
+    "--fortran-form",
+    type=click.Choice(FORTRAN_FORMS),
+    callback=lambda _context, _option, form: (("*", form),) if form else (),
+    help="The source form of all Fortran files.  [default: by settings, else by suffix]",
+)
 _TREES = (
     click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)),
     click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Processes to use.  [default: all cores]"),
     click.option("--no-ignore", is_flag=True, help="Take in files that .gitignore lists."),
+    fortran_form_option,
+    click.option(
+        "--compile-commands",
+        metavar="FILE",
+        type=click.Path(exists=True),
+        help="Take each file's language, form, line length and macros from this compile_commands.json.",
+    ),
 )
 
 

@@ -4,24 +4,29 @@ import sys
 
 import click
 
-from opari_py.cli.choosing import DIFFERENT, ERROR, show_diagnostics
+from opari_py.cli.choosing import DIFFERENT, ERROR, fortran_form_option, show_diagnostics
 from opari_py.instrument.trees.changes import find_changes
 from opari_py.instrument.trees.revisions import place_in_repository, survey_side
+from opari_py.languages.legibility import ILLEGIBLE_CODES
 from opari_py.output.change_list import FORMATS
+from opari_py.settings import Settings
 
 
 @click.command("diff")
 @click.argument("old", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
 @click.option("--format", "format_name", type=click.Choice(list(FORMATS)), default="text")
-def command(old: str, new: str, format_name: str) -> None:
+@fortran_form_option
+def command(old: str, new: str, format_name: str, fortran_form: tuple[tuple[str, str], ...]) -> None:
     """Compare the regions of two trees, plain or instrumented, or of two git revisions.
 
     Exits with 1 if any were added, removed, changed or are no longer measured. Code that moved is no change.
     """
-    before, after = survey_side(old), survey_side(new)
-    old_errors = (each for each in before.diagnostics if each.severity == "error")
-    has_errors = show_diagnostics((*old_errors, *after.diagnostics), strict=False)
+    options = Settings(fortran_form=fortran_form)
+    before, after = survey_side(old, options), survey_side(new, options)
+    # The regions of an old file that was not read would seem new.
+    unread = (each for each in before.diagnostics if each.severity == "error" or each.code in ILLEGIBLE_CODES)
+    has_errors = show_diagnostics((*unread, *after.diagnostics), strict=False)
     changes = find_changes(before.entries, after.entries)
     if text := FORMATS[format_name](changes, place_in_repository(new)):
         click.echo(text)

@@ -11,6 +11,7 @@ from opari_py.instrument.trees.mirror import refuse_overlap, write_mirror
 from opari_py.instrument.trees.walking import read_tree
 from opari_py.output.progress import progress_bar
 from opari_py.settings import find_settings
+from opari_py.toolchain.source_tree import as_built
 from opari_py.wording import plural, printable
 
 
@@ -30,6 +31,7 @@ def command(
     diff: bool,
     jobs: int | None,
     no_ignore: bool,
+    compile_commands: str | None,
     quiet: bool,
     **choices: Any,
 ) -> None:
@@ -37,6 +39,7 @@ def command(
     refuse_overlap(paths, output)
     tree = read_tree(paths, without=output, use_ignore_files=not no_ignore)
     settings = find_settings(tree.root).overlaid(as_settings(**choices))
+    tree = as_built(tree, settings, compile_commands)
     selection = Selection.from_settings(settings, tree.root)
     if check or diff:
         from opari_py.instrument.trees.checking import check_mirror

@@ -5,6 +5,17 @@ from enum import StrEnum
 
 from opari_py.descriptor import Descriptor
 from opari_py.diagnostics import Diagnostic
+from opari_py.languages.conditions import Macros
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    """How a build compiles a file. `names_form`: a flag, and not the suffix, gives its Fortran form."""
+
+    language: str
+    names_form: bool
+    line_length: int | None
+    macros: Macros | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +32,8 @@ class Source:
     # Fortran: the last column that the compiler reads, if a flag sets it; 0 for no limit.
     line_length: int | None = None
     compiled_as: str | None = None
+    # Those of the one build that the probes are for; None for any build.
+    macros: Macros | None = None
 
     @property
     def shown_path(self) -> str:

@@ -11,12 +11,13 @@ from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, apply_edits, has_edits, undo_edits
 from opari_py.instrument.model import Outcome, Source
 from opari_py.instrument.naming import Namer, as_path
+from opari_py.instrument.one_build import scan_for_build
 from opari_py.instrument.plan import make_plan
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
-from opari_py.languages.positions import Positions
+from opari_py.languages.legibility import why_illegible
 
 MAX_SOURCE_BYTES = 256 * 2**20
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
@@ -46,11 +47,14 @@ def instrument(source: Source, selection: Selection, *, render: bool = True) -> 
         return Outcome(source.data, (), (Diagnostic("warning", message, "too-large", source.shown_path, 1),))
     if not kinds.may_hold_directives(source.data, source.language):
         return Outcome(source.data)
+    plain = source.data if source.language == kinds.PYTHON else strip_probes(source.data, source.language)
+    if illegible := why_illegible(plain, source.language, source.shown_path):
+        return Outcome(source.data, (), (illegible,) if selection.covers(source.name) else ())
     if source.language == kinds.PYTHON:
         from opari_py.instrument.python import instrument_python
 
         return instrument_python(source, selection)
-    source = replace(source, data=strip_probes(source.data, source.language))
+    source = replace(source, data=plain)
     return instrument_with(source, selection, dialect_of(source), Namer(source), render=render)
 
 
@@ -74,11 +78,11 @@ def instrument_with(
 ) -> Outcome:
     text = source.data.decode("latin-1")
     lines = scannable(text, dialect)
-    scan = dialect.scan(lines)
+    build = scan_for_build(lines, source.macros, dialect, namer)
+    scan, positions = build.scan, build.positions
     if not scan.sites and not scan.warnings:
         return Outcome(source.data)
-    positions = Positions(lines, scan.markers)
-    plan = make_plan(scan.sites, namer.labels(scan.sites, positions), selection, dialect.family)
+    plan = make_plan(scan.sites, build.labels, selection, dialect.family)
     diagnostics = []
     for offset, warning in sorted((*scan.warnings, *plan.warnings), key=lambda pair: pair[0]):
         file, line, column = positions.at(offset)
@@ -90,5 +94,6 @@ def instrument_with(
         start, prelude = dialect.prelude(text)
         edits = [Edit(start, start, tuple(prelude)), *Renderer(text, dialect, positions, path).edits(plan.probes)]
         edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
+        edits += build.checks
         data = apply_edits(text, edits, dialect, positions, path).encode("latin-1")
     return Outcome(data, plan.entries, tuple(dict.fromkeys(diagnostics)))

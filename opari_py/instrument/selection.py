@@ -44,20 +44,17 @@ class Selection:
 
     @classmethod
     def from_settings(cls, settings: Settings, root: str) -> "Selection":
-        prefix = os.path.relpath(root, os.path.dirname(settings.file)) if settings.file else "."
         return cls(
             parse_kinds(settings.disable, settings.file),
             read_filter(settings.filter) if settings.filter else (),
             settings.include,
             settings.exclude,
-            "" if prefix.startswith(".") else prefix,
+            settings_prefix(settings, root),
         )
 
     def covers(self, name: str) -> bool:
-        def matches(patterns: tuple[str, ...]) -> bool:
-            return any(_patterns(patterns).match_file(path) for path in (name, os.path.join(self.prefix, name)))
-
-        return (not self.include or matches(self.include)) and not (self.exclude and matches(self.exclude))
+        is_included = not self.include or matches(self.include, name, self.prefix)
+        return is_included and not (self.exclude and matches(self.exclude, name, self.prefix))
 
     def refusal(self, directive: Directive, id: str, descriptor: Descriptor) -> str | None:
         """Why the directive is not to be measured; None if it is."""
@@ -71,6 +68,16 @@ class Selection:
             if fnmatchcase(id if rule.field == "id" else getattr(descriptor, rule.field), rule.pattern):
                 return f"the filter excludes {rule.field} {rule.pattern}" if rule.excludes else None
         return None
+
+
+def settings_prefix(settings: Settings, root: str) -> str:
+    """The path from the settings file to the root of the tree, if that lies below it."""
+    prefix = os.path.relpath(root, os.path.dirname(settings.file)) if settings.file else "."
+    return "" if prefix.startswith(".") else prefix
+
+
+def matches(patterns: tuple[str, ...], name: str, prefix: str) -> bool:
+    return any(_patterns(patterns).match_file(path) for path in (name, os.path.join(prefix, name)))
 
 
 @cache

@@ -4,10 +4,13 @@ import os
 import re
 
 C, FORTRAN_FREE, FORTRAN_FIXED, PYTHON = "c", "fortran-free", "fortran-fixed", "python"
+FORTRAN_FORMS = {"free": FORTRAN_FREE, "fixed": FORTRAN_FIXED}
+# An include file whose form nothing shows.
+FORTRAN_UNDECIDED = "fortran"
 
 _SUFFIXES = {
     C: ".c .h .cc .cp .cpp .cxx .c++ .hh .hp .hpp .hxx .h++ .tcc .tpp .ipp .inl .cu .cuh .hip",
-    FORTRAN_FREE: ".f90 .f95 .f03 .f08 .f18",
+    FORTRAN_FREE: ".f90 .f95 .f03 .f08 .f18 .fypp",
     FORTRAN_FIXED: ".f .for .ftn .f77 .fpp",
     PYTHON: ".py",
 }
@@ -28,7 +31,16 @@ def language_of(path: str) -> str | None:
 
 
 def may_hold_directives(data: bytes, language: str) -> bool:
-    """False only if scanning would find nothing."""
+    """False only if scanning would find nothing, and miss nothing."""
+    return _shows_sign(data, language) or has_wide_directives(data, language)
+
+
+def has_wide_directives(data: bytes, language: str) -> bool:
+    """UTF-16 and UTF-32 put zero bytes between the letters, so that no scanner sees them."""
+    return b"\0" in data and not _shows_sign(data, language) and _shows_sign(data.replace(b"\0", b""), language)
+
+
+def _shows_sign(data: bytes, language: str) -> bool:
     if language == PYTHON:
         return b"omp" in data or b"openmp" in data or b"prange" in data
     if language == C:

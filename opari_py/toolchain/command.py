@@ -25,14 +25,15 @@ class Input:
 
 
 class Command:
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], folder: str = "") -> None:
+        """`folder` is where response files are looked for, if that is not the working folder."""
         self.words = words
         launchers = 0
         while launchers < len(words) - 1 and os.path.basename(words[launchers]) in options.LAUNCHERS:
             launchers += 1
         self.program = words[: launchers + 1]
         self.compiler = words[launchers]
-        self.arguments = _read(_expand(words[launchers + 1 :], 0))
+        self.arguments = _read(_expand(words[launchers + 1 :], folder, 0))
         self.inputs = [argument for argument in self.arguments if isinstance(argument, Input)]
         self.options = [argument for argument in self.arguments if not isinstance(argument, Input)]
         self.sources = [each for each in self.inputs if each.is_source]
@@ -58,7 +59,7 @@ class Command:
     @property
     def links_partly(self) -> bool:
         lists = (word for each in self.values("-Wl,") for word in each.split(","))
-        for_linker = _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], 0)
+        for_linker = _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], "", 0)
         by_driver = bool(self.names & {"-r", "--emit-static-lib"})
         return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in for_linker)
 
@@ -108,14 +109,18 @@ def _read(words: list[str]) -> "list[Option | Input]":
     return arguments
 
 
-def _expand(words: list[str], depth: int) -> list[str]:
+def _expand(words: list[str], folder: str, depth: int) -> list[str]:
     """With the contents of `@file`, split as GCC does."""
     expanded = []
     for word in words:
-        if word.startswith("@") and depth < _MAX_RESPONSE_DEPTH and os.path.isfile(word[1:]):
-            with open(word[1:], "rb") as file:
+        if (
+            word.startswith("@")
+            and depth < _MAX_RESPONSE_DEPTH
+            and os.path.isfile(path := os.path.join(folder, word[1:]))
+        ):
+            with open(path, "rb") as file:
                 text = os.fsdecode(file.read()).removeprefix("\ufeff")
-            expanded += _expand([_unquote(quoted) for quoted in re.findall(_RESPONSE_WORD, text)], depth + 1)
+            expanded += _expand([_unquote(quoted) for quoted in re.findall(_RESPONSE_WORD, text)], folder, depth + 1)
         else:
             expanded.append(word)
     return expanded

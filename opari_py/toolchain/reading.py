@@ -7,6 +7,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
 from opari_py.toolchain import options, pragmas, process
 from opari_py.toolchain.command import Command, Input, is_output
+from opari_py.toolchain.source_form import language_of
 
 # clang warns of linker flags when it does not link. GCC ignores a -Wno- that it does not know.
 QUIET_ABOUT_UNUSED = "-Wno-unused-command-line-argument"
@@ -23,7 +24,7 @@ class Reading:
         self.source = source
         with open(source.path, "rb") as file:
             self.raw = file.read()
-        self.language = _language(command, source)
+        self.language = language_of(command, source)
         # g++ takes a .c file for C++.
         self._is_c = source.language in ("c", "cpp-output") and bool(source.forced or "g++" not in command.compiler)
         self.preprocessed: bytes | None = None
@@ -124,15 +125,6 @@ def _can_preprocess(command: Command, source: Input) -> bool:
         for word in words
     )
     return options.C_LANGUAGES[source.language] is not None and not needs_raw
-
-
-def _language(command: Command, source: Input) -> str:
-    if not source.is_fortran:
-        return kinds.C
-    choice = command.last_of("-ffixed-form", "-ffree-form", "-fixed", "-free", "-Mfixed", "-Mfree")
-    # GCC takes the form from the suffix even under `-x f95`.
-    is_fixed = source.language.startswith("f77") or kinds.language_of(source.path) == kinds.FORTRAN_FIXED
-    return kinds.FORTRAN_FIXED if ("fixed" in choice if choice else is_fixed) else kinds.FORTRAN_FREE
 
 
 def _without_system_headers(text: bytes) -> bytes:

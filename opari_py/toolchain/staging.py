@@ -14,6 +14,7 @@ from opari_py.instrument.pipeline import dialect_of, instrument_with
 from opari_py.instrument.preprocessed import PreprocessedNamer
 from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
+from opari_py.languages.legibility import why_illegible
 from opari_py.settings import Settings
 from opari_py.toolchain import options
 from opari_py.toolchain.command import Command
@@ -21,10 +22,11 @@ from opari_py.toolchain.project import name_in_project, project_root
 from opari_py.toolchain.python_sources import python_sources
 from opari_py.toolchain.reading import Reading, uses_cpp
 from opari_py.toolchain.runtime_build import compile_flags
+from opari_py.toolchain.source_form import line_length
 
 _MAPS_DEBUG_PATHS = re.compile(r"(^|-)(gcc|g\+\+|gfortran|clang)")
 _OPENACC = ("-fopenacc", "-acc", "-hacc")
-_LINE_LENGTH = {kinds.FORTRAN_FIXED: "-ffixed-line-length", kinds.FORTRAN_FREE: "-ffree-line-length"}
+_FORM_FLAG = "give the compiler its flag for that, such as -f{form}-form"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +49,8 @@ class Stager:
         root = settings.root or project_root(os.path.dirname(os.path.abspath(path)))
         self.selection = Selection.from_settings(settings, root)
         self.name_in_project = partial(name_in_project, root=settings.root)
-        self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, self.line_length(), path)
-
-    def line_length(self) -> int | None:
-        values = self.command.values(_LINE_LENGTH[self.reading.language]) if self.reading.source.is_fortran else []
-        value = values[-1].lstrip("-") if values else ""
-        if not value and self.reading.language == kinds.FORTRAN_FIXED and "gfortran" in self.command.compiler:
-            return 72
-        return 0 if value == "none" else int(value) if value.isdigit() else None
+        length = line_length(command, reading.language)
+        self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, length, path)
 
     def stage(self, *, prefer_raw: bool = False) -> Staged:
         reading = self.reading
@@ -79,6 +75,8 @@ class Stager:
         return Staged(path, outcome.diagnostics, True, reading.source.forced and language)
 
     def instrument(self, source: Source, *, is_preprocessed: bool) -> Outcome:
+        if illegible := why_illegible(source.data, source.language, source.shown_path, _FORM_FLAG):
+            return Outcome(source.data, (), (illegible._replace(line=1) if is_preprocessed else illegible,))
         dialect = dialect_of(source)
         if is_preprocessed and source.language == kinds.C:
             from opari_py.instrument.dialects.c import PreprocessedC

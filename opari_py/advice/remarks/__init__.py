@@ -13,14 +13,15 @@ from opari_py.advice.model import Finding, Place
 from opari_py.advice.remarks import clang
 from opari_py.advice.remarks.callers import Callers
 from opari_py.advice.remarks.clang import CompileError, Remark
-from opari_py.advice.remarks.compile_commands import Command, find_database, read_database
 from opari_py.advice.remarks.explanations import explain
+from opari_py.advice.remarks.flags import Command, read_database
 from opari_py.advice.source import Examined
 from opari_py.analysis.replay import Progress
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Source
 from opari_py.instrument.trees.workers import usable_cores
 from opari_py.languages import kinds
+from opari_py.toolchain.compile_commands import find_database
 from opari_py.toolchain.options import SUFFIXES
 
 _OFFLOADS = re.compile(rb"omp\b[^\n]*\btarget\b")

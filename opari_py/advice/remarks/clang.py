@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from opari_py.advice.remarks.compile_commands import Command
+from opari_py.advice.remarks.flags import Command
 
 VARIABLE = "OPARI_PY_CLANG"
 DEFAULT_GPU = "sm_90"

@@ -15,6 +15,9 @@ from opari_py.instrument.pipeline import MAX_SOURCE_BYTES
 from opari_py.instrument.trees.survey import read_source, unreadable
 from opari_py.instrument.trees.walking import Kind, read_tree
 from opari_py.languages import kinds
+from opari_py.languages.legibility import why_illegible
+from opari_py.settings import Settings, find_settings
+from opari_py.toolchain.source_tree import as_built
 
 RULES = (merging.find, forks.find, barriers.find, kernels.find, mapping.find, criticals.find)
 
@@ -42,15 +45,17 @@ class Examined:
         )
 
 
-def examine(paths: Sequence[str]) -> Examined:
+def examine(paths: Sequence[str], options: Settings | None = None, database: str | None = None) -> Examined:
+    """`options` and the compilation database give each file's language and form."""
     tree = read_tree(paths)
-    files, diagnostics = [], list(tree.errors)
+    tree = as_built(tree, find_settings(tree.root).overlaid(options or Settings()), database)
+    files, diagnostics = [], list(tree.diagnostics)
     suggestions: list[Suggestion] = []
     for member in tree.members:
         if member.kind is not Kind.FILE or member.language in (None, kinds.PYTHON):
             continue
         try:
-            source = read_source(member)
+            source = replace(read_source(member), line_length=None, macros=None)  # advice must suit every build
         except OSError as error:
             diagnostics.append(unreadable(member, error))
             continue
@@ -58,6 +63,9 @@ def examine(paths: Sequence[str]) -> Examined:
             continue
         if reason := _refusal(source):
             diagnostics.append(Diagnostic("warning", f"not examined: {reason}", "not-examined", member.path, 1))
+            continue
+        if illegible := why_illegible(source.data, source.language, member.path):
+            diagnostics.append(illegible)
             continue
         listing = Listing(source)
         files.append(source)

@@ -20,8 +20,11 @@ from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import Strategy
 from opari_py.languages import kinds
+from opari_py.languages.legibility import why_illegible
 from opari_py.languages.positions import Positions
-from opari_py.languages.site import Span
+from opari_py.languages.site import Scan, Span
+
+_FORM_OPTION = "give --free-form or --fix-form"
 
 
 def default_output(path: str, options: Options) -> str:
@@ -63,7 +66,9 @@ class _Translation:
         self.path = _as_text(source.name)
         self.text = host.prepare(source.data.decode("latin-1"), source.name)
         lines = scannable(self.text, host.dialect)
-        self.scan = host.dialect.scan(lines)
+        may_hold_directives = kinds.may_hold_directives(source.data, source.language)
+        illegible = may_hold_directives and why_illegible(source.data, source.language, source.name, _FORM_OPTION)
+        self.scan = Scan() if illegible else host.dialect.scan(lines)
         self.positions = Positions(lines, self.scan.markers)
         sites = host.usable(self.scan.sites)
         labels = Namer(source).labels(sites, self.positions)
@@ -73,6 +78,7 @@ class _Translation:
         self.chooser.choose(sites, plan)
         found = sorted((*self.scan.warnings, *plan.warnings, *self.chooser.diagnostics), key=lambda pair: pair[0])
         self.diagnostics = [self.placed(offset, diagnostic) for offset, diagnostic in found]
+        self.diagnostics += [illegible] if illegible else []
 
     def placed(self, offset: int, diagnostic: Diagnostic) -> Diagnostic:
         file, line, column = self.positions.at(offset)

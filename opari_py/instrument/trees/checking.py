@@ -44,7 +44,9 @@ def check_mirror(
     for path in (os.path.join(output, name) for name in stale_names(tree, manifest or Manifest())):
         if os.path.lexists(path):
             differences.append(Difference(path, "remove", _patch(path, _contents(path), None) if patches else b""))
-    return Checked(tuple(differences), (*tree.errors, *(each for result in results for each in result.diagnostics)))
+    return Checked(
+        tuple(differences), (*tree.diagnostics, *(each for result in results for each in result.diagnostics))
+    )
 
 
 def _check(output: str, selection: Selection, patches: bool, member: Member) -> Checked:

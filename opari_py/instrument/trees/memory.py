@@ -48,22 +48,20 @@ class Memory:
             folder, blake2b(os.fsencode(os.path.realpath(output)), digest_size=12).hexdigest()
         )
         self.key = (_tool_stamp(), selection)
-        self.results: dict[tuple[str, str, str | None], Result] = {}
+        self.results: dict[Member, Result] = {}
         with suppress(Exception), open(self.path or os.devnull, "rb") as file:  # any damage means working afresh
             key, results = pickle.load(file)
             self.results = results if key == self.key else {}
 
     def recall(self, member: Member) -> Result | None:
-        result = self.results.get((member.name, member.path, member.language))
+        result = self.results.get(member)
         with suppress(OSError):
             if result and result.stamps == (stamp(member.path), stamp(os.path.join(self.output, member.name))):
                 return result._replace(was_written=False)
         return None
 
     def keep(self, results: dict[Member, Result]) -> None:
-        kept = {
-            (member.name, member.path, member.language): result for member, result in results.items() if result.stamps
-        }
+        kept = {member: result for member, result in results.items() if result.stamps}
         if self.path:
             with suppress(OSError):
                 write_atomically(self.path, pickle.dumps((self.key, kept)))

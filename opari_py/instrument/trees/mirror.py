@@ -93,7 +93,7 @@ def write_mirror(
             Manifest(names - set(stale)).write(output)
             memory.keep(results)
     written = sum(result.was_written for result in results.values())
-    diagnostics = (*tree.errors, *(each for member in tree.members for each in results[member].diagnostics))
+    diagnostics = (*tree.diagnostics, *(each for member in tree.members for each in results[member].diagnostics))
     measured = sum(result.measured for result in results.values())
     return Mirrored(written, len(results) - written, len(stale), measured, diagnostics)
 

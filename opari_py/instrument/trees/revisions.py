@@ -9,25 +9,28 @@ from opari_py.diagnostics import OpariError
 from opari_py.instrument.model import Entry, Status
 from opari_py.instrument.pipeline import strip_probes
 from opari_py.instrument.selection import Selection
+from opari_py.instrument.trees.languages import with_languages
 from opari_py.instrument.trees.survey import Survey, read_source, survey
 from opari_py.instrument.trees.walking import MANIFEST, Member, Tree, read_tree
-from opari_py.settings import find_settings
+from opari_py.settings import Settings, find_settings
 
 
-def survey_side(side: str) -> Survey:
+def survey_side(side: str, options: Settings) -> Survey:
     if os.path.exists(side):
-        return _survey_path(side)
+        return _survey_path(side, options)
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
         path = _check_out(side, folder)
-        found = _survey_path(path) if os.path.isdir(path) else Survey((), ())
+        found = _survey_path(path, options) if os.path.isdir(path) else Survey((), ())
     shown = (each._replace(file=each.file and each.file.replace(path, f"{side}:")) for each in found.diagnostics)
     return Survey(found.entries, tuple(shown))
 
 
-def _survey_path(path: str) -> Survey:
+def _survey_path(path: str, options: Settings) -> Survey:
     tree = read_tree([path])
+    settings = find_settings(tree.root).overlaid(options)
+    tree = with_languages(tree, settings)
     is_mirror = os.path.exists(os.path.join(tree.root, MANIFEST))
-    found = survey(tree, Selection() if is_mirror else Selection.from_settings(find_settings(tree.root), tree.root))
+    found = survey(tree, Selection() if is_mirror else Selection.from_settings(settings, tree.root))
     probed = _probed_texts(tree, {entry.descriptor.file for entry in found.entries}, is_mirror)
     return replace(found, entries=tuple(_as_built(entry, probed.get(entry.descriptor.file)) for entry in found.entries))
 

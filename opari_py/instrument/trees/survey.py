@@ -20,7 +20,7 @@ class Survey:
 def read_source(member: Member) -> Source:
     assert member.language is not None
     with open(member.path, "rb") as file:
-        return Source(member.name, file.read(), member.language, member.path)
+        return Source(member.name, file.read(), member.language, member.path, member.line_length, macros=member.macros)
 
 
 def unreadable(member: Member, error: OSError) -> Diagnostic:
@@ -31,7 +31,7 @@ def survey(tree: Tree, selection: Selection, jobs: int | None = None, progress: 
     sources = [member for member in tree.members if member.kind is Kind.FILE and member.language]
     outcomes = for_each(partial(_look_at, selection), sources, jobs, progress)
     entries = tuple(entry for outcome in outcomes for entry in outcome.entries)
-    return Survey(entries, (*tree.errors, *(each for outcome in outcomes for each in outcome.diagnostics)))
+    return Survey(entries, (*tree.diagnostics, *(each for outcome in outcomes for each in outcome.diagnostics)))
 
 
 def _look_at(selection: Selection, member: Member) -> Outcome:

@@ -1,19 +1,17 @@
 """Lists the members of a source tree."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.instrument.trees.ignoring import Rules, inherited_rules, is_ignored, with_rules_of
 from opari_py.languages import kinds
+from opari_py.languages.conditions import Macros
 
 MANIFEST = ".opari-py-mirror.json"
 _NEVER_MIRRORED = frozenset((".git", ".hg", ".svn", ".bzr", "CVS", "__pycache__", "opari-py-runs", MANIFEST))
-_FORTRAN_INCLUDE_SUFFIXES = (".inc", ".fi", ".fh", ".finc", ".h")
 
 
 class Kind(Enum):
@@ -31,6 +29,8 @@ class Member:
     kind: Kind = Kind.FILE
     language: str | None = None
     link_target: str = ""
+    line_length: int | None = None
+    macros: Macros | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,15 @@ class Tree:
     members: tuple[Member, ...]
     folders: tuple[str, ...]
     errors: tuple[Diagnostic, ...]
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return (*self.errors, *self.warnings)
 
 
 def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_files: bool = True) -> Tree:
-    """The root is the one folder given, or else the nearest that holds all of `paths`."""
+    """The root is the one folder given, or else the nearest that holds all of `paths`. Languages go by suffix."""
     for path in paths:
         if not os.path.isdir(path) and not os.path.isfile(path):
             cause = "not a file or folder" if os.path.exists(path) else "no such file or folder"
@@ -62,9 +67,7 @@ def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_fi
             members |= {member.name: member for member in walk.folder(path, folders[-1], rules, ())}
         else:
             members[name] = Member(name, path, language=kinds.language_of(path))
-    return Tree(
-        root, _with_fortran_includes([members[name] for name in sorted(members)]), tuple(folders), tuple(walk.errors)
-    )
+    return Tree(root, tuple(members[name] for name in sorted(members)), tuple(folders), tuple(walk.errors))
 
 
 class _Walk:
@@ -109,27 +112,3 @@ class _Walk:
             return os.path.relpath(real, os.path.realpath(os.path.dirname(path) or "."))
         is_above = any(inside.startswith(os.path.join(real, "")) for inside in self.inside)
         return os.readlink(path) if is_above else None
-
-
-def _with_fortran_includes(members: list[Member]) -> tuple[Member, ...]:
-    """An included file has the source form of the files that include it, whatever its suffix."""
-    sources = [member for member in members if member.language in (kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED)]
-    included = (
-        [member for member in members if member.name.lower().endswith(_FORTRAN_INCLUDE_SUFFIXES)] if sources else []
-    )
-    included = [member for member in included if re.search(rb"(?i)\$p?omp", _contents(member))]
-    forms: dict[str, set[str | None]] = {}
-    for source in sources if included else ():
-        for name in re.findall(rb"""(?i)include[ \t]*['"]([^'"\n]+)['"]""", _contents(source)):
-            forms.setdefault(os.path.basename(os.fsdecode(name)), set()).add(source.language)
-    languages = {member: forms.get(os.path.basename(member.name), set()) for member in included}
-    return tuple(
-        replace(member, language=next(iter(languages[member]))) if len(languages.get(member, ())) == 1 else member
-        for member in members
-    )
-
-
-def _contents(member: Member) -> bytes:
-    with suppress(OSError), open(member.path, "rb") as file:  # reported when it is instrumented
-        return file.read()
-    return b""
