@@ -112,6 +112,14 @@ def test_included_files_of_any_suffix_take_the_form_of_their_includers(tmp_path)
     assert regions(tmp_path, "notes.txt", "--fortran-form", "free") == ([("notes.txt", 1)], [])
 
 
+def test_a_pattern_that_names_a_suffix_makes_its_files_fortran(tmp_path):
+    write(tmp_path / "opari-py.toml", 'fortran-form = { "*" = "fixed", "*.ftn90" = "free" }')
+    for name in ("a.ftn90", "notes.txt"):
+        write(tmp_path / name, FREE)
+    write(tmp_path / "b.h", "c$omp barrier\n")
+    assert regions(tmp_path, ".") == ([("a.ftn90", 2), ("b.h", 1)], [])
+
+
 def test_an_indented_sentinel_in_fixed_form_gets_a_message(tmp_path):
     write(tmp_path / "a.f", "c\n      x = 1\n      !$omp barrier\n      end\n")
     assert regions(tmp_path, "a.f") == ([], [("a.f", "3", "indented-sentinel")])

@@ -22,6 +22,7 @@ _FORTRAN = (kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED)
 def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Compilation] | None = None) -> Tree:
     """`compilations` are by real path. A compiler's flag decides the form, else the settings, else the suffix."""
     prefix = settings_prefix(settings, tree.root)
+    suffixes_in_settings = {os.path.splitext(pattern)[1] for pattern, _ in settings.fortran_form} - {""}
 
     def form_by_settings(member: Member) -> str | None:
         forms = (form for pattern, form in reversed(settings.fortran_form) if matches((pattern,), member.name, prefix))
@@ -37,8 +38,8 @@ def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Co
     def as_included(member: Member) -> Member:
         """An included file is read as the files that include it are, whatever its suffix."""
         includers = includers_by_name.get(os.path.basename(member.name).lower(), set())
-        was_asked_for = not member.language and not member.name.startswith(tree.folders)
-        may_be_fortran = includers or was_asked_for or member.name.lower().endswith(_INCLUDE_SUFFIXES)
+        is_named = not member.name.startswith(tree.folders) or os.path.splitext(member.name)[1] in suffixes_in_settings
+        may_be_fortran = includers or is_named or member.name.lower().endswith(_INCLUDE_SUFFIXES)
         if not (may_be_fortran and _may_be_included(member) and _has_sentinel(data := _contents(member))):
             return member
         if not includers and member.language == kinds.C and kinds.may_hold_directives(data, kinds.C):
@@ -51,7 +52,7 @@ def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Co
 
     members = [as_compiled(member) for member in tree.members]
     includers_by_name = _includers(members)
-    has_fortran = any(member.language in _FORTRAN for member in members)
+    has_fortran = settings.fortran_form or any(member.language in _FORTRAN for member in members)
     # The headers of a tree without Fortran are not read.
     return replace(
         tree,
