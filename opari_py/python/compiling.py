@@ -52,7 +52,7 @@ def _cached(path: str, data: bytes) -> Compiled:
     folder = cache_folder("python")
     slot = os.fsencode(f"{path}\0{name}\0{sys.flags.optimize}")
     file = folder and os.path.join(folder, f"{source_hash(slot).hex()}.{sys.implementation.cache_tag}")
-    key = (slot, source_hash(data), _tool_state(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
+    key = (slot, source_hash(data), tool_state(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(file or "", "rb") as cache:
         stored: tuple[object, Compiled] = marshal.load(cache)
         if stored[0] == key:
@@ -65,7 +65,7 @@ def _cached(path: str, data: bytes) -> Compiled:
     return compiled
 
 
-def _tool_state() -> tuple[str, int]:
+def tool_state() -> tuple[str, int]:
     """Changes when the tool does, in a checkout too."""
     own = [os.path.join(PACKAGE, part) for part in ("python", "instrument/python", "languages/python")]
     folders = (*own, shipped("templates", "probes"), shipped("grammar"))
@@ -92,9 +92,11 @@ def _compile(path: str, text: bytes, origins: Origins) -> CodeType:
     import ast
 
     from opari_py.python.lending import lend_to_omp4py
+    from opari_py.python.suspension_points import probe_suspension_points
 
     tree = ast.parse(text, path)
     lend_to_omp4py(tree, text)
+    probe_suspension_points(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.keyword | ast.alias | ast.pattern):
             _move_back(node, origins)

@@ -48,6 +48,16 @@ class _Loader(SourceFileLoader):
         return _code_with_probes(self.path) or super().get_code(fullname)
 
 
+class _NumbaCachingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        try:
+            from opari_py.python.numba_cache import keep_apart
+        except ImportError:  # This Python cannot load the probes, so its code gets none.
+            return
+        keep_apart(module)
+
+
 class _ModuleFinder:
     """Lets the other finders find a module, and changes its loader if it is plain source of the user's."""
 
@@ -59,7 +69,9 @@ class _ModuleFinder:
                     from opari_py.python.mpi import load_wrappers
 
                     load_wrappers(spec.origin)
-                if type(spec.loader) is SourceFileLoader and places.is_wanted(name, spec.loader.path):
+                if type(spec.loader) is SourceFileLoader and name == "numba.core.caching":
+                    spec.loader = _NumbaCachingLoader(spec.loader.name, spec.loader.path)
+                elif type(spec.loader) is SourceFileLoader and places.is_wanted(name, spec.loader.path):
                     spec.loader = _Loader(spec.loader.name, spec.loader.path)
                 return spec
         return None

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import caching, cgutils
 from numba.extending import lower_builtin, type_callable
 
 from opari_py.python import _probes
+from opari_py.python.numba_cache import keep_apart
 
 
 def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -19,15 +20,18 @@ def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return cgutils.create_struct_proxy(types.unicode_type)(context, builder, value=text).data
 
 
-def _teach(name: str, address: int, typer: Callable[..., Any]) -> None:
+def _teach(name: str, typer: Callable[..., Any]) -> None:
     # A call by name, unlike one through ctypes, leaves `cache=True` working.
     symbol = f"opari_py_{name}"
-    binding.add_symbol(symbol, address)
 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = [_argument(context, builder, *pair) for pair in zip(signature.args, values, strict=True)]
         prototype = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), arguments)
+        function = cgutils.get_or_insert_function(builder.module, prototype, symbol)
+        # A module that `numba.pycc` makes of this must load in a process that has no probes.
+        function.linkage = "extern_weak"
+        with builder.if_then(cgutils.is_not_null(builder, function), likely=True):
+            builder.call(function, arguments)
         return context.get_dummy_value()
 
     probe = getattr(_probes, name)
@@ -43,5 +47,7 @@ _TYPERS: dict[str, Callable[..., Any]] = {
     "off": lambda: types.none,
 }
 
-for _name, _address in _probes.addresses().items():
-    _teach(_name, _address, _TYPERS[_name])
+for _name, _typer in _TYPERS.items():
+    _teach(_name, _typer)
+# It also defines the symbols. Under `opari-py run` the import hooks have called it already.
+keep_apart(caching)

@@ -2,6 +2,7 @@
 
 import sys
 
+from opari_py.python import activations
 from opari_py.python._probes import (
     arrive,
     count,
@@ -20,6 +21,7 @@ from opari_py.python.suspension import suspendable
 from opari_py.python.teams import begin, fork, join
 
 __all__ = [
+    "activations",
     "arrive",
     "begin",
     "count",

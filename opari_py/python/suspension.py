@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The flags of a code object, as in `inspect`, which is slow to import.
-_VARARGS, _VARKEYWORDS, GENERATOR, COROUTINE, _ITERABLE_COROUTINE, ASYNC_GENERATOR = 4, 8, 32, 128, 256, 512
+_VARARGS, _VARKEYWORDS, GENERATOR, COROUTINE, ITERABLE_COROUTINE, ASYNC_GENERATOR = 4, 8, 32, 128, 256, 512
 
 STAND_IN_FILE = "<opari-py>"
 # Each stand-in is of the same kind as the function, and has its parameters, so that `inspect` and a wrong call behave
@@ -156,7 +156,8 @@ def suspendable(function: Function, region: Region | None = None) -> Function:
     names = {"function": function, "region": region, "Steps": _Steps, "Relay": _Relay, "hide": hide_frames}
     scope: dict[str, Any] = {f"_opari_py_{name}": value for name, value in names.items()}
     scope |= {"_opari_py_BaseException": BaseException, "__package__": __package__}
-    stand_in = FunctionType(_compiled(text, code.co_flags & _ITERABLE_COROUTINE), scope)
+    compiled = _compiled(text, code.co_flags & ITERABLE_COROUTINE)
+    stand_in = FunctionType(compiled.replace(co_name=code.co_name, co_qualname=code.co_qualname), scope)
     stand_in.__defaults__, stand_in.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     return functools.update_wrapper(stand_in, function)  # type: ignore[return-value]
 

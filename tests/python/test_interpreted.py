@@ -230,3 +230,111 @@ def test_a_mirror_runs_by_itself_and_has_the_ids_of_the_listing(tmp_path):
         region(profile, "parallel for", function="relax")["id"]
         in opari_py("regions", "mirror", "--format", "json", cwd=tmp_path).stdout
     )
+
+
+def test_a_suspended_generator_or_coroutine_is_the_programs_own(run_script):
+    output, profile = run_script("""
+        import asyncio, inspect, traceback
+
+        def show(code, frame):
+            print(code.co_name, code.co_firstlineno, code.co_varnames, frame.f_lineno, sorted(frame.f_locals))
+
+        def items(n):
+            "Doc."
+            #omp parallel for
+            for i in range(n):
+                yield i
+                yield from [(yield)]
+
+        generator = items(3)
+        for _ in range(3):
+            next(generator)
+            show(generator.gi_code, generator.gi_frame)
+        print(inspect.getgeneratorlocals(generator), items.__doc__, hasattr(items, "__wrapped__"))
+        try:
+            generator.throw(KeyError(1))
+        except KeyError:
+            print(traceback.format_exc())
+
+        def delegates(inner):
+            #omp master
+            yield from inner
+
+        try:
+            next(delegates(3))
+        except TypeError:
+            print(traceback.format_exc())
+        left_to_the_end = items(1)
+        next(left_to_the_end)
+
+        async def ticks():
+            #omp single
+            yield await asyncio.sleep(0, 1)
+
+        async def serve(lock):
+            #omp critical
+            async with lock:
+                seen = [await asyncio.sleep(0, tick) async for tick in ticks()]
+                later = (await asyncio.sleep(0, tick) for tick in seen)
+                for wrong in (1, (x for x in ())):
+                    try:
+                        await wrong
+                    except TypeError as error:
+                        print(error)
+                await asyncio.sleep(0.01)
+            return later
+
+        async def main():
+            coroutine = serve(asyncio.Lock())
+            task = asyncio.create_task(coroutine)
+            await asyncio.sleep(0)
+            show(coroutine.cr_code, coroutine.cr_frame)
+            print([frame.f_code.co_name for frame in task.get_stack()], [x async for x in await task])
+
+        asyncio.run(main())
+    """)
+    assert "{'n': 3, 'i': 0} Doc. False" in output
+    assert [region(profile, name)["visits"] for name in ("parallel for", "single", "critical")] == [2, 1, 1]
+
+
+def test_no_kind_of_suspension_charges_a_region_with_what_runs_meanwhile(run_script, tmp_path):
+    run_script("""
+        import types
+
+        @types.coroutine
+        def pause():
+            yield
+
+        class Subject:
+            async def __aenter__(self): await pause()
+            async def __aexit__(self, *error): await pause()
+            async def __aiter__(self): yield await pause()
+
+        async def coroutine():
+            #omp single
+            async with Subject():
+                async for _ in Subject():
+                    [await pause() async for _ in Subject()]
+                    #omp flush
+
+        def generator():
+            #omp master
+            for step in range(2):
+                try:
+                    yield from (1, 2) if step else [(yield)]
+                except KeyError:
+                    #omp barrier
+                    pass
+
+        def meanwhile():
+            #omp critical
+            pass
+
+        for _ in coroutine().__await__():
+            meanwhile()
+        steps = generator()
+        for step in (lambda: next(steps), lambda: steps.throw(KeyError), steps.close):
+            step()
+            meanwhile()
+    """)
+    assert call_paths(tmp_path / "run") == {"single", "single > flush", "master", "master > barrier", "critical"}
