@@ -10,8 +10,10 @@ from opari_py.diagnostics import OpariError
 from opari_py.files import PARTIAL_SUFFIX
 
 DEFAULT_PARENT = Path("opari-py-runs")
-# TOKEN.HOST.PID.ATTEMPT.profile and its trace, what `opari-py run` saw, and whether ranks compare clocks.
-_OUR_FILE = re.compile(r"(?P<token>[0-9a-f]{16})\.(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.watch|\d+\.clocks)", re.DOTALL)
+# TOKEN.HOST.PID.ATTEMPT.profile and its trace, what `opari-py run` saw, and the ranks' roll call.
+_OUR_FILE = re.compile(
+    r"(?P<token>[0-9a-f]{16})\.(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.watch|\d+\.clocks|.*\.ready)", re.DOTALL
+)
 
 
 def files_by_run(folder: Path) -> dict[str, list[Path]]:

@@ -76,6 +76,8 @@ class _RunBuilder:
         self.nodes: list[Nodes] = []
         self.values: list[Values] = []
         self.streams: list[Stream] = []
+        # What processes could not say themselves. It does not make the run incomplete.
+        self.remarks: list[Diagnostic] = []
         self.node_count = 0
         self.per_rank: Counter[int] = Counter()
         self.ranks = 0
@@ -170,6 +172,11 @@ class _RunBuilder:
         who = f"rank {process.rank}" if self.ranks > 1 else f"process {process.pid}"
         if not process.finished:
             self.warn(header.file, f"{who} ({process.program}) ended abnormally, or is still running", "abnormal-end")
+        for note in profile.notes:
+            kind, _, warning = note.partition(" ")
+            if kind == "warning":
+                code, _, message = warning.partition(" ")
+                self.remarks.append(Diagnostic("warning", f"{who}: {message}", code, str(header.file)))
         # What was written may refer to what was not.
         if profile.damage and not header.lost & layout.LOST_PROFILE:
             self.warn(header.file, f"{profile.damage}; what could be read of {who} is shown", "damaged-file")
@@ -216,7 +223,7 @@ class _RunBuilder:
             folder=self.folder,
             started_ns=self.started_ns + round(start_s * 1e9),
             complete=not self.problems,
-            problems=tuple(self.problems),
+            problems=(*self.problems, *self.remarks),
             regions=resolve_functions(self.catalogue.regions, self.catalogue.code),
             paths=self.catalogue.paths,
             processes=tuple(_counted_from(start_s, process) for process in self.processes),

@@ -73,12 +73,14 @@ class Reading:
             self.warnings.append(warning)
         return pragma is None
 
-    def spare_inline_definitions(self, command: Command) -> None:
-        """Prepares C for -finstrument-functions."""
-        if self.preprocessed and self._is_c:
-            from opari_py.toolchain.inline_definitions import without_hooks_in_inline_definitions
+    def spare_unhookable_functions(self, command: Command) -> None:
+        """Prepares C and C++ for -finstrument-functions."""
+        if self.preprocessed and not self.source.is_fortran:
+            from opari_py.toolchain import unhookable
 
-            edited = without_hooks_in_inline_definitions(self.preprocessed, command, self.source.path)
+            edited = unhookable.without_hooks_in_naked_functions(self.preprocessed)
+            if self._is_c:
+                edited = unhookable.without_hooks_in_inline_definitions(edited, command, self.source.path)
             if edited != self.preprocessed:
                 self.preprocessed, self.is_edited = edited, True
 

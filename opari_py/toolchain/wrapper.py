@@ -43,7 +43,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     if functions:
         additions.append("-finstrument-functions")
         for reading in readings:
-            reading.spare_inline_definitions(command)
+            reading.spare_unhookable_functions(command)
     readings = [each for each in readings if each.is_edited or each.warnings or each.may_hold_directives()]
     if not readings:
         return process.hand_over([*command.words, *additions])

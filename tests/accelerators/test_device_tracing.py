@@ -52,7 +52,9 @@ def moved(result):
     return {name: (result[name].get("bytes_to_device"), result[name].get("bytes_from_device")) for name in DIRECTIVES}
 
 
-@pytest.mark.parametrize("habits", ["", "old", "twice", "late", "no-clock", "no-finalize", "old twice late"])
+@pytest.mark.parametrize(
+    "habits", ["", "old", "twice", "late", "no-clock", "no-finalize", "unannounced", "old twice late"]
+)
 def test_times_are_the_devices_own(tmp_path, stand_in, habits):
     result = probed.measured(tmp_path, stand_in, *habits.split())
     assert times(result) == pytest.approx(busy_s(result), rel=1e-3)

@@ -1,6 +1,7 @@
 """MPI calls, their bytes and their messages, on MPICH and Open MPI."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -142,6 +143,27 @@ def test_a_rank_that_does_not_trace_hangs_nothing(mpich, tmp_path):
     sh("mpicc", "ping.c", "-o", "plain", cwd=tmp_path)
     mpich.run("-n", "1", "./app", ":", "-n", "1", "./plain", cwd=tmp_path, OPARI_PY_TRACE=1)
     assert "no profile of rank 1" in opari_py("report", "run", cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("order", ["whole mixed", "mixed whole mixed"])
+def test_an_earlier_launch_in_the_run_does_not_speak_for_a_later_one(mpi, tmp_path, order):
+    write(tmp_path / "ping.c", PING)
+    opari_py("wrap", mpi.folder / "mpicc", "ping.c", "-o", "app", cwd=tmp_path, **mpi.environment)
+    sh(mpi.folder / "mpicc", "ping.c", "-o", "plain", cwd=tmp_path, **mpi.environment)
+    launcher = shlex.join(map(str, mpi.launcher))
+    launches = {"whole": f"{launcher} -n 2 ./app", "mixed": f"{launcher} -n 1 ./app : -n 1 ./plain"}
+    script = " && ".join(launches[name] for name in order.split())
+    opari_py("run", "-o", "run", "--trace", "--", "sh", "-c", script, cwd=tmp_path, timeout=120, **mpi.environment)
+    (second_rank,) = [process for process in load(tmp_path / "run").processes if process.rank == 1]
+    assert sum(note.startswith("clock ") for note in second_rank.notes) == 2
+
+
+def test_two_launches_that_their_launcher_does_not_tell_apart(mpich, tmp_path):
+    opari_py("wrap", "mpicc", write(tmp_path / "ping.c", PING), "-o", "app", cwd=tmp_path)
+    sh("mpicc", "ping.c", "-o", "plain", cwd=tmp_path)
+    job = "mpiexec -n 2 ./app && mpiexec -n 1 ./app : -n 1 ./plain"
+    opari_py("run", "-o", "run", "--trace", "--", "sh", "-c", job, cwd=tmp_path, timeout=120, PMI_JOBID="same")
+    assert [os.readlink(file) for file in (tmp_path / "run").iterdir() if file.is_symlink()] == ["no"]
 
 
 def test_abort(mpi, tmp_path):

@@ -1,6 +1,7 @@
 """Function entry and exit in the call paths."""
 
 import os
+import platform
 
 import pytest
 from runtime.probed import Measured, compile_with_runtime, measured
@@ -90,3 +91,42 @@ def test_inline_definitions_need_no_external_ones(tmp_path, compiler):
     write(tmp_path / "a.c", INLINE)
     opari_py("wrap", "--functions", compiler, "-O2", "-Wall", "-Werror", "a.c", cwd=tmp_path)
     assert measured(tmp_path, "./a.out", status=4).visits == {"main": 1, "twice_more": 1, "external": 1}
+
+
+EARLY = {
+    "resolver": """
+        static int one(void) { return 1; }
+        static void *pick(void) { return one; }
+        int chosen(void) __attribute__((ifunc("pick")));
+        int main(void) { return chosen(); }
+    """,
+    "stand-in for the C library": """
+        #include <stddef.h>
+        size_t strlen(const char *text) { return *text ? 1 + strlen(text + 1) : 0; }
+        int one(void) { return 1; }
+        int main(void) { return one(); }
+    """,
+    "first constructor": """
+        static int status;
+        __attribute__((constructor(101))) static void one(void) { status = 1; }
+        int main(void) { return status; }
+    """,
+}
+
+
+@pytest.mark.parametrize("linking", ["-pie", "-static", "-Wl,-z,now"])
+@pytest.mark.parametrize("source", EARLY.values(), ids=EARLY)
+def test_functions_that_run_before_the_runtime_can(tmp_path, source, linking):
+    write(tmp_path / "a.c", source)
+    opari_py("wrap", "--functions", "gcc", linking, "a.c", cwd=tmp_path)
+    assert measured(tmp_path, "./a.out", status=1).visits.items() >= {"main": 1, "one": 1}.items()
+
+
+@pytest.mark.parametrize(("name", "naked"), [("a.c", "__attribute__((naked))"), ("a.cpp", "[[gnu::naked]]")])
+def test_a_naked_function_gets_no_hooks(tmp_path, name, naked):
+    if platform.machine() != "x86_64":
+        pytest.skip("the function is written for x86-64")
+    add = f'{naked} int add(int a, int b) {{ __asm__("lea (%rdi,%rsi),%eax; ret"); }}'
+    write(tmp_path / name, add + "\nint main(void) { return add(2, 3); }\n")
+    opari_py("wrap", "--functions", "gcc", name, cwd=tmp_path)
+    assert measured(tmp_path, "./a.out", status=5).visits == {"main": 1}

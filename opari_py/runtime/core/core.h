@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "10"
+#define STATE_VERSION "11"
 
 #define MOST_METRICS 8
 
@@ -142,6 +142,7 @@ typedef struct Thread {
     struct Site *last_site;
     uint64_t queue_of; /* the region whose probe has named `queue` */
     int64_t queue;
+    void *scratch;    /* for symbols/, whose texts are too long for a thread's stack */
     unsigned holders; /* copies of the runtime that point here */
     struct Thread *next, *next_idle;
 } Thread;
@@ -151,6 +152,8 @@ typedef struct Extent {
     char *start;
     uint64_t offset, size;
 } Extent;
+
+typedef struct Warning Warning;
 
 /* What a forked child does not inherit. */
 typedef struct {
@@ -170,6 +173,7 @@ typedef struct {
     Extent *unmapped_buffers;
     Thread *courier; /* records on behalf of threads that have no record */
     int courier_lock;
+    Warning *unsaid; /* those that found no standard error */
 } Recording;
 
 typedef struct Rule Rule;
@@ -200,6 +204,12 @@ typedef struct {
     int arena_lock;
     char *arena;
     size_t arena_left;
+    struct {
+        uint64_t device, inode; /* both 0 if there was none */
+        char path[PATH_MAX];    /* empty for a pipe or a socket */
+    } standard_error;
+    char scratch[PATH_MAX]; /* under the recording's lock: a probe may run on a small stack */
+    char zeros[65536];
     Recording recording;
 } Core;
 
@@ -226,7 +236,15 @@ void opy_restore(Saved saved);
 void opy_lock(int *lock);
 void opy_unlock(int *lock);
 bool opy_setting(const char *name, uint64_t least, uint64_t most, const char *meaning, uint64_t *value);
+
+/* warnings.c */
+void opy_remember_standard_error(Core *core);
 void opy_warn(const char *code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void opy_store_warnings(void);
+
+/* descriptors.c */
+typedef int (*FileUser)(int file, void *data);
+int opy_use_file(const char *path, int flags, FileUser use, void *data);
 
 /* memory.c */
 void *opy_allocate(size_t size);
@@ -263,7 +281,7 @@ void opy_write_unmapped(void);
 void opy_lose(uint32_t what);
 void opy_warn_unwritable(int error);
 
-/* filter.c */
+/* filter.c: opy_excluded wants the recording's lock */
 void opy_read_filter(void);
 bool opy_excluded(uint64_t id, Text descriptor, bool otherwise);
 size_t opy_field(Text descriptor, int number, char *buffer, size_t capacity);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -147,11 +148,20 @@ static int out_of_the_way(int descriptor)
     return moved;
 }
 
+/* The program may have closed the descriptor, and got its number for a file of its own. */
+static bool is_counter(int descriptor)
+{
+    uint64_t id;
+    return !ioctl(descriptor, PERF_EVENT_IOC_ID, &id);
+}
+
 void opy_close_counters(Thread *thread)
 {
     thread->sampling = false;
-    while (thread->counter_count)
-        close(thread->counters[--thread->counter_count]);
+    while (thread->counter_count) {
+        if (is_counter(thread->counters[--thread->counter_count]))
+            close(thread->counters[thread->counter_count]);
+    }
 }
 
 void opy_open_counters(Thread *thread)
@@ -177,7 +187,8 @@ bool opy_read_counters(Thread *thread)
     size_t size = (1 + thread->counter_count) * sizeof *group;
     int error = errno;
     /* Not read(), which is a cancellation point. */
-    if (thread->counter_count && syscall(SYS_read, *thread->counters, group, size) != (long)size) {
+    if (thread->counter_count &&
+        (!is_counter(*thread->counters) || syscall(SYS_read, *thread->counters, group, size) != (long)size)) {
         thread->sampling = false;
         thread->counter_count = 0;
         opy_lose(LOST_METRICS);

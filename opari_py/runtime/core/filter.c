@@ -10,7 +10,6 @@
 
 #define BLANKS " \t\r"
 #define FIELD_ID (-1)
-#define LONGEST_FIELD 4096
 
 struct Rule {
     Rule *earlier;
@@ -101,11 +100,11 @@ void opy_read_filter(void)
 bool opy_excluded(uint64_t id, Text descriptor, bool otherwise)
 {
     for (const Rule *rule = opy_core->rules; rule; rule = rule->earlier) {
-        char value[LONGEST_FIELD];
+        char *value = opy_core->scratch;
         if (rule->field == FIELD_ID)
-            snprintf(value, sizeof value, "%012" PRIx64, id);
+            snprintf(value, sizeof opy_core->scratch, "%012" PRIx64, id);
         else
-            opy_field(descriptor, rule->field, value, sizeof value);
+            opy_field(descriptor, rule->field, value, sizeof opy_core->scratch);
         if (fnmatch(rule->glob, value, 0) == 0)
             return rule->exclude;
     }

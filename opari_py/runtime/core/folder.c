@@ -3,7 +3,7 @@
  * A run has a token, which is part of its files' names, so that two runs in one folder are told apart. The ranks of a
  * job derive the same token from their launcher. Child processes inherit it, and the folder, in OPARI_PY_RUN.
  */
-#include "core.h"
+#include "frames.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,29 +62,51 @@ static uint64_t process_token(pid_t pid)
     return opy_hash(birth, &pid, sizeof pid);
 }
 
-/* MPICH's Hydra names no job. Its proxy does for one host; across hosts, the address that the proxies call does. */
+/* MPICH's Hydra names no job. Its proxy does for one host; across hosts, the address that the proxies call does.
+ * 0 if there is no such proxy. */
 static uint64_t hydra_token(void)
 {
     static const char option[] = "--control-port";
     bool one_host = !strcmp(variable("MPI_LOCALNRANKS"), variable("PMI_SIZE"));
     uint64_t birth;
     for (pid_t pid = getppid(), parent; pid > 1 && opy_process_status(pid, &parent, &birth); pid = parent) {
-        char path[64], command[2048];
+        char path[64], *command = opy_core->scratch;
         snprintf(path, sizeof path, "/proc/%d/cmdline", (int)pid);
-        ssize_t length = opy_read_file(path, command, sizeof command);
+        ssize_t length = opy_read_file(path, command, sizeof opy_core->scratch);
         const char *found = length > 0 ? memmem(command, (size_t)length, option, sizeof option) : NULL;
         if (found)
             return one_host ? process_token(pid) : hash_text(0, found + sizeof option);
     }
-    return process_token(getppid());
+    return 0;
+}
+
+static uint64_t job_token(const struct Launcher *launcher)
+{
+    const char *job = variable(launcher->job);
+    return *job ? hash_text(hash_text(0, job), variable(launcher->step)) : hydra_token();
+}
+
+uint64_t opari_py_job(void)
+{
+    const struct Launcher *launcher = find_launcher();
+    Thread *thread = launcher ? claim_caller() : NULL;
+    if (!thread)
+        return 0;
+    Saved saved = opy_save();
+    opy_lock(&opy_core->recording.lock);
+    uint64_t token = job_token(launcher);
+    opy_unlock(&opy_core->recording.lock);
+    opy_restore(saved);
+    release(thread);
+    return token;
 }
 
 static uint64_t new_token(void)
 {
     const struct Launcher *launcher = find_launcher();
     if (launcher && strcmp(variable(launcher->size), "1")) {
-        const char *job = variable(launcher->job);
-        return *job ? hash_text(hash_text(0, job), variable(launcher->step)) : hydra_token();
+        uint64_t token = job_token(launcher);
+        return token ? token : process_token(getppid());
     }
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -120,13 +142,13 @@ static size_t write_base(char *buffer, size_t capacity, const char *path)
 }
 
 /* What child processes need, in whatever directory they start. */
-static void bequeath(const Core *core)
+static void bequeath(Core *core)
 {
-    char start[PATH_MAX];
-    snprintf(start, sizeof start, "%016" PRIx64 ":%016" PRIx64 ":", core->run, core->requested_folder);
+    char *start = core->scratch;
+    snprintf(start, sizeof core->scratch, "%016" PRIx64 ":%016" PRIx64 ":", core->run, core->requested_folder);
     set_variable(INHERITED, start, core->folder);
     const char *filter = variable("OPARI_PY_FILTER");
-    if (*filter && write_base(start, sizeof start, filter))
+    if (*filter && write_base(start, sizeof core->scratch, filter))
         set_variable("OPARI_PY_FILTER", start, filter);
 }
 
@@ -188,12 +210,8 @@ int opy_create_profile(char *path, size_t capacity, const char *host)
         if (length < 0 || (size_t)length >= capacity)
             return ENAMETOOLONG;
         int error = attempt ? 0 : make_parents(path);
-        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0) {
-            close(file);
-            return 0;
-        }
-        if (errno != EEXIST)
-            return error ? error : errno;
+        int refusal = opy_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+        if (refusal != EEXIST)
+            return refusal && error ? error : refusal;
     }
 }

@@ -1,14 +1,13 @@
 /* The one state that all copies of the runtime in a process share, from the first copy's loading to the last's end.
  *
  * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
- * no library has to be kept loaded for its sake. No signal handler and no thread is ever installed.
+ * no library has to be kept loaded for its sake. No signal handler is installed, and no thread is left running.
  */
 #include "frames.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -63,18 +62,6 @@ void opy_unlock(int *lock)
     STORE(*lock, 0);
 }
 
-void opy_warn(const char *code, const char *format, ...)
-{
-    char message[1024], line[1200];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    int length = snprintf(line, sizeof line, "opari-py: warning: %s [%s]\n", message, code);
-    while (write(STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR)
-        continue;
-}
-
 /* Without stdio, which would call the program's malloc. */
 static Core *find_core(const char *landmark, size_t page)
 {
@@ -82,7 +69,7 @@ static Core *find_core(const char *landmark, size_t page)
     if (maps < 0)
         return NULL;
     Core *core = NULL;
-    char block[4096], line[256];
+    char block[1024], line[256];
     size_t length = 0;
     for (ssize_t count; !core && (count = read(maps, block, sizeof block)) > 0;) {
         for (ssize_t i = 0; i < count && !core; i++) {
@@ -111,6 +98,7 @@ static Core *make_core(const char *landmark, size_t page)
         return NULL;
     core->recording.pid = getpid();
     core->recording.loaded_ns = opy_monotonic_ns();
+    opy_remember_standard_error(core);
     /* Without the landmark each copy writes a profile of its own in the same run. */
     int file = (int)syscall(SYS_memfd_create, landmark, CLOSE_ON_EXEC);
     if (file >= 0) {
@@ -207,6 +195,7 @@ bool opy_start(void)
         if (opy_open_store()) {
             recording->header->finished = !LOAD(opy_core->copies);
             opy_open_trace();
+            opy_store_warnings();
         }
     }
     return recording->header != NULL;
@@ -231,7 +220,9 @@ void opari_py_finish(void)
     Recording *recording = &opy_core->recording;
     Thread *thread = pthread_getspecific(opy_core->thread_key);
     Saved saved = opy_save();
-    bool claimed = claim(thread);
+    bool claimed = claim(thread), was_shut_out = opy_local.shut_out;
+    /* The program may have its own `open` or `write`, with probes in it. */
+    opy_local.shut_out = true;
     if (claimed && thread->sampling)
         opy_settle_all(thread);
     bool locked = lock_in_time(&recording->lock);
@@ -239,12 +230,15 @@ void opari_py_finish(void)
         opy_calibrate(recording->header);
         recording->header->finished = true;
         opy_write_buffers();
+        if (locked)
+            opy_store_warnings();
         opy_write_unmapped();
     }
     if (locked)
         opy_unlock(&recording->lock);
     if (claimed)
         release(thread);
+    opy_local.shut_out = was_shut_out;
     opy_restore(saved);
 }
 

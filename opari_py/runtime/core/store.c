@@ -118,13 +118,17 @@ bool opy_open_store(void)
     return true;
 }
 
-/* At the end: the file system cannot map files, or may have room again. */
+/* At the end: the file system cannot map files, or may have room or descriptors again. */
 void opy_write_unmapped(void)
 {
     Recording *recording = &opy_core->recording;
-    if (!recording->unmapped || !*recording->file)
-        return;
     Header *header = recording->header;
+    if (!recording->unmapped)
+        return;
+    if (!*recording->file && opy_create_profile(recording->file, sizeof recording->file, header->host)) {
+        *recording->file = '\0';
+        return;
+    }
     uint64_t mapped_size = header->size;
     header->size = recording->size;
     __atomic_and_fetch(&header->lost, ~(uint32_t)LOST_PROFILE, __ATOMIC_RELAXED);

@@ -9,33 +9,38 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static int read_into(int file, void *data)
+{
+    struct iovec *rest = data;
+    for (ssize_t count; (count = read(file, rest->iov_base, rest->iov_len));) {
+        if (count > 0)
+            *rest = (struct iovec){(char *)rest->iov_base + count, rest->iov_len - (size_t)count};
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
 /* Reads as much as fits, and adds a NUL. Returns the length, or -1. */
 ssize_t opy_read_file(const char *path, char *buffer, size_t capacity)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return -1;
-    size_t length = 0;
-    ssize_t count;
-    while ((count = read(file, buffer + length, capacity - 1 - length)) > 0 || (count < 0 && errno == EINTR))
-        length += count > 0 ? (size_t)count : 0;
-    int error = errno;
-    close(file);
-    errno = error;
-    buffer[length] = '\0';
-    return count < 0 ? -1 : (ssize_t)length;
+    struct iovec rest = {buffer, capacity - 1};
+    errno = opy_use_file(path, O_RDONLY, read_into, &rest);
+    *(char *)rest.iov_base = '\0';
+    return errno ? -1 : (char *)rest.iov_base - buffer;
 }
 
 /* Writes one part; zeros if it has no bytes. */
 static int write_part(int file, struct iovec part, uint64_t offset)
 {
-    static char zeros[65536];
+    char *zeros = opy_core->zeros;
     /* Writing past the limit would raise SIGXFSZ. */
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur != RLIM_INFINITY && offset + part.iov_len > limit.rlim_cur)
         return EFBIG;
     for (size_t done = 0; done < part.iov_len;) {
-        size_t size = part.iov_base || part.iov_len - done < sizeof zeros ? part.iov_len - done : sizeof zeros;
+        size_t left = part.iov_len - done;
+        size_t size = part.iov_base || left < sizeof opy_core->zeros ? left : sizeof opy_core->zeros;
         ssize_t count = pwrite(file, part.iov_base ? (char *)part.iov_base + done : zeros, size, (off_t)(offset + done));
         if (count > 0)
             done += (size_t)count;
@@ -45,19 +50,26 @@ static int write_part(int file, struct iovec part, uint64_t offset)
     return 0;
 }
 
+typedef struct {
+    const struct iovec *parts;
+    int count;
+    uint64_t offset;
+} Writing;
+
+static int write_each_part(int file, void *data)
+{
+    const Writing *writing = data;
+    uint64_t offset = writing->offset;
+    int error = 0;
+    for (int i = 0; i < writing->count && !error; offset += writing->parts[i++].iov_len)
+        error = write_part(file, writing->parts[i], offset);
+    return error;
+}
+
 /* Writes into an existing file. Returns 0 or an errno value. */
 int opy_write_parts(const char *path, const struct iovec *parts, int count, uint64_t offset)
 {
-    int file = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (file < 0)
-        return errno;
-    int error = 0;
-    for (int i = 0; i < count && !error; offset += parts[i++].iov_len)
-        error = write_part(file, parts[i], offset);
-    /* A network file system reports a full disk only now. */
-    if (close(file) && !error && errno != EINTR)
-        error = errno;
-    return error;
+    return opy_use_file(path, O_WRONLY | O_NOFOLLOW, write_each_part, &(Writing){parts, count, offset});
 }
 
 int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
@@ -65,27 +77,33 @@ int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
     return opy_write_parts(path, &(struct iovec){bytes, size}, 1, offset);
 }
 
+typedef struct {
+    uint64_t size, offset;
+    void *start;
+} Mapping;
+
+static int map_shared(int file, void *data)
+{
+    Mapping *mapping = data;
+    mapping->start = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)mapping->offset);
+    return 0;
+}
+
 /* Maps a new part of a file, written first: a store into a hole on a full disk would raise SIGBUS. Returns null with
  * `error` 0 if there is room but the file system cannot map. */
 void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error)
 {
-    if ((*error = opy_write_at(path, NULL, size, offset)))
-        return NULL;
-    int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (file < 0) {
-        *error = errno;
-        return NULL;
-    }
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
-    close(file);
-    return start == MAP_FAILED ? NULL : start;
+    Mapping mapping = {size, offset, MAP_FAILED};
+    if (!(*error = opy_write_at(path, NULL, size, offset)))
+        *error = opy_use_file(path, O_RDWR | O_NOFOLLOW, map_shared, &mapping);
+    return *error || mapping.start == MAP_FAILED ? NULL : mapping.start;
 }
 
 /* A process's parent and its start time, which with the pid names it for as long as the machine is up. */
 bool opy_process_status(pid_t pid, pid_t *parent, uint64_t *birth)
 {
     enum { PARENT_FIELD = 4, BIRTH_FIELD = 22 };
-    char path[64], status[1024];
+    char path[64], status[512];
     snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
     const char *field = opy_read_file(path, status, sizeof status) > 0 ? strrchr(status, ')') : NULL;
     for (int number = 3; field && (field = strchr(field + 1, ' ')); number++) {

@@ -34,13 +34,11 @@ void opy_open_trace(void)
         return;
     int stem = (int)(strlen(recording->file) - strlen("profile"));
     snprintf(recording->trace_file, sizeof recording->trace_file, "%.*strace", stem, recording->file);
-    int file = open(recording->trace_file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0) {
-        lose_trace(errno);
-        return;
-    }
-    close(file);
-    recording->header->chunk_size = opy_core->chunk_size;
+    int error = opy_use_file(recording->trace_file, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+    if (error)
+        lose_trace(error);
+    else
+        recording->header->chunk_size = opy_core->chunk_size;
 }
 
 static uint64_t reserve_chunk(void)

@@ -14,21 +14,24 @@ typedef struct {
 static COLD uint64_t add_place(Thread *thread, const char *return_address, const char *group, const char *construct,
                                const char *flags)
 {
+    Description *description = opy_description(thread);
+    if (!description)
+        return 0;
     Symbol symbol = return_address ? opy_symbol_around(return_address - 1) : (Symbol){.source = "", .module = ""};
-    char kind[128], file[LONGEST_NAME], function[LONGEST_NAME] = "";
-    Description description;
+    char kind[128], *file = description->file, *function = description->function;
+    *function = '\0';
     snprintf(kind, sizeof kind, "%s|%s|", group, construct);
     /* A library routine is given no location. */
     bool is_directive = return_address && strncmp(construct, "omp_", strlen("omp_")) && !strstr(construct, "routine");
-    if (is_directive && (symbol.line = opd_call_site(return_address, file, function, sizeof file)))
+    if (is_directive && (symbol.line = opd_call_site(return_address, file, function, LONGEST_NAME)))
         symbol.source = file;
     else if (symbol.name)
-        opy_name_function(function, sizeof function, &symbol);
+        opy_name_function(function, LONGEST_NAME, &symbol);
     /* What follows a dot is the compiler's name for a part of the function. */
     function[strcspn(function, ".")] = '\0';
     uint64_t hash = opy_hash(opy_hash(symbol.offset, symbol.module, strlen(symbol.module)), kind, strlen(kind));
     uint64_t id = OPARI_PY_ID_TOOL | ((hash ^ hash >> 48) & ID_BITS);
-    return slot_of(thread, id, opy_describe_code(&description, kind, construct, function, flags, &symbol)) ? id : 0;
+    return slot_of(thread, id, opy_describe_code(description, kind, construct, function, flags, &symbol)) ? id : 0;
 }
 
 /* Returns an id that probes may use without a descriptor, or 0. `construct` must be a literal. */

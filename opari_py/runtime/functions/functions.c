@@ -42,20 +42,25 @@ static bool is_excluded(uint64_t id, const char *name, const Symbol *symbol, Des
     Text descriptor = describe(scratch, plain ? plain : name, symbol);
     if (plain)
         free(plain);
-    return opy_excluded(id, descriptor, has_any(name, standard_library, true));
+    opy_lock(&opy_core->recording.lock);
+    bool excluded = opy_excluded(id, descriptor, has_any(name, standard_library, true));
+    opy_unlock(&opy_core->recording.lock);
+    return excluded;
 }
 
 static COLD uint64_t add_function(Thread *thread, const void *address)
 {
+    Description *description = opy_description(thread);
+    if (!description)
+        return 0;
     Saved saved = opy_save();
     Symbol symbol = opy_symbol_at(address);
-    char name[LONGEST_NAME];
-    Description description;
-    opy_name_function(name, sizeof name, &symbol);
+    char *name = description->function;
+    opy_name_function(name, LONGEST_NAME, &symbol);
     const char *whole = symbol.name ? symbol.name : name, *scope = symbol.name ? symbol.source : symbol.module;
     uint64_t hash = opy_hash(opy_hash(0, scope, strlen(scope)), whole, strlen(whole));
     uint64_t id = OPARI_PY_ID_FUNCTION | ((hash ^ hash >> 48) & ID_BITS);
-    if (is_excluded(id, name, &symbol, &description) || !slot_of(thread, id, describe(&description, name, &symbol)))
+    if (is_excluded(id, name, &symbol, description) || !slot_of(thread, id, describe(description, name, &symbol)))
         id = 0;
     Function *function = opy_allocate(sizeof *function);
     if (function) {
@@ -72,9 +77,9 @@ HOT const Function *known_function(const Thread *thread, const void *address)
     return opy_table_get(&thread->functions, (uintptr_t)address, opy_copy);
 }
 
-__attribute__((visibility("hidden"))) void __cyg_profile_func_enter(void *address, void *caller)
+/* Not inlined, so that nothing of these two is done ahead of the hooks' question. */
+static __attribute__((noinline)) void enter_function(const void *address)
 {
-    (void)caller;
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
@@ -85,9 +90,8 @@ __attribute__((visibility("hidden"))) void __cyg_profile_func_enter(void *addres
     release(thread);
 }
 
-__attribute__((visibility("hidden"))) void __cyg_profile_func_exit(void *address, void *caller)
+static __attribute__((noinline)) void leave_function(const void *address)
 {
-    (void)caller;
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
@@ -95,4 +99,30 @@ __attribute__((visibility("hidden"))) void __cyg_profile_func_exit(void *address
     if (function && function->id && surface(thread, function->id, KIND(FRAME_PLAIN)))
         close_frame(thread, read_clock());
     release(thread);
+}
+
+/* Some functions run before this module is relocated or has TLS: an ifunc's resolver, and in a static program whatever
+ * stands in for a routine of the C library. Others are called by the runtime itself as it loads. */
+static bool is_ready;
+
+static void get_ready(void)
+{
+    STORE(is_ready, opy_attach() != NULL);
+}
+
+/* Ahead of the program's constructors, whose priorities start at 101. */
+__attribute__((section(".init_array.00100"), used)) static void (*const before_program)(void) = get_ready;
+
+__attribute__((visibility("hidden"))) void __cyg_profile_func_enter(void *address, void *caller)
+{
+    (void)caller;
+    if (LIKELY(LOAD(is_ready)))
+        enter_function(address);
+}
+
+__attribute__((visibility("hidden"))) void __cyg_profile_func_exit(void *address, void *caller)
+{
+    (void)caller;
+    if (LIKELY(LOAD(is_ready)))
+        leave_function(address);
 }

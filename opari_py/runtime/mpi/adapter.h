@@ -65,6 +65,12 @@ void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created
 void opm_define_window(MPI_Comm comm, MPI_Win window);
 int32_t opm_world_rank(Team team, int peer);
 
+/* roll_call.c */
+void opm_join_roll(void);
+bool opm_everyone_traces(int rank, int world_size);
+void opm_leave_roll(void);
+void opm_remove_verdict(void);
+
 /* clocks.c */
 void opm_start(void);
 void opm_finish(void);

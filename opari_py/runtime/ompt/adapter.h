@@ -28,7 +28,7 @@ bool opo_is_device(int number);
 int opo_only_device(void);
 void opo_use_device(const Work *work);
 Timing opo_timing(const Work *work);
-void opo_flush_devices(void);
+void opo_forget_devices(void);
 
 /* ompt_host/, which only the library for `run --ompt` has */
 __attribute__((weak)) void opo_listen_to_host(Lookup lookup);

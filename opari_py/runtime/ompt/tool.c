@@ -46,7 +46,7 @@ static int initialize_tool(Lookup lookup, int initial_device, ToolData *data)
 static void finalize_tool(ToolData *data)
 {
     (void)data;
-    opo_flush_devices();
+    opo_forget_devices();
 }
 
 /* With a tool, LLVM's library does more at each construct, and no longer loads Archer for the thread sanitizer. */

@@ -27,7 +27,7 @@ typedef struct {
     bool blocks, traces_kernels, traces_copies, is_running;
     unsigned generation;
     int lock;
-    Moment first, latest;
+    Moment first, latest; /* by its clock, or else by the times that it has translated */
     uint64_t (*time)(void *device);
     double (*translate)(void *device, uint64_t time);
     int (*flush)(void *device);
@@ -73,7 +73,7 @@ static Moment read_moment(const Device *device)
 /* Turns a device's times into the host's. */
 typedef struct {
     Moment first, latest;
-    const Device *translator; /* if the device's clock cannot be read; `latest.device` is then unused */
+    Device *translator; /* if the device's clock cannot be read; `latest.device` is then unused */
     double latest_wtime;
 } Ruler;
 
@@ -83,11 +83,8 @@ static Ruler make_ruler(Device *device)
 {
     Ruler ruler = {.translator = NULL};
     bool is_running = LOAD(device->is_running);
-    if (!device->time) {
-        if (is_running)
-            ruler = (Ruler){.translator = device, .latest_wtime = omp_get_wtime(), .latest.host = opy_monotonic_ns()};
-        return ruler;
-    }
+    if (is_running && !device->time)
+        return (Ruler){.translator = device, .latest_wtime = omp_get_wtime(), .latest.host = opy_monotonic_ns()};
     Moment now = is_running ? read_moment(device) : (Moment){0, 0};
     opy_lock(&device->lock);
     if (now.host > device->latest.host)
@@ -98,13 +95,28 @@ static Ruler make_ruler(Device *device)
     return ruler;
 }
 
+/* The earliest and the latest translation serve for records that come when the device has gone. */
+static uint64_t translated_time(const Ruler *ruler, uint64_t time)
+{
+    Device *device = ruler->translator;
+    double ago = (ruler->latest_wtime - device->translate(device->handle, time)) * 1e9;
+    if (!(ago > -1e9 && ago < (double)ruler->latest.host))
+        return 0;
+    Moment moment = {time, ruler->latest.host - (uint64_t)(int64_t)ago};
+    opy_lock(&device->lock);
+    if (!device->first.device || time < device->first.device)
+        device->first = moment;
+    if (time > device->latest.device)
+        device->latest = moment;
+    opy_unlock(&device->lock);
+    return moment.host;
+}
+
 /* 0 if it cannot be told. */
 static uint64_t host_time(const Ruler *ruler, uint64_t time)
 {
-    if (time && ruler->translator) {
-        double ago = (ruler->latest_wtime - ruler->translator->translate(ruler->translator->handle, time)) * 1e9;
-        return ago > -1e9 && ago < (double)ruler->latest.host ? ruler->latest.host - (uint64_t)(int64_t)ago : 0;
-    }
+    if (time && ruler->translator)
+        return translated_time(ruler, time);
     if (!time || time < ruler->first.device || ruler->latest.device <= ruler->first.device)
         return 0;
     return ruler->first.host + opy_scale(time - ruler->first.device, ruler->latest.host - ruler->first.host,
@@ -217,36 +229,49 @@ static void on_device_initialize(int number, const char *type, void *handle, Loo
 }
 
 /* A forked child has none of the threads that a flush would wait for. */
-static void flush_device(Device *device)
+static bool can_be_asked(const Device *device)
 {
-    if (device && LOAD(device->is_running) && device->generation == opy_core->generation) {
-        Saved saved = opy_save();
-        if (device->flush)
+    return device && LOAD(device->is_running) && device->generation == opy_core->generation;
+}
+
+static void flush_devices(void)
+{
+    Saved saved = opy_save();
+    for (int number = 0; number < DEVICE_SLOTS; number++) {
+        Device *device = device_at(number);
+        if (can_be_asked(device) && device->flush)
             device->flush(device->handle);
-        if (device->time)
+        if (can_be_asked(device) && device->time)
             make_ruler(device);
-        opy_restore(saved);
     }
+    opy_restore(saved);
 }
 
-void opo_flush_devices(void)
-{
-    for (int number = 0; number < DEVICE_SLOTS; number++)
-        flush_device(device_at(number));
-}
-
+/* The library flushes its records before this. Asking again crashes AMD's, which has taken its tracing down. */
 static void on_device_finalize(int number)
 {
     Device *device = device_at(number);
-    flush_device(device);
+    Saved saved = opy_save();
+    if (can_be_asked(device) && device->time)
+        make_ruler(device);
     if (device)
         STORE(device->is_running, false);
+    opy_restore(saved);
+}
+
+/* Once the tool is finalized, the library may be gone, even if it has not said so of each device. */
+void opo_forget_devices(void)
+{
+    for (int number = 0; number < DEVICE_SLOTS; number++) {
+        if (device_at(number))
+            STORE(device_at(number)->is_running, false);
+    }
 }
 
 /* A handler that is added this late runs before those with which libraries take their devices down. */
 static void flush_at_exit(void)
 {
-    atexit(opo_flush_devices);
+    atexit(flush_devices);
 }
 
 /* Libraries initialize every device that they find. The profile names only those that get work. */

@@ -4,6 +4,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* The claimed thread's own; null if there is no memory. */
+Description *opy_description(Thread *thread)
+{
+    if (!thread->scratch)
+        thread->scratch = opy_allocate(sizeof(Description));
+    return thread->scratch;
+}
+
 /* gfortran's __module_MOD_procedure becomes module::procedure. */
 void opy_name_function(char *name, size_t capacity, const Symbol *symbol)
 {

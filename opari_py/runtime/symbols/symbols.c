@@ -89,6 +89,19 @@ static void read_image(Module *module, const char *image, uint64_t size)
     }
 }
 
+static int read_open_module(int file, void *data)
+{
+    Module *module = data;
+    struct stat status;
+    void *image = fstat(file, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (image != MAP_FAILED) {
+        module->modified = (uint64_t)status.st_mtime;
+        read_image(module, image, (uint64_t)status.st_size);
+        munmap(image, (size_t)status.st_size);
+    }
+    return 0;
+}
+
 static void read_module(Module *module, const char *name)
 {
     static const char program[] = "/proc/self/exe";
@@ -96,17 +109,7 @@ static void read_module(Module *module, const char *name)
         strncpy(module->path, name, sizeof module->path - 1);
     else if (readlink(program, module->path, sizeof module->path - 1) < 0)
         return;
-    int file = open(*name ? name : program, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    struct stat status;
-    void *image = fstat(file, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (image != MAP_FAILED) {
-        module->modified = (uint64_t)status.st_mtime;
-        read_image(module, image, (uint64_t)status.st_size);
-        munmap(image, (size_t)status.st_size);
-    }
+    opy_use_file(*name ? name : program, O_RDONLY, read_open_module, module);
 }
 
 static const Names *names_at(const Module *module, uint64_t offset)

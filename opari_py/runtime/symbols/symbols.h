@@ -16,7 +16,9 @@ typedef struct {
     unsigned line;     /* in `source`, where something other than the table has told it */
 } Symbol;
 
+/* Room to describe code in. It is too large for a thread's stack. */
 typedef struct {
+    char function[LONGEST_NAME], file[LONGEST_NAME];
     char text[4 * LONGEST_NAME + 256];
 } Description;
 
@@ -27,6 +29,7 @@ Symbol opy_symbol_at(const void *address);
 Symbol opy_symbol_around(const void *address);
 
 /* describing.c. `kind` is `group|construct|`. */
+Description *opy_description(Thread *thread);
 void opy_name_function(char *name, size_t capacity, const Symbol *symbol);
 Text opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
                        const char *flags, const Symbol *symbol);

@@ -56,7 +56,7 @@ static double translate_time(ompt_device_t *device, ompt_device_time_t time)
     return *(bool *)device ? abort(), 0 : time / 25e6 - 1e6 + 500;
 }
 
-static bool is_finalized, traced[64];
+static bool is_closing, is_finalized, traced[64];
 static ompt_callback_buffer_request_t request;
 static ompt_callback_buffer_complete_t complete;
 static ompt_record_ompt_t records[64];
@@ -121,8 +121,8 @@ static int start_trace(ompt_device_t *device, ompt_callback_buffer_request_t ask
 
 static int flush_trace(ompt_device_t *device)
 {
-    if (*(bool *)device)
-        abort();
+    if (is_closing)
+        abort(); /* as AMD's library, which deletes its buffers before it finalizes a device */
     if (!has("late"))
         deliver();
     return true;
@@ -277,7 +277,10 @@ int main(int count, char **words)
         raise(SIGKILL);
     if (has("no-finalize"))
         return 0;
-    CALL(device_finalize, DEVICE);
+    is_closing = true;
+    if (!has("unannounced")) {
+        CALL(device_finalize, DEVICE);
+    }
     is_finalized = true;
     tool->finalize(&tool->tool_data);
     deliver();

@@ -1,8 +1,4 @@
-"""Keeps -finstrument-functions away from C's inline definitions (C11 6.7.4), for which the compiler emits no code.
-
-The hooks take the function's address. So they would need an external definition, which a program does not have to
-have if all its calls are inlined.
-"""
+"""Keeps -finstrument-functions away from the functions that its hooks would break, in preprocessed text."""
 
 import re
 from collections import defaultdict
@@ -15,6 +11,7 @@ from opari_py.toolchain.line_markers import Line
 
 _NO_HOOKS = b"__attribute__((__no_instrument_function__)) "
 _INLINE = re.compile(rb"\b(?:__)?inline(?:__)?\b")
+_NAKED = re.compile(rb"[(, ](?:__)?naked(?:__)? *[,)]")
 _PUNCTUATION = re.compile(rb"""(?m)[{};]|^#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
 # An attribute's name is followed by two brackets, and a returned pointer to a function by a star.
 _NAME = re.compile(rb"(\w+)\s*\)?\s*\((?!\s*[(*])")
@@ -30,8 +27,19 @@ class _Declaration(NamedTuple):
     inline_at: int | None
 
 
+def without_hooks_in_naked_functions(text: bytes) -> bytes:
+    """GCC would call the hooks from them too, and so overwrite the registers that hold their arguments."""
+    if b"naked" not in text:
+        return text
+    text = re.sub(rb"\bgnu::naked\b", b"gnu::naked, gnu::no_instrument_function", text)
+    return _ATTRIBUTE.sub(lambda found: _NO_HOOKS + found[0] if _NAKED.search(found[0]) else found[0], text)
+
+
 def without_hooks_in_inline_definitions(text: bytes, command: Command, path: str) -> bytes:
-    """`text` is `path` preprocessed. Without optimisation nothing is inlined, so every definition must be there."""
+    """The compiler emits no code for an inline definition (C11 6.7.4), yet the hooks take the function's address.
+
+    A program whose calls are all inlined links without the external definition. Without optimisation none is inlined.
+    """
     levels = [option[0] for option in command.options if option[0].startswith("-O")]
     if not levels or levels[-1] == "-O0":
         return text
