@@ -29,7 +29,8 @@ class Descriptor:
     - `outside`: timed only on the encountering thread, or with its closing barrier inside the time, so its waiting
       is not known;
     - `count`: visits are counted, and there is no duration;
-    - `nowait`, `untied`: the directive has that clause.
+    - `nowait`, `untied`: the directive has that clause;
+    - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see.
     """
 
     group: str

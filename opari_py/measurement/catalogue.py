@@ -1,6 +1,7 @@
 """The regions, call paths and metrics of all processes, each under one index."""
 
 import contextlib
+from dataclasses import replace
 
 from opari_py.descriptor import Descriptor, region_id
 from opari_py.measurement.functions import Code, code_of
@@ -48,6 +49,12 @@ class Catalogue:
             texts = (given.group, given.construct, given.name, given.function, given.file)
             self.regions.append(Region(id, *texts, given.line, given.end_line, given.flags))
         return index
+
+    def mark_unseen(self, teams: list[int]) -> None:
+        """Combined constructs whose fork no hook saw have the figures of one that is timed from outside."""
+        for index in teams:
+            if "unhooked" not in (region := self.regions[index]).flags:
+                self.regions[index] = replace(region, flags=(*region.flags, "outside", "unhooked"))
 
     def path(self, parent: int, region: int) -> int:
         return self._paths.setdefault((parent, region), len(self._paths))

@@ -108,6 +108,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         numbers, stored, lane = numbers[sound], stored[sound], lane[sound]
     _close_open_nodes(stored, lane, threads, lane_ends, left | bool(header.finished))
 
+    catalogue.mark_unseen(translate(regions, stored["path"][stored["flags"] & layout.NODE_TEAM_UNSEEN != 0]).tolist())
     timed = stored["shortest"] >= 0
     nodes = Nodes(
         thread=lane,

@@ -119,6 +119,10 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
         more = f" and {len(unended) - 1} more" * (len(unended) > 1)
         where = printable(f"{unended[0].label} {unended[0].place}{more}")
         yield Text(f"Not left by its 'end', so timed until what holds it ended: {where}", "yellow")
+    if unhooked := [region for region in run.regions if "unhooked" in region.flags]:
+        more = f" and {len(unhooked) - 1} more" * (len(unhooked) > 1)
+        where = printable(f"{unhooked[0].label} {unhooked[0].place}{more}")
+        yield Text(f"No team was seen in the OpenMP library, so timed from outside (try --split): {where}", "yellow")
     yield from (Text(note, "dim") for note in device_report.notes(run))
     if any(row.figures.untimed_visits for row in rows):
         yield Text(f"{THROTTLED_MARK} throttled: all visits are counted, but only some were timed.", "dim")

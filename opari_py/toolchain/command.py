@@ -69,6 +69,12 @@ class Command:
         return bool(self.names & options.NO_DEFAULT_LIBRARIES)
 
     @property
+    def links_gnu_openmp_statically(self) -> bool:
+        """Only with -fopenmp does the library follow the runtime, whose hooks call it."""
+        is_static = bool(self.names & {"-static", "-static-pie"})
+        return is_static and "-fopenmp" in self.names and not self.names_own_libc
+
+    @property
     def offloads(self) -> bool:
         """Cray's compilers take the device from a module that is loaded."""
         return self.has(options.OFFLOADS) or "CRAY_ACCEL_TARGET" in os.environ

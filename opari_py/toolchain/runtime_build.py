@@ -4,6 +4,7 @@ The wrapper imports this for every file, so whatever only a build needs is impor
 """
 
 import os
+import re
 import zlib
 from collections.abc import Callable
 
@@ -18,6 +19,7 @@ MEMBERS = {
     "opari_py_symbols": ("symbols",),
     "opari_py_functions": ("functions",),
     "opari_py_devices": ("devices", "ompt", "openacc"),
+    "opari_py_static_link": ("static_link",),
 }
 LIBRARY = "opari_py_runtime"
 BUILD_FLAGS = ("-std=gnu11", "-O2", "-fPIC", "-fno-common", "-fno-lto", "-pthread", "-w")
@@ -40,6 +42,12 @@ def link_flags(compiler: list[str] | None = None, functions: bool = False, devic
     anchors = "-Wl,-u,opari_py_anchor" + ",-u,opari_py_functions_anchor" * functions
     anchors += ",-u,opari_py_devices_anchor" * devices
     return [anchors, f"-L{archive_folder(compiler)}", f"-l{LIBRARY}", "-lpthread"]
+
+
+def static_link_flags() -> list[str]:
+    """What leads a static program's OpenMP calls to the hooks. The runtime must come after all objects that call."""
+    with open(os.path.join(RUNTIME, "core", "gnu_hooks.c"), encoding="ascii") as source:
+        return ["-Wl" + "".join(f",--wrap={name}" for name in re.findall(r"HOOK_ROW\((\w+)\)", source.read()))]
 
 
 def sources_in(*folders: str) -> list[str]:

@@ -39,6 +39,10 @@ def _wrap(command: Command, options: "Settings | None") -> int:
         return process.hand_over(command.words)
     functions = bool(options and options.functions)
     additions = link_additions(command, functions, command.offloads) if command.links else []
+    if command.links and command.links_gnu_openmp_statically:
+        from opari_py.toolchain.runtime_build import static_link_flags
+
+        additions += static_link_flags()
     readings = [Reading(command, source) for source in command.sources]
     if functions:
         additions.append("-finstrument-functions")

@@ -1,7 +1,8 @@
 """Teams and tasks, on GCC's and on LLVM's OpenMP library. Every scenario is traced, and checked against its trace."""
 
 import pytest
-from runtime.probed import assert_trace_equals_profile, scenario
+from runtime.probed import Measured, assert_trace_equals_profile, program, scenario
+from support import sh
 
 
 @pytest.fixture(params=["gcc", "clang-19"])
@@ -60,8 +61,15 @@ def test_recursive_teams_stay_in_one_path(teams):
     assert all(thread["inclusive_s"] <= result.run.wall_s for thread in result["team"]["threads"])
 
 
-def test_a_fork_that_cannot_have_its_turn_goes_ahead_and_claims_no_wait(teams):
-    team = teams("blocked_turn")["team"]
+def test_a_fork_does_not_wait_for_another_of_its_region(teams):
+    """The first thread stays in its `num_threads` clause until the second has joined."""
+    team = teams("overtaken")["team"]
+    assert (team["visits"], team.get("wait_measured", True)) == (4, True)
+
+
+def test_without_hooks_a_fork_that_meets_another_goes_ahead_and_claims_no_wait(tmp_path):
+    sh(program(tmp_path, "teams", "gcc", "-static"), "overtaken", cwd=tmp_path, OPARI_PY_OUT="run")
+    team = Measured(tmp_path / "run")["team"]
     assert (team["visits"], team["wait_measured"]) == (4, False)
 
 

@@ -27,7 +27,7 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "11"
+#define STATE_VERSION "12"
 
 #define MOST_METRICS 8
 
@@ -213,10 +213,19 @@ typedef struct {
     Recording recording;
 } Core;
 
+/* What a hook hands to each member of a team. A combined construct has no probes inside, so the hook calls them. */
+typedef struct {
+    Team *team;
+    uint64_t id;
+    bool is_combined;
+} Ticket;
+#define NO_TICKET ((Ticket){NULL, 0, false})
+
 /* On a cache line of its own: next to it lies libgomp's thread-local state, which the forking thread writes. */
 typedef struct {
     _Alignas(64) Thread *thread;
     volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
+    Ticket ticket;          /* of the innermost team that it serves in */
 } Local;
 
 /* What a slow path must put back. */
@@ -350,7 +359,7 @@ void opy_task_begin(uint64_t id, Text descriptor, uintptr_t stack);
 void opy_task_resume(uint64_t id, uintptr_t stack);
 void opy_iteration_begin(uint64_t id, uintptr_t stack);
 bool opy_is_another_tasks(Thread *thread, uint64_t id, uintptr_t stack);
-void opy_fork(uint64_t id, Text descriptor);
+void opy_fork(uint64_t id, Text descriptor, bool is_combined);
 void opy_leave_team(Thread *thread);
 
 #pragma GCC visibility pop

@@ -99,7 +99,8 @@ typedef struct {
     uint64_t round, joined_round, joined_at;
 } SeatCell;
 
-enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2 };
+/* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone. */
+enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4 };
 
 /* One thread's figures for one call path. */
 typedef struct {

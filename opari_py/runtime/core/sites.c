@@ -1,15 +1,10 @@
-/* How a member finds the fork that it belongs to.
+/* How a member finds the fork that it belongs to, where no hook has handed it a ticket.
  *
- * Probes pass literals only, so a member finds its team at a site: the region and the thread numbers of the enclosing
- * teams. That is unique unless threads of the program's own fork the same region at once. They take turns at the
- * site, each until its members have all begun.
+ * Probes pass literals only, so it looks at a site: the region and the thread numbers of the enclosing teams. That is
+ * unique unless threads of the program's own fork the same region at once. A team holds the site until its members have
+ * all begun. One that comes meanwhile is an intruder, and until it joins, members without a ticket record no wait.
  */
 #include "teams.h"
-
-/* After this long a fork goes ahead, and its members record no wait. */
-#define TURN_LIMIT_NS 200000000
-/* A team usually starts within this long; a fork that has waited longer sleeps between its tries. */
-#define TURN_PAUSE_NS 20000
 
 static COLD Site *add_site(Thread *thread, uint64_t id, uint64_t place)
 {
@@ -55,7 +50,8 @@ static bool still_gathering(Team *team, const Site *site)
 
 static bool try_turn(Site *site, Team *team)
 {
-    opy_lock(&site->turn);
+    if (__atomic_exchange_n(&site->turn, 1, __ATOMIC_ACQUIRE))
+        return false;
     Team *holder = site->team;
     bool free = !holder || holder == team || !still_gathering(holder, site);
     if (free) {
@@ -67,27 +63,13 @@ static bool try_turn(Site *site, Team *team)
     return free;
 }
 
-static COLD void wait_for_turn(Site *site, Team *team)
-{
-    Saved saved = opy_save();
-    uint64_t start = opy_monotonic_ns();
-    while (!try_turn(site, team)) {
-        uint64_t waited = opy_monotonic_ns() - start;
-        if (LOAD(site->intruders) || waited > TURN_LIMIT_NS) {
-            STORE(site->was_intruded, true);
-            __atomic_add_fetch(&site->intruders, 1, __ATOMIC_SEQ_CST);
-            team->intruding = true;
-            STORE(team->site, site);
-            break;
-        }
-        if (waited > TURN_PAUSE_NS)
-            nanosleep(&(struct timespec){.tv_nsec = TURN_PAUSE_NS}, NULL);
-    }
-    opy_restore(saved);
-}
-
+/* A fork never waits for its turn: that would slow the program down. */
 void opy_take_turn(Site *site, Team *team)
 {
-    if (UNLIKELY(!try_turn(site, team)))
-        wait_for_turn(site, team);
+    if (LIKELY(try_turn(site, team)))
+        return;
+    STORE(site->was_intruded, true);
+    __atomic_add_fetch(&site->intruders, 1, __ATOMIC_SEQ_CST);
+    team->intruding = true;
+    STORE(team->site, site);
 }

@@ -2,7 +2,8 @@
  *
  * A member waits from its arrival until the join, which only the forking thread sees. That thread leaves the time in
  * the team's cell, and the member closes its visit at its next probe; if there is none, the reader does. While the
- * same threads meet again and again, that cell is all that passes between them. sites.c says how a member finds it.
+ * same threads meet again and again, that cell is all that passes between them. A member finds it through the ticket
+ * that a hook hands it (library.h), or else at a site (sites.c).
  */
 #include "frames.h"
 #include "teams.h"
@@ -40,7 +41,7 @@ static Team *next_team(Thread *thread)
     return thread->team = *link;
 }
 
-static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp)
+static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_combined)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -49,12 +50,14 @@ static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp)
     if (LIKELY(team)) {
         team->id = id;
         team->by_openmp = by_openmp;
-        team->begun = team->intruding = false;
+        team->is_combined = is_combined;
+        team->begun = team->intruding = team->was_mistaken = false;
         team->depth = (size_t)(thread->top - thread->frames);
         team->level = by_openmp ? omp_get_level() : 0;
         STORE(team->size, SIZE_UNKNOWN);
         STORE(team->round, team->round + 1);
-        Site *site = by_openmp && !next_team_is_alone(team->level) ? opy_site_of(thread, id, team->level) : NULL;
+        bool needs_site = by_openmp && !is_combined && !next_team_is_alone(team->level);
+        Site *site = needs_site ? opy_site_of(thread, id, team->level) : NULL;
         if (site)
             opy_take_turn(site, team);
         TeamCell *cell = team->cells[team->round % 2];
@@ -135,6 +138,8 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member, in
 {
     if (thread->seat)
         opy_leave_team(thread);
+    /* It may have served another team after this one's fork, and that time was no start-up. */
+    uint64_t free_since = thread->last_seat ? thread->cell->last : 0;
     Seat *seat = team ? seat_in(thread, team) : NULL;
     if (UNLIKELY(!seat)) {
         const Frame *frame = open_region(thread, id, NO_TEXT, FRAME_MEMBER, false, true);
@@ -154,7 +159,8 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member, in
     NodeCell *node = slot ? node_of(thread, slot, parent_path) : NULL;
     const Frame *frame = node ? open_frame(thread, id, node, FRAME_MEMBER, false, true) : NULL;
     if (frame) {
-        node->startup += frame->start > forked_at ? frame->start - forked_at : 0;
+        uint64_t called_at = forked_at > free_since ? forked_at : free_since;
+        node->startup += frame->start > called_at ? frame->start - called_at : 0;
         thread->seat = seat;
         thread->cell->seat = seat->index;
         if (thread->buffer)
@@ -191,14 +197,30 @@ static bool has_just_forked(const Thread *thread, uint64_t id)
     return thread && thread->team && thread->team->id == id && !thread->team->begun;
 }
 
-void opy_fork(uint64_t id, Text descriptor)
+void opy_fork(uint64_t id, Text descriptor, bool is_combined)
 {
-    fork_team(id, descriptor, have_openmp());
+    fork_team(id, descriptor, have_openmp(), is_combined);
+    if (is_combined && !have_openmp())
+        opari_py_begin(id);
 }
 
 void opari_py_fork(uint64_t id, const char *descriptor)
 {
-    opy_fork(id, C_TEXT(descriptor));
+    opy_fork(id, C_TEXT(descriptor), false);
+}
+
+void opari_py_fork_combined(uint64_t id, const char *descriptor)
+{
+    opy_fork(id, C_TEXT(descriptor), true);
+}
+
+static Team *team_of_member(Thread *thread, uint64_t id)
+{
+    if (LIKELY(opy_local.ticket.id == id))
+        return opy_local.ticket.team;
+    int level = have_openmp() ? omp_get_level() : 0;
+    Site *site = level ? opy_site_of(thread, id, level - 1) : NULL;
+    return site && !LOAD(site->intruders) ? LOAD(site->team) : NULL;
 }
 
 void opari_py_begin(uint64_t id)
@@ -215,20 +237,18 @@ void opari_py_begin(uint64_t id)
     int member = have_openmp() ? omp_get_thread_num() : -1;
     if (!member)
         return; /* its fork was not recorded */
-    int level = have_openmp() ? omp_get_level() : 0;
     if (!thread)
-        thread = opy_adopt_thread(level == 1 ? member : -1);
+        thread = opy_adopt_thread(member > 0 && omp_get_level() == 1 ? member : -1);
     if (!claim(thread))
         return;
-    Site *site = level ? opy_site_of(thread, id, level - 1) : NULL;
-    Team *team = site && !LOAD(site->intruders) ? LOAD(site->team) : NULL;
+    Team *team = team_of_member(thread, id);
     begin_member(thread, team, id, member, team && thread->buffer ? omp_get_num_threads() : SIZE_UNKNOWN);
     release(thread);
 }
 
 opari_py_team *opari_py_team_fork(uint64_t id, const char *descriptor)
 {
-    return fork_team(id, C_TEXT(descriptor), false);
+    return fork_team(id, C_TEXT(descriptor), false, false);
 }
 
 void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size)
@@ -287,6 +307,9 @@ static void end_round(Thread *thread, Team *team, uint64_t now)
     if (UNLIKELY(team->intruding))
         __atomic_sub_fetch(&team->site->intruders, 1, __ATOMIC_SEQ_CST);
     STORE(team->site, NULL);
+    const Frame *forker = thread->frames + team->depth + 1;
+    if (UNLIKELY(team->is_combined && (!team->begun || team->was_mistaken)) && team->measured && forker <= thread->top)
+        forker->node->flags |= NODE_WAIT_UNKNOWN | NODE_TEAM_UNSEEN;
     if (team->measured)
         opy_unwind(thread, thread->frames + team->depth, now);
     thread->team = team->outer;

@@ -36,7 +36,7 @@ struct opari_py_team {
     _Alignas(CELL_SIZE) uint64_t id, round;
     Site *site; /* from the fork to the join */
     int size, last_size, level;
-    bool by_openmp, begun, measured, intruding;
+    bool by_openmp, is_combined, begun, measured, intruding, was_mistaken;
     size_t depth; /* of the stack before the fork */
     Team *outer, *inner;
 };

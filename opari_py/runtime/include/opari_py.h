@@ -33,6 +33,9 @@ OPARI_PY_PROBE void opari_py_fork(__UINT64_TYPE__ id, const char *descriptor);
 OPARI_PY_PROBE void opari_py_begin(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_arrive(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_join(__UINT64_TYPE__ id);
+/* The fork of a combined construct, which has no room for probes inside. The runtime sees its members begin and arrive
+ * through the calls to the OpenMP library. */
+OPARI_PY_PROBE void opari_py_fork_combined(__UINT64_TYPE__ id, const char *descriptor);
 
 /* A task, on the thread that executes it. An untied task resumes after each scheduling point, perhaps on another
  * thread. An iteration of a taskloop adds time to the region but no visit. */

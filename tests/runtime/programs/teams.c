@@ -65,20 +65,30 @@ static void recursive(void)
     descend(6);
 }
 
+static int stage;
+
+static void await_stage(int wanted)
+{
+    while (__atomic_load_n(&stage, __ATOMIC_ACQUIRE) < wanted)
+        pause_ms(1);
+}
+
 static int slow_size(void)
 {
-    pause_ms(900);
+    __atomic_store_n(&stage, 1, __ATOMIC_RELEASE);
+    await_stage(2);
     return 2;
 }
 
 static void *dawdle(void *number)
 {
-    pause_ms(number ? 100 : 0);
+    await_stage(number != NULL);
     PARALLEL(1, "team", num_threads(number ? 2 : slow_size()), pause_ms(1))
+    __atomic_store_n(&stage, 2, __ATOMIC_RELEASE);
     return NULL;
 }
 
-static void blocked_turn(void)
+static void overtaken(void)
 {
     in_threads(2, dawdle);
 }
@@ -177,6 +187,6 @@ static void contended(void)
     PARALLEL(1, "team", num_threads(2), for (int i = 0; i < 3000; i++) CRITICAL(2, "section", ))
 }
 
-SCENARIOS(CASE(uneven), CASE(resized), CASE(rivals), CASE(nested), CASE(recursive), CASE(blocked_turn), CASE(cancelled),
+SCENARIOS(CASE(uneven), CASE(resized), CASE(rivals), CASE(nested), CASE(recursive), CASE(overtaken), CASE(cancelled),
           CASE(foreign_team_between), CASE(exit_inside), CASE(tasks_in_the_barrier), CASE(recursive_tasks), CASE(untied),
           CASE(untied_tree), CASE(taskloop), CASE(contended))

@@ -1,0 +1,104 @@
+/* Hooks for the entry points of GCC's OpenMP library, as its libgomp_g.h declares them. */
+#include "library.h"
+
+typedef void (*Outlined)(void *data);
+
+typedef struct {
+    void *reductions; /* GOMP_parallel_reductions reads the first word of the data that it is given */
+    Outlined body;
+    void *data;
+    Ticket ticket;
+} GnuLaunch;
+
+static void serve_gnu_team(void *argument)
+{
+    const GnuLaunch *launch = argument;
+    Ticket outer = opy_begin_serving(launch->ticket);
+    launch->body(launch->data);
+    opy_end_serving(outer);
+}
+
+#define SERVED serve_gnu_team, &(GnuLaunch){NULL, body, data, opy_ticket()}, threads
+#define TEAM Outlined body, void *data, unsigned threads
+
+HOOK(void, GOMP_parallel, (TEAM, unsigned flags))
+{
+    REAL(GOMP_parallel)(SERVED, flags);
+}
+
+HOOK(unsigned, GOMP_parallel_reductions, (TEAM, unsigned flags))
+{
+    GnuLaunch launch = {*(void **)data, body, data, opy_ticket()};
+    return REAL(GOMP_parallel_reductions)(serve_gnu_team, &launch, threads, flags);
+}
+
+HOOK(void, GOMP_parallel_sections, (TEAM, unsigned sections, unsigned flags))
+{
+    REAL(GOMP_parallel_sections)(SERVED, sections, flags);
+}
+
+#define CHUNKED_LOOP(name)                                                                                             \
+    HOOK(void, name, (TEAM, long start, long end, long step, long chunk, unsigned flags))                              \
+    {                                                                                                                  \
+        REAL(name)(SERVED, start, end, step, chunk, flags);                                                            \
+    }
+#define RUNTIME_LOOP(name)                                                                                             \
+    HOOK(void, name, (TEAM, long start, long end, long step, unsigned flags))                                          \
+    {                                                                                                                  \
+        REAL(name)(SERVED, start, end, step, flags);                                                                   \
+    }
+#define BARRIER(name)                                                                                                  \
+    HOOK(void, name, (void))                                                                                           \
+    {                                                                                                                  \
+        WAIT_IN(REAL(name)());                                                                                         \
+    }
+#define CANCELLABLE_BARRIER(name)                                                                                      \
+    HOOK(bool, name, (void))                                                                                           \
+    {                                                                                                                  \
+        bool is_cancelled;                                                                                             \
+        WAIT_IN(is_cancelled = REAL(name)());                                                                          \
+        return is_cancelled;                                                                                           \
+    }
+
+CHUNKED_LOOP(GOMP_parallel_loop_static)
+CHUNKED_LOOP(GOMP_parallel_loop_dynamic)
+CHUNKED_LOOP(GOMP_parallel_loop_guided)
+CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic)
+CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
+RUNTIME_LOOP(GOMP_parallel_loop_runtime)
+RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
+RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+BARRIER(GOMP_barrier)
+BARRIER(GOMP_loop_end)
+BARRIER(GOMP_sections_end)
+CANCELLABLE_BARRIER(GOMP_barrier_cancel)
+CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
+CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
+
+#ifndef OPARI_PY_WRAPPED
+/* toolchain/runtime_build.py reads these rows too, for --wrap. */
+const Hook *opy_gnu_hooks(void)
+{
+    static const Hook hooks[] = {
+        HOOK_ROW(GOMP_parallel),
+        HOOK_ROW(GOMP_parallel_reductions),
+        HOOK_ROW(GOMP_parallel_sections),
+        HOOK_ROW(GOMP_parallel_loop_static),
+        HOOK_ROW(GOMP_parallel_loop_dynamic),
+        HOOK_ROW(GOMP_parallel_loop_guided),
+        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_dynamic),
+        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_guided),
+        HOOK_ROW(GOMP_parallel_loop_runtime),
+        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_runtime),
+        HOOK_ROW(GOMP_parallel_loop_maybe_nonmonotonic_runtime),
+        HOOK_ROW(GOMP_barrier),
+        HOOK_ROW(GOMP_loop_end),
+        HOOK_ROW(GOMP_sections_end),
+        HOOK_ROW(GOMP_barrier_cancel),
+        HOOK_ROW(GOMP_loop_end_cancel),
+        HOOK_ROW(GOMP_sections_end_cancel),
+        {NULL, NULL, NULL},
+    };
+    return hooks;
+}
+#endif

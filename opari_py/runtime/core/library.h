@@ -1,0 +1,57 @@
+/* Sees a team through the calls that compiled code makes to its OpenMP library, so that no directive need be split.
+ *
+ * A hook stands in for each entry point that forks a team or waits in one. gnu_hooks.c and llvm_hooks.c have them,
+ * imports.c puts them in place, and hooks.c turns what they see into probes.
+ */
+#ifndef OPARI_PY_LIBRARY_H
+#define OPARI_PY_LIBRARY_H
+
+#include "core.h"
+
+typedef void (*AnyEntry)(void);
+
+/* `real` is where the library's own function is kept. A table ends with a null name. */
+typedef struct {
+    const char *name;
+    AnyEntry hook;
+    void *real;
+} Hook;
+
+/* A static link has no table of imports, so there the linker's --wrap leads to the hooks: see static_link/. */
+#ifdef OPARI_PY_WRAPPED
+#define REAL(name) __real_##name
+#define HOOK(result, name, parameters)                                                                                 \
+    result __real_##name parameters;                                                                                   \
+    __attribute__((visibility("hidden"))) result __wrap_##name parameters
+#else
+#define REAL(name) real_##name
+#define HOOK(result, name, parameters)                                                                                 \
+    static result(*real_##name) parameters;                                                                            \
+    static result hook_##name parameters
+#define HOOK_ROW(name) {#name, (AnyEntry)hook_##name, &real_##name}
+#endif
+
+#pragma GCC visibility push(hidden)
+
+/* gnu_hooks.c, llvm_hooks.c. `find` looks a function up; null if the library lacks what the hooks need. */
+const Hook *opy_gnu_hooks(void);
+const Hook *opy_llvm_hooks(AnyEntry (*find)(const char *name));
+
+/* hooks.c */
+Ticket opy_ticket(void);
+Ticket opy_begin_serving(Ticket ticket);
+void opy_end_serving(Ticket outer);
+uint64_t opy_begin_library_wait(void);
+
+#pragma GCC visibility pop
+
+/* The body of a hook for a call in which the thread waits for its team. */
+#define WAIT_IN(call)                                                                                                  \
+    do {                                                                                                               \
+        uint64_t region = opy_begin_library_wait();                                                                    \
+        call;                                                                                                          \
+        if (region)                                                                                                    \
+            opari_py_work(region);                                                                                     \
+    } while (0)
+
+#endif
