@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, measure, opari_py, region, report, sh, write
 
 # Each may import those before it. The top-level modules are open to all.
-INSTRUMENTING = ["directives", "languages", "instrument", "toolchain", "python"]
+INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "toolchain", "python"]
 REPORTING = ["measurement", "analysis"]
 MAY_IMPORT = {
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
