@@ -41,22 +41,22 @@ These are declarative, and get no probes: {declarative}.
 
 `parallel` gets no extra barrier: a thread waits from the end of its block until the team is joined. A worksharing
 construct gets `nowait` and an explicit barrier straight after it. `parallel` combined with `for`, `do`, their `simd`
-forms, `sections`, `workshare`, `masked` or `master` is split in two and still reported as one region. Its clauses are
-placed as in section 17.2 of OpenMP 5.2, but `firstprivate` stays on `parallel` unless the variable is also copied back.
+forms, `loop`, `sections`, `workshare`, `masked` or `master` [stays as it is written](rewriting.md), and each thread's
+work and waiting come from the OpenMP library.
 
 ## Timed from outside
 
 "From outside" is the time on the thread that encounters the directive. Where that hides waiting or other threads'
 work, reports show a dash for the wait (`"wait_measured": false` in JSON). Other combined directives are timed so, and
-so is any construct that cannot be rewritten safely; `regions` gives the reason:
+so is any other construct that cannot be given probes safely; `regions` gives the reason:
 
 - it has an unknown clause, or a macro among its clauses;
 - it can be cancelled, or has a task or scan reduction, and so needs its own closing barrier;
-- splitting it would evaluate a clause's expression on each thread, or bring it under `default(none)`;
 - it is a `taskloop` whose iterations hold no call or loop, so that probes would cost more than the work. Iterations
   that other threads run then count as those threads' waiting.
 
-With clang and more than four threads, a `reduction` is itself a barrier, and waiting in it shows as work.
+With clang and more than four threads, a `reduction` is itself a barrier. Waiting in it shows as work, except in a
+combined directive.
 """
 
 

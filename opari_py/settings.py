@@ -10,7 +10,7 @@ from opari_py.diagnostics import OpariError, did_you_mean
 
 _LISTS = ("disable", "include", "exclude")
 _PATHS = ("filter", "root")
-_SWITCHES = ("strict",)
+_SWITCHES = ("strict", "split")
 FORTRAN_FORMS = ("free", "fixed")
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 
@@ -29,6 +29,7 @@ class Settings:
     functions: bool = False
     # Each a file pattern and a form. The last that matches holds.
     fortran_form: tuple[tuple[str, str], ...] = ()
+    split: bool = False
 
     def overlaid(self, options: "Settings") -> "Settings":
         """With the command line's options: lists add up, and the rest takes precedence."""

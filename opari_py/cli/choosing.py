@@ -22,6 +22,7 @@ _CHOICES = (
     ),
     click.option("--exclude", metavar="PATTERN", multiple=True, help="Do not measure files that match."),
     click.option("--filter", type=click.Path(dir_okay=False), help="A file of rules that leave regions out."),
+    click.option("--split", is_flag=True, help="Split combined directives, for an OpenMP library that has no hooks."),
     click.option("--strict", is_flag=True, help="Take every warning for an error."),
 )
 fortran_form_option = click.option(

@@ -65,6 +65,7 @@ def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) ->
     callback=_words("abort", "keep", "no-warn"),
     help="What to do about untied tasks, instead of tying them with a warning.",
 )
+@click.option("--trust-bounds", is_flag=True, help="Take it that all threads find the same bounds for a Fortran loop.")
 @click.option(
     "--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version, help="Print OPARI2's version."
 )
@@ -83,6 +84,7 @@ def command(
     mangling: str | None,
     tasks: frozenset[str],
     untied: frozenset[str],
+    trust_bounds: bool,
 ) -> None:
     """Stand in for OPARI2: write POMP2 calls for Score-P, TAU or EZTrace.
 
@@ -93,7 +95,7 @@ def command(
     language = pomp2.language_of(source, named, form)
     disabled, opaque = pomp2.parse_disabled(disable)
     variable = pomp2.tpd_name(language, mangling) if tpd else None
-    options = pomp2.Options(language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied)
+    options = pomp2.Options(language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds)
     diagnostics = pomp2.translate_file(source, output or pomp2.default_output(source, options), options)
     for diagnostic in diagnostics:
         diagnostic.show()

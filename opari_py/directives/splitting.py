@@ -1,4 +1,7 @@
-"""Splits `parallel X` into two directives that mean the same (OpenMP 5.2, section 17.2)."""
+"""Deals the clauses of `parallel X` out to two directives (OpenMP 5.2, section 17.2).
+
+Whether the two then compute the same also depends on the code: `instrument/conditions.py` decides that.
+"""
 
 import re
 from functools import lru_cache
@@ -8,16 +11,17 @@ from opari_py.directives.model import Arguments, Clause, Directive
 from opari_py.directives.table import clause_rows
 
 _INNER_NAMES = ("for", "do", "sections", "workshare", "for simd", "do simd", "masked", "master")
-_NAME = re.compile(r"(?<![\w.%>])[A-Za-z_]\w*")
-_SIDE_EFFECT = re.compile(r"[\w)>\]]\s*\(|\+\+|--|(?<![=!<>])=(?!=)|<<=|>>=")
 _CHUNK = re.compile(r"(?is)^(?:\s*(?:monotonic|nonmonotonic|simd)\s*[,:])*[^,]*,(.*)")
-_WRITTEN_BACK = ("lastprivate", "linear", "reduction")
+WRITTEN_BACK = ("lastprivate", "linear", "reduction")
 
 
 class Split(NamedTuple):
+    """`expressions` are those that the inner directive's clauses evaluate."""
+
     outer: str
     inner: str
     inner_name: str
+    expressions: tuple[str, ...]
 
 
 class CannotSplit(Exception):
@@ -32,49 +36,48 @@ def is_parallel_compound(directive: Directive) -> bool:
 @lru_cache(maxsize=4096)
 def split(directive: Directive, ignore_case: bool) -> Split:
     inner_name = directive.name.removeprefix("parallel ")
-    fold = str.lower if ignore_case else str
-    copied_back = {
-        fold(name) for clause in directive.clauses if clause.name in _WRITTEN_BACK for name in _variables(clause)
-    }
-    outer: list[Clause] = []
-    inner: list[Clause] = []
-    for clause in directive.clauses:
-        if _place(clause, inner_name) == "inner":
-            inner.append(clause)
-        elif clause.name == "firstprivate":
-            # Copied once, at the fork, as compilers do; only what is also copied back must stay shared.
-            names = _variables(clause)
-            late = [name for name in names if fold(name) in copied_back]
-            inner += _listing("firstprivate", late)
-            outer += _listing("firstprivate", [name for name in names if name not in late])
-        else:
-            outer.append(clause)
-    expressions = [expression for clause in inner for expression in _expressions(clause)]
-    if any(_SIDE_EFFECT.search(expression) for expression in expressions):
-        raise CannotSplit("each thread would evaluate a clause's expression")
-    if any(arguments.text.lower() != "shared" for arguments in directive.arguments_of("default")):
-        listed = {
-            fold(name) for clause in outer if clause.name in ("shared", "firstprivate") for name in _variables(clause)
-        }
-        if any(fold(name) not in listed for expression in expressions for name in _NAME.findall(expression)):
-            raise CannotSplit("the default clause would apply to a name in another clause")
-        needed = {fold(name): name for clause in inner if clause.name in _WRITTEN_BACK for name in _variables(clause)}
-        outer += _listing("shared", [name for key, name in needed.items() if key not in listed])
-    return Split(" ".join(("parallel", *map(str, outer))), " ".join((inner_name, *map(str, inner))), inner_name)
+    places = {clause: _place(clause, inner_name) for clause in directive.clauses}
+    outer = [clause for clause in directive.clauses if places[clause] == "parallel"]
+    inner = [clause for clause in directive.clauses if places[clause] == "inner"]
+    written_back = listed(inner, WRITTEN_BACK, ignore_case)
+    copied = listed(outer, ("firstprivate",), ignore_case)
+    if written_back and any(name.startswith("/") for name in (*written_back, *copied)):
+        raise CannotSplit("a common block hides which variables are copied in and back")
+    if written_back.keys() & copied.keys():
+        # Compilers copy once, at the fork. Only what is also copied back must stay shared in the team.
+        outer = [clause for clause in outer if clause.name != "firstprivate"]
+        outer += _listing("firstprivate", [name for key, name in copied.items() if key not in written_back])
+        inner += _listing("firstprivate", [name for key, name in copied.items() if key in written_back])
+    if default_of(directive) != "shared":
+        shared = listed(outer, ("shared",), ignore_case)
+        outer += _listing("shared", [name for key, name in written_back.items() if key not in shared])
+    expressions = tuple(expression for clause in inner for expression in _expressions(clause))
+    texts = (" ".join((name, *map(str, clauses))) for name, clauses in (("parallel", outer), (inner_name, inner)))
+    return Split(next(texts), next(texts), inner_name, expressions)
+
+
+def default_of(directive: Directive) -> str:
+    return next((arguments.text.strip().lower() for arguments in directive.arguments_of("default")), "shared")
+
+
+def listed(clauses: "list[Clause] | tuple[Clause, ...]", names: tuple[str, ...], ignore_case: bool) -> dict[str, str]:
+    """The variables of the clauses with these names: each as it compares, and as it is written."""
+    written = (variable for clause in clauses if clause.name in names for variable in _variables(clause))
+    return {variable.lower() if ignore_case else variable: variable for variable in written}
 
 
 def _place(clause: Clause, inner_name: str) -> str:
     row = clause_rows("omp").get(clause.name)
-    modifiers = clause.arguments.modifiers if clause.arguments else ()
+    modifiers = set(clause.arguments.modifiers) if clause.arguments else set()
     if row is None or row.split is None:
         raise CannotSplit(f"'{clause.name}' may apply to either part")
-    if clause.name == "if" and inner_name.endswith("simd") and modifiers != ("parallel",):
+    if clause.name == "if" and inner_name.endswith("simd") and modifiers != {"parallel"}:
         raise CannotSplit("'if' applies to simd too")
-    if clause.name == "reduction" and "task" in modifiers:
-        raise CannotSplit("a task reduction needs its closing barrier")
-    if clause.name in ("private", "firstprivate", "lastprivate") and set(modifiers) - {"conditional"}:
+    if clause.name == "reduction" and modifiers & {"task", "inscan"}:
+        raise CannotSplit("a task or scan reduction needs its closing barrier")
+    if clause.name in ("private", "firstprivate", "lastprivate", "default") and modifiers:
         raise CannotSplit(f"'{clause.name}' has a modifier")
-    if clause.name in ("private", "reduction") and inner_name in ("workshare", "masked", "master"):
+    if clause.name == "reduction" and inner_name in ("workshare", "masked", "master"):
         return "parallel"
     return row.split
 
@@ -97,13 +100,13 @@ def _expressions(clause: Clause) -> list[str]:
     """What the clause evaluates at run time."""
     if clause.arguments is None:
         return []
-    groups = clause.arguments.groups
     if clause.name == "schedule":
         return _CHUNK.findall(clause.arguments.text)
     if clause.name == "linear":
-        return [expression for group in groups[1:] for expression in group]
+        return [expression for group in clause.arguments.groups[1:] for expression in group]
     if clause.name == "reduction":
-        return [item[len(name) :] for item, name in zip(_items(clause), _variables(clause), strict=True)]
+        sections = (item[len(name) :] for item, name in zip(_items(clause), _variables(clause), strict=True))
+        return [bound for section in sections for bound in re.split(r"[\[\]:]", section) if bound.strip()]
     return [clause.arguments.text] if clause.name == "filter" else []
 
 

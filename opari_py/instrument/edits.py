@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
+from opari_py.equivalence import Replacement
 from opari_py.instrument.dialects import Dialect
 from opari_py.languages.positions import Positions
 
@@ -30,13 +31,14 @@ class Edit:
     lines: tuple[str, ...]
 
 
-def apply_edits(text: str, edits: Iterable[Edit], dialect: Dialect, positions: Positions, path: str) -> str:
+def as_replacements(
+    text: str, edits: Iterable[Edit], dialect: Dialect, positions: Positions, path: str
+) -> list[Replacement]:
     """Edits at one place are made in the order given. `path` is the file's name in line markers."""
     first_line = text[: text.find("\n") + 1]
     newline = "\r\n" if first_line.endswith("\r\n") else "\n"
     settled = (_settle(edit, text, dialect, positions) for edit in edits)
-    pieces: list[str] = []
-    done = 0
+    replacements = []
     for edit in _merge(sorted(settled, key=lambda edit: edit.start)):
         file, line, _ = positions.at(edit.end)
         lines = (*edit.lines, dialect.line_marker(line, path if file is None else file))
@@ -45,8 +47,17 @@ def apply_edits(text: str, edits: Iterable[Edit], dialect: Dialect, positions: P
         heading = f"opari-py +{len(lines)}" + (f" pad {padding}" if padding else "")
         if edit.end > edit.start:
             heading += f" replaces <{quote(text[edit.start : edit.end], _PLAIN, 'latin-1')}>"
-        pieces += (text[done : edit.start], newline.join((dialect.comment(heading), *lines, " " * padding)))
-        done = edit.end
+        inserted = newline.join((dialect.comment(heading), *lines, " " * padding))
+        replacements.append(Replacement(edit.start, edit.end, inserted))
+    return replacements
+
+
+def with_replacements(text: str, replacements: Iterable[Replacement]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end, inserted in replacements:
+        pieces += (text[done:start], inserted)
+        done = end
     return "".join((*pieces, text[done:]))
 
 

@@ -4,23 +4,34 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import parse
+from opari_py.equivalence import Replacement
+from opari_py.instrument.backing_off import Original, checked
 from opari_py.instrument.dialects import Dialect
-from opari_py.instrument.edits import Edit, apply_edits, has_edits, undo_edits
+from opari_py.instrument.edits import Edit, as_replacements, has_edits, undo_edits, with_replacements
 from opari_py.instrument.model import Outcome, Source
 from opari_py.instrument.naming import Namer, as_path
 from opari_py.instrument.one_build import scan_for_build
-from opari_py.instrument.plan import make_plan
+from opari_py.instrument.plan import Plan, make_plan
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
+from opari_py.instrument.strategy import splitter_for
 from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
+from opari_py.languages.site import Site
 
 MAX_SOURCE_BYTES = 256 * 2**20
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
+
+
+class _Rewrite(NamedTuple):
+    plan: Plan
+    sites: list[Site]
+    replacements: list[Replacement]
 
 
 def dialect_of(source: Source) -> Dialect:
@@ -82,18 +93,25 @@ def instrument_with(
     scan, positions = build.scan, build.positions
     if not scan.sites and not scan.warnings:
         return Outcome(source.data)
-    plan = make_plan(scan.sites, build.labels, selection, dialect.family)
+    splitter = splitter_for(scan, dialect.family) if selection.split else None
+    path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
+
+    def rewrite(sites: tuple[Site, ...]) -> _Rewrite:
+        plan = make_plan(sites, build.labels, selection, dialect.family, splitter)
+        if not plan.probes:
+            return _Rewrite(plan, [], [])
+        start, prelude = dialect.prelude(text)
+        edits = [Edit(start, start, tuple(prelude)), *Renderer(text, dialect, positions, path).edits(plan.probes)]
+        edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
+        edits += build.checks
+        probed = [probe.site for probe in plan.probes]
+        return _Rewrite(plan, probed, as_replacements(text, edits, dialect, positions, path))
+
+    plan, _, replacements = checked(Original(text, dialect.form), scan.sites, rewrite)
     diagnostics = []
     for offset, warning in sorted((*scan.warnings, *plan.warnings), key=lambda pair: pair[0]):
         file, line, column = positions.at(offset)
         shown = source.shown_path if file is None else as_path(file)
         diagnostics.append(warning._replace(file=shown, line=line, column=column))
-    data = source.data
-    if render and plan.probes:
-        path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
-        start, prelude = dialect.prelude(text)
-        edits = [Edit(start, start, tuple(prelude)), *Renderer(text, dialect, positions, path).edits(plan.probes)]
-        edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
-        edits += build.checks
-        data = apply_edits(text, edits, dialect, positions, path).encode("latin-1")
+    data = with_replacements(text, replacements).encode("latin-1") if render and replacements else source.data
     return Outcome(data, plan.entries, tuple(dict.fromkeys(diagnostics)))

@@ -10,11 +10,12 @@ from opari_py.instrument.model import Entry, Status
 from opari_py.instrument.naming import Label, as_unicode
 from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.strategy import Strategy, choose
+from opari_py.instrument.strategy import Splitter, Strategy, choose
 from opari_py.languages.site import Obstacle, Site
 
 _USER_ENDS = ("inst end", "inst altend")
 _SWITCHES = ("inst on", "inst off")
+_REJECTED = Obstacle("fallback", "the compiler fails with its probes, so it is NOT MEASURED")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +38,18 @@ class Plan:
     warnings: tuple[tuple[int, Diagnostic], ...]
 
 
-def make_plan(sites: tuple[Site, ...], labels: list[Label], selection: Selection, family: str) -> Plan:
+def make_plan(
+    sites: tuple[Site, ...], labels: list[Label], selection: Selection, family: str, splitter: Splitter | None = None
+) -> Plan:
     """`family` is `c` or `fortran`."""
-    return _Planner(nest(sites), labels, selection, family).plan()
+    return _Planner(nest(sites), labels, selection, family, splitter).plan()
 
 
 class _Planner:
-    def __init__(self, nodes: list[Node], labels: list[Label], selection: Selection, family: str) -> None:
+    def __init__(
+        self, nodes: list[Node], labels: list[Label], selection: Selection, family: str, splitter: Splitter | None
+    ) -> None:
+        self.splitter = splitter
         self.labels = dict(zip(nodes, labels, strict=True))
         self.selection = selection
         self.family = family
@@ -114,7 +120,7 @@ class _Planner:
             self.warn(node, "unknown-clause", message)
         status, reason = self.verdict(node)
         if status is Status.MEASURED:
-            strategy = choose(node, ignore_case=self.family == "fortran")
+            strategy = choose(node, self.splitter)
             descriptor, reason = replace(descriptor, flags=strategy.flags), strategy.reason
             self.probes[node] = Probe(node.site, id, descriptor, strategy, self.resumed_task(node))
             if directive.name in _SWITCHES:
@@ -139,6 +145,8 @@ class _Planner:
             return self.skip(node, node.site.obstacle or unknown)
         if node.enclosure:
             return Status.ENCLOSED, node.enclosure
+        if self.labels[node].id in self.selection.rejected:
+            return self.skip(node, _REJECTED)
         if node.obstacle:
             return self.skip(node, node.obstacle)
         if directive.leaves[0].probes == "none":

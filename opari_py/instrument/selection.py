@@ -41,6 +41,10 @@ class Selection:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     prefix: str = ""
+    # Split combined directives where that is proven to change nothing.
+    split: bool = False
+    # The ids of directives with whose probes the compiler has failed.
+    rejected: frozenset[str] = frozenset()
 
     @classmethod
     def from_settings(cls, settings: Settings, root: str) -> "Selection":
@@ -50,6 +54,7 @@ class Selection:
             settings.include,
             settings.exclude,
             settings_prefix(settings, root),
+            settings.split,
         )
 
     def covers(self, name: str) -> bool:

@@ -1,15 +1,20 @@
-"""How a construct is measured: inside where that is provably safe, else from outside."""
+"""How a construct is measured: from inside where that is safe, else from outside."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from opari_py.directives import Association, Directive, Trait
 from opari_py.directives.spelling import unknown_clauses
-from opari_py.directives.splitting import CannotSplit, Split, is_parallel_compound, split
+from opari_py.directives.splitting import CannotSplit, Split, is_parallel_compound
+from opari_py.instrument.conditions import proven_split, why_barrier_stays
 from opari_py.instrument.nesting import Node
-from opari_py.languages.site import Site
+from opari_py.languages.site import Scan, Site
 
-# These rewrite the directive, or rely on knowing all that it says.
-_CLAUSE_SENSITIVE = ("team", "worksharing", "taskloop", "guarded")
+# These put probes inside, and rely on knowing all that the directive says.
+_CLAUSE_SENSITIVE = ("team", "taskloop", "guarded")
+
+Splitter = Callable[[Node], Split]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,49 +27,47 @@ class Strategy:
     split: Split | None = None
 
 
-def choose(node: Node, ignore_case: bool) -> Strategy:
+def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
+    """Without a `splitter`, no combined directive is rewritten."""
     site = node.site
     directive = site.directive
     macro = directive.leaves[0].probes or "none"
-    if macro == "around" or (len(directive.leaves) > 1 and not _has_inner_probes(directive)):
+    if is_parallel_compound(directive) or directive.name == "parallel loop":
+        return _combined(node, splitter)
+    if macro == "around" or (len(directive.leaves) > 1 and directive.name not in ("for simd", "do simd")):
         return _outside(site, None)
     if directive.association is Association.NONE and macro == "guarded":
         return Strategy("blocking")
     if macro in ("worksharing", "single") and _is_nowait(site):
         return Strategy("around", ("nowait",))
-    if site.block and (reason := _hindrance(node, macro)):
+    if site.block and (reason := why_barrier_stays(node) if macro == "worksharing" else _hindrance(site, macro)):
         return _outside(site, reason)
-    if is_parallel_compound(directive):
-        try:
-            return Strategy("split_team", split=split(directive, ignore_case))
-        except CannotSplit as refusal:
-            return _outside(site, str(refusal))
     if macro == "count":
         return Strategy(macro, ("count",))
     return Strategy(macro, ("untied",) if macro == "task" and directive.has_clause("untied") else ())
 
 
-def _has_inner_probes(compound: Directive) -> bool:
-    return is_parallel_compound(compound) or compound.name in ("for simd", "do simd")
+def splitter_for(scan: Scan, family: str, *, trust_bounds: bool = False) -> Splitter | None:
+    if scan.expressions is None:
+        return None
+    return partial(proven_split, expressions=scan.expressions(), family=family, trust_bounds=trust_bounds)
 
 
-def _hindrance(node: Node, macro: str) -> str | None:
-    site = node.site
+def _combined(node: Node, splitter: Splitter | None) -> Strategy:
+    if splitter and is_parallel_compound(node.site.directive):
+        try:
+            return Strategy("split_team", split=splitter(node))
+        except CannotSplit as refusal:
+            return Strategy("combined_team", reason=f"not split: {refusal}")
+    return Strategy("combined_team")
+
+
+def _hindrance(site: Site, macro: str) -> str | None:
     directive = site.directive
     if site.opacity:
         return site.opacity
     if macro in _CLAUSE_SENSITIVE and (unknown := unknown_clauses(directive)):
         return f"'{unknown[0]}' is not a known clause"
-    if node.is_cancellable and directive.has_leaf("for", "do", "sections"):
-        return "a construct that can be cancelled needs its closing barrier"
-    if macro == "worksharing" and any("task" in each.modifiers for each in directive.arguments_of("reduction")):
-        return "a task reduction needs its closing barrier"
-    if macro in ("worksharing", "team") and any(
-        "inscan" in each.modifiers for each in directive.arguments_of("reduction")
-    ):
-        return "clang computes a scan differently once its directive is split"
-    if macro in ("worksharing", "team") and any(part.has_clause("nowait") for part in _parts(site)):
-        return "it may or may not have a closing barrier"
     if macro == "taskloop" and (not site.has_heavy_iterations or directive.has_clause("untied")):
         return "probes in each iteration would cost too much, or might be skipped"
     return None
@@ -79,6 +82,9 @@ def _is_nowait(site: Site) -> bool:
 
 
 def _outside(site: Site, reason: str | None) -> Strategy:
-    hides_waiting = Trait.WAITS in site.directive.traits or reason is not None
-    flags = ("outside",) * hides_waiting + ("nowait",) * _is_nowait(site)
-    return Strategy("around", flags, reason and f"timed from outside: {reason}")
+    flags = []
+    if reason or Trait.WAITS in site.directive.traits:
+        flags.append("outside")
+    if _is_nowait(site):
+        flags.append("nowait")
+    return Strategy("around", tuple(flags), reason and f"timed from outside: {reason}")

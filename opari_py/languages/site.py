@@ -1,11 +1,15 @@
 """What a language's scanner finds. Offsets count bytes: text is decoded as Latin-1, so that every byte survives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association, Directive
+
+if TYPE_CHECKING:
+    from opari_py.languages.expressions import Expressions
 
 MAX_NESTING = 256
 
@@ -101,6 +105,8 @@ class Scan:
     # Conditionals in which no probe can land may be left out.
     branch_ends: tuple[int, ...] = ()
     warnings: tuple[tuple[int, Diagnostic], ...] = ()
+    # Makes the reader of the sites' expressions, which only a rewrite needs. None if there are no sites.
+    expressions: "Callable[[], Expressions] | None" = None
 
 
 def unparsed(api: str, text: str) -> Directive:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
+from opari_py.toolchain.bisecting import find_rejected
 from opari_py.toolchain.command import Command, Input, is_output, response_file
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.messages import say_the_same
@@ -46,11 +48,14 @@ class _Compilation:
         self.folder = folder
         self.original = [*command.words, *self.additions]
 
-    def stage(self, *, prefer_raw: bool) -> dict[Input, Staged]:
+    def stage(self, *, prefer_raw: bool, rejected: frozenset[str] = frozenset()) -> dict[Input, Staged]:
         staged = {}
         for number, reading in enumerate(self.readings):
             folder = os.path.join(self.folder, f"{'raw' if prefer_raw else 'source'}{number}")
-            staged[reading.source] = Stager(self.command, reading, self.settings, folder).stage(prefer_raw=prefer_raw)
+            # An include file that an earlier copy left there would stand in for the user's.
+            shutil.rmtree(folder, ignore_errors=True)
+            stager = Stager(self.command, reading, self.settings, folder, rejected)
+            staged[reading.source] = stager.stage(prefer_raw=prefer_raw)
         return staged
 
     def run(self) -> int:
@@ -120,12 +125,30 @@ class _Compilation:
             return 0
         sys.stderr.buffer.write(first.stderr)
         sys.stderr.buffer.flush()
+        severity = "warning" if may_fall_back() else "error"
+        if (warnings := self.back_off(staged)) is None:
+            outcome = ": using the original, so it is NOT MEASURED" if may_fall_back() else ""
+            self.warn(f"it compiles, but not with probes{outcome}", severity)
+        for warning in warnings or ():
+            warning._replace(severity=severity).show()
         if not may_fall_back():
-            self.warn("it compiles, but not with probes", "error")
             self.remove_output()
             return process.exit_status(first.returncode)
-        self.warn("it compiles, but not with probes: using the original, so it is NOT MEASURED")
-        return process.exit_status(process.captured(self.original).returncode)
+        return 0 if warnings else process.exit_status(process.captured(self.original).returncode)
+
+    def back_off(self, staged: dict[Input, Staged]) -> list[Diagnostic] | None:
+        """Compiles with probes on all directives but those at fault, and names these. None if no probe compiles."""
+
+        def compile_without(rejected: frozenset[str]) -> dict[Input, Staged] | None:
+            copies = self.stage(prefer_raw=False, rejected=rejected)
+            return None if process.captured(self.words(copies, "-w")).returncode else copies
+
+        ids = list(dict.fromkeys(id for each in staged.values() for id in each.measured))
+        rejected = find_rejected(ids, lambda rejected: compile_without(rejected) is not None)
+        copies = compile_without(rejected) if len(rejected) < len(ids) else None
+        if copies is None:
+            return None
+        return [warning for each in copies.values() for warning in each.diagnostics if warning.code == "fallback"]
 
     def warn(self, message: str, severity: str = "warning") -> None:
         Diagnostic(severity, message, "fallback", ", ".join(each.source.path for each in self.readings), 1).show()

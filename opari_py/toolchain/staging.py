@@ -8,7 +8,7 @@ from functools import partial
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.dialects import BYTE_ORDER_MARK, quoted_file
 from opari_py.instrument.edits import has_edits
-from opari_py.instrument.model import Outcome, Source
+from opari_py.instrument.model import Outcome, Source, Status
 from opari_py.instrument.naming import Namer
 from opari_py.instrument.pipeline import dialect_of, instrument_with
 from opari_py.instrument.preprocessed import PreprocessedNamer
@@ -31,28 +31,39 @@ _FORM_FLAG = "give the compiler its flag for that, such as -f{form}-form"
 
 @dataclass(frozen=True, slots=True)
 class Staged:
-    """`path` is None if nothing is measured. `language` is for -x; `options` go before the user's."""
+    """`path` is None if nothing is measured. `language` is for -x; `options` go before the user's.
+
+    `measured` has the ids of the directives with probes.
+    """
 
     path: str | None
     diagnostics: tuple[Diagnostic, ...] = ()
     is_preprocessed: bool = False
     language: str | None = None
     options: tuple[str, ...] = ()
+    measured: tuple[str, ...] = ()
 
 
 class Stager:
-    def __init__(self, command: Command, reading: Reading, settings: Settings, folder: str) -> None:
+    def __init__(
+        self, command: Command, reading: Reading, settings: Settings, folder: str, rejected: frozenset[str]
+    ) -> None:
+        """The directives in `rejected` get no probes."""
+        self.measured: list[str] = []
         self.command = command
         self.reading = reading
         self.folder = folder
         path = reading.source.path
         root = settings.root or project_root(os.path.dirname(os.path.abspath(path)))
-        self.selection = Selection.from_settings(settings, root)
+        self.selection = replace(Selection.from_settings(settings, root), rejected=rejected)
         self.name_in_project = partial(name_in_project, root=settings.root)
         length = line_length(command, reading.language)
         self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, length, path)
 
     def stage(self, *, prefer_raw: bool = False) -> Staged:
+        return replace(self.write_copy(prefer_raw=prefer_raw), measured=tuple(self.measured))
+
+    def write_copy(self, *, prefer_raw: bool) -> Staged:
         reading = self.reading
         text = reading.preprocessed
         if has_edits(reading.raw.decode("latin-1")):  # from a mirror: it needs only the header
@@ -95,7 +106,9 @@ class Stager:
 
             modules = [Source(self.name_in_project(str(path)), path.read_bytes(), kinds.PYTHON) for path in paths]
             namer = GeneratedNamer(namer, modules)
-        return instrument_with(source, self.selection, dialect, namer)
+        outcome = instrument_with(source, self.selection, dialect, namer)
+        self.measured += (entry.id for entry in outcome.entries if entry.status is Status.MEASURED)
+        return outcome
 
     def stage_fortran(self, source: Source, outcome: Outcome, *, is_preprocessed: bool) -> Staged:
         diagnostics = list(outcome.diagnostics)

@@ -9,14 +9,14 @@ from opari_py.directives.splitting import CannotSplit, split
     [
         (
             "parallel for if(n > 1) private(t) schedule(static, 4)",
-            "parallel if(n > 1)",
-            "for private(t) schedule(static, 4)",
+            "parallel if(n > 1) private(t)",
+            "for schedule(static, 4)",
         ),
         ("parallel for num_threads(f()) reduction(+: s)", "parallel num_threads(f())", "for reduction(+: s)"),
         (
             "parallel for firstprivate(a, b) lastprivate(b)",
             "parallel firstprivate(a)",
-            "for firstprivate(b) lastprivate(b)",
+            "for lastprivate(b) firstprivate(b)",
         ),
         (
             "parallel for default(none) shared(n) reduction(+: h[0:n]) linear(k: 2)",
@@ -40,10 +40,6 @@ def test_clauses_go_where_the_specification_says(text, outer, inner):
 @pytest.mark.parametrize(
     "clauses",
     [
-        "schedule(dynamic, chunk())",
-        "schedule(simd, monotonic: static, n++)",
-        "reduction(+: a[0:size()])",
-        "default(none) schedule(static, chunk)",
         "reduction(task, +: s)",
         "allocate(x) private(x)",
         "MORE_CLAUSES",

@@ -14,9 +14,9 @@ from opari_py.languages import fortran, kinds
 PROGRAMS = sorted((Path(__file__).parent / "programs").iterdir())
 
 
-def outcome(text, name="a.f90", line_length=None):
+def outcome(text, name="a.f90", line_length=None, split=False):
     data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
-    return instrument(Source(name, data, kinds.language_of(name), line_length=line_length), Selection())
+    return instrument(Source(name, data, kinds.language_of(name), line_length=line_length), Selection(split=split))
 
 
 def listing(text, name="a.f90"):
@@ -269,7 +269,7 @@ def test_line_markers_name_the_place():
 
 def test_text_past_column_72_is_never_dropped_on_a_guess():
     loop = "      do i = 1, 2\n      end do\n      end\n"
-    (doubtful,) = outcome(f"{'c$omp parallel do':72}private(j)\n{loop}".encode(), "a.f").entries
+    (doubtful,) = outcome(f"{'c$omp do':72}private(j)\n{loop}".encode(), "a.f").entries
     (cut,) = outcome(f"{'c$omp parallel do':62}private(j, k)\n{loop}".encode(), "a.f").entries
     outer = f"{'      do 1 j = 1,':71}long_name\nc$omp do\n      do 1 i = 1, 2\n    1 continue\n      end\n"
     assert warnings(outer.encode(), "a.f") == [(2, "shared-label")]
@@ -285,7 +285,7 @@ def test_generated_lines_fit(name, limit):
     )
     head, tail = ("!$omp parallel do\n", "") if name == "a.f" else ("!$omp parallel do &\n", "!$omp if(x)\n")
     text = f"{head}{clauses}{tail}{' ' * 50}do i = 1, 2\n      end do\n      end\n"
-    lines = outcome(text.encode(), "long/" * 40 + name, limit).data.decode().splitlines()
+    lines = outcome(text.encode(), "long/" * 40 + name, limit, split=True).data.decode().splitlines()
     code = [line for line in lines if not line.startswith(("#", "! opari-py"))]
     assert sum("opari_py_f_" in line for line in code) == 4
     assert max(map(len, code)) <= (72 if name == "a.f" else limit or 132)

@@ -1,6 +1,7 @@
 """The wrapper against the compiler alone, call for call."""
 
 import json
+import re
 
 import pytest
 from support import need, opari_py, region, report, sh, write
@@ -278,6 +279,31 @@ def test_falls_back_loudly_or_not_at_all(tmp_path):
     assert not (tmp_path / "a.out").exists()
     assert "NOT MEASURED" in wrap("gcc", "-fopenmp", "a.c", cwd=tmp_path, OPARI_PY_FALLBACK="1").stderr
     sh("./a.out", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.f90"])
+def test_only_the_directives_at_fault_fall_back(name, tmp_path):
+    """A variable with a probe's name breaks the probes of two functions among twelve."""
+    at_fault = (3, 10)
+    if name == "a.c":
+        unit = "void f{0}(void) {{\nint {1} = 0;\n#pragma omp flush\n}}\n"
+        main = f"int main(void) {{ {''.join(f'f{each}();' for each in range(12))} }}\n"
+    else:
+        unit = "subroutine f{0}\ninteger :: {1} = 0\n!$omp flush\nend\n"
+        main = "".join(f"call f{each}\n" for each in range(12)) + "end\n"
+    probe = "opari_py_exit" if name == "a.c" else "opari_py_f_exit"
+    write(tmp_path / name, "".join(unit.format(each, probe if each in at_fault else "x") for each in range(12)) + main)
+    command = ("gfortran", "-fopenmp", name, "-o", "app")
+    lines = [4 * each + 3 for each in range(12)]
+
+    def named(said, severity):
+        return [int(line) for line in re.findall(rf"(?m)^{name}:(\d+):1: {severity}: 'flush'.*\[fallback\]$", said)]
+
+    assert named(wrap(*command, cwd=tmp_path, status=1).stderr, "error") == [lines[each] for each in at_fault]
+    assert not (tmp_path / "app").exists()
+    said = wrap(*command, cwd=tmp_path, OPARI_PY_FALLBACK="1").stderr
+    assert named(said, "warning") == [lines[each] for each in at_fault]
+    assert visits(tmp_path, printed="") == {(name, line): 1 for each, line in enumerate(lines) if each not in at_fault}
 
 
 def test_offloading_with_clang(tmp_path):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from opari_py.equivalence import SourceForm
 from opari_py.languages.site import Scan
 
 BYTE_ORDER_MARK = "\xef\xbb\xbf"
@@ -10,6 +11,7 @@ BYTE_ORDER_MARK = "\xef\xbb\xbf"
 class Dialect(ABC):
     family: str
     template: str
+    form = SourceForm()
     # OpenACC is on and no macro is left, so a probe may name what an OpenACC clause names.
     may_name_variables = False
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from opari_py.equivalence import SourceForm
 from opari_py.instrument.dialects import Dialect, quoted_file
 from opari_py.languages import fortran
 from opari_py.languages.site import Scan
@@ -30,6 +31,7 @@ class Fortran(Dialect):
         self.fixed = fixed
         self.line_length = line_length
         self.apis = apis
+        self.form = SourceForm(is_fortran=True, is_fixed=fixed, last_column=line_length)
         usual = _FIXED_WIDTH if fixed else _FREE_WIDTH
         self.width = max(min(line_length or usual, usual), _MIN_WIDTH)
 

@@ -28,6 +28,13 @@ class Options:
     tpd: str | None = None
     tasks: frozenset[str] = frozenset()
     untied: frozenset[str] = frozenset()
+    trust_bounds: bool = False
+
+    @property
+    def changes_asked_for(self) -> tuple[str, ...]:
+        """The directives and clauses that these options take out."""
+        changes = {"task": "remove" in self.tasks, "untied": "keep" not in self.untied}
+        return tuple(name for name, is_asked in changes.items() if is_asked)
 
 
 def language_of(path: str, named: str | None, form: str | None) -> str:

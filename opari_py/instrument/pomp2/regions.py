@@ -7,6 +7,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association, Directive, Trait, parse
 from opari_py.directives.spelling import unknown_clauses
 from opari_py.directives.splitting import Split, is_parallel_compound
+from opari_py.instrument.conditions import ABOUT_BOUNDS
 from opari_py.instrument.plan import Plan, Probe
 from opari_py.instrument.pomp2.options import Options
 from opari_py.languages.site import Form, Site, Span
@@ -56,6 +57,8 @@ class Region:
     condition: str | None = None
     threads: str | None = None
     marker: str = ""
+    # The innermost team or task around it has events, and so keeps a variable for it private.
+    has_parent: bool = False
 
     @property
     def directive(self) -> Directive:
@@ -75,6 +78,8 @@ class Chooser:
     def choose(self, sites: tuple[Site, ...], plan: Plan) -> None:
         probes = {id(probe.site): probe for probe in plan.probes}
         hidden: list[Span] = []
+        # The teams and tasks around the site, each with whether it has events.
+        parents: list[tuple[Site, bool]] = []
         is_on = True
         for site in sites:
             name, probe = site.directive.name, probes.get(id(site))
@@ -85,11 +90,17 @@ class Chooser:
             hidden = [block for block in hidden if block.end > site.span.start]
             if any(block.holds(site.span.start) for block in hidden):
                 continue
+            parents = [parent for parent in parents if parent[0].end > site.span.start]
+            has_parent = bool(parents) and parents[-1][1]
+            # In Fortran, tasks without events would share the variables of a team or task that they start.
+            would_race = site.declarations is not None and kind in ("parallel", "task") and parents and not has_parent
             region = None
-            if is_on and kind and kind not in self.options.disabled:
+            if is_on and kind and kind not in self.options.disabled and not would_race:
                 region = self.region(site, kind, probe) if probe else self.unplanned(site, kind)
             if region:
-                self.regions.append(region)
+                self.regions.append(replace(region, has_parent=has_parent))
+            if site.block and site.directive.has_leaf("parallel", "task", "taskloop"):
+                parents.append((site, region is not None))
             is_unseen_team = not region and site.directive.api == "omp" and site.directive.has_leaf("parallel")
             if is_unseen_team and probe:
                 self.report_team(site, probe)
@@ -105,7 +116,9 @@ class Chooser:
 
     def report_team(self, site: Site, probe: Probe) -> None:
         if site.directive.leaves[0].name == "parallel":
-            reason = (probe.strategy.reason or "POMP2 has no events for it").removeprefix("timed from outside: ")
+            reason = (probe.strategy.reason or "").partition(": ")[2] or "POMP2 has no events for it"
+            if reason.startswith(ABOUT_BOUNDS):
+                reason += "; if all threads find the same bounds, give --trust-bounds"
             self.say(site, "warning", f"'{site.directive.name}' is left as it is: {reason}", "no-pomp2-event")
 
     def admit_task(self, site: Site) -> bool:

@@ -3,11 +3,14 @@
 import os
 from dataclasses import replace
 from hashlib import blake2b
+from typing import NamedTuple
 
 from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.equivalence import Replacement
 from opari_py.files import write_output
+from opari_py.instrument.backing_off import Original, checked
 from opari_py.instrument.dialects import Dialect
-from opari_py.instrument.edits import Edit, apply_edits
+from opari_py.instrument.edits import Edit, as_replacements, with_replacements
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Namer, as_path
 from opari_py.instrument.pipeline import MAX_SOURCE_BYTES, scannable
@@ -18,11 +21,11 @@ from opari_py.instrument.pomp2.options import Options
 from opari_py.instrument.pomp2.regions import Chooser, Handle, Region
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.strategy import Strategy
+from opari_py.instrument.strategy import Strategy, splitter_for
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
 from opari_py.languages.positions import Positions
-from opari_py.languages.site import Scan, Span
+from opari_py.languages.site import Scan, Site, Span
 
 _FORM_OPTION = "give --free-form or --fix-form"
 
@@ -58,6 +61,13 @@ def _as_text(path: str) -> str:
     return os.fsencode(path).decode("latin-1")
 
 
+class _Rewrite(NamedTuple):
+    sites: list[Site]
+    replacements: list[Replacement]
+    handles: list[Handle]
+    diagnostics: list[tuple[int, Diagnostic]]
+
+
 class _Translation:
     def __init__(self, source: Source, host: Host) -> None:
         self.source = source
@@ -71,12 +81,11 @@ class _Translation:
         self.scan = Scan() if illegible else host.dialect.scan(lines)
         self.positions = Positions(lines, self.scan.markers)
         sites = host.usable(self.scan.sites)
-        labels = Namer(source).labels(sites, self.positions)
-        self.labels = {id(site): label for site, label in zip(sites, labels, strict=True)}
-        plan = make_plan(sites, labels, Selection(), host.dialect.family)
-        self.chooser = Chooser(host.options)
-        self.chooser.choose(sites, plan)
-        found = sorted((*self.scan.warnings, *plan.warnings, *self.chooser.diagnostics), key=lambda pair: pair[0])
+        self.labels = Namer(source).labels(sites, self.positions)
+        self.splitter = splitter_for(self.scan, host.dialect.family, trust_bounds=host.options.trust_bounds)
+        original = Original(self.text, host.dialect.form, host.options.changes_asked_for)
+        self.result = checked(original, sites, self.rewrite)
+        found = sorted((*self.scan.warnings, *self.result.diagnostics), key=lambda pair: pair[0])
         self.diagnostics = [self.placed(offset, diagnostic) for offset, diagnostic in found]
         self.diagnostics += [illegible] if illegible else []
 
@@ -84,17 +93,26 @@ class _Translation:
         file, line, column = self.positions.at(offset)
         return diagnostic._replace(file=self.source.name if file is None else as_path(file), line=line, column=column)
 
-    def render(self) -> tuple[str, str]:
-        regions, handles, dialect = self.chooser.regions, self.chooser.handles, self.host.dialect
+    def rewrite(self, sites: tuple[Site, ...]) -> _Rewrite:
+        dialect = self.host.dialect
+        plan = make_plan(sites, self.labels, Selection(), dialect.family, self.splitter)
+        chooser = Chooser(self.host.options)
+        chooser.choose(sites, plan)
+        regions, handles = chooser.regions, chooser.handles
         for handle in handles:
             handle.ctc = self.context(handle)
         renderer = _Renderer(self.text, dialect, self.positions, self.path, self.host, regions)
         first = dialect.first_offset(self.text)
-        probes = tuple(Probe(each.site, *self.labels[id(each.site)], Strategy(each.macro)) for each in regions)
+        labels = {id(site): label for site, label in zip(sites, self.labels, strict=True)}
+        probes = tuple(Probe(each.site, *labels[id(each.site)], Strategy(each.macro)) for each in regions)
         edits = [Edit(first, first, ()), *self.host.declarations(self.text, regions), *renderer.edits(probes)]
         edits += self.host.epilogue(self.text, handles)
         edits += (Edit(offset, offset, ()) for offset in self.scan.branch_ends if offset < len(self.text))
-        return apply_edits(self.text, edits, dialect, self.positions, self.path), self.host.include_file(handles)
+        replacements = as_replacements(self.text, edits, dialect, self.positions, self.path)
+        return _Rewrite([each.site for each in regions], replacements, handles, [*plan.warnings, *chooser.diagnostics])
+
+    def render(self) -> tuple[str, str]:
+        return with_replacements(self.text, self.result.replacements), self.host.include_file(self.result.handles)
 
     def context(self, handle: Handle) -> str:
         site, last = handle.site, handle.last

@@ -16,6 +16,7 @@ from opari_py.languages.c.pragmas import Pragma
 from opari_py.languages.c.statements import WRAP_CAN, Statements, is_transparent, takes_statement
 from opari_py.languages.c.tokens import Token, Unclear
 from opari_py.languages.c.unit import Unit
+from opari_py.languages.expressions import Expressions
 from opari_py.languages.site import Form, Obstacle, Scan, Site, Span
 
 _LOCK_CALL = re.compile(r"omp_(?<![\w$]omp_)\w*lock\w*(?=\s*\()")
@@ -40,7 +41,12 @@ class Scanner:
         sites.sort(key=lambda site: site.span.start)
         if sites:
             self.mark_restricted(sites)
-        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings)
+        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings, self.expressions)
+
+    def expressions(self) -> Expressions:
+        from opari_py.languages.c.expressions import CExpressions
+
+        return CExpressions(self.unit, self.functions)
 
     def walker(self, offset: int) -> Statements:
         return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)

@@ -123,6 +123,8 @@ def _can_restate(source: str, statement: Item) -> bool:
     """Folding it anew would not keep the blanks of a Hollerith constant or a continued string."""
     if statement.doubt or statement.is_ragged or "h'" in statement.text:
         return False
+    if "\0" in source[statement.start : statement.end]:  # templates use it as a mark
+        return False
     if "\0" in source[statement.start : statement.end]:  # templates mark places with it
         return False
     return "'" not in statement.text or "\n" not in source[statement.start : statement.end - 1]

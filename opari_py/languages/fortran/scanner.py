@@ -1,9 +1,10 @@
 """Runs the passes, and turns their marks into sites."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association
+from opari_py.languages.expressions import Expressions
 from opari_py.languages.fortran.blocks import pair_blocks
 from opari_py.languages.fortran.enclosures import Enclosures
 from opari_py.languages.fortran.fixed import FixedReader
@@ -24,11 +25,11 @@ def scan(text: str, *, fixed: bool, line_length: int | None = None, apis: Collec
     """`line_length` is the last column of fixed form, 0 for none. Sentinels not in `apis` begin comments."""
     try:
         listing = read(text, fixed=fixed, line_length=line_length, apis=apis)
-        sites = _sites(Outline(text, listing), listing, fixed)
+        sites, expressions = _sites(Outline(text, listing), listing, fixed)
     except TooDeep as error:
         message = f"the file is left as it is: constructs are nested more than {MAX_NESTING} deep"
         return Scan(warnings=((error.offset, Diagnostic("warning", message, "too-deep")),))
-    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings))
+    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), expressions)
 
 
 def read(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Listing:
@@ -50,7 +51,7 @@ def _count_broken(listing: Listing) -> int:
     return sum(item.text.count("(") != item.text.count(")") for item in listing.items if isinstance(item, Item))
 
 
-def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[Site, ...]:
+def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site, ...], Callable[[], Expressions]]:
     directives = parse_directives(listing, fixed)
     pair_blocks(outline, directives)
     pair_loops(outline, directives)
@@ -65,7 +66,13 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[Site, ...]:
             mark.enclosure = enclosures.of(mark) or mark.enclosure
     make_room(outline, marks)
     declarations = declaration_points(outline, directives, marks)
-    return tuple(_site(outline, mark, declarations) for mark in marks)
+
+    def expressions() -> Expressions:
+        from opari_py.languages.fortran.expressions import FortranExpressions
+
+        return FortranExpressions(outline, marks)
+
+    return tuple(_site(outline, mark, declarations) for mark in marks), expressions
 
 
 def _report_stray_ends(outline: Outline, listing: Listing, marks: Collection[Mark]) -> None:

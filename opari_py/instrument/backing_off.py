@@ -1,0 +1,52 @@
+"""Has every rewrite checked, and leaves alone each directive whose rewrite fails the check."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol, TypeVar
+
+from opari_py.equivalence import Replacement, SourceForm, first_difference
+from opari_py.languages.site import Obstacle, Site
+
+_Rewrite = TypeVar("_Rewrite", bound="Rewrite")
+
+
+class Rewrite(Protocol):
+    @property
+    def sites(self) -> Sequence[Site]:
+        """Those that get probes, in source order."""
+
+    @property
+    def replacements(self) -> Sequence[Replacement]: ...
+
+
+class Original(NamedTuple):
+    """`ignored` is as for `first_difference`."""
+
+    text: str
+    form: SourceForm
+    ignored: tuple[str, ...] = ()
+
+
+def checked(original: Original, sites: tuple[Site, ...], rewrite: Callable[[tuple[Site, ...]], _Rewrite]) -> _Rewrite:
+    """Calls `rewrite` until its result passes, each time with an obstacle on one more site."""
+    while True:
+        result = rewrite(sites)
+        probed = [site for site in result.sites if not site.obstacle]
+        if not probed:
+            return result
+        difference = first_difference(original.text, result.replacements, original.form, ignored=original.ignored)
+        if difference is None:
+            return result
+        blamed = _nearest(probed, difference.offset)
+        obstacle = Obstacle("check-failed", f"with probes, {difference.reason}; please report this")
+        sites = tuple(replace(site, obstacle=obstacle) if site is blamed else site for site in sites)
+
+
+def _nearest(sites: list[Site], offset: int) -> Site:
+    """The site at `offset`; else the innermost that reaches it; else the next, which it may hold."""
+    later = bisect_left(sites, offset + 1, key=lambda site: site.span.end)
+    if later < len(sites) and sites[later].span.start <= offset:
+        return sites[later]
+    around = (site for site in reversed(sites[:later]) if site.end >= offset)
+    return next(around, sites[min(later, len(sites) - 1)])

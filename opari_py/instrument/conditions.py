@@ -1,0 +1,99 @@
+"""The conditions under which a directive may be rewritten. What they do not allow is kept as it is written.
+
+The reference is what compilers do with the original, also where the standard leaves it open.
+"""
+
+from opari_py.directives import Association
+from opari_py.directives.spelling import unknown_clauses
+from opari_py.directives.splitting import WRITTEN_BACK, CannotSplit, Split, default_of, listed, split
+from opari_py.instrument.nesting import Node
+from opari_py.languages.expressions import Expressions, LoopControl
+from opari_py.languages.site import Site
+
+# Clauses that do the same whether the closing barrier is implicit or stands straight after the construct.
+_INDIFFERENT_TO_BARRIER = frozenset(
+    ("private", "firstprivate", "lastprivate", "linear", "reduction", "schedule", "collapse", "ordered", "order")
+) | {"if", "safelen", "simdlen", "aligned", "nontemporal"}
+
+
+# How a refusal begins that the user may overrule: a conforming loop has the same bounds on every thread.
+ABOUT_BOUNDS = "in its loop's bounds"
+
+
+def why_barrier_stays(node: Node) -> str | None:
+    """Why a worksharing construct may not become one with `nowait` and a `barrier`; None if it may."""
+    site = node.site
+    if reason := _why_text_stays(node):
+        return reason
+    clauses = (*site.directive.clauses, *(site.closer.directive.clauses if site.closer else ()))
+    if other := next((clause for clause in clauses if clause.name not in _INDIFFERENT_TO_BARRIER), None):
+        return f"its '{other.name}' clause may depend on its closing barrier"
+    if any({"task", "inscan"} & set(each.modifiers) for each in site.directive.arguments_of("reduction")):
+        return "a task or scan reduction needs its closing barrier"
+    return None
+
+
+def proven_split(node: Node, expressions: Expressions, family: str, *, trust_bounds: bool = False) -> Split:
+    """`parallel X` as two directives that compute the same. Raises CannotSplit.
+
+    1. The text shows all that the compiler reads, and the construct cannot be cancelled.
+    2. The table gives each clause a place.
+    3. A `simd` loop's counters are its own, so that no value of theirs is passed out.
+    4. Each expression that moves means the same inside the team as before it.
+    5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
+       to each thread, split or not; gfortran does not.
+    """
+    site, is_fortran = node.site, family == "fortran"
+    directive = site.directive
+    if reason := _why_text_stays(node):
+        raise CannotSplit(reason)
+    if site.closer and site.closer.directive.clauses:
+        raise CannotSplit("its end directive has a clause")
+    parts = split(directive, is_fortran)
+    private, copied, shared, written_back = (
+        set(listed(directive.clauses, names, is_fortran))
+        for names in (("private",), ("firstprivate",), ("shared",), WRITTEN_BACK)
+    )
+    controls = _loop_controls(site, expressions)
+    counters = {control.counter for control in controls}
+    for control in controls if directive.has_leaf("simd") else ():
+        if not control.declares_counter and control.counter not in private:
+            raise CannotSplit(f"compilers differ on the last value of the counter '{control.counter}'")
+    if not is_fortran and default_of(directive) not in ("shared", "none"):
+        raise CannotSplit("compilers differ on what its default clause covers")
+
+    def require_same_meaning(expression: str, own: set[str], *, is_listed: bool) -> None:
+        names = expressions.variables_in(site, expression) - (counters - own)
+        if hidden := names & (private | written_back | own):
+            raise CannotSplit(f"'{min(hidden)}' has another meaning inside the team")
+        if not is_listed and default_of(directive) != "shared" and (unlisted := names - shared - copied):
+            raise CannotSplit(f"the default clause would apply to '{min(unlisted)}'")
+
+    for expression in parts.expressions:
+        require_same_meaning(expression, counters, is_listed=False)
+        if reason := expressions.why_unsteady(site, expression, shared, copied):
+            raise CannotSplit(f"in a clause, {reason}")
+    for level, control in enumerate(controls):
+        # A bound may name the counters of the loops around it.
+        require_same_meaning(control.bounds, {each.counter for each in controls[level:]}, is_listed=not is_fortran)
+    for control in controls if is_fortran and not trust_bounds else ():
+        if reason := expressions.why_unsteady(site, control.bounds, shared, copied | counters):
+            raise CannotSplit(f"{ABOUT_BOUNDS}, {reason}")
+    return parts
+
+
+def _loop_controls(site: Site, expressions: Expressions) -> tuple[LoopControl, ...]:
+    if site.directive.association is not Association.LOOP:
+        return ()
+    controls = expressions.loop_controls(site)
+    if controls is None:
+        raise CannotSplit("the text does not show the heads of its loops")
+    return controls
+
+
+def _why_text_stays(node: Node) -> str | None:
+    if node.site.opacity:
+        return node.site.opacity
+    if unknown := unknown_clauses(node.site.directive):
+        return f"'{unknown[0]}' is not a known clause"
+    return "a construct that can be cancelled needs its closing barrier" if node.is_cancellable else None

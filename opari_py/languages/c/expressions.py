@@ -1,0 +1,103 @@
+"""Loop heads and steady expressions in C and C++. `languages/expressions.py` says what each answer means."""
+
+import re
+from collections.abc import Set
+
+from opari_py.languages.c.functions import Functions
+from opari_py.languages.c.statements import Statements
+from opari_py.languages.c.tokens import Unclear
+from opari_py.languages.c.unit import Unit
+from opari_py.languages.expressions import LoopControl
+from opari_py.languages.site import Site, Span
+
+_NAME = re.compile(r"(?<![\w$.])(?<!->)[A-Za-z_$][\w$]*")
+_ARITHMETIC = re.compile(r"(?:[\w\s*/%]|[-+](?![-+])|(?<![\w\s)])\s*\(|\))*")
+_CONSTANT = re.compile(r"(?:\d\w*|[-+*/%()\s<])+")
+_FOR = re.compile(r"\bfor\b")
+_COUNTED = re.compile(r"(?s)\s*([^=;]*?)(?<![\w$])([A-Za-z_$][\w$]*)\s*=([^;]*);(.*)")
+_OVER_RANGE = re.compile(r"(?s)[^;]*?([A-Za-z_$][\w$]*)\s*:(?!:)([^;]*)")
+_INTEGER = r"(?:const\s+|(?:unsigned|signed|long|short|int|(?:std::)?(?:size|ptrdiff|u?int\d+)_t)\s+)++"
+
+
+class CExpressions:
+    def __init__(self, unit: Unit, functions: Functions) -> None:
+        self.unit = unit
+        self.functions = functions
+
+    def loop_controls(self, site: Site) -> tuple[LoopControl, ...] | None:
+        depth = site.directive.loop_depth
+        if site.block is None or depth is None:
+            return None
+        walker = Statements(self.unit, self.unit.conditionals.configuration(site.span.start), assume=True)
+        controls, position = [], site.block.start
+        for level in range(depth):
+            keyword = (_FOR.search if level else _FOR.match)(self.unit.code, position, site.block.end)
+            if keyword is None:
+                return None
+            try:
+                position = walker.bracketed(keyword.end(), "(")
+            except Unclear:
+                return None
+            head = self.unit.code[keyword.end() : position].strip()[1:-1]
+            # A `#` is where the preprocessor chooses among heads.
+            if "#" in self.unit.code[site.block.start : position] or not (control := _control(head)):
+                return None
+            controls.append(control)
+        return tuple(controls)
+
+    def variables_in(self, site: Site, expression: str) -> set[str]:
+        names: set[str] = set()
+        pending = set(_NAME.findall(expression))
+        while pending:
+            names.add(name := pending.pop())
+            pending |= {word for macro in self.unit.macros.get(name, ()) for word in _NAME.findall(macro.body)} - names
+        return {name for name in names if not self._is_constant(name)}
+
+    def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
+        if not _ARITHMETIC.fullmatch(expression) or re.search(r"(?:^|[-+*/%(])\s*\*", expression):
+            return f"'{expression.strip()}' is more than arithmetic on plain variables"
+        for name in sorted(self.variables_in(site, expression) - copied):
+            if not self._is_local_integer(site, name):
+                return f"'{name}' is not known to be an integer of this function's own"
+            if self._may_change(site, name):
+                return f"'{name}' may change while the construct runs"
+        return None
+
+    def _is_constant(self, name: str) -> bool:
+        macros = self.unit.macros.get(name)
+        return macros is not None and all(_CONSTANT.fullmatch(macro.body) for macro in macros)
+
+    def _is_local_integer(self, site: Site, name: str) -> bool:
+        """A parameter, or an automatic variable of a block that is still open at the site."""
+        function = self.functions.at(site.span.start)
+        if function is None or name in self.unit.macros:
+            return False
+        before = self.unit.code[function.span.start : site.span.start]
+        closed = 1
+        while closed:
+            before, closed = re.subn(r"\{[^{}]*\}", ";", before)
+        word = re.escape(name)
+        if re.search(rf"\b(?:static|extern|_Thread_local|thread_local|__thread)\b[^;{{]*\b{word}\b[^;{{]*;", before):
+            return False
+        return bool(re.search(rf"(?:[(,]\s*{_INTEGER}|[;{{]\s*{_INTEGER}(?:[^;(){{}}]*,\s*)?){word}\s*[=,;)]", before))
+
+    def _may_change(self, site: Site, name: str) -> bool:
+        """It is steady if the construct does not name it, and nothing in its function can stand for it."""
+        function = self.functions.at(site.span.start)
+        assert function and site.block
+        word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+        alias = rf"&[\s(]*{word}|&\s*\w+\s*[={{(]\s*{word}|ref\s*\(\s*{word}|\[\s*&"
+        in_macro = any(re.search(word, macro.body) for macros in self.unit.macros.values() for macro in macros)
+        return in_macro or self._holds(site.block, word) or self._holds(function.body, alias)
+
+    def _holds(self, span: Span, pattern: str) -> bool:
+        return re.compile(pattern).search(self.unit.code, *span) is not None
+
+
+def _control(head: str) -> LoopControl | None:
+    if counted := _COUNTED.fullmatch(head):
+        declaration, counter, start, rest = counted.groups()
+        rest = re.sub(rf"(?<![\w$.>]){re.escape(counter)}(?![\w$])", " ", rest)
+        return LoopControl(counter, bool(declaration.strip()), f"{start};{rest}")
+    ranged = _OVER_RANGE.fullmatch(head)
+    return LoopControl(ranged[1], True, ranged[2]) if ranged else None
