@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo test lint bench system-packages clean
+.PHONY: demo test matrix lint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -18,6 +18,11 @@ demo: $(VENV)/installed
 test: system-packages lint $(VENV)/open-mpi
 	$(BIN)/python -m compileall -q opari_py
 	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
+
+# Every generated program, with every compiler. ONLY narrows it, such as ONLY="--family gcc --suffix .f90".
+matrix: system-packages $(VENV)/installed-for-tests
+	$(BIN)/python -m compileall -q opari_py
+	PYTHONPATH=tests $(BIN)/python -m differential generated $(ONLY)
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .
