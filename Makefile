@@ -46,13 +46,17 @@ $(VENV)/open-mpi: | $(VENV)/installed-for-tests
 	    echo "Open MPI's tests will be skipped until you run: conda create -p $@ -c conda-forge openmpi"; \
 	fi
 
-$(VENV)/installed: $(INSTALL_INPUTS)
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+# Debian's Python comes without pip and without its headers.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null \
+	    || sh tests/install-system-packages.sh python3-venv python3-dev
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: $(INSTALL_INPUTS) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/installed-for-tests: $(INSTALL_INPUTS) | system-packages
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+$(VENV)/installed-for-tests: $(INSTALL_INPUTS) | system-packages $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@ $(VENV)/installed
 

@@ -1,10 +1,11 @@
 #!/bin/sh
-# Installs what system-packages.txt lists and this machine lacks, if we may; otherwise says how.
+# Installs those of the given packages that this machine lacks, if we may; otherwise says how.
+# Without arguments, they are the ones in system-packages.txt.
 set -eu
-wanted=$(grep -v '^#' "$(dirname "$0")/system-packages.txt" | xargs)
+wanted=${*:-$(grep -v '^#' "$(dirname "$0")/system-packages.txt" | xargs)}
 
 if ! command -v dpkg-query >/dev/null; then
-    echo "The tests use these Debian packages; those whose programs are missing are skipped: $wanted" >&2
+    echo "This needs the equivalents of these Debian packages; tests whose programs are missing are skipped: $wanted" >&2
     exit 0
 fi
 
@@ -19,7 +20,7 @@ if [ "$(id -u)" = 0 ]; then
 elif sudo -n true 2>/dev/null; then
     sudo=sudo
 else
-    echo "Some tests will be skipped until you run: sudo apt-get install$missing" >&2
+    echo "Some packages are missing. To install them, run: sudo apt-get install$missing" >&2
     exit 0
 fi
 echo "Installing$missing"
