@@ -47,7 +47,8 @@ def generated_programs(families, suffixes, ways, only, sample, seed, flags, jobs
             return judge(batch, compiler, suffix, ways or WAYS, flags=shlex.split(flags))
 
         with ThreadPoolExecutor(jobs) as pool:
-            for verdict in pool.map(judged, generated.batches(cases, compiler)):
+            worthwhile = cases if sample else generated.without_refused_clauses(cases, compiler, suffix, pool.map)
+            for verdict in pool.map(judged, generated.batches(worthwhile, compiler)):
                 for fault in verdict.faults:
                     click.echo(fault)
                 totals.update(compared=len(verdict.compared), faults=len(verdict.faults), patched=verdict.patched)

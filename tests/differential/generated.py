@@ -3,13 +3,14 @@
 import random
 from collections import defaultdict
 
-from differential.factors import CLAUSES
+from differential.factors import CLAUSES, HOSTS
 from differential.judging import compilable
 from differential.space import Case, cases_of, constructs
 from differential.writing import LANGUAGES
 
-# A compiler that stops at its first error compiles a batch once for each case that it refuses.
-_BATCH_SIZES = defaultdict(lambda: 150, {"flang-new-19": 40})
+_BATCH_SIZE = 300
+# Flang stops at its first error, so it compiles a batch once more for each case that it refuses.
+_FLANG_BATCH_SIZE, _FLANG_SCREENING_SIZE = 60, 8
 # Longer chains came with OpenMP 6.0. A compiler is asked about one only if it takes the chain without its first leaf.
 _ALWAYS_ASKED = 2
 
@@ -54,6 +55,23 @@ def sample(cases, seed, size):
     return list(dict.fromkeys((*chosen, *chooser.sample(everything, max(size - len(chosen), 0)))))
 
 
+def without_refused_clauses(cases, compiler, suffix, for_each=map):
+    """For Flang, without the cases whose clause and variable it refuses on that construct, whatever else they hold."""
+    if "flang" not in compiler:
+        return cases
+
+    def simplest(case):
+        context = "serial" if case.leaves[0] == "teams" or HOSTS.get(case.leaves[0]) else "nested"
+        return Case(case.leaves, case.clauses, context=context, variable=case.variable)
+
+    asked = _in_pieces(list(dict.fromkeys(map(simplest, cases))), _FLANG_SCREENING_SIZE)
+    taken = {case for own in for_each(lambda piece: compilable(piece, compiler, suffix), asked) for case in own}
+    return [case for case in cases if simplest(case) in taken]
+
+
 def batches(cases, compiler):
-    size = _BATCH_SIZES[compiler]
+    return _in_pieces(cases, _FLANG_BATCH_SIZE if "flang" in compiler else _BATCH_SIZE)
+
+
+def _in_pieces(cases, size):
     return [cases[start : start + size] for start in range(0, len(cases), size)]
