@@ -6,7 +6,7 @@ import shutil
 import pytest
 from accelerators.offloading import LLVM_LIBRARIES
 from runtime.probed import PROGRAMS
-from support import need, opari_py, region, report, sh, write
+from support import measure, need, opari_py, region, report, sh, write
 
 MAIN = "int kernel(void);\nint main(void) { return kernel(); }\n"
 FORTRAN = """
@@ -111,3 +111,17 @@ def test_without_openmp_it_is_a_team_of_one(tmp_path):
     sh("./a.out", cwd=tmp_path, OPARI_PY_OUT="run")
     loop = region(report(tmp_path / "run"), "parallel for")
     assert (loop["visits"], "wait_measured" in loop) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("threads", "body", "is_seen"),
+    [("2", "unprobed();", True), ("2", '_Pragma("omp target parallel") ;', True), ("unprobed()", ";", False)],
+)
+def test_another_fork_is_not_taken_for_the_directives_own(threads, body, is_seen, tmp_path):
+    write(tmp_path / "plain.c", "int unprobed(void) {\n#pragma omp parallel num_threads(3)\n;\nreturn 2;\n}\n")
+    loop = f"#pragma omp parallel for num_threads({threads})\nfor (int i = 0; i < 4; i++) {{ {body} }}"
+    write(tmp_path / "a.c", f"int unprobed(void);\nint main(void) {{\n{loop}\n}}\n")
+    sh("gcc", "-fopenmp", "-c", "plain.c", cwd=tmp_path)
+    found = region(measure(tmp_path / "a.c", "plain.o"), "parallel for")
+    assert found.get("wait_measured", True) == is_seen
+    assert not is_seen or found["visits"] == 2

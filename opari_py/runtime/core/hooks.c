@@ -11,8 +11,8 @@ Ticket opy_ticket(void)
         return NO_TICKET;
     if (LIKELY(!team->begun))
         return (Ticket){team, team->id, team->is_combined};
-    /* Code without probes has forked in one of the directive's expressions, and was taken for the directive. */
-    if (team->is_combined && omp_get_level() == team->level)
+    /* A team has ended since the probe: code without probes has forked it, in one of the directive's expressions. */
+    if (team->is_combined && thread->top->id == team->id && thread->top->waiting && omp_get_level() == team->level)
         team->was_mistaken = true;
     return NO_TICKET;
 }
