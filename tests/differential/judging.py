@@ -21,6 +21,8 @@ _ENVIRONMENT = {
 }
 # A plain build that prints something else in one of these runs has no one result to compare with.
 _RUNS_FOR_STABILITY = 40
+# A plain build that hangs only drops its case. With probes that is a fault, so a busy machine must not cause it.
+_PLAIN_PATIENCE_S, _PROBED_PATIENCE_S = 5, 60
 _SEEN_ON_EVERY_THREAD = re.compile(r"parallel( (for|do)( simd)?| sections| workshare| loop| master| masked)?")
 _OUR_WARNING = re.compile(r"(?m)^\S+:(\d+):\d+: warning: (.*\[(?:check-failed|fallback)\])")
 _ERROR_PLACES = (
@@ -154,14 +156,16 @@ class _Batch:
         if not numbers:
             return {}
         place = self.folder / way
-        done = sh("./app", *numbers, cwd=place, timeout=3600, OPARI_PY_OUT=place / "run", **_ENVIRONMENT)
+        settings = {
+            "OPARI_PY_OUT": place / "run",
+            "PATIENCE_S": _PLAIN_PATIENCE_S if way == "plain" else _PROBED_PATIENCE_S,
+        }
+        done = sh("./app", *numbers, cwd=place, timeout=None, **settings, **_ENVIRONMENT)
         lines = dict(line.split(" ", 1) for line in done.stdout.splitlines() if re.match(r"\d+ ", line))
         return {number: lines.get(str(number), "failed to end") for number in numbers}
 
     def is_stable(self, number, expected):
-        place = self.folder / "plain"
-        runs = (sh("./app", number, cwd=place, **_ENVIRONMENT).stdout for _ in range(_RUNS_FOR_STABILITY))
-        return all(printed == f"{number} {expected}\n" for printed in runs)
+        return all(self.run("plain", [number])[number] == expected for _ in range(_RUNS_FOR_STABILITY))
 
     def wrong_visits(self, way, cases, printed):
         regions = report(self.folder / way / "run")["regions"]

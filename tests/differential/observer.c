@@ -6,7 +6,6 @@
 
 #define INDICES 64
 #define SUMS 8
-#define PATIENCE_S 3
 /* The iteration that keeps its thread, so that a lost barrier shows. */
 #define SLOW_INDEX 12
 
@@ -47,7 +46,7 @@ int effect_(const int *value) { return effect(*value); }
 
 static void observe(int number)
 {
-    alarm(PATIENCE_S);
+    alarm((unsigned)atoi(getenv("PATIENCE_S")));
     kernels[number]();
     printf("%d meetings %ld runs %ld team_sizes %ld effects %ld sums", number, meetings, all_runs, team_sizes, effects);
     for (int i = 0; i < SUMS; i++)
