@@ -1,12 +1,14 @@
 """The runtime links in every way that programs do, and its copies in one process act as one."""
 
 import os
+import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 from runtime.probed import PROGRAMS, Measured, compile_with_runtime, measured
-from support import OPARI_PY, need, opari_py, sh, write
+from support import OPARI_PY, ROOT, need, opari_py, sh, write
 
 from opari_py.toolchain import runtime_build
 
@@ -131,3 +133,17 @@ def test_a_probe_inside_the_programs_own_malloc(tmp_path):
     compile_with_runtime("gcc", "app.c", "-o", "app", cwd=tmp_path)
     assert sh("./app", cwd=tmp_path, OPARI_PY_OUT="run", timeout=20).stdout == "fine\n"
     assert Measured(tmp_path / "run")["malloc"]["visits"] >= 1
+
+
+def test_adapters_use_only_the_adapter_interface():
+    runtime = Path(runtime_build.RUNTIME)
+    core = runtime / "core"
+    templates = (ROOT / "templates" / "mpi").iterdir()
+    outside = [path for path in runtime.glob("*/*.[ch]") if path.parent.name not in ("core", "static_link")]
+    declared = "".join(header.read_text() for header in core.glob("*.h"))
+    private_names = set(re.findall(r"\bopy_\w+", declared))
+    assert len(outside) > 30 and "opy_core" in private_names
+    for path in (*outside, *templates):
+        text = path.read_text()
+        assert [name for name in re.findall(r'#\s*include\s*["<](.*)[">]', text) if "core/" in name] == [], path
+        assert private_names.isdisjoint(re.findall(r"\w+", text)), path

@@ -1,5 +1,6 @@
 /* Time is kept in the processor's ticks where they can be trusted; the reader converts them. */
-#include "core.h"
+#include "clock.h"
+#include "system.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ static uint64_t nanoseconds_on(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-uint64_t opy_monotonic_ns(void)
+uint64_t opari_py_monotonic_ns(void)
 {
     return nanoseconds_on(CLOCK_MONOTONIC);
 }
@@ -40,7 +41,7 @@ ClockPair opy_read_both_clocks(void)
     ClockPair best = {0, 0};
     uint64_t tightest = UINT64_MAX;
     for (int attempt = 0; attempt < 5; attempt++) {
-        uint64_t before = read_clock(), monotonic = opy_monotonic_ns(), gap = read_clock() - before;
+        uint64_t before = read_clock(), monotonic = opari_py_monotonic_ns(), gap = read_clock() - before;
         if (gap < tightest) {
             tightest = gap;
             best = (ClockPair){opy_core->counter_clock ? before + gap / 2 : monotonic, monotonic};
@@ -58,7 +59,8 @@ void opy_start_clock(Header *header)
 {
     char boot[64] = "";
     opy_read_file("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
-    header->boot = opy_hash(opy_hash(opy_core->counter_clock, boot, strlen(boot)), header->host, strlen(header->host));
+    uint64_t hash = opari_py_hash(opy_core->counter_clock, boot, strlen(boot));
+    header->boot = opari_py_hash(hash, header->host, strlen(header->host));
     header->first = opy_read_both_clocks();
     header->realtime_ns = nanoseconds_on(CLOCK_REALTIME);
     do
@@ -72,4 +74,13 @@ uint64_t opy_ticks_in(uint64_t nanoseconds)
 {
     uint64_t rate = opy_core->ticks_per_ms;
     return nanoseconds / 1000000 * rate + nanoseconds % 1000000 * rate / 1000000;
+}
+
+uint64_t opari_py_scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    while ((numerator | denominator) >> 32) {
+        numerator >>= 1;
+        denominator >>= 1;
+    }
+    return denominator ? value / denominator * numerator + value % denominator * numerator / denominator : 0;
 }

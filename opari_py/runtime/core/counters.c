@@ -1,5 +1,7 @@
 /* OPARI_PY_METRICS: the thread's CPU time, and perf events, read as one group. */
-#include "core.h"
+#include "counters.h"
+#include "clock.h"
+#include "store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -100,7 +102,7 @@ static int try_event(Sampled *metric, int leader)
     if (event < 0) {
         const char *why = errno == EACCES || errno == EPERM ? "not permitted; see kernel.perf_event_paranoid"
                                                             : "this machine has no such counter, or none to spare";
-        opy_warn("no-metric", "%s is left out: %s", metric->name, why);
+        opari_py_warn("no-metric", "%s is left out: %s", metric->name, why);
     }
     return event;
 }
@@ -122,9 +124,11 @@ void opy_configure_metrics(void)
         Sampled metric = {0};
         snprintf(metric.name, sizeof metric.name, "%.*s", (int)length, list);
         if (!look_up(&metric)) {
-            opy_warn("no-metric", "%s is left out: no such metric; try cpu_time, cycles or page-faults", metric.name);
+            opari_py_warn("no-metric", "%s is left out: no such metric; try cpu_time, cycles or page-faults",
+                          metric.name);
         } else if (opy_core->sampled_count == MOST_METRICS) {
-            opy_warn("no-metric", "%s is left out: at most %d metrics are read at once", metric.name, MOST_METRICS);
+            opari_py_warn("no-metric", "%s is left out: at most %d metrics are read at once", metric.name,
+                          MOST_METRICS);
         } else if (!is_chosen(metric.name)) {
             int event = metric.is_cpu_time ? -1 : try_event(&metric, trial_count ? trials[0] : -1);
             if (event >= 0)

@@ -1,5 +1,5 @@
 /* Opens a file for as long as it is used, even if the program holds every descriptor that it may have. */
-#include "core.h"
+#include "state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 typedef struct {
     const char *path;
     int flags;
-    FileUser use;
+    int (*use)(int file, void *data);
     void *data;
     int error;
 } Errand;
@@ -52,8 +52,7 @@ static COLD void send_helper(Errand *errand)
     munmap(stack, HELPER_STACK);
 }
 
-/* Returns why the file could not be opened, or else what `use` returns: 0 or an errno value. `use` may be null. */
-int opy_use_file(const char *path, int flags, FileUser use, void *data)
+int opari_py_use_file(const char *path, int flags, int (*use)(int file, void *data), void *data)
 {
     Errand errand = {path, flags, use, data, 0};
     if (!run_errand(&errand) && errand.error == EMFILE)

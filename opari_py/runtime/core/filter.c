@@ -1,5 +1,7 @@
 /* The filter file: lines of `exclude|include FIELD GLOB`. The last rule that matches a region decides. */
-#include "core.h"
+#include "filter.h"
+#include "process.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -65,7 +67,7 @@ static bool add_rule(char *line)
         return false;
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
         Rule *rule;
-        if (!strcmp(field, fields[i].name) && (rule = opy_allocate(sizeof *rule))) {
+        if (!strcmp(field, fields[i].name) && (rule = opari_py_allocate(sizeof *rule))) {
             *rule = (Rule){.earlier = opy_core->rules, .glob = glob, .field = fields[i].field, .exclude = exclude};
             opy_core->rules = rule;
             return true;
@@ -83,17 +85,18 @@ void opy_read_filter(void)
     struct stat status;
     /* A pipe has no size. */
     size_t capacity = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size + 2 : 65536;
-    char *text = opy_allocate(capacity);
+    char *text = opari_py_allocate(capacity);
     if (!text || opy_read_file(path, text, capacity) < 0) {
-        opy_warn("bad-filter", "cannot read the filter %s: %s; everything is measured", path, strerror(errno));
+        opari_py_warn("bad-filter", "cannot read the filter %s: %s; everything is measured", path, strerror(errno));
         return;
     }
     if (!strncmp(text, byte_order_mark, sizeof byte_order_mark - 1))
         text += sizeof byte_order_mark - 1;
     for (int number = 1; text; number++) {
         if (!add_rule(strsep(&text, strchr(text, '\n') ? "\n" : "\r")))
-            opy_warn("bad-filter", "%s:%d: ignored; a rule is 'exclude|include file|function|construct|name|id GLOB'",
-                     path, number);
+            opari_py_warn("bad-filter",
+                          "%s:%d: ignored; a rule is 'exclude|include file|function|construct|name|id GLOB'",
+                          path, number);
     }
 }
 
@@ -109,4 +112,12 @@ bool opy_excluded(uint64_t id, Text descriptor, bool otherwise)
             return rule->exclude;
     }
     return otherwise;
+}
+
+bool opari_py_is_excluded(uint64_t id, const char *descriptor, bool otherwise)
+{
+    opari_py_lock(&opy_core->recording.lock);
+    bool excluded = opy_excluded(id, (Text){descriptor, strlen(descriptor)}, otherwise);
+    opari_py_unlock(&opy_core->recording.lock);
+    return excluded;
 }

@@ -3,7 +3,9 @@
  * A run has a token, which is part of its files' names, so that two runs in one folder are told apart. The ranks of a
  * job derive the same token from their launcher. Child processes inherit it, and the folder, in OPARI_PY_RUN.
  */
+#include "folder.h"
 #include "frames.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,7 +37,7 @@ static const char *variable(const char *name)
 
 static uint64_t hash_text(uint64_t seed, const char *text)
 {
-    return opy_hash(seed, text, strlen(text));
+    return opari_py_hash(seed, text, strlen(text));
 }
 
 static const struct Launcher *find_launcher(void)
@@ -59,7 +61,7 @@ static uint64_t process_token(pid_t pid)
     pid_t parent;
     uint64_t birth = 0;
     opy_process_status(pid, &parent, &birth);
-    return opy_hash(birth, &pid, sizeof pid);
+    return opari_py_hash(birth, &pid, sizeof pid);
 }
 
 /* MPICH's Hydra names no job. Its proxy does for one host; across hosts, the address that the proxies call does.
@@ -92,11 +94,11 @@ uint64_t opari_py_job(void)
     Thread *thread = launcher ? claim_caller() : NULL;
     if (!thread)
         return 0;
-    Saved saved = opy_save();
-    opy_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&opy_core->recording.lock);
     uint64_t token = job_token(launcher);
-    opy_unlock(&opy_core->recording.lock);
-    opy_restore(saved);
+    opari_py_unlock(&opy_core->recording.lock);
+    opari_py_restore(saved);
     release(thread);
     return token;
 }
@@ -110,7 +112,7 @@ static uint64_t new_token(void)
     }
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return opy_hash((uint64_t)getpid(), &now, sizeof now);
+    return opari_py_hash((uint64_t)getpid(), &now, sizeof now);
 }
 
 /* setenv may free the array under another thread's getenv; this leaves the old one as it is. */
@@ -119,7 +121,7 @@ static void set_variable(const char *name, const char *start, const char *rest)
     size_t count = 0, size = strlen(name) + strlen(start) + strlen(rest) + 2;
     while (environ && environ[count])
         count++;
-    char **entries = opy_allocate((count + 2) * sizeof *entries), *entry = opy_allocate(size);
+    char **entries = opari_py_allocate((count + 2) * sizeof *entries), *entry = opari_py_allocate(size);
     if (!entries || !entry)
         return;
     snprintf(entry, size, "%s=%s%s", name, start, rest);
@@ -210,7 +212,7 @@ int opy_create_profile(char *path, size_t capacity, const char *host)
         if (length < 0 || (size_t)length >= capacity)
             return ENAMETOOLONG;
         int error = attempt ? 0 : make_parents(path);
-        int refusal = opy_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+        int refusal = opari_py_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
         if (refusal != EEXIST)
             return refusal && error ? error : refusal;
     }

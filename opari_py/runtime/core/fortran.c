@@ -1,6 +1,8 @@
 /* The probes as Fortran calls them through an implicit interface: the id by reference, the descriptor's length last.
  * Compilers append no, one or two underscores to a name. */
-#include "core.h"
+#include "probes.h"
+#include "tasks.h"
+#include "teams.h"
 
 #define EXPORTED __attribute__((visibility("protected")))
 #define FORTRAN(name, parameters)                                                                                      \

@@ -1,5 +1,6 @@
 /* The stack of open regions, where probes do not come in tidy pairs. */
 #include "frames.h"
+#include "store.h"
 
 /* A lock is throttled only while nobody has to wait for it. */
 #define UNCONTENDED_NS 60

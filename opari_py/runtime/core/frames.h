@@ -3,15 +3,25 @@
  * Each event charges the time since the last to one counter: the innermost region's work or wait. A region that is
  * entered while it is open stays in its node, which bounds the call tree and counts inclusive time once.
  */
-#ifndef OPARI_PY_FRAMES_H
-#define OPARI_PY_FRAMES_H
+#pragma once
 
-#include "core.h"
+#include "clock.h"
+#include "metrics.h"
+#include "regions.h"
+#include "teams.h"
+#include "threads.h"
+#include "trace.h"
 
 #define KIND(kind) (1u << (kind))
 #define TEAM_KINDS (KIND(FRAME_FORKER) | KIND(FRAME_MEMBER))
 /* A region is considered for throttling each time a node has had this many more visits. */
 #define REVIEW_VISITS 1024
+
+HIDDEN Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds);
+HIDDEN void opy_unwind(Thread *thread, const Frame *kept, uint64_t now);
+HIDDEN void opy_close_all(Thread *thread);
+HIDDEN void opy_review(Thread *thread, const Frame *closed, uint64_t length);
+HIDDEN void opy_note_refusal(Thread *thread);
 
 HOT void occupy(Thread *thread)
 {
@@ -285,5 +295,3 @@ HOT bool surface(Thread *thread, uint64_t id, unsigned kinds)
         opy_unwind(thread, frame, read_clock());
     return frame != NULL;
 }
-
-#endif

@@ -1,5 +1,5 @@
 /* Hooks for the entry points of GCC's OpenMP library, as its libgomp_g.h declares them. */
-#include "library.h"
+#include "hooks.h"
 
 typedef void (*Outlined)(void *data);
 

@@ -1,6 +1,7 @@
 /* What the hooks do on either side of the library's call. They serve every OpenMP library alike. */
-#include "library.h"
+#include "hooks.h"
 #include "teams.h"
+#include "threads.h"
 
 /* For the team that the calling thread is about to start; empty if no probe has announced one. */
 Ticket opy_ticket(void)

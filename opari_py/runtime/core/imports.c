@@ -3,7 +3,7 @@
  * The linker's --wrap would do the same, but it hides the program's need of its OpenMP library, which --as-needed then
  * drops. This way the link is as it was, and where a hook cannot be placed the program only goes without it.
  */
-#include "library.h"
+#include "hooks.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -120,13 +120,13 @@ __attribute__((visibility("protected"))) void opari_py_hook_imports(void)
 {
     if (!KNOWS_IMPORTS || !&__ehdr_start || !dlsym)
         return;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     LoadedModule module = own_module();
     if (module.dynamic) {
         hook_relocations(&module, DT_JMPREL, DT_PLTRELSZ);
         hook_relocations(&module, DT_RELA, DT_RELASZ);
     }
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* Through the public name: of several copies in one module, the hooks must be those of the copy whose probes run. */

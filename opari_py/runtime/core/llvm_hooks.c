@@ -1,5 +1,5 @@
 /* Hooks for the entry points of LLVM's and Intel's OpenMP library, as its kmp.h declares them. */
-#include "library.h"
+#include "hooks.h"
 
 #include <stdarg.h>
 

@@ -1,5 +1,6 @@
 /* Memory and tables, without malloc: the program's allocator may itself be instrumented, or interrupted. */
-#include "core.h"
+#include "process.h"
+#include "store.h"
 
 #include <sys/mman.h>
 
@@ -7,12 +8,12 @@
 #define FIRST_CAPACITY 16
 
 /* Zeroed, on cache lines of its own, and never freed. */
-void *opy_allocate(size_t size)
+void *opari_py_allocate(size_t size)
 {
     Core *core = opy_core;
     size = (size + CELL_SIZE - 1) / CELL_SIZE * CELL_SIZE;
-    Saved saved = opy_save();
-    opy_lock(&core->arena_lock);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&core->arena_lock);
     if (size > core->arena_left) {
         size_t wanted = size > ARENA_SIZE ? size : ARENA_SIZE;
         void *arena = mmap(NULL, wanted, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -27,34 +28,44 @@ void *opy_allocate(size_t size)
         core->arena += size;
         core->arena_left -= size;
     }
-    opy_unlock(&core->arena_lock);
+    opari_py_unlock(&core->arena_lock);
     if (!block)
         opy_lose(LOST_VISITS);
-    opy_restore(saved);
+    opari_py_restore(saved);
     return block;
 }
 
-static struct TableEntry *entry_for(const Table *table, uint64_t first, uint64_t second)
+void *opari_py_shared(const char *name, size_t size)
+{
+    uint64_t hash = opari_py_hash(0, name, strlen(name));
+    opari_py_lock(&opy_core->recording.lock);
+    void *block = opari_py_table_get(&opy_core->shared, hash, size);
+    if (!block && (block = opari_py_allocate(size)) && !opari_py_table_put(&opy_core->shared, hash, size, block))
+        block = NULL;
+    opari_py_unlock(&opy_core->recording.lock);
+    return block;
+}
+
+static struct opari_py_table_entry *entry_for(const opari_py_table *table, uint64_t first, uint64_t second)
 {
     uint64_t mixed = (first ^ second * UINT64_C(0xff51afd7ed558ccd)) * UINT64_C(0x9e3779b97f4a7c15);
     for (size_t position = (size_t)(mixed >> 32);; position++) {
-        struct TableEntry *entry = &table->entries[position & (table->capacity - 1)];
+        struct opari_py_table_entry *entry = &table->entries[position & (table->capacity - 1)];
         if (!entry->value || (entry->first == first && entry->second == second))
             return entry;
     }
 }
 
-void *opy_table_get(const Table *table, uint64_t first, uint64_t second)
+void *opari_py_table_get(const opari_py_table *table, uint64_t first, uint64_t second)
 {
     return table->count ? entry_for(table, first, second)->value : NULL;
 }
 
-/* The key must be new. */
-bool opy_table_put(Table *table, uint64_t first, uint64_t second, void *value)
+bool opari_py_table_put(opari_py_table *table, uint64_t first, uint64_t second, void *value)
 {
     if (2 * table->count >= table->capacity) {
-        Table larger = {.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY, .count = table->count};
-        if (!(larger.entries = opy_allocate(larger.capacity * sizeof *larger.entries)))
+        opari_py_table larger = {NULL, table->capacity ? 2 * table->capacity : FIRST_CAPACITY, table->count};
+        if (!(larger.entries = opari_py_allocate(larger.capacity * sizeof *larger.entries)))
             return false;
         for (size_t i = 0; i < table->capacity; i++) {
             if (table->entries[i].value)
@@ -62,13 +73,13 @@ bool opy_table_put(Table *table, uint64_t first, uint64_t second, void *value)
         }
         *table = larger;
     }
-    *entry_for(table, first, second) = (struct TableEntry){first, second, value};
+    *entry_for(table, first, second) = (struct opari_py_table_entry){first, second, value};
     table->count++;
     return true;
 }
 
 /* FNV-1a. The seed is scrambled first, or a change in it could be undone by one in the first byte. */
-uint64_t opy_hash(uint64_t seed, const void *bytes, size_t length)
+uint64_t opari_py_hash(uint64_t seed, const void *bytes, size_t length)
 {
     uint64_t hash = seed * UINT64_C(0x9e3779b97f4a7c15) ^ UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < length; i++)

@@ -1,24 +1,26 @@
 /* Figures beside time: amounts that adapters add, and counters that are read at every entry and exit. */
+#include "counters.h"
 #include "frames.h"
+#include "store.h"
 
 /* Returns the cell of the metric's name, or 0. */
 static uint32_t metric_named(Thread *thread, const char *name)
 {
     size_t length = strlen(name);
-    uint64_t hash = opy_hash(0, name, length);
-    uintptr_t cell = (uintptr_t)opy_table_get(&thread->metrics, hash, length);
+    uint64_t hash = opari_py_hash(0, name, length);
+    uintptr_t cell = (uintptr_t)opari_py_table_get(&thread->metrics, hash, length);
     if (LIKELY(cell))
         return (uint32_t)cell;
     Recording *recording = &opy_core->recording;
-    Saved saved = opy_save();
-    opy_lock(&recording->lock);
-    cell = (uintptr_t)opy_table_get(&recording->metrics, hash, length);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&recording->lock);
+    cell = (uintptr_t)opari_py_table_get(&recording->metrics, hash, length);
     if (!cell && (cell = opy_store_text(TAG_METRIC, 0, name, length)))
-        opy_table_put(&recording->metrics, hash, length, (void *)cell);
-    opy_unlock(&recording->lock);
-    opy_restore(saved);
+        opari_py_table_put(&recording->metrics, hash, length, (void *)cell);
+    opari_py_unlock(&recording->lock);
+    opari_py_restore(saved);
     if (cell)
-        opy_table_put(&thread->metrics, hash, length, (void *)cell);
+        opari_py_table_put(&thread->metrics, hash, length, (void *)cell);
     return (uint32_t)cell;
 }
 
@@ -26,11 +28,11 @@ static ValueCell *value_of(Thread *thread, uint32_t node, const char *name, int3
 {
     uint32_t index, metric = metric_named(thread, name);
     uint64_t column = (uint64_t)metric << 32 | (uint32_t)key;
-    ValueCell *value = opy_table_get(&thread->values, node, column);
+    ValueCell *value = opari_py_table_get(&thread->values, node, column);
     if (!value && metric && (value = opy_thread_cell(thread, &index))) {
         *value = (ValueCell){.node = node, .metric = metric, .key = key};
         STORE(value->tag, TAG_VALUE);
-        opy_table_put(&thread->values, node, column, value);
+        opari_py_table_put(&thread->values, node, column, value);
     }
     return value;
 }

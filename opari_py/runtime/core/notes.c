@@ -1,5 +1,6 @@
 /* What adapters tell the reader about the process: its rank, its clock, and definitions of their own. */
 #include "frames.h"
+#include "store.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,17 +11,29 @@ static Header *started_header(void)
     return opy_local.thread || opy_adopt_thread(-1) ? opy_core->recording.header : NULL;
 }
 
+static void store_text(uint32_t tag, uint64_t id, const char *text, size_t length)
+{
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&opy_core->recording.lock);
+    if (opy_core->recording.header)
+        opy_store_text(tag, id, text, length);
+    opari_py_unlock(&opy_core->recording.lock);
+    opari_py_restore(saved);
+}
+
 void opari_py_note(const char *text)
 {
     Thread *thread = claim_caller();
-    if (!thread)
-        return;
-    Saved saved = opy_save();
-    opy_lock(&opy_core->recording.lock);
-    opy_store_text(TAG_NOTE, 0, text, strlen(text));
-    opy_unlock(&opy_core->recording.lock);
-    opy_restore(saved);
-    release(thread);
+    if (thread) {
+        store_text(TAG_NOTE, 0, text, strlen(text));
+        release(thread);
+    }
+}
+
+void opari_py_note_device(const char *text)
+{
+    if (opari_py_attach())
+        store_text(TAG_NOTE, 0, text, strlen(text));
 }
 
 void opari_py_set_rank(int32_t rank, int32_t ranks)
@@ -48,7 +61,7 @@ uint64_t opari_py_ticks_at(uint64_t monotonic_ns)
 {
     if (!started_header())
         return 0;
-    uint64_t now_ns = opy_monotonic_ns(), now = read_clock();
+    uint64_t now_ns = opari_py_monotonic_ns(), now = read_clock();
     return monotonic_ns < now_ns ? now - opy_ticks_in(now_ns - monotonic_ns) : now + opy_ticks_in(monotonic_ns - now_ns);
 }
 

@@ -1,4 +1,6 @@
 /* What a visit costs in this process, with this process's settings: tried on a thread record that is thrown away. */
+#include "overhead.h"
+#include "counters.h"
 #include "frames.h"
 
 #define TRIAL_ID 1
@@ -53,7 +55,7 @@ uint64_t opy_visit_cost(Thread *thread)
     Thread trial = {.top = frames, .frames = frames, .last_frame = frames + 1, .slots = &slot, .cell = &cell,
                     .capacity = UINT32_MAX, .flush_from = UINT32_MAX};
     if (thread->buffer)
-        trial.buffer = opy_allocate(sizeof(Chunk) + 2 * TRIAL_VISITS * sizeof(Event));
+        trial.buffer = opari_py_allocate(sizeof(Chunk) + 2 * TRIAL_VISITS * sizeof(Event));
     charge_next_to(&trial, frames);
     uint64_t least = UINT64_MAX;
     for (int attempt = 0; attempt < TRIALS; attempt++) {

@@ -1,5 +1,7 @@
 /* Regions that begin and end on one thread. */
+#include "probes.h"
 #include "frames.h"
+#include "tasks.h"
 
 static COLD void enter_any(uint64_t id, Text descriptor, bool waiting, bool visit)
 {
@@ -191,14 +193,35 @@ void opari_py_resume(uint64_t id, const char *descriptor)
     enter_any(id, C_TEXT(descriptor), false, false);
 }
 
+void opari_py_open(uint64_t id, opari_py_frame_kind kind, bool waiting, bool visit)
+{
+    Thread *thread = id ? claim_caller() : NULL;
+    if (thread) {
+        open_region(thread, id, NO_TEXT, (FrameKind)kind, waiting, visit);
+        release(thread);
+    }
+}
+
+void opari_py_close(uint64_t id, bool whole)
+{
+    Thread *thread = id ? claim_caller_in(id) : NULL;
+    if (!thread)
+        return;
+    if (surface(thread, id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION))) {
+        thread->top->whole &= whole;
+        close_frame(thread, read_clock());
+    }
+    release(thread);
+}
+
 void opari_py_on(void)
 {
-    if (opy_attach())
+    if (opari_py_attach())
         STORE(opy_core->off, false);
 }
 
 void opari_py_off(void)
 {
-    if (opy_attach())
+    if (opari_py_attach())
         STORE(opy_core->off, true);
 }

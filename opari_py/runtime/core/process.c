@@ -3,7 +3,12 @@
  * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
  * no library has to be kept loaded for its sake. No signal handler is installed, and no thread is left running.
  */
+#include "counters.h"
+#include "filter.h"
+#include "folder.h"
 #include "frames.h"
+#include "store.h"
+#include "warnings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,21 +40,20 @@ __attribute__((used)) static const AnyFunction weakly_referenced_by_gcc[] = {
     (AnyFunction)pthread_self,           (AnyFunction)pthread_setspecific,
 };
 
-/* The program must see neither a changed errno nor a cancellation point. */
-Saved opy_save(void)
+opari_py_saved opari_py_save(void)
 {
-    Saved saved = {.error = errno};
+    opari_py_saved saved = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     return saved;
 }
 
-void opy_restore(Saved saved)
+void opari_py_restore(opari_py_saved saved)
 {
     pthread_setcancelstate(saved.cancel_state, NULL);
     errno = saved.error;
 }
 
-void opy_lock(int *lock)
+void opari_py_lock(int *lock)
 {
     while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) {
         while (__atomic_load_n(lock, __ATOMIC_RELAXED))
@@ -57,7 +61,7 @@ void opy_lock(int *lock)
     }
 }
 
-void opy_unlock(int *lock)
+void opari_py_unlock(int *lock)
 {
     STORE(*lock, 0);
 }
@@ -97,7 +101,7 @@ static Core *make_core(const char *landmark, size_t page)
     if (pthread_key_create(&core->thread_key, NULL))
         return NULL;
     core->recording.pid = getpid();
-    core->recording.loaded_ns = opy_monotonic_ns();
+    core->recording.loaded_ns = opari_py_monotonic_ns();
     opy_remember_standard_error(core);
     /* Without the landmark each copy writes a profile of its own in the same run. */
     int file = (int)syscall(SYS_memfd_create, landmark, CLOSE_ON_EXEC);
@@ -117,7 +121,7 @@ static void begin_child(void)
             opy_close_counters(thread);
         memset(&core->recording, 0, sizeof core->recording);
         core->recording.pid = getpid();
-        core->recording.loaded_ns = opy_monotonic_ns();
+        core->recording.loaded_ns = opari_py_monotonic_ns();
         core->arena_lock = 0;
         core->arena_left = 0;
         core->generation++;
@@ -127,7 +131,7 @@ static void begin_child(void)
 
 static void attach_once(void)
 {
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char landmark[64];
     snprintf(landmark, sizeof landmark, "opari-py-state-" STATE_VERSION "-%zu-%zu.", sizeof(Core), sizeof(Thread));
@@ -136,23 +140,29 @@ static void attach_once(void)
         opy_core = core;
         opy_watch_threads();
         pthread_atfork(NULL, NULL, begin_child);
-        opy_lock(&core->recording.lock);
+        opari_py_lock(&core->recording.lock);
         __atomic_add_fetch(&core->copies, 1, __ATOMIC_ACQ_REL);
         opy_copy = core->loads++;
         if (core->recording.header)
             core->recording.header->finished = false;
         else
             opy_choose_run();
-        opy_unlock(&core->recording.lock);
+        opari_py_unlock(&core->recording.lock);
     }
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
-Core *opy_attach(void)
+bool opari_py_attach(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, attach_once);
-    return opy_core;
+    return opy_core != NULL;
+}
+
+opari_py_process opari_py_this_process(void)
+{
+    return (opari_py_process){.copy = opy_copy, .copies = LOAD(opy_core->copies), .forks = opy_core->generation,
+                              .lock = &opy_core->recording.adapters_lock, .has_filter = opy_core->rules != NULL};
 }
 
 /* Reads a number from the environment. False, with `value` unchanged, if it is not set or makes no sense. */
@@ -164,7 +174,7 @@ bool opy_setting(const char *name, uint64_t least, uint64_t most, const char *me
     char *end;
     unsigned long long number = strtoull(text, &end, 10);
     if (*end || number < least || number > most) {
-        opy_warn("bad-setting", "%s=%s is ignored; give %s", name, text, meaning);
+        opari_py_warn("bad-setting", "%s=%s is ignored; give %s", name, text, meaning);
         return false;
     }
     *value = number;
@@ -204,8 +214,8 @@ bool opy_start(void)
 /* A signal handler that calls exit may have interrupted the lock's holder. */
 static bool lock_in_time(int *lock)
 {
-    for (uint64_t start = opy_monotonic_ns(); __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE); sched_yield()) {
-        if (opy_monotonic_ns() - start > LAST_LOCK_NS)
+    for (uint64_t start = opari_py_monotonic_ns(); __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE); sched_yield()) {
+        if (opari_py_monotonic_ns() - start > LAST_LOCK_NS)
             return false;
     }
     return true;
@@ -215,11 +225,11 @@ static bool lock_in_time(int *lock)
 void opari_py_finish(void)
 {
     /* A child made without the fork handlers still has its parent's profile. */
-    if (!opy_attach() || opy_core->recording.pid != getpid())
+    if (!opari_py_attach() || opy_core->recording.pid != getpid())
         return;
     Recording *recording = &opy_core->recording;
     Thread *thread = pthread_getspecific(opy_core->thread_key);
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     bool claimed = claim(thread), was_shut_out = opy_local.shut_out;
     /* The program may have its own `open` or `write`, with probes in it. */
     opy_local.shut_out = true;
@@ -235,11 +245,11 @@ void opari_py_finish(void)
         opy_write_unmapped();
     }
     if (locked)
-        opy_unlock(&recording->lock);
+        opari_py_unlock(&recording->lock);
     if (claimed)
         release(thread);
     opy_local.shut_out = was_shut_out;
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 void opari_py_finish_if_idle(void)
@@ -252,7 +262,7 @@ void opari_py_finish_if_idle(void)
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {
-    opy_attach();
+    opari_py_attach();
 }
 
 __attribute__((destructor(101))) static void unload_copy(void)

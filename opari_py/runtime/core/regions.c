@@ -1,5 +1,7 @@
 /* First visits: of a process to a region or a call path, and of a thread to either. */
+#include "filter.h"
 #include "frames.h"
+#include "store.h"
 
 /* A thread takes cells in runs, to keep its own together. */
 #define CELLS_AT_ONCE 8
@@ -22,22 +24,22 @@ static bool may_throttle(Text descriptor, const char *construct)
            field_is_among(descriptor, FIELD_CONSTRUCT, constructs);
 }
 
-static Offload offload_of(Text descriptor, const char *construct)
+static opari_py_offload offload_of(Text descriptor, const char *construct)
 {
     static const char *const scopes[] = {"data", "host_data", "target data", NULL};
     static const char *const openacc[] = {"openacc", NULL};
     if (field_is_among(descriptor, FIELD_CONSTRUCT, scopes))
-        return OFFLOAD_DATA_SCOPE;
+        return OPARI_PY_OFFLOAD_DATA_SCOPE;
     bool offloads = strstr(construct, "target") || strstr(construct, "metadirective") ||
                     field_is_among(descriptor, FIELD_GROUP, openacc);
-    return offloads ? OFFLOAD_WORK : OFFLOAD_NONE;
+    return offloads ? OPARI_PY_OFFLOAD_WORK : OPARI_PY_OFFLOAD_NONE;
 }
 
 static const Region *add_region(uint64_t id, Text descriptor)
 {
     if (descriptor.length == UNTIL_NUL)
         descriptor.length = strlen(descriptor.start);
-    Region *region = opy_allocate(sizeof *region);
+    Region *region = opari_py_allocate(sizeof *region);
     if (!region)
         return NULL;
     char flags[128], construct[64];
@@ -51,7 +53,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);
     if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))
         return NULL;
-    return opy_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
+    return opari_py_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
 }
 
 static Slot *place_slot(Slot *slots, size_t mask, Slot slot)
@@ -68,7 +70,7 @@ static bool make_room_for_slot(Thread *thread)
     size_t capacity = thread->slot_mask + 1;
     if (2 * thread->slot_count < capacity)
         return true;
-    Slot *slots = opy_allocate(2 * capacity * sizeof *slots);
+    Slot *slots = opari_py_allocate(2 * capacity * sizeof *slots);
     if (!slots)
         return false;
     for (size_t i = 0; i < capacity; i++) {
@@ -84,13 +86,13 @@ static bool make_room_for_slot(Thread *thread)
 COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
 {
     Recording *recording = &opy_core->recording;
-    Saved saved = opy_save();
-    opy_lock(&recording->lock);
-    const Region *region = opy_table_get(&recording->regions, id, 0);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&recording->lock);
+    const Region *region = opari_py_table_get(&recording->regions, id, 0);
     if (!region && descriptor.start)
         region = add_region(id, descriptor);
-    opy_unlock(&recording->lock);
-    opy_restore(saved);
+    opari_py_unlock(&recording->lock);
+    opari_py_restore(saved);
     if (!region || !make_room_for_slot(thread))
         return NULL;
     thread->slot_count++;
@@ -101,11 +103,11 @@ COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
 void *opy_thread_cell(Thread *thread, uint32_t *index)
 {
     if (!thread->spare_count) {
-        Saved saved = opy_save();
-        opy_lock(&opy_core->recording.lock);
+        opari_py_saved saved = opari_py_save();
+        opari_py_lock(&opy_core->recording.lock);
         thread->spare_cells = opy_take_cells(CELLS_AT_ONCE, &thread->spare_index);
-        opy_unlock(&opy_core->recording.lock);
-        opy_restore(saved);
+        opari_py_unlock(&opy_core->recording.lock);
+        opari_py_restore(saved);
         if (!thread->spare_cells)
             return NULL;
         thread->spare_count = CELLS_AT_ONCE;
@@ -119,16 +121,16 @@ void *opy_thread_cell(Thread *thread, uint32_t *index)
 static const Path *path_of(uint32_t parent_cell, const Region *region)
 {
     Recording *recording = &opy_core->recording;
-    const Path *known = opy_table_get(&recording->paths, parent_cell, region->cell);
+    const Path *known = opari_py_table_get(&recording->paths, parent_cell, region->cell);
     if (known)
         return known;
-    const Path *parent = opy_table_get(&recording->paths_by_cell, parent_cell, 0);
+    const Path *parent = opari_py_table_get(&recording->paths_by_cell, parent_cell, 0);
     /* Recursion through a team: the region is open, but on another thread. */
     for (known = parent; known && region->opens_team; known = known->parent) {
         if (known->region == region)
             return known;
     }
-    Path *path = opy_allocate(sizeof *path);
+    Path *path = opari_py_allocate(sizeof *path);
     PathCell *cell = path ? opy_take_cells(1, &path->cell) : NULL;
     if (!cell)
         return NULL;
@@ -137,21 +139,21 @@ static const Path *path_of(uint32_t parent_cell, const Region *region)
     cell->parent = parent_cell;
     cell->region = region->cell;
     STORE(cell->tag, TAG_PATH);
-    opy_table_put(&recording->paths_by_cell, path->cell, 0, path);
-    opy_table_put(&recording->paths, parent_cell, region->cell, path);
+    opari_py_table_put(&recording->paths_by_cell, path->cell, 0, path);
+    opari_py_table_put(&recording->paths, parent_cell, region->cell, path);
     return path;
 }
 
 static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t parent_path)
 {
-    Saved saved = opy_save();
-    opy_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&opy_core->recording.lock);
     const Path *path = path_of(parent_path, region);
-    opy_unlock(&opy_core->recording.lock);
-    opy_restore(saved);
+    opari_py_unlock(&opy_core->recording.lock);
+    opari_py_restore(saved);
     uint32_t index;
     NodeCell *node = path ? opy_thread_cell(thread, &index) : NULL;
-    if (!node || !opy_table_put(&thread->nodes, parent_path, region->cell, node))
+    if (!node || !opari_py_table_put(&thread->nodes, parent_path, region->cell, node))
         return NULL;
     *node = (NodeCell){.thread = thread->index, .path = path->cell, .parent_path = parent_path,
                        .shortest = UINT64_MAX, .address = (uintptr_t)node, .cell = index};
@@ -162,20 +164,20 @@ static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t pa
 /* This thread's node for a path that any thread has made. */
 NodeCell *opy_node_at(Thread *thread, uint32_t path_cell)
 {
-    Saved saved = opy_save();
-    opy_lock(&opy_core->recording.lock);
-    const Path *path = opy_table_get(&opy_core->recording.paths_by_cell, path_cell, 0);
-    opy_unlock(&opy_core->recording.lock);
-    opy_restore(saved);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&opy_core->recording.lock);
+    const Path *path = opari_py_table_get(&opy_core->recording.paths_by_cell, path_cell, 0);
+    opari_py_unlock(&opy_core->recording.lock);
+    opari_py_restore(saved);
     if (!path)
         return NULL;
     uint32_t parent = path->parent ? path->parent->cell : 0;
-    NodeCell *node = opy_table_get(&thread->nodes, parent, path->region->cell);
+    NodeCell *node = opari_py_table_get(&thread->nodes, parent, path->region->cell);
     return node ? node : add_node(thread, path->region, parent);
 }
 
 NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path)
 {
-    NodeCell *node = opy_table_get(&thread->nodes, parent_path, slot->region->cell);
+    NodeCell *node = opari_py_table_get(&thread->nodes, parent_path, slot->region->cell);
     return slot->node = node ? node : add_node(thread, slot->region, parent_path);
 }

@@ -4,23 +4,24 @@
  * unique unless threads of the program's own fork the same region at once. A team holds the site until its members have
  * all begun. One that comes meanwhile is an intruder, and until it joins, members without a ticket record no wait.
  */
-#include "teams.h"
+#include "sites.h"
+#include "process.h"
 
 static COLD Site *add_site(Thread *thread, uint64_t id, uint64_t place)
 {
     Recording *recording = &opy_core->recording;
-    Saved saved = opy_save();
-    opy_lock(&recording->lock);
-    Site *site = opy_table_get(&recording->sites, id, place);
-    if (!site && (site = opy_allocate(sizeof *site))) {
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&recording->lock);
+    Site *site = opari_py_table_get(&recording->sites, id, place);
+    if (!site && (site = opari_py_allocate(sizeof *site))) {
         *site = (Site){.id = id, .place = place};
-        if (!opy_table_put(&recording->sites, id, place, site))
+        if (!opari_py_table_put(&recording->sites, id, place, site))
             site = NULL;
     }
-    opy_unlock(&recording->lock);
+    opari_py_unlock(&recording->lock);
     if (site)
-        opy_table_put(&thread->sites, id, place, site);
-    opy_restore(saved);
+        opari_py_table_put(&thread->sites, id, place, site);
+    opari_py_restore(saved);
     return site;
 }
 
@@ -29,12 +30,12 @@ Site *opy_site_of(Thread *thread, uint64_t id, int enclosing_levels)
     uint64_t place = 0;
     for (int level = 1; level <= enclosing_levels; level++) {
         int number = omp_get_ancestor_thread_num(level);
-        place = opy_hash(place, &number, sizeof number);
+        place = opari_py_hash(place, &number, sizeof number);
     }
     Site *site = thread->last_site;
     if (site && site->id == id && site->place == place)
         return site;
-    site = opy_table_get(&thread->sites, id, place);
+    site = opari_py_table_get(&thread->sites, id, place);
     return thread->last_site = site ? site : add_site(thread, id, place);
 }
 
@@ -59,7 +60,7 @@ static bool try_turn(Site *site, Team *team)
         if (holder != team)
             STORE(site->team, team);
     }
-    opy_unlock(&site->turn);
+    opari_py_unlock(&site->turn);
     return free;
 }
 

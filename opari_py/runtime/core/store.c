@@ -1,5 +1,8 @@
 /* The profile's file, which grows by mapped extents. Where the file cannot, memory stands in until the end. */
-#include "core.h"
+#include "store.h"
+#include "clock.h"
+#include "folder.h"
+#include "system.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,16 +19,22 @@ void opy_lose(uint32_t what)
         __atomic_or_fetch(&header->lost, what, __ATOMIC_RELAXED);
 }
 
+void opari_py_lose_visits(void)
+{
+    opy_lose(LOST_VISITS);
+}
+
 void opy_warn_unwritable(int error)
 {
     if (!__atomic_exchange_n(&opy_core->recording.warned, true, __ATOMIC_RELAXED))
-        opy_warn("unwritable-run", "cannot write to %s: %s; the program goes on", opy_core->folder, strerror(error));
+        opari_py_warn("unwritable-run", "cannot write to %s: %s; the program goes on", opy_core->folder,
+                      strerror(error));
 }
 
 static char *stand_in_extent(Recording *recording, uint64_t size)
 {
-    Extent *extent = opy_allocate(sizeof *extent);
-    char *start = extent ? opy_allocate(size) : NULL;
+    Extent *extent = opari_py_allocate(sizeof *extent);
+    char *start = extent ? opari_py_allocate(size) : NULL;
     if (start) {
         *extent = (Extent){.next = recording->unmapped, .start = start, .offset = recording->size, .size = size};
         recording->unmapped = extent;

@@ -1,5 +1,6 @@
 /* Files. None stays open: the program may close, reuse or count descriptors. */
-#include "core.h"
+#include "system.h"
+#include "process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +26,7 @@ static int read_into(int file, void *data)
 ssize_t opy_read_file(const char *path, char *buffer, size_t capacity)
 {
     struct iovec rest = {buffer, capacity - 1};
-    errno = opy_use_file(path, O_RDONLY, read_into, &rest);
+    errno = opari_py_use_file(path, O_RDONLY, read_into, &rest);
     *(char *)rest.iov_base = '\0';
     return errno ? -1 : (char *)rest.iov_base - buffer;
 }
@@ -69,7 +70,7 @@ static int write_each_part(int file, void *data)
 /* Writes into an existing file. Returns 0 or an errno value. */
 int opy_write_parts(const char *path, const struct iovec *parts, int count, uint64_t offset)
 {
-    return opy_use_file(path, O_WRONLY | O_NOFOLLOW, write_each_part, &(Writing){parts, count, offset});
+    return opari_py_use_file(path, O_WRONLY | O_NOFOLLOW, write_each_part, &(Writing){parts, count, offset});
 }
 
 int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
@@ -95,7 +96,7 @@ void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error)
 {
     Mapping mapping = {size, offset, MAP_FAILED};
     if (!(*error = opy_write_at(path, NULL, size, offset)))
-        *error = opy_use_file(path, O_RDWR | O_NOFOLLOW, map_shared, &mapping);
+        *error = opari_py_use_file(path, O_RDWR | O_NOFOLLOW, map_shared, &mapping);
     return *error || mapping.start == MAP_FAILED ? NULL : mapping.start;
 }
 

@@ -3,6 +3,7 @@
  * Clang cuts an untied task into parts, and a part returns to the scheduler without a probe. What it leaves open is
  * told from a task that is still running by the machine's stack: live code lies above the probe that asks.
  */
+#include "tasks.h"
 #include "frames.h"
 
 #define TASK_KINDS (KIND(FRAME_TASK) | KIND(FRAME_ITERATION))

@@ -3,10 +3,10 @@
  * A member waits from its arrival until the join, which only the forking thread sees. That thread leaves the time in
  * the team's cell, and the member closes its visit at its next probe; if there is none, the reader does. While the
  * same threads meet again and again, that cell is all that passes between them. A member finds it through the ticket
- * that a hook hands it (library.h), or else at a site (sites.c).
+ * that a hook hands it (hooks.h), or else at a site (sites.c).
  */
 #include "frames.h"
-#include "teams.h"
+#include "sites.h"
 
 static bool have_openmp(void)
 {
@@ -21,7 +21,7 @@ static bool next_team_is_alone(int level)
 
 static COLD Team *add_team(Thread *thread)
 {
-    Team *team = opy_allocate(sizeof *team);
+    Team *team = opari_py_allocate(sizeof *team);
     for (int i = 0; i < 2; i++) {
         if (!team || !(team->cells[i] = opy_thread_cell(thread, &team->indices[i])))
             return NULL;
@@ -73,9 +73,9 @@ static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_com
 
 static COLD Seat *add_seat(Thread *thread, Team *team)
 {
-    Seat *seat = opy_allocate(sizeof *seat);
+    Seat *seat = opari_py_allocate(sizeof *seat);
     if (!seat || !(seat->cell = opy_thread_cell(thread, &seat->index)) ||
-        !opy_table_put(&thread->seats, (uintptr_t)team, 0, seat))
+        !opari_py_table_put(&thread->seats, (uintptr_t)team, 0, seat))
         return NULL;
     seat->team = team;
     STORE(seat->cell->tag, TAG_SEAT);
@@ -90,7 +90,7 @@ static Seat *seat_in(Thread *thread, Team *team)
     Seat *seat = thread->last_seat;
     if (LIKELY(seat && seat->team == team))
         return seat;
-    seat = opy_table_get(&thread->seats, (uintptr_t)team, 0);
+    seat = opari_py_table_get(&thread->seats, (uintptr_t)team, 0);
     return thread->last_seat = seat ? seat : add_seat(thread, team);
 }
 
@@ -253,7 +253,7 @@ opari_py_team *opari_py_team_fork(uint64_t id, const char *descriptor)
 
 void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size)
 {
-    if (!team || !opy_attach() || team->generation != opy_core->generation)
+    if (!team || !opari_py_attach() || team->generation != opy_core->generation)
         return;
     Thread *thread = opy_local.thread ? opy_local.thread : opy_adopt_thread(team->outermost_of_main ? member : -1);
     if (!claim(thread))
@@ -263,6 +263,11 @@ void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size)
     else
         begin_member(thread, team, id, member, size);
     release(thread);
+}
+
+uint64_t opari_py_team_region(const opari_py_team *team)
+{
+    return team->id;
 }
 
 void opari_py_arrive(uint64_t id)

@@ -1,5 +1,8 @@
 /* A record for each thread that reaches a probe. The records of ended threads are used again. */
+#include "counters.h"
 #include "frames.h"
+#include "overhead.h"
+#include "store.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,19 +24,19 @@ static void thread_ended(void *record)
     if (--thread->holders || !claim(thread))
         return;
     Recording *recording = &opy_core->recording;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     opy_local.shut_out = true;
     pthread_setspecific(opy_core->thread_key, NULL);
     opy_close_all(thread);
     opy_close_counters(thread);
     thread->team = NULL;
     release(thread);
-    opy_lock(&recording->lock);
+    opari_py_lock(&recording->lock);
     thread->next_idle = recording->idle_threads;
     recording->idle_threads = thread;
-    opy_unlock(&recording->lock);
+    opari_py_unlock(&recording->lock);
     opy_local.shut_out = false;
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 void opy_watch_threads(void)
@@ -73,9 +76,9 @@ static Thread *reuse_thread(int member)
 
 static Thread *new_thread(int member)
 {
-    Thread *thread = opy_allocate(sizeof *thread);
-    if (!thread || !(thread->frames = opy_allocate(FIRST_FRAMES * sizeof(Frame))) ||
-        !(thread->slots = opy_allocate(FIRST_SLOTS * sizeof(Slot))) ||
+    Thread *thread = opari_py_allocate(sizeof *thread);
+    if (!thread || !(thread->frames = opari_py_allocate(FIRST_FRAMES * sizeof(Frame))) ||
+        !(thread->slots = opari_py_allocate(FIRST_SLOTS * sizeof(Slot))) ||
         !(thread->cell = opy_take_cells(1, &thread->index)))
         return NULL;
     thread->slot_mask = FIRST_SLOTS - 1;
@@ -96,11 +99,11 @@ static Thread *take_thread(int member)
     Recording *recording = &opy_core->recording;
     bool is_main = syscall(SYS_gettid) == getpid();
     Thread *thread = NULL;
-    opy_lock(&recording->lock);
+    opari_py_lock(&recording->lock);
     bool is_first = !recording->threads;
     if (opy_start() && !(thread = reuse_thread(is_main ? 0 : member)))
         thread = new_thread(is_main ? 0 : -1);
-    opy_unlock(&recording->lock);
+    opari_py_unlock(&recording->lock);
     if (thread) {
         opy_start_tracing(thread);
         opy_open_counters(thread);
@@ -116,9 +119,9 @@ COLD Thread *opy_adopt_thread(int member)
     if (opy_local.shut_out)
         return NULL;
     opy_local.shut_out = true;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     Thread *thread = NULL;
-    if (opy_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
+    if (opari_py_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
         thread = take_thread(member);
         pthread_setspecific(opy_core->thread_key, thread);
     }
@@ -129,15 +132,15 @@ COLD Thread *opy_adopt_thread(int member)
         opy_local.thread = thread;
         opy_local.shut_out = false;
     }
-    opy_restore(saved);
+    opari_py_restore(saved);
     return thread;
 }
 
 Thread *opy_add_courier(void)
 {
-    opy_lock(&opy_core->recording.lock);
+    opari_py_lock(&opy_core->recording.lock);
     Thread *courier = opy_core->recording.header ? new_thread(MEMBER_COURIER) : NULL;
-    opy_unlock(&opy_core->recording.lock);
+    opari_py_unlock(&opy_core->recording.lock);
     if (courier)
         opy_start_tracing(courier);
     return courier;
@@ -146,7 +149,7 @@ Thread *opy_add_courier(void)
 COLD bool opy_grow_frames(Thread *thread)
 {
     size_t count = (size_t)(thread->last_frame - thread->frames) + 1;
-    Frame *frames = count < MOST_FRAMES ? opy_allocate(2 * count * sizeof *frames) : NULL;
+    Frame *frames = count < MOST_FRAMES ? opari_py_allocate(2 * count * sizeof *frames) : NULL;
     if (!frames) {
         opy_lose(LOST_VISITS);
         return false;

@@ -1,5 +1,7 @@
 /* The event trace. A thread's buffer is a mapped chunk of the trace file, so a kill loses nothing. */
 #include "frames.h"
+#include "store.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +36,7 @@ void opy_open_trace(void)
         return;
     int stem = (int)(strlen(recording->file) - strlen("profile"));
     snprintf(recording->trace_file, sizeof recording->trace_file, "%.*strace", stem, recording->file);
-    int error = opy_use_file(recording->trace_file, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+    int error = opari_py_use_file(recording->trace_file, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
     if (error)
         lose_trace(error);
     else
@@ -50,13 +52,13 @@ static uint64_t reserve_chunk(void)
 static Chunk *stand_in_buffer(uint64_t offset)
 {
     Recording *recording = &opy_core->recording;
-    Extent *extent = opy_allocate(sizeof *extent);
-    char *start = extent ? opy_allocate(opy_core->chunk_size) : NULL;
+    Extent *extent = opari_py_allocate(sizeof *extent);
+    char *start = extent ? opari_py_allocate(opy_core->chunk_size) : NULL;
     if (start) {
-        opy_lock(&recording->lock);
+        opari_py_lock(&recording->lock);
         *extent = (Extent){recording->unmapped_buffers, start, offset, opy_core->chunk_size};
         recording->unmapped_buffers = extent;
-        opy_unlock(&recording->lock);
+        opari_py_unlock(&recording->lock);
     }
     return (Chunk *)start;
 }
@@ -99,7 +101,7 @@ COLD void opy_make_room(Thread *thread)
 {
     Chunk *buffer = thread->buffer, heading = *buffer;
     heading.tag = TAG_CHUNK;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     uint64_t offset = reserve_chunk();
     struct iovec parts[] = {{&heading, sizeof heading}, {buffer->events, buffer->count * sizeof(Event)}};
     int error = opy_write_parts(opy_core->recording.trace_file, parts, 2, offset);
@@ -112,7 +114,7 @@ COLD void opy_make_room(Thread *thread)
         STORE(buffer->sequence, buffer->sequence + 1);
         thread->cell->chunks++;
     }
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* Empties the buffer, and takes the time that this takes out of every open region. */
@@ -123,11 +125,11 @@ COLD void opy_flush(Thread *thread)
     if (!thread->buffer)
         return;
     Recording *recording = &opy_core->recording;
-    Saved saved = opy_save();
-    opy_lock(&recording->lock);
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&recording->lock);
     opy_calibrate(recording->header);
-    opy_unlock(&recording->lock);
-    opy_restore(saved);
+    opari_py_unlock(&recording->lock);
+    opari_py_restore(saved);
     uint64_t end = read_clock(), length = end > start ? end - start : 0;
     thread->cell->last += length;
     thread->cell->flush_time += length;

@@ -2,7 +2,9 @@
  *
  * No copy of that descriptor is kept, since whoever reads it would then wait for a daemon that has closed its own.
  */
-#include "core.h"
+#include "warnings.h"
+#include "process.h"
+#include "store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -80,12 +82,12 @@ static bool deliver(char *line)
     const char *path = opy_core->standard_error.path;
     struct stat status;
     return !stat(path, &status) && is_standard_error(&status) &&
-           !opy_use_file(path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK, write_warning, line);
+           !opari_py_use_file(path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK, write_warning, line);
 }
 
-void opy_warn(const char *code, const char *format, ...)
+void opari_py_warn(const char *code, const char *format, ...)
 {
-    Warning *warning = opy_allocate(sizeof *warning);
+    Warning *warning = opari_py_allocate(sizeof *warning);
     if (!warning)
         return;
     va_list arguments;

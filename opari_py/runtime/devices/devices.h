@@ -7,7 +7,7 @@
 #ifndef OPARI_PY_DEVICES_H
 #define OPARI_PY_DEVICES_H
 
-#include "../core/core.h"
+#include "../include/opari_py_prelude.h"
 
 /* A metric's key is the device plus DEVICE_SLOTS times the code of the queue; see measurement/devices.py. */
 #define DEVICE_SLOTS 1024
@@ -20,7 +20,7 @@
 
 /* A kernel or a copy. Its token is that of the directive's visit. */
 typedef struct {
-    Origin origin;
+    opari_py_origin origin;
     uint32_t token;
     uint8_t kind; /* OPARI_PY_KERNEL, OPARI_PY_TO_DEVICE or OPARI_PY_FROM_DEVICE */
     int device, queue;
@@ -70,7 +70,6 @@ unsigned opd_call_site(const void *return_address, char *file, char *function, s
 
 /* places.c: regions for what has no probe */
 uint64_t opd_region_at(const void *return_address, const char *group, const char *construct, const char *flags);
-Origin opd_visit(uint64_t id);
 Segment opd_library_at(const void *address);
 
 #pragma GCC visibility pop

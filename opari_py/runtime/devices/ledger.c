@@ -33,19 +33,19 @@ static void guard_ledger(void)
     pthread_atfork(lock_ledger, unlock_ledger, unlock_ledger);
 }
 
-static Saved open_ledger(void)
+static opari_py_saved open_ledger(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     pthread_once(&once, guard_ledger);
     lock_ledger();
     return saved;
 }
 
-static void close_ledger(Saved saved)
+static void close_ledger(opari_py_saved saved)
 {
     unlock_ledger();
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 static Entry **link_to(uint32_t shelf, uint64_t key)
@@ -83,7 +83,7 @@ static uint32_t shelf_of(Book book, int device)
 /* Replaces an entry of the same key. False without memory. */
 bool opd_enter(Book book, int device, uint64_t key, const Work *work)
 {
-    Saved saved = open_ledger();
+    opari_py_saved saved = open_ledger();
     if (ledger.count >= ledger.bucket_count)
         add_buckets();
     Entry **link = ledger.buckets ? link_to(shelf_of(book, device), key) : NULL;
@@ -98,7 +98,7 @@ bool opd_enter(Book book, int device, uint64_t key, const Work *work)
 
 bool opd_look_up(Book book, int device, uint64_t key, Work *work, bool remove)
 {
-    Saved saved = open_ledger();
+    opari_py_saved saved = open_ledger();
     Entry **link = ledger.buckets ? link_to(shelf_of(book, device), key) : NULL, *entry = link ? *link : NULL;
     bool found = entry != NULL;
     if (found)

@@ -11,9 +11,9 @@ void opd_note_memory(const Work *work)
 {
     uint64_t in_use = LOAD(memories[work->device].in_use);
     if (LOAD(memories[work->device].is_unknown))
-        opy_credit(work->origin, "lacks_peak_device_bytes", work->device, 1);
+        opari_py_credit(work->origin, "lacks_peak_device_bytes", work->device, 1);
     else if (in_use)
-        opy_credit(work->origin, "peak_device_bytes", work->device, in_use);
+        opari_py_credit(work->origin, "peak_device_bytes", work->device, in_use);
 }
 
 void opd_allocate(const Work *work, const void *address)
@@ -23,7 +23,7 @@ void opd_allocate(const Work *work, const void *address)
     if (!address || !opd_enter(LEDGER_BLOCK, work->device, (uintptr_t)address, work))
         STORE(memories[work->device].has_unlisted, true);
     __atomic_add_fetch(&memories[work->device].in_use, work->bytes, __ATOMIC_RELAXED);
-    opy_credit(work->origin, "allocations", work->device, 1);
+    opari_py_credit(work->origin, "allocations", work->device, 1);
     opd_note_memory(work);
 }
 

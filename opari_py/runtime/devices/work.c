@@ -17,17 +17,15 @@ int opd_device(int number)
 void opd_name_device(int device, const char *api, const char *timing, const char *type)
 {
     static unsigned named[DEVICE_SLOTS];
-    unsigned generation = opy_core->generation + 1;
+    unsigned generation = opari_py_this_process().forks + 1;
     if (LOAD(named[device]) == generation ||
         __atomic_exchange_n(&named[device], generation, __ATOMIC_RELAXED) == generation)
         return;
     char note[256];
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     snprintf(note, sizeof note, "device %d %s %s %s", device, api, timing, type);
-    opy_lock(&opy_core->recording.lock);
-    opy_store_text(TAG_NOTE, 0, note, strlen(note));
-    opy_unlock(&opy_core->recording.lock);
-    opy_restore(saved);
+    opari_py_note_device(note);
+    opari_py_restore(saved);
 }
 
 static int32_t key_of(const Work *work)
@@ -38,13 +36,13 @@ static int32_t key_of(const Work *work)
 
 static void credit(const Work *work, const char *metric, uint64_t amount)
 {
-    opy_credit(work->origin, metric, key_of(work), amount);
+    opari_py_credit(work->origin, metric, key_of(work), amount);
 }
 
 static void trace_work(const Work *work, uint8_t kind, uint64_t begin, uint64_t end)
 {
     if (work->origin.node)
-        opy_trace_work((opari_py_event){.kind = kind, .subject = work->origin.path, .peer = work->device,
+        opari_py_trace_work((opari_py_event){.kind = kind, .subject = work->origin.path, .peer = work->device,
                                         .tag = work->queue, .size = kind == OPARI_PY_LAUNCH ? 0 : work->bytes,
                                         .token = work->token, .begin = begin, .end = end});
 }
@@ -73,7 +71,7 @@ void opd_count(Work *work)
         else
             credit(work, to_device ? "lacks_bytes_to_device" : "lacks_bytes_from_device", 1);
     }
-    work->submitted = opy_monotonic_ns();
+    work->submitted = opari_py_monotonic_ns();
 }
 
 /* Where every copy is reported, a directive that makes none has moved 0 bytes. */
@@ -118,7 +116,7 @@ void opd_end_batch(Batch *batch, bool is_idle)
     Work work = batch->first;
     bool has_kernels = batch->kinds & KERNEL_BIT, has_copies = batch->kinds & ~KERNEL_BIT;
     if (is_idle && !batch->is_spoilt && has_kernels != has_copies) {
-        uint64_t end = opy_monotonic_ns() - batch->excluded;
+        uint64_t end = opari_py_monotonic_ns() - batch->excluded;
         bool is_one_kind = !(batch->kinds & (batch->kinds - 1));
         work.bytes = batch->bytes;
         credit_time(&work, end - work.submitted);

@@ -7,6 +7,7 @@
 #ifndef OPARI_PY_ADAPTER_H
 #define OPARI_PY_ADAPTER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "opari_py.h"
@@ -24,12 +25,34 @@ extern "C" {
 void opari_py_suspend(uint64_t id);
 void opari_py_resume(uint64_t id, const char *descriptor);
 
+/* A region in the parts that an OpenMP library reports. `id` comes from opari_py_region_at, and 0 is ignored. Without
+ * `visit` the part goes on with an earlier visit; without `whole` its length is not that of a visit. */
+typedef enum { OPARI_PY_PLAIN, OPARI_PY_TASK, OPARI_PY_ITERATION } opari_py_frame_kind;
+void opari_py_open(uint64_t id, opari_py_frame_kind kind, bool waiting, bool visit);
+void opari_py_close(uint64_t id, bool whole);
+
+/* Regions that are known by an address in the code. On a thread's first visit the describer returns the id, or 0 for
+ * no region, and points `descriptor` at a text that may lie in `scratch`. Its own probes are ignored. */
+#define OPARI_PY_SCRATCH_SIZE 16384
+typedef uint64_t (*opari_py_describer)(const void *address, const void *data, void *scratch, const char **descriptor);
+/* Returns an id that probes may use without a descriptor, or 0. `kind` is a literal, and tells apart the regions that
+ * share an address. */
+uint64_t opari_py_region_at(const void *address, const char *kind, opari_py_describer describe, const void *data);
+void opari_py_enter_function(const void *address, opari_py_describer describe);
+void opari_py_exit_function(const void *address);
+/* What the filter says of a region, or `otherwise` if no rule matches. It is for describers: the core filters all
+ * regions itself but those under OPARI_PY_ID_FUNCTION. */
+bool opari_py_is_excluded(uint64_t id, const char *descriptor, bool otherwise);
+/* Has the report say that visits are missing. */
+void opari_py_lose_visits(void);
+
 /* A team that no OpenMP library knows. The thread that forks is member 0, and ends with opari_py_join(id). Every
  * member calls opari_py_team_begin, then opari_py_arrive(id). The handle is valid until the join, and may be null.
  * A member's thread may end before the join. `size` is 0 if it is not known. */
 typedef struct opari_py_team opari_py_team;
 opari_py_team *opari_py_team_fork(uint64_t id, const char *descriptor);
 void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size);
+uint64_t opari_py_team_region(const opari_py_team *team);
 
 /* Declares this process's end a normal one. Call it ahead of a deliberate _exit or exec; exit needs no call. */
 void opari_py_finish(void);
@@ -98,6 +121,26 @@ const char *opari_py_trace_file(void);
 /* A number that the ranks of one launch share, and other launches do not; 0 if the launcher is not known. */
 uint64_t opari_py_job(void);
 void opari_py_trace(const opari_py_event *event);
+
+/* Work on devices. A library may report it on helper threads, which these calls never show as the program's. */
+
+/* A directive gives work to a device all through its visit, or only at the two ends of host code. */
+typedef enum { OPARI_PY_OFFLOAD_NONE, OPARI_PY_OFFLOAD_WORK, OPARI_PY_OFFLOAD_DATA_SCOPE } opari_py_offload;
+/* The thread and call path that asked for work. A node of 0 is none. */
+typedef struct {
+    uint32_t node, path;
+} opari_py_origin;
+/* The calling thread's innermost region: its id or 0; and its origin, if it is an offloading directive. */
+uint64_t opari_py_innermost(void);
+opari_py_origin opari_py_origin_here(opari_py_offload *offload);
+/* Counts a visit to a region of opari_py_region_at's, and returns its origin. */
+opari_py_origin opari_py_count_origin(uint64_t id);
+/* What opari_py_queue has said of the innermost region, if anything. */
+bool opari_py_take_queue(int64_t *queue);
+/* Like opari_py_add, opari_py_trace and opari_py_note. `begin` and `end` are past readings of CLOCK_MONOTONIC, or 0. */
+void opari_py_credit(opari_py_origin origin, const char *metric, int32_t key, uint64_t amount);
+void opari_py_trace_work(opari_py_event event);
+void opari_py_note_device(const char *text);
 
 #ifdef __cplusplus
 }

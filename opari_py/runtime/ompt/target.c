@@ -30,10 +30,10 @@ bool opo_in_target(void)
     return visits.current != NULL;
 }
 
-static Visit *push_visit(Origin origin, int device)
+static Visit *push_visit(opari_py_origin origin, int device)
 {
     Visit *outer = visits.current, *visit = outer ? outer->inner : &visits.outermost;
-    if (visits.unrecorded || (!visit && !(visit = outer->inner = opy_allocate(sizeof *visit)))) {
+    if (visits.unrecorded || (!visit && !(visit = outer->inner = opari_py_allocate(sizeof *visit)))) {
         visits.unrecorded++;
         return NULL;
     }
@@ -54,9 +54,9 @@ static void pop_visit(void)
     }
 }
 
-static Origin visit_routine(const void *return_address)
+static opari_py_origin visit_routine(const void *return_address)
 {
-    return opd_visit(opd_region_at(return_address, "openmp", "device routine", "count"));
+    return opari_py_count_origin(opd_region_at(return_address, "openmp", "device routine", "count"));
 }
 
 /* A target task carries its directive's node and its token. False if it is no such task. */
@@ -64,12 +64,12 @@ bool opo_defer(ToolData *task, int flags, const void *return_address)
 {
     if (!(flags & TASK_TARGET))
         return false;
-    Offload offload;
-    Work work = {.origin = opy_origin(&offload), .device = -1, .queue = NO_QUEUE};
+    opari_py_offload offload;
+    Work work = {.origin = opari_py_origin_here(&offload), .device = -1, .queue = NO_QUEUE};
     if ((uintptr_t)return_address - offloading_library.start < offloading_library.size)
         work.origin = visit_routine(NULL); /* omp_target_memcpy_async and its kin */
-    else if (offload != OFFLOAD_WORK)
-        work.origin = opd_visit(opd_region_at(return_address, "openmp", "target nowait", "count,nowait"));
+    else if (offload != OPARI_PY_OFFLOAD_WORK)
+        work.origin = opari_py_count_origin(opd_region_at(return_address, "openmp", "target nowait", "count,nowait"));
     if (opd_enter(LEDGER_PATH, 0, work.origin.node, &work)) {
         opd_launch(&work);
         task->value = (uint64_t)work.origin.node << 32 | work.token;
@@ -97,8 +97,8 @@ static void begin_target(int kind, int device, const ToolData *task, const ToolD
     Work deferred;
     bool is_nowait = kind & TARGET_NOWAIT_BIT;
     kind &= ~TARGET_NOWAIT_BIT;
-    Offload offload;
-    Visit *visit = push_visit(opy_origin(&offload), device);
+    opari_py_offload offload;
+    Visit *visit = push_visit(opari_py_origin_here(&offload), device);
     if (!visit)
         return;
     bool is_end_of_scope = kind == TARGET_ENTER_DATA || kind == TARGET_EXIT_DATA;
@@ -106,11 +106,12 @@ static void begin_target(int kind, int device, const ToolData *task, const ToolD
         visit->work.origin = deferred.origin;
         visit->work.token = deferred.token;
         is_nowait = true;
-    } else if (offload == OFFLOAD_NONE || (offload == OFFLOAD_DATA_SCOPE && !is_end_of_scope)) {
+    } else if (offload == OPARI_PY_OFFLOAD_NONE || (offload == OPARI_PY_OFFLOAD_DATA_SCOPE && !is_end_of_scope)) {
         uint64_t id = visit->own_region = opd_region_at(return_address, "openmp", construct_of(kind), "outside");
         if (id)
-            opy_enter(id, NULL, 0);
-        visit->work.origin = id && opy_known_thread()->top->id == id ? opy_origin(&offload) : (Origin){0, 0};
+            opari_py_enter(id, NULL);
+        bool is_open = id && opari_py_innermost() == id;
+        visit->work.origin = is_open ? opari_py_origin_here(&offload) : (opari_py_origin){0, 0};
     }
     visit->is_deferred = is_nowait;
     /* Work that nobody reports may be part of the wait. */
@@ -155,9 +156,9 @@ static Visit *begin_operation(const void *return_address)
 {
     if (current_visit() && !visits.current->is_timing)
         return visits.current;
-    Offload offload;
-    Work work = {.origin = opy_origin(&offload)};
-    bool is_directives = offload == OFFLOAD_WORK || (offload == OFFLOAD_DATA_SCOPE && !hears_targets);
+    opari_py_offload offload;
+    Work work = {.origin = opari_py_origin_here(&offload)};
+    bool is_directives = offload == OPARI_PY_OFFLOAD_WORK || (offload == OPARI_PY_OFFLOAD_DATA_SCOPE && !hears_targets);
     if (visits.current || !(find_deferred(running_task(), &work) || is_directives))
         work.origin = visit_routine(return_address);
     Visit *visit = push_visit(work.origin, opo_only_device());
@@ -172,9 +173,9 @@ static void end_operation(void)
 {
     Visit *visit = current_visit();
     if (visit && visit->is_timing)
-        opd_time(&visit->work, visit->work.submitted, opy_monotonic_ns());
+        opd_time(&visit->work, visit->work.submitted, opari_py_monotonic_ns());
     if (visit && visit->bookkeeping_since)
-        visit->batch.excluded += opy_monotonic_ns() - visit->bookkeeping_since;
+        visit->batch.excluded += opari_py_monotonic_ns() - visit->bookkeeping_since;
     if (!visit || visit->is_lone) {
         pop_visit();
     } else {
@@ -246,7 +247,7 @@ static void begin_data_operation(DataOperation data, uint64_t operation, bool ha
         visit->work.device = region_device;
     }
     if (type == TARGET_DATA_ALLOC || type == TARGET_DATA_DELETE)
-        visit->bookkeeping_since = has_end && visit->batch.kinds ? opy_monotonic_ns() : 0;
+        visit->bookkeeping_since = has_end && visit->batch.kinds ? opari_py_monotonic_ns() : 0;
     else
         submit(visit, is_source ? OPARI_PY_FROM_DEVICE : OPARI_PY_TO_DEVICE, data.bytes, operation,
                has_end && !(data.type & TARGET_DATA_ASYNC_BIT));

@@ -32,7 +32,7 @@ static int initialize_tool(Lookup lookup, int initial_device, ToolData *data)
 {
     (void)initial_device, (void)data;
     set_callback = (SetCallback)lookup("ompt_set_callback");
-    if (!set_callback || !opy_attach())
+    if (!set_callback || !opari_py_attach())
         return false;
     opo_listen_to_targets(lookup);
     opo_listen_to_devices();
@@ -63,9 +63,9 @@ __attribute__((weak, visibility("default"))) Tool *ompt_start_tool(unsigned vers
     static Tool tool = {initialize_tool, finalize_tool, {0}};
     if (opo_listen_to_host)
         return &tool;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     StartTool next = dlsym ? (StartTool)dlsym(RTLD_NEXT, "ompt_start_tool") : NULL;
     Tool *other = next ? next(version, library) : NULL;
-    opy_restore(saved);
+    opari_py_restore(saved);
     return other ? other : is_wanted(library) ? &tool : NULL;
 }

@@ -61,7 +61,8 @@ static Moment read_moment(const Device *device)
     Moment best = {0, 0};
     uint64_t tightest = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
-        uint64_t before = opy_monotonic_ns(), time = device->time(device->handle), gap = opy_monotonic_ns() - before;
+        uint64_t before = opari_py_monotonic_ns(), time = device->time(device->handle);
+        uint64_t gap = opari_py_monotonic_ns() - before;
         if (gap < tightest) {
             tightest = gap;
             best = (Moment){time, before + gap / 2};
@@ -84,14 +85,14 @@ static Ruler make_ruler(Device *device)
     Ruler ruler = {.translator = NULL};
     bool is_running = LOAD(device->is_running);
     if (is_running && !device->time)
-        return (Ruler){.translator = device, .latest_wtime = omp_get_wtime(), .latest.host = opy_monotonic_ns()};
+        return (Ruler){.translator = device, .latest_wtime = omp_get_wtime(), .latest.host = opari_py_monotonic_ns()};
     Moment now = is_running ? read_moment(device) : (Moment){0, 0};
-    opy_lock(&device->lock);
+    opari_py_lock(&device->lock);
     if (now.host > device->latest.host)
         device->latest = now;
     ruler.first = device->first;
     ruler.latest = device->latest;
-    opy_unlock(&device->lock);
+    opari_py_unlock(&device->lock);
     return ruler;
 }
 
@@ -103,12 +104,12 @@ static uint64_t translated_time(const Ruler *ruler, uint64_t time)
     if (!(ago > -1e9 && ago < (double)ruler->latest.host))
         return 0;
     Moment moment = {time, ruler->latest.host - (uint64_t)(int64_t)ago};
-    opy_lock(&device->lock);
+    opari_py_lock(&device->lock);
     if (!device->first.device || time < device->first.device)
         device->first = moment;
     if (time > device->latest.device)
         device->latest = moment;
-    opy_unlock(&device->lock);
+    opari_py_unlock(&device->lock);
     return moment.host;
 }
 
@@ -119,7 +120,7 @@ static uint64_t host_time(const Ruler *ruler, uint64_t time)
         return translated_time(ruler, time);
     if (!time || time < ruler->first.device || ruler->latest.device <= ruler->first.device)
         return 0;
-    return ruler->first.host + opy_scale(time - ruler->first.device, ruler->latest.host - ruler->first.host,
+    return ruler->first.host + opari_py_scale(time - ruler->first.device, ruler->latest.host - ruler->first.host,
                                          ruler->latest.device - ruler->first.device);
 }
 
@@ -135,7 +136,7 @@ static void read_record(const Ruler *ruler, const TraceRecord *record)
         return;
     uint64_t begin = host_time(ruler, record->time);
     uint64_t end = host_time(ruler, is_kernel ? record->kernel.end_time : record->data_op.end_time);
-    uint64_t length = end - begin, now = opy_monotonic_ns();
+    uint64_t length = end - begin, now = opari_py_monotonic_ns();
     /* It ran between its launch and now. What the clocks' error puts outside is moved in; more than fits is wrong. */
     if (begin && end >= begin && length <= now - work.submitted) {
         begin = begin < work.submitted ? work.submitted : begin > now - length ? now - length : begin;
@@ -149,15 +150,15 @@ static void read_record(const Ruler *ruler, const TraceRecord *record)
 static void on_buffer_request(int number, void **buffer, size_t *bytes)
 {
     (void)number;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     *buffer = malloc(BUFFER_BYTES);
     *bytes = *buffer ? BUFFER_BYTES : 0;
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 static void on_buffer_complete(int number, void *buffer, size_t bytes, uint64_t cursor, int is_owned)
 {
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     Device *device = device_at(number);
     if (device && device->record && buffer && bytes) {
         Ruler ruler = make_ruler(device);
@@ -170,7 +171,7 @@ static void on_buffer_complete(int number, void *buffer, size_t bytes, uint64_t 
     }
     if (is_owned)
         free(buffer);
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 static void start_tracing(Device *device, Lookup lookup)
@@ -212,12 +213,12 @@ static bool finishes_before_returning(const char *type)
 static void on_device_initialize(int number, const char *type, void *handle, Lookup lookup, const char *documentation)
 {
     (void)documentation;
-    Device *device = opd_device(number) != UNKNOWN_DEVICE ? opy_allocate(sizeof *device) : NULL;
+    Device *device = opd_device(number) != UNKNOWN_DEVICE ? opari_py_allocate(sizeof *device) : NULL;
     if (!device)
         return;
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     device->handle = handle;
-    device->generation = opy_core->generation;
+    device->generation = opari_py_this_process().forks;
     snprintf(device->type, sizeof device->type, "%s", type ? type : "");
     device->blocks = finishes_before_returning(device->type);
     STORE(devices[number], device);
@@ -225,18 +226,18 @@ static void on_device_initialize(int number, const char *type, void *handle, Loo
     __atomic_add_fetch(&device_count, 1, __ATOMIC_RELEASE);
     if (lookup)
         start_tracing(device, lookup);
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* A forked child has none of the threads that a flush would wait for. */
 static bool can_be_asked(const Device *device)
 {
-    return device && LOAD(device->is_running) && device->generation == opy_core->generation;
+    return device && LOAD(device->is_running) && device->generation == opari_py_this_process().forks;
 }
 
 static void flush_devices(void)
 {
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     for (int number = 0; number < DEVICE_SLOTS; number++) {
         Device *device = device_at(number);
         if (can_be_asked(device) && device->flush)
@@ -244,19 +245,19 @@ static void flush_devices(void)
         if (can_be_asked(device) && device->time)
             make_ruler(device);
     }
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* The library flushes its records before this. Asking again crashes AMD's, which has taken its tracing down. */
 static void on_device_finalize(int number)
 {
     Device *device = device_at(number);
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     if (can_be_asked(device) && device->time)
         make_ruler(device);
     if (device)
         STORE(device->is_running, false);
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* Once the tool is finalized, the library may be gone, even if it has not said so of each device. */

@@ -1,5 +1,4 @@
 /* Teams, worksharing and the waits that close them. */
-#include "../core/teams.h"
 #include "host.h"
 
 /* In a parallel region's data, in place of a team. */
@@ -16,9 +15,9 @@ static void on_parallel_begin(ToolData *task, const void *frame, ToolData *paral
     const Mark *outer = oph_innermost();
     /* LLVM's library forks a team of helpers for itself. */
     bool is_librarys = oph_is_in_library(return_address) && !(outer && outer->id);
-    Team *team = NULL;
+    opari_py_team *team = NULL;
     if (mark.seals)
-        oph_open(mark.id = oph_region(return_address, "teams", "outside"), FRAME_PLAIN, false, true);
+        opari_py_open(mark.id = oph_region(return_address, "teams", "outside"), OPARI_PY_PLAIN, false, true);
     else if (!is_librarys && (mark.id = oph_region(return_address, "parallel", "")))
         team = opari_py_team_fork(mark.id, NULL);
     parallel->pointer = team ? team : SEALED_TEAM;
@@ -31,7 +30,7 @@ static void on_parallel_end(ToolData *parallel, ToolData *task, int flags, const
     Mark mark = oph_pop(MARK_TEAM, ANY_KEY);
     last_work = 0;
     if (mark.seals)
-        oph_close(mark.id, true);
+        opari_py_close(mark.id, true);
     else if (mark.id)
         opari_py_join(mark.id);
 }
@@ -45,11 +44,11 @@ static void on_implicit_task(int endpoint, ToolData *parallel, ToolData *task, u
         oph_pop(MARK_MEMBER, ANY_KEY);
         return;
     }
-    Team *team = parallel ? parallel->pointer : NULL;
+    opari_py_team *team = parallel ? parallel->pointer : NULL;
     const Mark *fork = oph_innermost();
     Mark mark = {MARK_MEMBER, .address = fork ? fork->address : NULL, .seals = team == SEALED_TEAM};
     if (team && !mark.seals)
-        opari_py_team_begin(team, mark.id = team->id, (int)index, (int)size);
+        opari_py_team_begin(team, mark.id = opari_py_team_region(team), (int)index, (int)size);
     oph_push(mark);
 }
 
@@ -83,13 +82,13 @@ static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, 
         if (kind == WORK_TASKLOOP && oph_is_in_library(return_address))
             return_address = oph_caller_of_library();
         Mark mark = {MARK_WORK, .key = (uint64_t)kind, .id = oph_region(return_address, work_construct(kind), "")};
-        oph_open(mark.id, FRAME_PLAIN, false, true);
+        opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
         oph_push(mark);
     }
     if (endpoint & SCOPE_END) {
         /* The kind of a loop's end need not be that of its beginning. */
         uint64_t id = oph_pop(MARK_WORK, ANY_KEY).id;
-        oph_close(id, false);
+        opari_py_close(id, false);
         last_work = kind == WORK_TASKLOOP ? 0 : id;
     }
 }
@@ -99,11 +98,11 @@ static void on_masked(int endpoint, ToolData *parallel, ToolData *task, const vo
     (void)parallel, (void)task;
     if (endpoint & SCOPE_BEGIN) {
         Mark mark = {MARK_WORK, .id = oph_region(return_address, "masked", "")};
-        oph_open(mark.id, FRAME_PLAIN, false, true);
+        opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
         oph_push(mark);
     }
     if (endpoint & SCOPE_END)
-        oph_close(oph_pop(MARK_WORK, ANY_KEY).id, true);
+        opari_py_close(oph_pop(MARK_WORK, ANY_KEY).id, true);
 }
 
 /* Before OpenMP 5.1 the implicit barriers were of one kind. A team's has its fork's address, or none. */
@@ -129,19 +128,19 @@ static void begin_sync(int kind, const void *return_address)
     case SYNC_REGION_BARRIER_IMPLICIT_WORKSHARE:
     case SYNC_REGION_BARRIER_IMPLEMENTATION:
         if (last_work)
-            oph_open(mark.id = last_work, FRAME_PLAIN, true, false);
+            opari_py_open(mark.id = last_work, OPARI_PY_PLAIN, true, false);
         else if (team && member == oph_innermost())
             opari_py_wait(mark.id = team);
         break;
     case SYNC_REGION_BARRIER:
     case SYNC_REGION_BARRIER_EXPLICIT:
-        oph_open(mark.id = oph_region(return_address, "barrier", ""), FRAME_PLAIN, true, true);
+        opari_py_open(mark.id = oph_region(return_address, "barrier", ""), OPARI_PY_PLAIN, true, true);
         break;
     case SYNC_REGION_TASKWAIT:
-        oph_open(mark.id = oph_region(return_address, "taskwait", ""), FRAME_PLAIN, true, true);
+        opari_py_open(mark.id = oph_region(return_address, "taskwait", ""), OPARI_PY_PLAIN, true, true);
         break;
     case SYNC_REGION_TASKGROUP:
-        oph_open(mark.id = oph_region(return_address, "taskgroup", ""), FRAME_PLAIN, false, true);
+        opari_py_open(mark.id = oph_region(return_address, "taskgroup", ""), OPARI_PY_PLAIN, false, true);
         break;
     }
     last_work = 0;
@@ -158,7 +157,7 @@ static void end_sync(void)
         opari_py_work(mark.id);
         return;
     }
-    oph_close(mark.id, !is_implicit);
+    opari_py_close(mark.id, !is_implicit);
     /* A reduction's barrier comes ahead of the closing one. */
     last_work = mark.key == SYNC_REGION_BARRIER_IMPLEMENTATION ? mark.id : 0;
 }

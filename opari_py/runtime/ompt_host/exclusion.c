@@ -5,7 +5,7 @@ static void count_call(const void *return_address, const char *construct)
 {
     uint64_t id = oph_region(return_address, construct, "count");
     if (id)
-        opy_count(id, NO_TEXT);
+        opari_py_count(id, NULL);
 }
 
 static bool is_lock(int kind)
@@ -32,7 +32,7 @@ static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, u
         count_call(return_address, constructs[kind]);
     } else if (kind >= MUTEX_LOCK && kind <= MUTEX_ORDERED) {
         Mark mark = {MARK_MUTEX, .key = mutex, .id = oph_region(return_address, constructs[kind], "")};
-        oph_open(mark.id, FRAME_PLAIN, true, true);
+        opari_py_open(mark.id, OPARI_PY_PLAIN, true, true);
         oph_push(mark);
     }
 }
@@ -42,7 +42,7 @@ static void on_mutex_acquired(int kind, uint64_t mutex, const void *return_addre
     (void)return_address;
     const Mark *mark = oph_find(MARK_MUTEX, mutex);
     if (mark && is_lock(kind))
-        oph_close(oph_pop(MARK_MUTEX, mutex).id, true);
+        opari_py_close(oph_pop(MARK_MUTEX, mutex).id, true);
     else if (mark && mark->id)
         opari_py_work(mark->id);
 }
@@ -52,7 +52,7 @@ static void on_mutex_released(int kind, uint64_t mutex, const void *return_addre
     if (is_lock(kind))
         count_call(return_address, is_nestable(kind) ? "omp_unset_nest_lock" : "omp_unset_lock");
     else
-        oph_close(oph_pop(MARK_MUTEX, mutex).id, true);
+        opari_py_close(oph_pop(MARK_MUTEX, mutex).id, true);
 }
 
 /* The owner sets its lock once more, or unsets it and keeps it. */

@@ -31,8 +31,6 @@ const Mark *oph_find(MarkKind kind, uint64_t key);
 const Mark *oph_innermost(void);
 Mark oph_pop(MarkKind kind, uint64_t key);
 void oph_drop_marks(ToolData *thread);
-void oph_open(uint64_t id, FrameKind kind, bool waiting, bool visit);
-void oph_close(uint64_t id, bool whole);
 
 /* tasking.c */
 void oph_listen_to_tasks(void);

@@ -1,5 +1,4 @@
 /* Each thread's stack of begun constructs, and the regions that stand for them. */
-#include "../core/frames.h"
 #include "host.h"
 
 #include <execinfo.h>
@@ -31,9 +30,9 @@ bool oph_is_in_library(const void *address)
 const void *oph_caller_of_library(void)
 {
     void *addresses[LIBRARY_FRAMES];
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     int count = backtrace(addresses, LIBRARY_FRAMES);
-    opy_restore(saved);
+    opari_py_restore(saved);
     for (int i = 1; i < count; i++) {
         if (oph_is_in_library(addresses[i - 1]) && !oph_is_in_library(addresses[i]))
             return addresses[i];
@@ -45,9 +44,9 @@ const void *oph_caller_of_library(void)
 static bool has_probes(void)
 {
     static bool warned;
-    bool found = LOAD(opy_core->copies) > 1;
+    bool found = opari_py_this_process().copies > 1;
     if (found && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        opy_warn("has-probes", "%s", "this program has probes, so --ompt adds only the work on devices");
+        opari_py_warn("has-probes", "%s", "this program has probes, so --ompt adds only the work on devices");
     return found;
 }
 
@@ -68,12 +67,12 @@ uint64_t oph_region(const void *return_address, const char *construct, const cha
 void oph_push(Mark mark)
 {
     if (UNLIKELY(stack.count == stack.capacity)) {
-        Saved saved = opy_save();
+        opari_py_saved saved = opari_py_save();
         size_t capacity = stack.capacity ? 2 * stack.capacity : FIRST_MARKS;
         Mark *marks = realloc(stack.marks, capacity * sizeof *marks);
-        opy_restore(saved);
+        opari_py_restore(saved);
         if (!marks) {
-            opy_lose(LOST_VISITS);
+            opari_py_lose_visits();
             return;
         }
         stack.marks = marks;
@@ -116,26 +115,4 @@ void oph_drop_marks(ToolData *thread)
     (void)thread;
     free(stack.marks);
     memset(&stack, 0, sizeof stack);
-}
-
-void oph_open(uint64_t id, FrameKind kind, bool waiting, bool visit)
-{
-    Thread *thread = id ? claim_caller() : NULL;
-    if (thread) {
-        open_region(thread, id, NO_TEXT, kind, waiting, visit);
-        release(thread);
-    }
-}
-
-/* Without `whole` this was only a part of a visit, and its length is no visit's. */
-void oph_close(uint64_t id, bool whole)
-{
-    Thread *thread = id ? claim_caller_in(id) : NULL;
-    if (!thread)
-        return;
-    if (surface(thread, id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION))) {
-        thread->top->whole &= whole;
-        close_frame(thread, read_clock());
-    }
-    release(thread);
 }

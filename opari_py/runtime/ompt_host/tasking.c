@@ -18,7 +18,7 @@ static void on_host_task_create(ToolData *parent, const void *frame, ToolData *t
     if (flags & TASK_TASKWAIT) {
         /* A wait for dependences is reported as a task. */
         Mark mark = {MARK_SYNC, .key = (uintptr_t)task, .id = oph_region(return_address, "taskwait", "")};
-        oph_open(mark.id, FRAME_PLAIN, true, true);
+        opari_py_open(mark.id, OPARI_PY_PLAIN, true, true);
         oph_push(mark);
     } else if (opo_defer(task, flags, return_address) || !(flags & TASK_EXPLICIT)) {
         return;
@@ -35,7 +35,8 @@ static void start_task(ToolData *task, const ToolData *interrupted)
 {
     uint64_t id = region_of(task);
     bool is_of_loop = task->value & TASK_OF_LOOP;
-    oph_open(id, is_of_loop ? FRAME_ITERATION : FRAME_TASK, false, !is_of_loop && !(task->value & TASK_STARTED));
+    bool is_visit = !is_of_loop && !(task->value & TASK_STARTED);
+    opari_py_open(id, is_of_loop ? OPARI_PY_ITERATION : OPARI_PY_TASK, false, is_visit);
     oph_push((Mark){MARK_TASK, .key = (uintptr_t)task, .id = id, .address = interrupted});
     task->value |= TASK_STARTED;
 }
@@ -45,13 +46,13 @@ static void on_task_schedule(ToolData *prior, int status, ToolData *next)
     const Mark *running = prior ? oph_find(MARK_TASK, (uintptr_t)prior) : NULL;
     switch (status) {
     case TASKWAIT_COMPLETE:
-        oph_close(oph_pop(MARK_SYNC, (uintptr_t)prior).id, true);
+        opari_py_close(oph_pop(MARK_SYNC, (uintptr_t)prior).id, true);
         break;
     case TASK_COMPLETE:
     case TASK_CANCEL:
     case TASK_DETACH:
         if (running)
-            oph_close(oph_pop(MARK_TASK, (uintptr_t)prior).id, true);
+            opari_py_close(oph_pop(MARK_TASK, (uintptr_t)prior).id, true);
         if (region_of(next) && !(next->value & TASK_STARTED))
             start_task(next, prior);
         break;
@@ -59,7 +60,7 @@ static void on_task_schedule(ToolData *prior, int status, ToolData *next)
     case TASK_SWITCH:
         /* An untied task gives its thread back, and goes on later. */
         if (running && running->address == next)
-            oph_close(oph_pop(MARK_TASK, (uintptr_t)prior).id, false);
+            opari_py_close(oph_pop(MARK_TASK, (uintptr_t)prior).id, false);
         else if (region_of(next))
             start_task(next, prior);
         break;

@@ -22,13 +22,15 @@ static bool is_gcc(void)
     return GOACC_parallel_keyed != NULL;
 }
 
+/* 1 + the number of the copy that answers; 0 for none. */
+static unsigned *listener;
+
 /* Every copy of the runtime is called, and the first to be called answers for as long as it is loaded. */
 static bool is_listener(void)
 {
-    unsigned listener = 0;
-    return __atomic_compare_exchange_n(&opy_core->openacc_listener, &listener, opy_copy + 1, false, __ATOMIC_RELAXED,
-                                       __ATOMIC_RELAXED) ||
-           listener == opy_copy + 1;
+    unsigned found = 0, own = opari_py_this_process().copy + 1;
+    __atomic_compare_exchange_n(listener, &found, own, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return !found || found == own;
 }
 
 /* A library with a wider device type has a longer record, in which all else lies further on. */
@@ -59,13 +61,13 @@ static Work *next_work(const ProfInfo *info)
 {
     Work *work = &construct.work;
     if (!construct.depth || !construct.has_origin) {
-        Offload offload;
-        *work = (Work){.origin = opy_origin(&offload)};
-        bool is_own = offload == OFFLOAD_DATA_SCOPE ? construct.depth && !construct.is_compute : offload;
+        opari_py_offload offload;
+        *work = (Work){.origin = opari_py_origin_here(&offload)};
+        bool is_own = offload == OPARI_PY_OFFLOAD_DATA_SCOPE ? construct.depth && !construct.is_compute : offload;
         if (!is_own && is_on_host(info))
-            work->origin = (Origin){0, 0};
+            work->origin = (opari_py_origin){0, 0};
         else if (!is_own)
-            work->origin = opd_visit(opd_region_at(NULL, "openacc", "device routine", "count"));
+            work->origin = opari_py_count_origin(opd_region_at(NULL, "openacc", "device routine", "count"));
         construct.has_origin = true;
     }
     work->device = device_of(info);
@@ -101,7 +103,7 @@ static void enqueue(const ProfInfo *info, uint8_t kind, uint64_t bytes)
 static void start_compute(const ProfInfo *info)
 {
     int64_t queue;
-    bool has_queue = opy_take_queue(&queue) && is_gcc();
+    bool has_queue = opari_py_take_queue(&queue) && is_gcc();
     construct.is_compute = true;
     construct.has_origin = false;
     construct.runs_on_host = is_on_host(info) && is_gcc();
@@ -117,7 +119,7 @@ static void start_compute(const ProfInfo *info)
 static void end_compute(void)
 {
     if (construct.runs_on_host)
-        opd_time(&construct.work, construct.work.submitted, opy_monotonic_ns());
+        opd_time(&construct.work, construct.work.submitted, opari_py_monotonic_ns());
     construct.is_compute = construct.runs_on_host = false;
 }
 
@@ -178,25 +180,25 @@ static void tell_library(void (*tell)(int, ProfCallback, int))
                                  EV_EXIT_DATA_END, EV_UPDATE_START, EV_UPDATE_END, EV_COMPUTE_CONSTRUCT_START,
                                  EV_COMPUTE_CONSTRUCT_END, EV_ENQUEUE_LAUNCH_START, EV_ENQUEUE_UPLOAD_START,
                                  EV_ENQUEUE_DOWNLOAD_START, EV_WAIT_END};
-    Saved saved = opy_save();
+    opari_py_saved saved = opari_py_save();
     for (size_t i = 0; i < sizeof events / sizeof *events; i++)
         tell(events[i], on_event, REG);
-    opy_restore(saved);
+    opari_py_restore(saved);
 }
 
 /* Not through acc_register_library, of which a program has one: that is left to the user's own tool. */
 __attribute__((constructor)) static void start_listening(void)
 {
-    if (acc_prof_register && acc_prof_unregister && opy_attach())
+    if (acc_prof_register && acc_prof_unregister && opari_py_attach() &&
+        (listener = opari_py_shared("openacc listener", sizeof *listener)))
         tell_library(acc_prof_register);
 }
 
 __attribute__((destructor)) static void stop_listening(void)
 {
-    unsigned listener = opy_copy + 1;
-    if (acc_prof_register && acc_prof_unregister && opy_core) {
+    if (listener) {
         tell_library(acc_prof_unregister);
-        __atomic_compare_exchange_n(&opy_core->openacc_listener, &listener, 0, false, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED);
+        if (is_listener())
+            STORE(*listener, 0);
     }
 }

@@ -4,14 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The claimed thread's own; null if there is no memory. */
-Description *opy_description(Thread *thread)
-{
-    if (!thread->scratch)
-        thread->scratch = opy_allocate(sizeof(Description));
-    return thread->scratch;
-}
-
 /* gfortran's __module_MOD_procedure becomes module::procedure. */
 void opy_name_function(char *name, size_t capacity, const Symbol *symbol)
 {
@@ -36,14 +28,14 @@ static char *append(char *at, const char *text)
     return at;
 }
 
-Text opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
-                       const char *flags, const Symbol *symbol)
+const char *opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
+                              const char *flags, const Symbol *symbol)
 {
     char *at = stpcpy(description->text, kind);
     at = append(append(at, name), function);
     at = append(at, *symbol->source ? symbol->source : symbol->module);
     at += sprintf(at, "%u|%u|", symbol->line, symbol->line);
     at = append(append(at, flags), symbol->module);
-    at += sprintf(at, "%" PRIx64 "|%" PRIu64, symbol->offset, symbol->modified);
-    return (Text){description->text, (size_t)(at - description->text)};
+    sprintf(at, "%" PRIx64 "|%" PRIu64, symbol->offset, symbol->modified);
+    return description->text;
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     char path[PATH_MAX];
     uint64_t modified;
-    Table names; /* by offset */
+    opari_py_table names; /* by offset */
 } Module;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     const char *name;
 } Search;
 
-static Table modules;
+static opari_py_table modules;
 
 static int holds_address(struct dl_phdr_info *loaded, size_t size, void *data)
 {
@@ -50,8 +50,8 @@ static void add_symbols(Module *module, const char *image, const ElfW(Shdr) *tab
 {
     const ElfW(Sym) *symbols = (const void *)(image + table->sh_offset);
     size_t count = table->sh_size / sizeof *symbols;
-    char *text = opy_allocate(strings->sh_size + 1);
-    Names *names = opy_allocate(count * sizeof *names);
+    char *text = opari_py_allocate(strings->sh_size + 1);
+    Names *names = opari_py_allocate(count * sizeof *names);
     if (!text || !names)
         return;
     memcpy(text, image + strings->sh_offset, strings->sh_size);
@@ -64,9 +64,9 @@ static void add_symbols(Module *module, const char *image, const ElfW(Shdr) *tab
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_value || !*name)
             continue;
         names[i] = (Names){name, ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ? source : "", symbol->st_size};
-        Names *known = opy_table_get(&module->names, symbol->st_value, 0);
+        Names *known = opari_py_table_get(&module->names, symbol->st_value, 0);
         if (!known)
-            opy_table_put(&module->names, symbol->st_value, 0, &names[i]);
+            opari_py_table_put(&module->names, symbol->st_value, 0, &names[i]);
         else if (strchr(known->name, '.'))
             *known = names[i]; /* that was the compiler's alias for it */
     }
@@ -109,12 +109,12 @@ static void read_module(Module *module, const char *name)
         strncpy(module->path, name, sizeof module->path - 1);
     else if (readlink(program, module->path, sizeof module->path - 1) < 0)
         return;
-    opy_use_file(*name ? name : program, O_RDONLY, read_open_module, module);
+    opari_py_use_file(*name ? name : program, O_RDONLY, read_open_module, module);
 }
 
 static const Names *names_at(const Module *module, uint64_t offset)
 {
-    return opy_table_get(&module->names, offset, 0);
+    return opari_py_table_get(&module->names, offset, 0);
 }
 
 static const Names *names_around(const Module *module, uint64_t offset)
@@ -131,19 +131,19 @@ static Symbol find_symbol(const void *address, const Names *(*choose)(const Modu
 {
     Search search = {.address = (uintptr_t)address, .name = ""};
     bool loaded = dl_iterate_phdr(holds_address, &search);
-    uint64_t name_hash = opy_hash(0, search.name, strlen(search.name));
+    uint64_t name_hash = opari_py_hash(0, search.name, strlen(search.name));
     Symbol symbol = {.source = "", .module = "", .offset = search.address - search.base};
     if (!loaded)
         return symbol;
-    /* The recording's lock, because a forked child gets that one back. */
-    opy_lock(&opy_core->recording.lock);
-    Module *module = opy_table_get(&modules, search.base, name_hash);
-    if (!module && (module = opy_allocate(sizeof *module))) {
+    int *lock = opari_py_this_process().lock;
+    opari_py_lock(lock);
+    Module *module = opari_py_table_get(&modules, search.base, name_hash);
+    if (!module && (module = opari_py_allocate(sizeof *module))) {
         read_module(module, search.name);
-        opy_table_put(&modules, search.base, name_hash, module);
+        opari_py_table_put(&modules, search.base, name_hash, module);
     }
     const Names *names = module ? choose(module, symbol.offset) : NULL;
-    opy_unlock(&opy_core->recording.lock);
+    opari_py_unlock(lock);
     if (module) {
         symbol.module = module->path;
         symbol.modified = module->modified;

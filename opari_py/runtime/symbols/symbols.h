@@ -1,7 +1,8 @@
+/* Names and descriptors for code that is known only by its address. */
 #ifndef OPARI_PY_SYMBOLS_H
 #define OPARI_PY_SYMBOLS_H
 
-#include "../core/core.h"
+#include "../include/opari_py_prelude.h"
 
 #define LONGEST_NAME 2048
 #define ID_BITS ((UINT64_C(1) << 48) - 1)
@@ -16,11 +17,12 @@ typedef struct {
     unsigned line;     /* in `source`, where something other than the table has told it */
 } Symbol;
 
-/* Room to describe code in. It is too large for a thread's stack. */
+/* How a describer uses its scratch memory. */
 typedef struct {
     char function[LONGEST_NAME], file[LONGEST_NAME];
     char text[4 * LONGEST_NAME + 256];
 } Description;
+_Static_assert(sizeof(Description) <= OPARI_PY_SCRATCH_SIZE, "a description fits in the scratch memory");
 
 #pragma GCC visibility push(hidden)
 
@@ -29,10 +31,9 @@ Symbol opy_symbol_at(const void *address);
 Symbol opy_symbol_around(const void *address);
 
 /* describing.c. `kind` is `group|construct|`. */
-Description *opy_description(Thread *thread);
 void opy_name_function(char *name, size_t capacity, const Symbol *symbol);
-Text opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
-                       const char *flags, const Symbol *symbol);
+const char *opy_describe_code(Description *description, const char *kind, const char *name, const char *function,
+                              const char *flags, const Symbol *symbol);
 
 #pragma GCC visibility pop
 

@@ -3,10 +3,9 @@
  * A hook stands in for each entry point that forks a team or waits in one. gnu_hooks.c and llvm_hooks.c have them,
  * imports.c puts them in place, and hooks.c turns what they see into probes.
  */
-#ifndef OPARI_PY_LIBRARY_H
-#define OPARI_PY_LIBRARY_H
+#pragma once
 
-#include "core.h"
+#include "state.h"
 
 typedef void (*AnyEntry)(void);
 
@@ -31,19 +30,15 @@ typedef struct {
 #define HOOK_ROW(name) {#name, (AnyEntry)hook_##name, &real_##name}
 #endif
 
-#pragma GCC visibility push(hidden)
-
 /* gnu_hooks.c, llvm_hooks.c. `find` looks a function up; null if the library lacks what the hooks need. */
-const Hook *opy_gnu_hooks(void);
-const Hook *opy_llvm_hooks(AnyEntry (*find)(const char *name));
+HIDDEN const Hook *opy_gnu_hooks(void);
+HIDDEN const Hook *opy_llvm_hooks(AnyEntry (*find)(const char *name));
 
 /* hooks.c */
-Ticket opy_ticket(void);
-Ticket opy_begin_serving(Ticket ticket);
-void opy_end_serving(Ticket outer);
-uint64_t opy_begin_library_wait(void);
-
-#pragma GCC visibility pop
+HIDDEN Ticket opy_ticket(void);
+HIDDEN Ticket opy_begin_serving(Ticket ticket);
+HIDDEN void opy_end_serving(Ticket outer);
+HIDDEN uint64_t opy_begin_library_wait(void);
 
 /* The body of a hook for a call in which the thread waits for its team. */
 #define WAIT_IN(call)                                                                                                  \
@@ -53,5 +48,3 @@ uint64_t opy_begin_library_wait(void);
         if (region)                                                                                                    \
             opari_py_work(region);                                                                                     \
     } while (0)
-
-#endif

@@ -1,0 +1,8 @@
+/* Which run the process belongs to, and the name of its profile there. */
+#pragma once
+
+#include "state.h"
+
+HIDDEN void opy_choose_run(void);
+HIDDEN void opy_launcher_rank(int32_t *rank, int32_t *ranks);
+HIDDEN int opy_create_profile(char *path, size_t capacity, const char *host);

@@ -1,0 +1,187 @@
+/* The runtime's state.
+ *
+ * A process may hold many copies of this code, and any may be unloaded. So all state lives in memory of its own,
+ * found through process.c, and none of it points to code or to a literal.
+ */
+#pragma once
+
+#include "../include/opari_py_prelude.h"
+#include "format.h"
+
+/* Copies share state only if this matches. Raise it with any change to the structures here. */
+#define STATE_VERSION "13"
+
+#define MOST_METRICS 8
+#define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
+
+/* A descriptor as a probe passes it: Fortran's has a length and no NUL. */
+typedef struct {
+    const char *start;
+    size_t length;
+} Text;
+#define UNTIL_NUL SIZE_MAX
+#define C_TEXT(string) ((Text){(string), UNTIL_NUL})
+#define NO_TEXT ((Text){NULL, 0})
+
+typedef struct {
+    uint32_t cell;
+    bool excluded, untied, may_throttle, opens_team;
+    opari_py_offload offload;
+} Region;
+
+typedef struct Path {
+    const struct Path *parent;
+    const Region *region;
+    uint32_t cell;
+} Path;
+
+typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED } SlotMode;
+
+/* What one thread knows of one region. */
+typedef struct {
+    uint64_t id;
+    NodeCell *node; /* where the region is open, or else where it was last */
+    const Region *region;
+    SlotMode mode;
+    unsigned until_trial; /* while it is only counted: visits until one is timed, to see if it is still short */
+} Slot;
+
+/* The first three are those of opari_py_frame_kind. */
+typedef enum { FRAME_PLAIN, FRAME_TASK, FRAME_ITERATION, FRAME_FORKER, FRAME_MEMBER, FRAME_ROOT } FrameKind;
+
+typedef struct {
+    uint64_t id;
+    NodeCell *node;
+    uint64_t start;
+    uintptr_t stack; /* of an untied task, a wait in one, or an iteration: how deep its code runs */
+    uint32_t path;
+    uint8_t kind;
+    bool waiting;
+    bool whole;     /* a visit from its beginning, so its length says something */
+    bool on_trial;
+    bool outermost; /* of its region's frames */
+} Frame;
+
+typedef struct opari_py_team Team;
+
+typedef struct Seat {
+    struct Seat *next;
+    SeatCell *cell;
+    uint32_t index;
+    Team *team;
+    const TeamCell *team_cell; /* where the join of its round will be */
+} Seat;
+
+typedef struct Thread {
+    Frame *top;
+    Slot *slots;
+    size_t slot_mask;
+    ThreadCell *cell;
+    Seat *seat; /* while it is a member of another thread's team */
+    Frame *frames, *last_frame;
+    uint64_t passed_over; /* a region that is known not to be open */
+    bool busy;     /* inside a probe: a signal handler's probes must keep out */
+    bool sampling;
+    bool has_untied; /* it has run a task that may change thread */
+    Chunk *buffer; /* null unless it is traced */
+    uint32_t flush_from, capacity; /* counts of events */
+
+    uint32_t index, refusals, reviews;
+    uint64_t refused_at;
+    size_t slot_count;
+    opari_py_table nodes, sites, seats, values, metrics, addresses;
+    int counters[MOST_METRICS]; /* perf descriptors, the group's leader first */
+    unsigned counter_count;
+    uint64_t readings[MOST_METRICS];
+    char *spare_cells;
+    uint32_t spare_index, spare_count;
+    Team *team, *outermost_team; /* the innermost that it has forked and not joined; the first of its records */
+    Seat *last_seat;
+    struct Site *last_site;
+    uint64_t queue_of; /* the region whose probe has named `queue` */
+    int64_t queue;
+    void *scratch;    /* for a describer, whose texts are too long for a thread's stack */
+    unsigned holders; /* copies of the runtime that point here */
+    struct Thread *next, *next_idle;
+} Thread;
+
+typedef struct Extent {
+    struct Extent *next;
+    char *start;
+    uint64_t offset, size;
+} Extent;
+
+typedef struct Warning Warning;
+
+/* What a forked child does not inherit. */
+typedef struct {
+    pid_t pid;
+    uint64_t loaded_ns;
+    bool started, warned;
+    int lock, adapters_lock;
+    Header *header;
+    char file[PATH_MAX]; /* empty if it could not be made */
+    char *free_cells;
+    uint64_t used, size;
+    Extent *unmapped; /* parts of the profile that only memory holds */
+    opari_py_table regions, paths, paths_by_cell, sites, metrics;
+    Thread *threads, *idle_threads;
+    char trace_file[PATH_MAX];
+    uint64_t trace_size;
+    Extent *unmapped_buffers;
+    Thread *courier; /* records on behalf of threads that have no record */
+    int courier_lock;
+    Warning *unsaid; /* those that found no standard error */
+} Recording;
+
+typedef struct Rule Rule;
+
+/* A metric that is read at every probe: a perf event, or the thread's CPU time. */
+typedef struct {
+    char name[48];
+    bool is_cpu_time, user_only;
+    uint32_t type;
+    uint64_t config;
+} Sampled;
+
+typedef struct {
+    /* Read by every probe, and hardly ever written. */
+    bool off, counter_clock;
+    _Alignas(CELL_SIZE) int copies;
+    pthread_key_t thread_key;
+    bool configured;
+    uint64_t run, requested_folder;
+    char folder[PATH_MAX];
+    Rule *rules;
+    uint64_t throttle_ns, ticks_per_ms;
+    uint32_t chunk_size;
+    Sampled sampled[MOST_METRICS];
+    unsigned sampled_count;
+    unsigned generation, loads; /* count forks, and copies that were ever loaded */
+    opari_py_table shared;               /* adapters' blocks, by name and size */
+    int arena_lock;
+    char *arena;
+    size_t arena_left;
+    struct {
+        uint64_t device, inode; /* both 0 if there was none */
+        char path[PATH_MAX];    /* empty for a pipe or a socket */
+    } standard_error;
+    char scratch[PATH_MAX]; /* under the recording's lock: a probe may run on a small stack */
+    char zeros[65536];
+    Recording recording;
+} Core;
+
+/* What a hook hands to each member of a team. A combined construct has no probes inside, so the hook calls them. */
+typedef struct {
+    Team *team;
+    uint64_t id;
+    bool is_combined;
+} Ticket;
+#define NO_TICKET ((Ticket){NULL, 0, false})
+
+/* On a cache line of its own: next to it lies libgomp's thread-local state, which the forking thread writes. */
+typedef struct {
+    _Alignas(64) Thread *thread;
+    volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
+    Ticket ticket;          /* of the innermost team that it serves in */
+} Local;
