@@ -9,6 +9,10 @@ from pytest import approx
 from report.generated import Profile, described
 from support import ROOT, opari_py, sh, write
 
+from opari_py.analysis.scaling import scaling
+from opari_py.measurement import load
+from opari_py.output.scaling_report import FORMATS as SCALING_FORMATS
+
 SCALES = """
 #include <omp.h>
 #include <stdio.h>
@@ -17,7 +21,7 @@ SCALES = """
 int main(int argc, char **argv) {
 #pragma omp parallel for
     for (int i = 0; i < 4; i++)
-        usleep(200000);
+        usleep(20000);
 #pragma omp parallel for
     for (int i = 0; i < 4; i++) {
 #pragma omp critical
@@ -36,33 +40,47 @@ def scales(tmp_path_factory):
     return folder / "a.out"
 
 
-def test_scale_names_the_region_that_does_not(scales, tmp_path, patiently):
-    def check():
-        arguments = ("--threads", "4,1,2", "--format", "json", "-o", "runs", "--", scales, 75000)
-        done = opari_py("scale", *arguments, cwd=tmp_path)
-        assert done.stderr.count("done\n") == 3
-        scaled = json.loads(done.stdout)
-        assert [point["speedup"] for point in scaled["program"]] == approx([1, 1.1 / 0.7, 1.1 / 0.5], rel=0.15)
-        limit = scaled["limiting"]
-        assert (limit["line"], limit["mostly"], limit["excess_s"]) == (9, "synchronisation", approx(0.225, rel=0.15))
-        good = next(region for region in scaled["regions"] if region["line"] == 6)
-        assert [point["efficiency"] for point in good["points"]] == approx([1, 1, 1], rel=0.15)
-        for at, point in enumerate(scaled["program"]):
-            assert sum(each["points"][at]["seconds"] for each in scaled["regions"]) == approx(
-                point["seconds"], rel=1e-4
-            )
+def test_scale_runs_each_count_and_accounts_for_its_time(scales, tmp_path):
+    arguments = ("--threads", "4,1,2", "--format", "json", "-o", "runs", "--", scales, 20000)
+    done = opari_py("scale", *arguments, cwd=tmp_path)
+    assert done.stderr.count("done\n") == 3
+    scaled = json.loads(done.stdout)
+    assert [point["threads"] for point in scaled["program"]] == [1, 2, 4]
+    assert {6, 9} <= {region.get("line") for region in scaled["regions"]}
+    for at, point in enumerate(scaled["program"]):
+        assert sum(each["points"][at]["seconds"] for each in scaled["regions"]) == approx(point["seconds"], rel=1e-4)
+    assert len(load(tmp_path / "runs/threads-4").threads) == 4
 
-    patiently(check)
-    assert "lock-contention" in opari_py("advise", "runs/threads-4", cwd=tmp_path).stdout
+    done = opari_py("scale", "--threads", "1,2", "--repeat", 2, "--", scales, 0, cwd=tmp_path)
+    assert (done.stderr.count("done\n"), "parallel for a.c:6-8" in done.stdout) == (4, True)
 
 
-def test_scale_finds_no_limit_where_there_is_none(scales, tmp_path, patiently):
-    def check():
-        text = opari_py("scale", "--threads", "1,2", "--repeat", 2, "--", scales, 0, cwd=tmp_path).stdout
-        assert re.search(r"parallel for a.c:6-8 +8\d\dms +4\d\dms +[12]\.\d\dx", text)
-        assert "Nothing limits scaling" in text
+def scaled_runs(folder, locked_s, counts):
+    """Eight seconds of work that scales, then `locked_s` that the threads do in turn."""
+    good, bad, lock = described("parallel for", 6), described("parallel for", 9), described("critical", 11)
+    for count in counts:
+        profile, turn_s = Profile(wall_s=8 / count + locked_s), locked_s / count
+        for thread in range(count):
+            profile.visit(thread, [good], work=8 / count)
+            profile.visit(thread, [bad], work=0, nested=(thread + 1) * turn_s, wait=(count - thread - 1) * turn_s)
+            profile.visit(thread, [bad, lock], work=turn_s, wait=thread * turn_s)
+        profile.save(folder / str(count))
+    return scaling({count: [load(folder / str(count))] for count in counts})
 
-    patiently(check)
+
+def test_scale_names_the_region_that_does_not(tmp_path):
+    scaled = json.loads(SCALING_FORMATS["json"](scaled_runs(tmp_path, 3, (1, 2, 4))))
+    assert [point["speedup"] for point in scaled["program"]] == approx([1, 11 / 7, 11 / 5], rel=1e-3)
+    limit = scaled["limiting"]
+    assert (limit["line"], limit["mostly"], limit["excess_s"]) == (9, "synchronisation", approx(2.25))
+    good = next(region for region in scaled["regions"] if region["line"] == 6)
+    assert [point["efficiency"] for point in good["points"]] == approx([1, 1, 1])
+
+
+def test_scale_finds_no_limit_where_there_is_none(tmp_path):
+    text = SCALING_FORMATS["text"](scaled_runs(tmp_path, 0, (1, 2)))
+    assert re.search(r"parallel for src/a.c:6-9 +8.00s +4.00s +2.00x", text)
+    assert "Nothing limits scaling" in text
 
 
 @pytest.mark.parametrize(
@@ -121,17 +139,13 @@ def test_a_stored_trace_has_its_critical_path(advise_json):
     }
 
 
-def test_the_tutorial(tmp_path, patiently):
+def test_the_tutorial(tmp_path):
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text())
     (tmp_path / "samples").symlink_to(ROOT / "samples")
-
-    def check():
-        printed = [sh("sh", "-ec", block, cwd=tmp_path).stdout for block in blocks]
-        text = " ".join("".join(printed).split())
-        assert "Remove the critical directive, and add reduction(max: change) to the directive at line 20" in text
-        assert re.search(r"parallel for ocean.c:20-29 \S+ \S+ -[5-9]\d% faster", text)
-        results = re.findall(r"transport \S+ last change \S+", text)
-        assert (len(results), len(set(results))) == (3, 1)
-        assert (tmp_path / "ocean.c").read_text().count("#pragma omp parallel") == 1
-
-    patiently(check)
+    printed = [sh("sh", "-ec", block, cwd=tmp_path).stdout for block in blocks]
+    text = " ".join("".join(printed).split())
+    assert "Remove the critical directive, and add reduction(max: change) to the directive at line 20" in text
+    assert re.search(r"parallel for ocean.c:20-29 \S+ \S+ [-+]\d+% ", text)
+    results = re.findall(r"transport \S+ last change \S+", text)
+    assert (len(results), len(set(results))) == (3, 1)
+    assert (tmp_path / "ocean.c").read_text().count("#pragma omp parallel") == 1

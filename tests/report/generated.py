@@ -1,4 +1,4 @@
-"""Writes profiles with known figures. A tick is a nanosecond, and the run takes ten seconds."""
+"""Writes profiles and traces with known figures. A tick is a nanosecond, and a run takes ten seconds by default."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from opari_py.descriptor import Descriptor
 from opari_py.measurement import layout
+from opari_py.measurement.events import Kind
 
 TOKEN = "0123456789abcdef"
 SECOND = 10**9
@@ -23,6 +24,8 @@ class Profile:
     ranks: int = 0
     host: str = "node"
     clock_skew_s: float = 0
+    wall_s: float = 10
+    events: list = field(default_factory=list)
     cells: list = field(default_factory=list)
     known: dict = field(default_factory=dict)
 
@@ -58,13 +61,27 @@ class Profile:
             (parent, region), lambda: self.add(layout.PATH_CELL, tag=layout.PATH, parent=parent, region=region)
         )
 
-    def visit(self, thread, steps, work, wait=0, nested=0, visits=1, untimed=0):
+    def visit(self, thread, steps, work, wait=0, nested=0, visits=1, untimed=0, startup=0):
         lane = self.once(thread, lambda: self.add(layout.THREAD_CELL, tag=layout.THREAD, member=thread))
         path, inclusive = self.path(steps), round((work + wait + nested) * SECOND)
         times = {"inclusive": inclusive, "work": round(work * SECOND), "wait": round(wait * SECOND)}
+        times["startup"] = round(startup * SECOND)
         extremes = {"shortest": inclusive // visits, "longest": inclusive // visits}
         place = {"thread": lane, "path": path, "cell": layout.HEADER_CELLS + len(self.cells)}
         self.add(layout.NODE_CELL, tag=layout.NODE, visits=visits, untimed=untimed, **times, **extremes, **place)
+        return self
+
+    def timeline(self, *visits):
+        """Traces the main thread. A visit is a region, its length, and the events that `message` makes for its end."""
+        self.text(layout.NOTE, f"communicator 1 0 MPI_COMM_WORLD 0-{self.ranks - 1}")
+        whole_visit, now = layout.EVENT_VISIT | layout.EVENT_OUTERMOST, 0
+        for region, seconds, *messages in visits:
+            self.visit(0, [region], work=seconds)
+            self.events.append((now, self.path([region]), Kind.ENTER, whole_visit, 0))
+            now += round(seconds * SECOND)
+            for kind, peer, operation in messages:
+                self.events += [(now, 1, kind, 0, operation), (0, peer, layout.PAYLOAD, 0, 0)]
+            self.events.append((now, 0, Kind.EXIT, whole_visit, 0))
         return self
 
     def save(self, folder):
@@ -80,8 +97,9 @@ class Profile:
             "rank": self.rank,
             "ranks": self.ranks,
             "realtime_ns": round((1000 + self.clock_skew_s) * SECOND),
-            "latest_ticks": 10 * SECOND,
-            "latest_ns": 10 * SECOND,
+            "latest_ticks": round(self.wall_s * SECOND),
+            "latest_ns": round(self.wall_s * SECOND),
+            "chunk_size": layout.SMALLEST_CHUNK if self.events else 0,
             "host": self.host,
             "program": "ocean",
         }.items():
@@ -89,7 +107,15 @@ class Profile:
         folder.mkdir(parents=True, exist_ok=True)
         file = folder / f"{TOKEN}.{self.host}.{100 + self.rank}.0.profile"
         file.write_bytes(header.tobytes() + b"".join(self.cells))
+        if self.events:
+            heading = np.array([layout.BUFFER, self.known[0], 0, len(self.events)], "<u4")
+            file.with_suffix(".trace").write_bytes(heading.tobytes() + np.array(self.events, layout.EVENT).tobytes())
         return file
+
+
+def message(kind, peer, operation=0):
+    """An event on MPI_COMM_WORLD. For a collective, `peer` is the root."""
+    return kind, peer, operation
 
 
 STEP = described("user", 1, "step", "user")

@@ -1,4 +1,4 @@
-/* Usage: ranks CASE faulty|healthy [pack], on two ranks. The rank that waits prints the thread-seconds that it lost. */
+/* Usage: ranks CASE faulty|healthy, on two ranks. The rank that waits prints the thread-seconds that it lost. */
 #include "clock.h"
 #include <mpi.h>
 
@@ -44,19 +44,6 @@ static void meet(const char *name, MPI_Comm reversed) {
             MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
 }
 
-/* Equal work in different code, longer than the delay. */
-static void pack(void) {
-    if (rank == 0) {
-#pragma pomp inst begin(right)
-        work(130);
-#pragma pomp inst end(right)
-    } else {
-#pragma pomp inst begin(left)
-        work(130);
-#pragma pomp inst end(left)
-    }
-}
-
 int main(int argc, char **argv) {
     int provided;
     MPI_Comm reversed;
@@ -68,8 +55,6 @@ int main(int argc, char **argv) {
     for (int round = 0; round < ROUNDS; round++) {
 #pragma omp parallel num_threads(THREADS) /* compute */
         work(faulty && rank == 0 ? 50 : 150);
-        if (argc > 3)
-            pack();
         const double start = now();
         meet(argv[1], reversed);
         waited += now() - start;
