@@ -32,7 +32,7 @@ def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
     site = node.site
     directive = site.directive
     macro = directive.leaves[0].probes or "none"
-    if is_parallel_compound(directive) or directive.name == "parallel loop":
+    if is_parallel_compound(directive) or (directive.api, directive.name) == ("omp", "parallel loop"):
         return _combined(node, splitter)
     if macro == "around" or (len(directive.leaves) > 1 and directive.name not in ("for simd", "do simd")):
         return _outside(site, None)
