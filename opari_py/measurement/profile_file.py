@@ -144,7 +144,15 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
 def _damage(cells: Cells, all_sound: bool) -> str | None:
     if cells.truncated:
         return "is truncated"
-    return None if all_sound and (cells.tags[:, None] == layout.TAGS).any(axis=1).all() else "is corrupt"
+    unknown = np.unique(cells.tags[~np.isin(cells.tags, layout.TAGS)]).tolist()
+    return None if all_sound and all(map(_is_foreign_tag, unknown)) else "is corrupt"
+
+
+def _is_foreign_tag(tag: int) -> bool:
+    """Whether an adapter or a later release wrote it: four letters, and no known tag with one byte damaged."""
+    letters = tag.to_bytes(4, "little")
+    differences = (layout.TAGS.view(np.uint8).reshape(-1, 4) != list(letters)).sum(axis=1)
+    return letters.isalpha() and bool(differences.min() > 1)
 
 
 def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:

@@ -95,7 +95,9 @@ class _Decoder:
         )
         named = translate(self.stream.paths, subject)
         depth = len(self.open) + np.cumsum(_DEPTH_STEP[kind], dtype=np.int32)
-        wrong = ~_IS_KNOWN[kind] | (depth < 0) | (np.diff(ticks, prepend=self.ticks) < 0)
+        # An adapter's event has no flags and changes no state, so one of an unknown kind can be left out.
+        foreign = ~_IS_KNOWN[kind] & (kind >= Kind.SEND) & (flags == 0)
+        wrong = ~(_IS_KNOWN[kind] | foreign) | (depth < 0) | (np.diff(ticks, prepend=self.ticks) < 0)
         wrong |= (kind <= Kind.COUNT) & (
             (named == UNKNOWN) | ((named == NO_PARENT) != ((depth == 0) & (kind == Kind.EXIT)))
         )
@@ -103,6 +105,8 @@ class _Decoder:
         if wrong.any():
             self.corrupt = True
             return self.decode(records[: positions[wrong.argmax()]])
+        if foreign.any():
+            return self.decode(records[positions[0] :][np.repeat(~foreign, np.diff(positions, append=len(records)))])
 
         # Only the first four kinds say where the thread is; the others leave it where it was.
         latest = np.maximum.accumulate(np.where(kind <= Kind.WORK, np.arange(1, len(kind) + 1), 0))

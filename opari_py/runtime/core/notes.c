@@ -1,4 +1,4 @@
-/* What adapters tell the reader about the process: its rank, its clock, and definitions of their own. */
+/* What adapters tell the reader about the process: its rank, its clock, and records of their own. */
 #include "frames.h"
 #include "store.h"
 
@@ -26,6 +26,15 @@ void opari_py_note(const char *text)
     Thread *thread = claim_caller();
     if (thread) {
         store_text(TAG_NOTE, 0, text, strlen(text));
+        release(thread);
+    }
+}
+
+void opari_py_record(const char *tag, const void *bytes, uint32_t length)
+{
+    Thread *thread = strspn(tag, "abcdefghijklmnopqrstuvwxyz") == 4 ? claim_caller() : NULL;
+    if (thread) {
+        store_text(FOUR_LETTERS(tag[0], tag[1], tag[2], tag[3]), thread->index, bytes, length);
         release(thread);
     }
 }

@@ -8,6 +8,7 @@
 #include "folder.h"
 #include "frames.h"
 #include "store.h"
+#include "thread_hooks.h"
 #include "warnings.h"
 
 #include <errno.h>
@@ -103,6 +104,7 @@ static Core *make_core(const char *landmark, size_t page)
     core->recording.pid = getpid();
     core->recording.loaded_ns = opari_py_monotonic_ns();
     opy_remember_standard_error(core);
+    opy_reset_hooks_lock(core);
     /* Without the landmark each copy writes a profile of its own in the same run. */
     int file = (int)syscall(SYS_memfd_create, landmark, CLOSE_ON_EXEC);
     if (file >= 0) {
@@ -125,6 +127,7 @@ static void begin_child(void)
         core->arena_lock = 0;
         core->arena_left = 0;
         core->generation++;
+        opy_reset_hooks_lock(core);
     }
     opy_forget_thread();
 }

@@ -158,7 +158,9 @@ typedef struct {
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
-    opari_py_table shared;               /* adapters' blocks, by name and size */
+    opari_py_table shared;      /* adapters' blocks, by name and size */
+    bool has_thread_hooks;      /* some copy has had them */
+    pthread_mutex_t hooks_lock;
     int arena_lock;
     char *arena;
     size_t arena_left;

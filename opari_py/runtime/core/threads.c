@@ -3,6 +3,7 @@
 #include "frames.h"
 #include "overhead.h"
 #include "store.h"
+#include "thread_hooks.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ static bool watching;
 static void thread_ended(void *record)
 {
     Thread *thread = record;
+    opy_call_end_hooks();
     opy_local.thread = NULL;
     if (--thread->holders || !claim(thread))
         return;
@@ -121,7 +123,8 @@ COLD Thread *opy_adopt_thread(int member)
     opy_local.shut_out = true;
     opari_py_saved saved = opari_py_save();
     Thread *thread = NULL;
-    if (opari_py_attach() && !(thread = pthread_getspecific(opy_core->thread_key))) {
+    bool is_new = opari_py_attach() && !(thread = pthread_getspecific(opy_core->thread_key));
+    if (is_new) {
         thread = take_thread(member);
         pthread_setspecific(opy_core->thread_key, thread);
     }
@@ -131,6 +134,8 @@ COLD Thread *opy_adopt_thread(int member)
             pthread_setspecific(exit_key, thread);
         opy_local.thread = thread;
         opy_local.shut_out = false;
+        if (is_new)
+            opy_announce_thread();
     }
     opari_py_restore(saved);
     return thread;

@@ -73,6 +73,22 @@ void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t am
 /* Keeps a line of text with the profile (Process.notes in Python); by custom its first word says what it is. */
 void opari_py_note(const char *text);
 
+/* Keeps a record of the adapter's own with the profile, together with the calling thread. `tag` is four lower-case
+ * letters, or else nothing is kept. A reader that does not know the tag skips the record. This call takes a lock. */
+void opari_py_record(const char *tag, const void *bytes, uint32_t length);
+
+/* Both hooks run on the thread itself, one at a time, and may call anything here; either may be null. `start` runs at
+ * the thread's first probe in any copy of the runtime, and again in a forked child. `end` runs when a thread whose
+ * start the hooks saw exits, which the thread that ends the process never does. Add the hooks in a constructor, and
+ * remove them in a destructor: once that call returns, neither runs. The structure must last until then. */
+typedef struct opari_py_thread_hooks {
+    void (*start)(void), (*end)(void);
+    struct opari_py_thread_hooks *next; /* this and the number are the runtime's */
+    unsigned number;
+} opari_py_thread_hooks;
+void opari_py_add_thread_hooks(opari_py_thread_hooks *hooks);
+void opari_py_remove_thread_hooks(opari_py_thread_hooks *hooks);
+
 /* Replaces the rank that the launcher's environment gave. */
 void opari_py_set_rank(int32_t rank, int32_t ranks);
 
@@ -104,6 +120,8 @@ typedef enum {
     OPARI_PY_KERNEL,
     OPARI_PY_TO_DEVICE,   /* size */
     OPARI_PY_FROM_DEVICE, /* size */
+    /* From here to 254 are for adapters' own events. A reader that does not know a kind skips it. */
+    OPARI_PY_OWN_EVENT = 128,
 } opari_py_event_kind;
 
 typedef struct {

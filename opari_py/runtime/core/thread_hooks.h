@@ -1,0 +1,11 @@
+/* Calling adapters when a thread starts and ends. */
+#pragma once
+
+#include "state.h"
+
+/* In a new state, and in a forked child. */
+HIDDEN void opy_reset_hooks_lock(Core *core);
+/* Calls the start hooks of every copy. */
+HIDDEN void opy_announce_thread(void);
+/* Calls this copy's end hooks. */
+HIDDEN void opy_call_end_hooks(void);
