@@ -1,5 +1,6 @@
 """Writes kernels as a source file, in C, C++ or either form of Fortran."""
 
+import functools
 import re
 import textwrap
 from typing import NamedTuple
@@ -55,18 +56,32 @@ def program_of(cases, suffix):
     """`cases` are by number. Kernel N is the function `kernelN_`."""
     language = LANGUAGES[suffix]
     is_fortran = language == "fortran"
-    lay_out = {".f90": _free, ".f": _fixed}.get(suffix, lambda line: [line])
     start = _FORTRAN_START.replace("@", "!$omp ") if is_fortran else _C_START
-    lines = [part for line in start.splitlines() for part in lay_out(line)]
+    lines = [part for line in start.splitlines() for part in _laid_out(line, suffix)]
     owners, subjects = {}, {}
     for number, case in cases.items():
-        for line in (_fortran_kernel if is_fortran else _c_kernel)(number, case, language):
-            if line.startswith(SUBJECT):
-                subjects.setdefault(number, []).append(len(lines) + 1)
-            for part in lay_out(re.sub("^@+", "!$omp " if is_fortran else "#pragma omp ", line)):
-                lines.append(part)
-                owners[len(lines)] = number
+        own_lines, own_subjects = _kernel_text(number, case, suffix)
+        subjects[number] = [len(lines) + line for line in own_subjects]
+        owners |= dict.fromkeys(range(len(lines) + 1, len(lines) + len(own_lines) + 1), number)
+        lines += own_lines
     return Program("\n".join(lines) + "\n", owners, subjects)
+
+
+@functools.lru_cache(maxsize=2000)
+def _kernel_text(number, case, suffix):
+    """Its lines, and the numbers of those with its subject. A batch is written once for each way."""
+    language = LANGUAGES[suffix]
+    is_fortran = language == "fortran"
+    lines, subjects = [], []
+    for line in (_fortran_kernel if is_fortran else _c_kernel)(number, case, language):
+        subjects += [len(lines) + 1] if line.startswith(SUBJECT) else []
+        lines += _laid_out(re.sub("^@+", "!$omp " if is_fortran else "#pragma omp ", line), suffix)
+    return lines, subjects
+
+
+@functools.lru_cache(maxsize=2000)
+def _laid_out(line, suffix):
+    return _free(line) if suffix == ".f90" else _fixed(line) if suffix == ".f" else [line]
 
 
 def _c_kernel(number, case, language):

@@ -255,3 +255,13 @@ def test_eztrace_records_the_same_regions(eztrace, tmp_path):
         entered.append(sorted(re.findall(r'(?m)^ENTER .*Region: "([^"]*)"', trace)))
     assert entered[0] == entered[1]
     assert entered[1].count("OpenMP Ordered") == 4
+
+
+@pytest.mark.parametrize(("statement", "blocks"), [("continue", 0), ("save", 1)])
+def test_an_orphaned_barrier_has_a_variable_for_each_thread(statement, blocks, tmp_path):
+    write(tmp_path / "a.f90", f"subroutine s\n{statement}\n!$omp barrier\nend\n")
+    sh(*OURS, "a.f90", "b.f90", cwd=tmp_path)
+    sh("gfortran", "-fopenmp", "-fdump-tree-original=tree", "-c", "b.f90", cwd=tmp_path)
+    declarations = re.findall(r"(static )?integer\(kind=8\) pomp2_waiting", (tmp_path / "tree").read_text())
+    assert declarations[-1] == ""
+    assert (tmp_path / "b.f90").read_text().count("end block") == blocks

@@ -57,8 +57,8 @@ class Region:
     condition: str | None = None
     threads: str | None = None
     marker: str = ""
-    # The innermost team or task around it has events, and so keeps a variable for it private.
-    has_parent: bool = False
+    # Fortran: other threads would share a variable of its program unit, since no clause of ours makes that private.
+    shares_variables: bool = False
 
     @property
     def directive(self) -> Directive:
@@ -98,7 +98,9 @@ class Chooser:
             if is_on and kind and kind not in self.options.disabled and not would_race:
                 region = self.region(site, kind, probe) if probe else self.unplanned(site, kind)
             if region:
-                self.regions.append(replace(region, has_parent=has_parent))
+                self.regions.append(
+                    replace(region, shares_variables=not has_parent if parents else "saves-all" in site.hints)
+                )
             if site.block and site.directive.has_leaf("parallel", "task", "taskloop"):
                 parents.append((site, region is not None))
             is_unseen_team = not region and site.directive.api == "omp" and site.directive.has_leaf("parallel")

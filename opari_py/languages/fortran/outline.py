@@ -21,6 +21,8 @@ class Unit:
     has_end: bool = False
     contains_at: int | None = None
     forbids_implicit_externals: bool = False
+    # It has a SAVE statement without a list.
+    saves_all: bool = False
     # Its DO and END DO statements do not match, so macros or include files must hold some.
     is_unbalanced: bool = False
 
@@ -119,6 +121,8 @@ class Outline:
             self._open(index, opening, unit)
         elif text == "contains" or (text.startswith("endtype") and "=" not in text):
             unit.contains_at = index if text == "contains" else None
+        elif text == "save":
+            unit.saves_all = True
         elif text.startswith("implicitnone(") and _NO_IMPLICIT_EXTERNALS.match(text):
             unit.forbids_implicit_externals = True
         while statement.label and self._top and self._top.opening.label == statement.label:

@@ -121,6 +121,7 @@ def _site(outline: Outline, mark: Mark, declarations: dict[Unit, int | None]) ->
         opacity = opacity or "directives in other preprocessor branches may share its end directive"
     hints = {
         "explicit-externals": unit is not None and unit.needs_explicit_externals,
+        "saves-all": unit is not None and unit.saves_all,
         "in-expression": mark.enclosure == IN_EXPRESSION,
         "needs-openmp": item.needs_openmp,
         "restated": item.api is None and any(span.start == item.start for span, _ in mark.repairs),
