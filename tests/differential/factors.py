@@ -47,6 +47,8 @@ class Bound(NamedTuple):
     body: str = ""
     # Only a compiler that reads the bounds before it forks gives it a meaning.
     needs_early_reading: bool = False
+    # With one of these leaves, the plain build reads a counter that has no value.
+    unless: tuple[str, ...] = ()
 
 
 class Variable(NamedTuple):
@@ -138,7 +140,7 @@ BOUNDS = {
     "constant": Bound("do i = 1, TWELVE"),
     "local": Bound("do i = m - 2, n", "m n"),
     "downwards": Bound("do i = n, 1, -m", "m n"),
-    "no iteration": Bound("do i = n, m", "m n"),
+    "no iteration": Bound("do i = n, m", "m n", unless=("simd",)),
     "element": Bound("do i = 1, sizes(2)", "sizes"),
     "global": Bound("do i = 1, global", "global"),
     "copied": Bound("do i = 1, n", clause="firstprivate(n)"),
@@ -152,7 +154,7 @@ BOUNDS = {
     "private": Bound("do i = 1, n", clause="private(n)", needs_early_reading=True),
     "reduced": Bound("do i = 1, n", clause="reduction(+: n)", body="n = n + 1", needs_early_reading=True),
     "growing": Bound("do i = 1, n", "n", body="@atomic; n = n + 1", needs_early_reading=True),
-    "own counter": Bound("do i = i + 2, 12", needs_early_reading=True),
+    "own counter": Bound("do i = i + 2, 12", needs_early_reading=True, unless=("simd",)),
 }
 
 _C_VARIABLES = {

@@ -61,7 +61,7 @@ def cases_of(leaves, language, *, reads_bounds_early):
     bounds = [
         key
         for key, each in BOUNDS.items()
-        if is_loop and language in each.languages
+        if is_loop and language in each.languages and not plain.has(*each.unless)
         if not each.needs_early_reading or (reads_bounds_early and is_combined_loop)
     ]
     factors = {
