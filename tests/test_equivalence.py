@@ -49,8 +49,51 @@ FORTRAN_CASES = [
     ("@task;;<|call probe;;>block;;x = 1;;end block;;y = 1;;<|@end task;;>", "other code"),
 ]
 
+OPEN, NEST = "<@parallel for;;|@parallel;;{;;", "for (k = 0; k < n; k++) {;;"
+KERNEL = (
+    "<@teams distribute {};;|@teams distribute parallel for {};;>" + NEST.replace("{", "{{") + "{}<@parallel for {};;|>"
+)
+C_PATCHES = [
+    (f"{OPEN}@for;;>{FOR};;<@parallel for;;|@for nowait;;>{FOR};;<|}};;>", SAME),
+    (f"{OPEN}@for nowait;;>{FOR};;<@parallel for;;|@for;;>{FOR};;<|}};;>", "barrier that closes it"),
+    (f"{OPEN}@for;;>{FOR} x++;;;<@parallel for;;|@for;;>{FOR};;<|}};;>", "other code"),
+    (f"{OPEN}@for;;>{FOR};;<@parallel for;;|@for;;>{FOR} x++;;;<|}};;>", "other code"),
+    (f"{OPEN}@for;;>{FOR};;<@parallel for num_threads(2);;|@for;;>{FOR};;<|}};;>", "lose a 'num_threads'"),
+    (f"{OPEN}@for;;>{FOR};;<@parallel for firstprivate(x);;|@for firstprivate(x);;>{FOR};;<|}};;>", "'firstprivate'"),
+    ("<@parallel;;|@parallel;;{;;>f();;;<@parallel;;|@barrier;;>g();;;<|};;>", SAME),
+    ("<@parallel;;|@parallel;;{;;>f();;;<@parallel;;|>g();;;<|};;>", "barrier that closes it"),
+    ("<@parallel;;|@parallel firstprivate(x);;{;;>f();;;<@parallel firstprivate(x);;|@barrier;;>g(x);;;<|};;>", SAME),
+    ("<@parallel;;|@parallel firstprivate(x);;{;;>f(x);;;<@parallel firstprivate(x);;|@barrier;;>g();;;<|};;>", "gain"),
+    ("<@parallel private(x);;|@parallel private(x);;{;;>f();;;<@parallel;;|@barrier;;>g();;;<|};;>", "'private'"),
+    (f"@for;;{FOR};;<@barrier;;|>x++;", SAME),
+    (f"@for nowait;;{FOR};;<@barrier;;|>x++;", "team needs"),
+    (f"if (x);;@for;;{FOR};;<@barrier;;|>x++;", "team needs"),
+    (f"@parallel;;@for;;{FOR};;<@barrier;;|>x++;", "team needs"),
+    ("@parallel;;{ f();;;<@barrier;;|>}", SAME),
+    ("@parallel;;while (x) { f();;;<@barrier;;|>}", "team needs"),
+    (KERNEL.format("", "collapse(2) private(t)", "", "private(t)") + FOR + "}", SAME),
+    (KERNEL.format("", "", "", "") + FOR + "}", "'collapse'"),
+    (KERNEL.format("", "collapse(2)", "", "private(t)") + FOR + "}", "'private'"),
+    (KERNEL.format("private(t)", "collapse(2) private(t)", "", "") + FOR + "}", "each thread's"),
+    (KERNEL.format("", "collapse(2) reduction(+:s)", "", "reduction(+:s)") + FOR + "}", "apply to both"),
+    (KERNEL.format("", "collapse(2)", "x++;;;", "") + FOR + "}", "more than each other"),
+    (KERNEL.format("", "collapse(2)", "", "") + FOR + "x++; }", "more than each other"),
+]
+MERGED = f"<@parallel do;;|@parallel;;@do;;>{DO}"
+FORTRAN_PATCHES = [
+    (f"{MERGED}<@parallel do;;|@do;;>{DO}<|@end do nowait;;@end parallel;;>", SAME),
+    (f"{MERGED}<|@end do nowait;;><@parallel do;;|@do;;>{DO}<|@end parallel;;>", "barrier that closes it"),
+    (f"{MERGED}x = 1;;<@parallel do;;|@do;;>{DO}<|@end parallel;;>", "other code"),
+    ("@parallel;;x = 1;;<@barrier;;|>@end parallel;;", SAME),
+    ("@parallel;;do k = 1, 2;;<@barrier;;|>end do;;@end parallel;;", "team needs"),
+    (
+        f"<@teams distribute;;|@teams distribute parallel do collapse(2);;>do k = 1, n;;<@parallel do;;|>{DO}end do;;",
+        SAME,
+    ),
+]
 
-def difference(marked, is_fortran):
+
+def difference(marked, is_fortran, is_patch=False):
     marked = marked.replace(";;;", ";\n").replace(";;", "\n").replace("@", "!$omp " if is_fortran else "#pragma omp ")
     original, replacements = "", []
     for kept, old, new in re.findall(r"(?s)(.*?)(?:<(?! )([^|]*)\|([^>]*)>|\Z)", marked):
@@ -58,7 +101,7 @@ def difference(marked, is_fortran):
         if old or new:
             replacements.append(Replacement(len(original), len(original) + len(old), new))
         original += old
-    return first_difference(original, replacements, SourceForm(is_fortran))
+    return first_difference(original, replacements, SourceForm(is_fortran), is_patch=is_patch)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +111,16 @@ def difference(marked, is_fortran):
 def test_a_rewrite(is_fortran, marked, reason):
     found = difference(marked, is_fortran)
     assert found is None if reason is SAME else found and reason in found.reason, found
+
+
+@pytest.mark.parametrize(
+    ("is_fortran", "marked", "reason"),
+    [(False, *case) for case in C_PATCHES] + [(True, *case) for case in FORTRAN_PATCHES],
+)
+def test_a_patch(is_fortran, marked, reason):
+    found = difference(marked, is_fortran, is_patch=True)
+    assert found is None if reason is SAME else found and reason in found.reason, found
+    assert difference(marked, is_fortran), "only a patch may do this"
 
 
 def test_it_knows_the_extent_of_every_construct_that_gets_probes_inside():

@@ -60,7 +60,11 @@ class Prices:
             lost_s = self.running_s[paths].sum()
         else:
             lost_s = self.ledger.of(*suggestion.causes)[paths].sum()
-        priced = self._priced(suggestion.finding, paths, float(lost_s))
+        finding = suggestion.finding
+        if suggestion.least_executions:  # of several constructs, some may never have run
+            busiest = max(suggestion.saves, key=lambda place: sums.executions[self._paths([place])].sum())
+            finding = replace(finding, place=busiest)
+        priced = self._priced(finding, paths, float(lost_s))
         # A lock costs more than its waiting: it also keeps a loop from being vectorised.
         return replace(priced, is_bound=False) if Cause.LOCK in suggestion.causes else priced
 

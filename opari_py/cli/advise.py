@@ -63,6 +63,8 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
 @click.option("--no-remarks", is_flag=True, help="Do not ask clang for its remarks.")
 @click.option("--compile-commands", type=click.Path(dir_okay=False), help="The compile_commands.json to use.")
 @click.option("--flags", default="", callback=_words, help="More flags for clang, such as '-Iinclude -DN=8'.")
+@click.option("--include", metavar="PATTERN", multiple=True, help="Examine only sources that match, as in .gitignore.")
+@click.option("--exclude", metavar="PATTERN", multiple=True, help="Do not examine or patch sources that match.")
 @fortran_form_option
 def command(
     run: str | None,
@@ -77,13 +79,15 @@ def command(
     no_remarks: bool,
     compile_commands: str | None,
     flags: list[str],
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
     fortran_form: tuple[tuple[str, str], ...],
 ) -> None:
     """Say where RUN loses time, and what to change. RUN is by default the newest under opari-py-runs.
 
     With --source no run is needed; the newest is used if it measured those sources.
     """
-    options = Settings(fortran_form=fortran_form)
+    options = Settings(include=include, exclude=exclude, fortran_form=fortran_form)
     if patch:
         _print_patch(sources or (".",), options, compile_commands)
     if not sources:

@@ -6,7 +6,8 @@ These changes, and no others, keep the meaning:
 - a closing barrier becomes `nowait` and a `barrier`;
 - a barrier comes or goes where the team meets anyway;
 - variables that are shared already are listed as such, and POMP2's own variables are added;
-- in a patch, teams with nothing between them become one team that has no copies of its own.
+- in a patch, teams with nothing between them become one team, whose copies only the code that had them names;
+- in a patch, `teams distribute` around nothing but `parallel for` becomes one directive with `collapse(2)`.
 """
 
 import re
@@ -15,6 +16,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opari_py.equivalence.constructs import WORKSHARING, Clause, Comparison, Construct
+from opari_py.equivalence.kernels import why_kernel_differs
 from opari_py.equivalence.reading import Replacement, SourceForm
 
 _OF_ANY_TEAM = frozenset(("shared", "default", "num_threads", "proc_bind"))
@@ -23,6 +25,7 @@ _ALSO_ON_PARALLEL = frozenset(("private", "firstprivate", "reduction"))
 _WRITES_BACK = ("lastprivate", "linear", "reduction")
 _OF_POMP2 = re.compile(r"(?:^|:)pomp(?:2_(?:if|num_threads|old_task|new_task)_\d+|2_waiting|_tpd_?)$")
 _NOWAIT = ("nowait", "")
+_MEANS_NOTHING = {_NOWAIT, ("default", "shared")}
 
 
 class Difference(NamedTuple):
@@ -68,14 +71,18 @@ class _Matcher:
         self.ending_at: dict[int | None, list[Construct]] = {}
         for each in new:
             self.ending_at.setdefault(each.last, []).append(each)
-        # The team that the last original one became, with the place up to which it is accounted for.
-        self.shared_team: tuple[Construct, int | None] | None = None
+        self.teams_at = {each.first: each for each in reversed(self.old) if each.is_team}
+        # For an original team, the new one that runs its predecessor and goes on.
+        self.joining: dict[Construct, Construct] = {}
 
     def match(self) -> None:
-        for old in self.old:
+        remaining = iter(self.old)
+        for old in remaining:
             following = self.pending[0] if self.pending else None
             if self.is_patch and old.name == "barrier" and not (following and following.origin == old.origin):
                 self.require_meeting_without(old)
+            elif self.is_patch and following and following.name.startswith(f"{old.name}parallel"):
+                self.match_kernel(old, next(remaining, old))
             elif old.is_team:
                 self.match_team(old)
             else:
@@ -96,35 +103,50 @@ class _Matcher:
             raise _Differs(old, f"its '{name}' would be lost, or would move")
         return self.pending.popleft()
 
+    def match_kernel(self, outer: Construct, inner: Construct) -> None:
+        if reason := why_kernel_differs(self.texts, outer, inner, self.take(outer, outer.name + inner.name)):
+            raise _Differs(outer, reason)
+
     def match_team(self, old: Construct) -> None:
         inner_name = old.name.removeprefix("parallel")
-        is_joined = bool(self.shared_team and self.shared_team[1] in (old.first, None))
         if self.pending and not self.pending[0].is_new and self.pending[0].origin == old.origin:
-            team, inner = self.take(old, old.name), None
-            is_joined = False
+            team, inner, is_joined = self.take(old, old.name), None, False
         else:
-            team = self.shared_team[0] if self.shared_team and is_joined else self.take(old, "parallel")
+            is_joined = old in self.joining
+            team = self.joining.pop(old) if is_joined else self.take(old, "parallel")
             inner = self.take(old, inner_name) if inner_name else None
         if inner:
             self.require_same_code(old, inner)
         last = old.last if old.last is not None or inner is None else inner.last
-        goes_on = self.is_patch and team.is_new and team.last is not None and last != team.last
-        if goes_on and not self.is_followed_by_team(old, last, team):
+        successor = self.successor_in(team, old, last) if self.is_patch and team.is_new else None
+        if successor:
+            self.joining[successor] = team
+            if not (inner.waits if inner else self.take_barrier_before(successor, team)):
+                raise _Differs(old, "the barrier that closes it would be lost")
+        elif None not in (last, team.last) and last != team.last:
             raise _Differs(old, "its team would run other code")
-        if not goes_on and None not in (last, team.last) and last != team.last:
-            raise _Differs(old, "its team would run other code")
-        if goes_on and not (inner.waits if inner else self.added_barriers.pop(last or 0, None)):
-            raise _Differs(old, "the barrier that closes it would be lost")
-        if is_joined or goes_on:
-            self.shared_team = (team, last) if goes_on else None
+        is_merged = is_joined or successor is not None
         if team.is_new:
-            self.require_right_places(old, team, inner, is_merged=is_joined or goes_on)
-        self.require_same_clauses(old, team.clauses | (inner.clauses if inner else set()), team)
+            self.require_right_places(old, team, inner, is_merged=is_merged)
+        clauses = team.clauses | (inner.clauses if inner else set())
+        if is_merged:
+            named = set(re.findall(r"[\w$]+", self.texts.folded_code(old.first, last)))
+            clauses -= {
+                each for each in team.clauses - old.clauses if each[0] == "firstprivate" and each[1] not in named
+            }
+        self.require_same_clauses(old, clauses, team)
 
-    def is_followed_by_team(self, old: Construct, last: int | None, team: Construct) -> bool:
-        assert team.last is not None
-        later = (each for each in self.old if each.is_team and old.start < each.start and each.first < team.last)
-        return any(last in (each.first, None) for each in later)
+    def successor_in(self, team: Construct, old: Construct, last: int | None) -> Construct | None:
+        """The original team that begins where `old` ends, if the new team goes on."""
+        if last is None or team.last is None or team.last <= last:
+            return None
+        return self.teams_at.get(last) if old.first < last else None
+
+    def take_barrier_before(self, successor: Construct, team: Construct) -> bool:
+        """It must be the team's own, and not inside a construct that ends there too."""
+        ends = [each.end or 0 for each in self.ending_at.get(successor.first, []) if team.start < each.start]
+        barriers = self.added_barriers.get(successor.first, [])
+        return bool(barriers) and max(ends, default=0) <= barriers.pop().start
 
     def require_same_code(self, old: Construct, new: Construct) -> None:
         if None not in (old.last, new.last) and old.last != new.last:
@@ -135,7 +157,7 @@ class _Matcher:
     def require_right_places(
         self, old: Construct, team: Construct, inner: Construct | None, *, is_merged: bool
     ) -> None:
-        allowed = _OF_ANY_TEAM if is_merged else _ONLY_ON_PARALLEL | _ALSO_ON_PARALLEL
+        allowed = _OF_ANY_TEAM | {"firstprivate"} if is_merged else _ONLY_ON_PARALLEL | _ALSO_ON_PARALLEL
         misplaced = {name for name, _ in team.clauses if name not in allowed and (inner or is_merged)}
         if inner:
             misplaced |= {name for name, _ in inner.clauses if name in _ONLY_ON_PARALLEL}
@@ -147,7 +169,7 @@ class _Matcher:
             raise _Differs(old, f"its '{min(misplaced)}' clause would apply to the wrong construct")
 
     def require_same_clauses(self, old: Construct, clauses: set[Clause], holder: Construct) -> None:
-        lost, added = old.clauses - clauses - {_NOWAIT}, clauses - old.clauses - {_NOWAIT}
+        lost, added = old.clauses - clauses - _MEANS_NOTHING, clauses - old.clauses - _MEANS_NOTHING
         for name, argument in list(added):
             if _OF_POMP2.search(argument):
                 # Its value is that of the clause's expression, evaluated just ahead of the directive.
@@ -183,13 +205,12 @@ class _Matcher:
     def require_meeting_without(self, barrier: Construct) -> None:
         """The team has met just before it, or meets at the closing brace or end directive that follows."""
         earlier = [each for each in self.old if each.start < barrier.start]
-        before = earlier[-1] if earlier else None
-        if before and before.name == "barrier" and before.first == barrier.first:
-            return
         is_fortran = self.texts.form.is_fortran
         for each in reversed(earlier):
             has_ended = each.last == barrier.first and (each.end or 0) <= barrier.start
-            if has_ended and each.name in WORKSHARING and each.waits:
+            is_repeated = each is earlier[-1] and each.name == "barrier" and each.first == barrier.first
+            has_met = is_repeated or (has_ended and each.name in WORKSHARING and each.waits)
+            if has_met and self.always_precedes(each, barrier):
                 return
             if each.name == "parallel" and (each.end or 0) > barrier.start:
                 is_braced = self.texts.code[each.first] == "{" and each.end == barrier.first + 1
@@ -197,6 +218,12 @@ class _Matcher:
                     return
                 break
         raise _Differs(barrier, "a barrier that the team needs would be lost")
+
+    def always_precedes(self, construct: Construct, barrier: Construct) -> bool:
+        """Not as the body of a statement, or of a construct that ends before the barrier."""
+        around = (each for each in self.old if each.start < construct.start < (each.end or 0))
+        is_listed = self.texts.form.is_fortran or self.texts.code[: construct.start].rstrip()[-1:] in ";{}"
+        return is_listed and all(barrier.start < (each.end or 0) for each in around)
 
 
 def _written_back(clauses: set[Clause]) -> set[str]:

@@ -16,9 +16,9 @@ _PARTS = (*WORKSHARING, "loop", "masked", "master", "maskedtaskloop", "mastertas
 _OTHERS = ("critical", "ordered", "atomic", "simd", "task", "taskgroup", "taskloop", "target", "teams")
 _STAND_ALONE = r"barrier|section(?!s)|task(?:wait|yield|_?iteration)|target_?(?:update|enter|exit)|ordered(?=d[eo])"
 _GOVERNING = "|".join(sorted((*_PARTS, *_OTHERS), key=len, reverse=True))
-_NAME = re.compile(
-    rf"(end)?(?:({_STAND_ALONE})|(parallel(?:{'|'.join(sorted(_PARTS, key=len, reverse=True))})?|{_GOVERNING}))?"
-)
+_TEAM = rf"parallel(?:{'|'.join(sorted(_PARTS, key=len, reverse=True))})?"
+_KERNEL = rf"(?:target)?teamsdistribute(?:{_TEAM}|simd)?"
+_NAME = re.compile(rf"(end)?(?:({_STAND_ALONE})|({_KERNEL}|{_TEAM}|{_GOVERNING}))?")
 _BARE = re.compile(r"nowait|untied|mergeable|ordered(?!\()")
 _WORD = re.compile(r"\w*")
 _LISTS = ("private", "firstprivate", "shared")
@@ -85,6 +85,10 @@ class Comparison:
         blanks = _BLANKS.match(self.code, offset)
         assert blanks
         return blanks.end()
+
+    def folded_code(self, start: int, end: int | None) -> str:
+        """In the letter case of the clauses."""
+        return self.code[start:end].lower() if self.form.is_fortran else self.code[start:end]
 
     def text_beside(self, construct: Construct) -> str:
         """Without blanks, the replacement that holds a new directive."""

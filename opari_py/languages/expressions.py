@@ -23,6 +23,9 @@ class Expressions(Protocol):
     def variables_in(self, site: Site, expression: str) -> set[str]:
         """The names in it, but for those that are known to be constants or routines."""
 
+    def is_local(self, site: Site, name: str) -> bool:
+        """Whether it holds numbers, belongs to this call of the site's function, and has no second name."""
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         """Why it might not have one value, and no effect, whichever thread evaluates it while the site's code runs.
 

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import need, opari_py, sh
+from support import need, opari_py, sh, write
 
 PROGRAMS = Path(__file__).with_name("programs")
 TWO_LOOPS = "void f(int *a) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) a[i] = 1;\n" + (
@@ -60,3 +60,52 @@ def test_an_empty_patch_says_so(tmp_path):
     (tmp_path / "a.c").write_text("void f(void) {\n#pragma omp parallel\n;\n}\n")
     done = opari_py("advise", "--patch", cwd=tmp_path)
     assert (done.stdout, "[empty-patch]" in done.stderr) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler", "printed", "is_patched"),
+    [
+        ("patch_bounds.f90", "gfortran", "5050 1", False),
+        ("patch_breaks_build.f90", "gfortran", "45450.000000000000", True),
+        ("patch_changes_result.f90", "gfortran", "3000", False),
+        ("patch_firstprivate.c", "clang-19", "1 1 1 1", False),
+        ("patch_section.c", "gcc", "25", False),
+    ],
+)
+def test_a_merge_that_could_go_wrong(name, compiler, printed, is_patched, tmp_path, advise_json):
+    need(compiler)
+    shutil.copy(PROGRAMS / "unsafe" / name, tmp_path)
+    (finding,) = advise_json("--source", name, "--no-remarks")["findings"]
+    assert (finding["patch"], finding["fix"].startswith("If ")) == (is_patched, not is_patched)
+    apply_patch(tmp_path, "--source", name, tool="patch -p1")
+    sh(compiler, "-O1", "-fopenmp", name, cwd=tmp_path)
+    assert sh("./a.out", cwd=tmp_path, OMP_NUM_THREADS=4).stdout.split() == printed.split()
+
+
+@pytest.mark.parametrize("name", ["reduction_read_elsewhere.c", "remove_needed_barrier.c"])
+def test_no_fix_is_given_that_would_change_the_result(name, advise_json):
+    assert advise_json("--source", PROGRAMS / "unsafe" / name, "--no-remarks")["findings"] == []
+
+
+def test_a_finding_stands_at_the_region_that_ran(tmp_path, advise_json):
+    need("gfortran")
+    shutil.copy(PROGRAMS / "unsafe/source_findings.f90", tmp_path)
+    opari_py("wrap", "gfortran", "-fopenmp", "source_findings.f90", cwd=tmp_path)
+    sh("./a.out", cwd=tmp_path, OPARI_PY_OUT=tmp_path / "run", OMP_NUM_THREADS=1)
+    findings = advise_json("run", "--source", "source_findings.f90")["findings"]
+    assert [(each["code"], each["line"]) for each in findings if each["code"].startswith(("fork-in", "critical"))] == [
+        ("fork-in-loop", 13)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setting", "options"),
+    [('exclude = ["vendor/"]', ()), ('include = ["own.c"]', ()), ("", ("--exclude", "vendor"))],
+)
+def test_excluded_files_are_neither_examined_nor_patched(setting, options, tmp_path, advise_json):
+    write(tmp_path / "opari-py.toml", setting)
+    for name in ("src/own.c", "src/vendor/other.c"):
+        write(tmp_path / name, TWO_LOOPS)
+    assert [each["file"] for each in advise_json("--source", "src", "--no-remarks", *options)["findings"]] == ["own.c"]
+    patch = opari_py("advise", "--patch", *options, cwd=tmp_path).stdout
+    assert [line for line in patch.splitlines() if line.startswith("+++")] == ["+++ b/src/own.c"]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from opari_py.advice.source import examine
+from opari_py.advice.source import examine, merging
 
 LOOP = "for (int i = 0; i < n; i++) a[i] = i;"
 DO = "do i = 1, n | a(i) = i | end do"
+NEST = "@parallel do | do i = 1, n | do k = 1, 2 | end do | end do"
 KERNEL = "@target teams distribute {} | for (int k = 0; k < n; k++) {{ {} | @parallel for {} | {} }}"
 PATCHED, ADVISED = True, False
 
@@ -38,6 +39,16 @@ C_CASES = [
     (f"@parallel | omp_set_schedule(1, 1); | @parallel for schedule(runtime) | {LOOP}", MERGE, ADVISED),
     (f"@parallel for | {LOOP} | @parallel for | {LOOP} n++;", MERGE, ADVISED),
     (f"@parallel for | {LOOP} | @parallel for | {LOOP} /* two | lines */", MERGE, ADVISED),
+    (f"int s = 1; | @parallel for firstprivate(s) | {LOOP} | @parallel for | {LOOP}", MERGE, PATCHED),
+    (f"int s = 1; | @parallel | s = 2; | @parallel for firstprivate(s) | {LOOP}", MERGE, ADVISED),
+    (f"int s = 1, *p = &s; | @parallel | *p = 2; | @parallel for firstprivate(s) | {LOOP}", MERGE, ADVISED),
+    (f"@parallel for private(s) | {LOOP} | @parallel for | {LOOP}", MERGE, PATCHED),
+    (f"@task default(none) | {{ | @parallel for private(s) | {LOOP} | @parallel for | {LOOP} | }}", MERGE, ADVISED),
+    (f"@parallel | configure(); | @parallel for schedule(runtime) | {LOOP}", MERGE, ADVISED),
+    (f"@parallel for default(shared) | {LOOP} | @parallel for | {LOOP}", MERGE, PATCHED),
+    ("@parallel | while (n) { work(); | @barrier | }", BARRIER, None),
+    ("@parallel | if (n) { | @barrier | }", BARRIER, None),
+    (f"@for reduction(task, +: s) | {LOOP} | @barrier", BARRIER, ADVISED),
     (f"@for | {LOOP} | @barrier", BARRIER, PATCHED),
     ("@single | n++; | @barrier", BARRIER, PATCHED),
     (f"@for nowait | {LOOP} | @barrier", BARRIER, None),
@@ -59,6 +70,12 @@ C_CASES = [
     (KERNEL.format("", "", "", "for (int i = 0; i < n; i++) a[omp_get_team_num()] = i;"), SPLIT, ADVISED),
     (KERNEL.format("", "", "simd", LOOP), SPLIT, PATCHED),
     (KERNEL.format("", "", "simd", LOOP.replace("int ", "")), SPLIT, ADVISED),
+    ("#define UP_TO k | " + KERNEL.format("", "", "", LOOP.replace("< n", "< UP_TO")), SPLIT, ADVISED),
+    (KERNEL.format("", "", "", LOOP.replace("< n", "< FROM_A_HEADER")), SPLIT, ADVISED),
+    (KERNEL.format("", "", "", LOOP.replace("< n", "< *a")), SPLIT, ADVISED),
+    (KERNEL.format("", "", "", LOOP.replace("a[i] = i", "a[k * n + i] += i")), SPLIT, PATCHED),
+    (KERNEL.format("", "", "", LOOP.replace("a[i] = i", "a[i] += k")), SPLIT, ADVISED),
+    (KERNEL.format("", "", "", LOOP.replace("a[i] = i", "g[k][i] = g[k - 1][i]")), SPLIT, ADVISED),
     (KERNEL.format("num_teams(1)", "", "", LOOP), SPLIT, ADVISED),
     (KERNEL.format("private(s)", "", "", LOOP), SPLIT, ADVISED),
     (KERNEL.format("", "", "reduction(+: s)", LOOP), SPLIT, ADVISED),
@@ -84,6 +101,10 @@ C_CASES = [
     ("@parallel | { | @critical | s += 1; use(s); }", ATOMIC, ADVISED),
     ("@parallel | { | @critical | bins[i]++; }", ATOMIC, ADVISED),
     ("@critical | p->sum = p->sum + x * y;", ATOMIC, ADVISED),
+    ("@critical | s = s - x + y;", ATOMIC, None),
+    ("@parallel firstprivate(s) | { | @critical | s++; }", REDUCE, None),
+    ("#define FULL (s > 9) | @parallel | if (!FULL) { | @critical | s++; }", REDUCE, None),
+    ("@parallel | { | @critical | s++; | @task if(s) | g(); }", REDUCE, None),
     ("@critical | s = s * 2 + 1;", ATOMIC, None),
     ("@critical | s += s * x;", ATOMIC, None),
     ("@critical | s = x;", ATOMIC, None),
@@ -100,6 +121,18 @@ FORTRAN_CASES = [
     (f"do 10 k = 1, 2 | @parallel do | {DO} | @parallel do | do 10 i = 1, n | 10 continue", MERGE, ADVISED),
     (f"do 10 k = 1, 2 | @parallel do | do 10 i = 1, n | 10 continue | @parallel do | {DO}", MERGE, None),
     (f"@parallel | block | n = 1 | end block | @parallel do | {DO}", MERGE, ADVISED),
+    (f"{NEST} | {NEST}", MERGE, PATCHED),
+    (f"{NEST} | @parallel do | {DO}", MERGE, PATCHED),
+    (f"common /c/ k | {NEST} | @parallel do | {DO}", MERGE, ADVISED),
+    (f"include 'functions.h' | {NEST} | @parallel do | {DO}", MERGE, ADVISED),
+    (f"associate (m => k) | {NEST} | @parallel do | {DO} | end associate", MERGE, ADVISED),
+    (f"#define STEP k | {NEST} | @parallel | a = STEP | @end parallel", MERGE, ADVISED),
+    (f"{NEST} | @parallel | @task if(k > 0) | @end task | @end parallel", MERGE, ADVISED),
+    (f"{NEST} | @parallel | a = k | @task | do k = 1, 2 | end do | @end task | @end parallel", MERGE, ADVISED),
+    ("@parallel | include 'loop.h' | @end parallel | @parallel | a = k | @end parallel", MERGE, ADVISED),
+    ("@parallel | a = [(k, k = 1, 2)] | @end parallel | @parallel | a = k | @end parallel", MERGE, ADVISED),
+    (f"@parallel | @do | {DO} | @end parallel | @parallel | @do | {DO} | @end parallel", MERGE, PATCHED),
+    ("real a(4) | @critical | a = a + 1 | @end critical", ATOMIC, None),
     (f"@do | {DO} | @end do | @barrier", BARRIER, PATCHED),
     (f"@do | {DO} | @end do nowait | @barrier", BARRIER, None),
     ("@single | n = 1 | @end single nowait | @barrier", BARRIER, None),
@@ -132,11 +165,31 @@ def suggestions(folder, code, language):
 def test_a_rule(language, code, rule, patched, tmp_path):
     found = [each for each in suggestions(tmp_path, code, language) if each.finding.code == rule]
     assert [bool(each.edits) for each in found] == ([] if patched is None else [patched])
+    assert not any("failed its check" in line for each in found for line in each.finding.evidence)
+    assert patched is not ADVISED or rule == REDUCE or found[0].finding.fix.startswith("If ")
 
 
 def test_a_reduction_is_spelt_out(tmp_path):
     (found,) = suggestions(tmp_path, "@parallel | { | @critical | { if (low > x) low = x; n--; } }", "c")
     assert "add reduction(min: low) reduction(+: n) to the directive at line 2" in found.finding.fix
+
+
+@pytest.mark.parametrize(
+    ("declared", "start"), [("double s = 0;", "Remove the critical"), ("", "If s is a number that no")]
+)
+def test_a_reduction_is_an_order_only_for_a_variable_that_no_function_can_see(declared, start, tmp_path):
+    (found,) = suggestions(tmp_path, f"{declared} | @parallel shared(s) | {{ g(); | @critical | s += 2; }}", "c")
+    assert found.finding.fix.startswith(start)
+    assert found.finding.fix.endswith("taking s out of its shared clause.")
+
+
+def test_a_patch_that_fails_its_check_is_withheld_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "why_not_merged", lambda *_: None)
+    wrong = f"@parallel for | {LOOP} | @parallel for num_threads(2) | {LOOP}"
+    found = suggestions(tmp_path, f"{wrong} | n++; | @parallel for | {LOOP} | @parallel for | {LOOP}", "c")
+    assert [each.finding.has_patch for each in found] == [False, True]
+    assert "failed its check at line 4: it would lose a 'num_threads' clause" in found[0].finding.evidence[-1]
+    assert found[0].finding.fix.startswith("If ")
 
 
 def test_damaged_sources_give_no_traceback(tmp_path):

@@ -20,6 +20,15 @@ C_FAMILY = ("c", "c++")
 
 DEFAULTS = ("", "shared", "none", "private", "firstprivate")
 CONTEXTS = ("serial", "team", "orphaned", "nested", "task", "repeated", "before barrier")
+# Contexts for patches: another region, with the variables that it shares. `SUBJECT` is the case's own.
+NEIGHBOURS = {
+    "after a writer": ("@parallel DEFAULT; {; @master; V = 7; @end master; }; @end parallel; SUBJECT", "v"),
+    "after a nest": (
+        "@parallel LOOP private(j) DEFAULT; do i = 1, 12; do j = 1, 2; call add(1, j); end do; end do; SUBJECT",
+        "",
+    ),
+    "before a reader": ("SUBJECT; @parallel LOOP DEFAULT; do i = 1, 12; call add(1, V + j); end do", "v j"),
+}
 
 
 class Clauses(NamedTuple):
@@ -72,6 +81,29 @@ DATA_CLAUSES = {
     ),
     "reduction": Clauses("reduction(+: v)", REDUCE, "V = V + X"),
 }
+_INNER_TEAMS = {
+    "": ("", "do j = 1, m", "call add(1, X * j)"),
+    " with private": ("private(v)", "do j = 1, m", "V = X + j; call add(1, V)"),
+    " with firstprivate": ("firstprivate(v)", "do j = 1, m", "call add(1, V)"),
+    " on a triangle": ("", "do j = 1, i", "call add(1, j)"),
+    " with a call": ("", "do j = 1, effect(2)", "call add(1, j)"),
+}
+SPLIT_KERNELS = {
+    **{
+        f"inner team{name}": Clauses(
+            "", ("distribute",), body, "m", inner_loop=f"@parallel LOOP {text}; {head}", unless=("parallel", "simd")
+        )
+        for name, (text, head, body) in _INNER_TEAMS.items()
+    },
+    "inner team with reduction": Clauses(
+        "reduction(+: v)",
+        ("distribute",),
+        "V = V + X * j",
+        "m",
+        inner_loop="@parallel LOOP reduction(+: v); do j = 1, m",
+        unless=("parallel", "simd"),
+    ),
+}
 CLAUSES = {
     "": Clauses("", ()),
     **DATA_CLAUSES,
@@ -114,6 +146,10 @@ CLAUSES = {
     "cancel sections": Clauses("", ("sections",), "@cancel sections if(m < 0)", "m"),
     "inner task": Clauses("", ("parallel", *LOOPS, "single", "taskgroup"), "@task; call add(1, 1); @end task"),
     "inner critical": Clauses("", ("parallel", *LOOPS), "@critical; V = V + X; @end critical", "v"),
+    "inner counter": Clauses("", ("parallel",), "do j = 1, 2; call add(1, j); end do", languages=("fortran",)),
+    "shared counter": Clauses("", ("parallel",), "call add(1, j)", "j"),
+    "statement function": Clauses("", ("parallel",), "call add(1, times_j(X))", "j", ("fortran",)),
+    **SPLIT_KERNELS,
     "safelen": Clauses("safelen(4) simdlen(2)", ("simd",)),
     "nontemporal": Clauses("nontemporal(sizes)", ("simd",), "call add(1, sizes(2))", "sizes"),
     "aligned": Clauses("aligned(sizes: 4)", ("simd",), "call add(1, sizes(2))", "sizes", C_FAMILY),

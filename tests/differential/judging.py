@@ -9,6 +9,7 @@ from typing import NamedTuple
 from support import OPARI_PY, report, sh
 
 from differential.building import MEASURING, Build, Refused, gist
+from differential.factors import NEIGHBOURS, SPLIT_KERNELS
 from differential.space import Case
 from differential.writing import program_of
 
@@ -185,7 +186,9 @@ def _bears_on(way, case):
     """For any other case, this way builds what another does."""
     if way == "split":
         return case.leaves[0] == "parallel" and len(case.leaves) > 1
-    return way != "patch" or case.context in ("repeated", "before barrier")
+    return (
+        way != "patch" or case.context in ("repeated", "before barrier", *NEIGHBOURS) or case.clauses in SPLIT_KERNELS
+    )
 
 
 def _expected_visits(case, counts):

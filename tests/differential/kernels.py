@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from differential.factors import BOUNDS, CLAUSES, HOSTS, LOOPS, REQUIRED, VARIABLES
+from differential.factors import BOUNDS, CLAUSES, HOSTS, LOOPS, NEIGHBOURS, REQUIRED, VARIABLES
 from differential.space import ROWS
 
 # Every thread of a team meets these. One thread meets any other, lest they race for its variables.
@@ -32,7 +32,7 @@ def kernel_of(case, language):
     finish = ["@taskwait", "call add(2, V)", "call add(3, i)", "call add(4, n)", "call add(5, sizes(2))"]
     is_team_wide = case.leaves[0] in (*_TEAM_WIDE, *_ONE_THREAD)
     met = _met(case, language)
-    if case.context in ("serial", "repeated"):
+    if case.context in ("serial", "repeated", *NEIGHBOURS):
         return Kernel([*prepare, *met, *finish], [])
     if case.context == "orphaned":
         inner = met if is_team_wide else _block("master", met)
@@ -52,6 +52,8 @@ def _met(case, language):
     """The construct, and what a thread does as it meets it and leaves it."""
     clauses, times = CLAUSES[case.clauses], 1 + (case.context == "repeated")
     lines = _construct(case, language) * times
+    if case.context in NEIGHBOURS:
+        lines = _with_neighbour(case, lines)
     if host := HOSTS.get(case.leaves[0]):
         lines = _block(host, lines)
     if clauses.around:
@@ -62,6 +64,13 @@ def _met(case, language):
     if case.context != "nested" and (waits or lines[-1] == "@barrier"):
         lines += ["call leave()", "call add(6, own)"]
     return ["own = 12", *["call meet()"] * times, *lines]
+
+
+def _with_neighbour(case, subject):
+    code, shared = NEIGHBOURS[case.context]
+    listing = f" shared({', '.join(shared.split())})" if shared else ""
+    lines = _lines(code.replace("DEFAULT", f"default(none){listing}" if case.default == "none" else ""))
+    return [each for line in lines for each in (subject if line == "SUBJECT" else [line])]
 
 
 def _construct(case, language):
@@ -89,7 +98,13 @@ def _construct(case, language):
         heads = [bound.head, *_lines(clauses.inner_loop or ("do j = 1, 2" if last == "interchange" else ""))]
         # Fortran may leave the end directive out.
         has_end = case.clauses == "nowait" or zlib.crc32(str(case).encode()) % 2
-        return [directive, *heads, *body("i"), *["end do"] * len(heads), *(ending if has_end else [])]
+        return [
+            directive,
+            *heads,
+            *body("i"),
+            *("end do" for head in heads if head[0] != "@"),
+            *(ending if has_end else []),
+        ]
     if last == "sections":
         return [directive, "{", "@section", "{", *body("1"), "}", "@section", "{", *body("12"), "}", "}", *ending]
     if last in _ARRAYS_ONLY:

@@ -5,6 +5,7 @@ import sys
 from jinja2 import FileSystemLoader
 
 from opari_py import cli
+from opari_py.advice.source import checking, merging
 from opari_py.directives import splitting
 from opari_py.instrument import backing_off, strategy
 
@@ -23,12 +24,17 @@ def _split_without_conditions():
     strategy.proven_split = lambda node, family, **_: splitting.split(node.site.directive, family == "fortran")
 
 
+def _merge_without_conditions():
+    merging.why_not_merged = lambda *_: None
+
+
 FAULTS = {
     "second team": lambda: _edit_templates('r.directive ~ " nowait"', '"parallel " ~ r.directive'),
     "lost barrier": lambda: _edit_templates('{{ probe("wait", r) }}\n!$omp barrier', '{{ probe("wait", r) }}'),
     "lost clause": lambda: _edit_templates("r.split.outer", '"parallel"'),
     "lost probe": lambda: _edit_templates('{{ opening("fork_combined", r) }}', ""),
     "moved bounds": _split_without_conditions,
+    "merged counter": _merge_without_conditions,
 }
 
 if __name__ == "__main__":
@@ -36,5 +42,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "--checked":
         del sys.argv[1]
     else:
-        backing_off.first_difference = lambda *_, **__: None
+        backing_off.first_difference = checking.first_difference = lambda *_, **__: None
     cli.main()

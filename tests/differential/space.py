@@ -3,7 +3,17 @@
 from itertools import product
 from typing import NamedTuple
 
-from differential.factors import BOUNDS, CLAUSES, CONTEXTS, DATA_CLAUSES, DEFAULTS, HOSTS, TAKE_DEFAULT, VARIABLES
+from differential.factors import (
+    BOUNDS,
+    CLAUSES,
+    CONTEXTS,
+    DATA_CLAUSES,
+    DEFAULTS,
+    HOSTS,
+    NEIGHBOURS,
+    TAKE_DEFAULT,
+    VARIABLES,
+)
 from opari_py.directives.table import directive_rows
 
 ROWS = directive_rows("omp")
@@ -90,5 +100,7 @@ def cases_of(leaves, language, *, reads_bounds_early):
     ]
     # A patch merges regions that follow each other, and moves their clauses.
     if leaves[0] == "parallel" and not plain.has("taskloop"):
+        merged = [case for case in cases if case.context == "serial" and case.default in ("", "none")]
         cases += [case._replace(context="repeated") for case in cases if case.default == "none"]
+        cases += [case._replace(context=context) for case in merged for context in NEIGHBOURS]
     return [case for case in dict.fromkeys(cases) if case.variable == "scalar" or case.clauses in DATA_CLAUSES]

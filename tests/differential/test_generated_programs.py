@@ -8,7 +8,7 @@ from support import ROOT, need, sh, write
 
 from differential import generated
 from differential.building import COMPILERS, WAYS
-from differential.factors import CLAUSES
+from differential.factors import CLAUSES, NEIGHBOURS
 from differential.judging import judge
 from differential.space import ROWS, Case, cases_of, constructs
 from differential.writing import LANGUAGES, program_of
@@ -27,6 +27,12 @@ PLANTED = {
     "lost clause": (Case(("parallel", "for"), "num_threads"), ".c", "split", "it printed"),
     "lost probe": (Case(("parallel", "do")), ".f", "wrap", "0 visits"),
     "moved bounds": (Case(("parallel", "do"), bound="call"), ".f90", "pomp2", "it printed"),
+    "merged counter": (
+        Case(("parallel", "do"), "inner counter", context="before a reader"),
+        ".f90",
+        "patch",
+        "it printed",
+    ),
 }
 
 
@@ -85,6 +91,17 @@ def test_the_check_stops_a_planted_rewrite_before_it_runs(fault, own_cache):
     complaints = planted(fault, "--checked")
     assert "[check-failed]" in complaints[0]
     assert not any("it printed" in complaint for complaint in complaints)
+
+
+@pytest.mark.parametrize("suffix", [".c", ".f90"])
+def test_each_kind_of_patch_is_made_and_changes_nothing(suffix):
+    loop, compiler = "for" if suffix == ".c" else "do", COMPILERS["gcc"][suffix]
+    need(compiler, "patch")
+    cases = [Case(("parallel", loop), "private", "none", context) for context in NEIGHBOURS]
+    cases += [Case((loop,), context="before barrier"), Case(("teams", "distribute"), "inner team with reduction")]
+    verdict = judge(cases, compiler, suffix, ["patch"])
+    assert (verdict.faults, verdict.compared) == ([], cases)
+    assert verdict.patched >= len(cases)
 
 
 def test_the_runner_for_folders(tmp_path):

@@ -121,6 +121,7 @@ def _fortran_kernel(number, case, language):
         *(["integer(omp_depend_kind) :: dependence"] if case.has("depobj") else []),
         *(["integer(omp_interop_kind) :: handle"] if case.has("interop") else []),
         *(["save :: i, j, m, n, sizes, v"] if kernel.shares_variables else []),
+        *(["integer :: times_j", "times_j(m) = m * j"] if case.clauses == "statement function" else []),
     ]
     # Reading omp_lib is most of a compiler's work on a kernel.
     kinds = ["use omp_lib_kinds"] if case.has("depobj", "interop") else []

@@ -13,10 +13,10 @@ _REPEATED = 3
 # Copies of less are a kernel's arguments and results, which must travel.
 _LEAST_BYTES = 1024
 _KEEP_ON_DEVICE = {
-    "openmp": "Map the data once, with 'target data' around the loop that gets here, and copy what the host needs "
-    "with 'target update'.",
-    "openacc": "Copy the data once, with 'acc data' around the loop that gets here, and fetch what the host needs "
-    "with 'acc update'.",
+    "openmp": "If you copy with 'target update' what the host reads or writes in between, map the data once, with "
+    "'target data' around the loop that gets here.",
+    "openacc": "If you copy with 'acc update' what the host reads or writes in between, copy the data once, with "
+    "'acc data' around the loop that gets here.",
 }
 _UPDATE_LESS = "Update only the part that has changed, and only when the other side reads it."
 

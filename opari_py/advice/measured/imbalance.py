@@ -19,6 +19,8 @@ _NOTHING = 0.01
 _SHORT_VISIT_S = 1e-3
 _LOOPS_COMPARED, _MANY_LOOPS = 10, 4
 _SHARE_WORK = (Part.TEAM, Part.WORKSHARING, Part.NOWAIT)
+# Code may count on a static schedule: through nowait, threadprivate data or the thread's number.
+_ANY_THREAD = "If any thread may run any of the iterations"
 _SLOW_THREAD = "See first whether that thread is just slower: its core may be shared, or its memory on another socket."
 
 
@@ -78,21 +80,23 @@ def _per_visit(facts: Facts, loss: Loss) -> float:
 def _fix(loss: Loss, busy: list[float], is_steady: bool, visit_s: float) -> str:
     words = loss.region.construct.split()
     if "sections" in words:
-        return "Split the longest section, or make tasks of the sections' parts."
+        return "If the longest section has independent parts, split it, or make tasks of them."
     if not {"for", "do"} & set(words):
-        return "Divide the work before this barrier evenly, as with a worksharing loop and schedule(dynamic)."
+        return "If any thread may do any of the work before this barrier, divide it evenly, as with schedule(dynamic)."
     if not is_steady:
         noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
         if visit_s < _SHORT_VISIT_S:
-            return f"Add nowait if the next loop does not need this one's results. Against jitter, {noise}"
-        return f"If the iterations' cost varies, use schedule(dynamic) or schedule(guided). If not, {noise}"
+            nowait = "If the code after it touches no data that another thread uses in it, add nowait."
+            return f"{nowait} Against jitter, {noise}"
+        return f"{_ANY_THREAD} and their cost varies, use schedule(dynamic) or schedule(guided). If not, {noise}"
     steps = [later - earlier for earlier, later in pairwise(busy)]
     is_slope = len(busy) > 2 and (min(steps) > 0 or max(steps) < 0)
     fix = (
-        "The cost rises or falls along the loop: use schedule(static, 1), or schedule(dynamic)."
+        f"The cost rises or falls along the loop. {_ANY_THREAD}, use schedule(static, 1), or schedule(dynamic)."
         if is_slope
-        else "Use schedule(dynamic), with a chunk size if iterations are short."
+        else f"{_ANY_THREAD}, use schedule(dynamic), with a chunk size if iterations are short."
     )
     if busy and min(busy) < _NOTHING * max(busy):
-        fix += " Some threads did next to nothing: if there are fewer iterations than threads, add collapse."
+        fix += " Some threads did next to nothing: if it has few iterations, and an inner loop with independent ones, "
+        fix += "add collapse."
     return fix

@@ -14,14 +14,16 @@ _SHORT_HOLD_S = 1e-6
 
 _FIXES = {
     "ordered": "Move all that needs no order out of the ordered block, or store the results and use them after the "
-    "loop. With schedule(static, 1), neighbouring iterations at least run side by side.",
-    "atomic": "Use a reduction clause, or let each thread sum on its own and add its result once.",
-    "flush": "Flush less often; an atomic read or write of the one variable is cheaper.",
+    "loop. If any thread may run any iteration, schedule(static, 1) lets neighbouring ones run side by side.",
+    "atomic": "If nothing reads the variable before the region ends, use a reduction clause, or let each thread sum on "
+    "its own and add its result once.",
+    "flush": "If it only publishes one variable, an atomic read or write of that is cheaper.",
 }
 _SHORT_FIX = (
-    "Take it less often: use a reduction or an atomic, or let each thread collect its updates and add them once."
+    "If nothing reads its data before the region ends, use a reduction, or let each thread collect its updates and add "
+    "them once. If it updates one number, and all other uses of that can be atomic too, use an atomic."
 )
-_LONG_FIX = "Move all that touches no shared data out of it, and give unrelated data separate {}."
+_LONG_FIX = "Move all that touches no shared data out of it. If it guards unrelated data, give those separate {}."
 
 
 def find(facts: Facts) -> Iterator[Finding]:

@@ -26,19 +26,20 @@ _WORDING = {
     WaitState.LATE_SENDER: (
         "late-sender",
         "{} waits for messages that have not been sent yet.",
-        "Even out the ranks' work, or send as soon as the data is ready; post MPI_Irecv early, and compute until the "
-        "data is needed.",
+        "Even out the ranks' work, or send as soon as the data is ready. If other work leaves the buffer alone, post "
+        "MPI_Irecv early, and do that work until the data is needed.",
     ),
     WaitState.LATE_RECEIVER: (
         "late-receiver",
         "{} waits for the other side to post its receive.",
-        "Post the receive early with MPI_Irecv, or send with MPI_Isend and compute before waiting for it.",
+        "If the buffer is left alone meanwhile, post the receive early with MPI_Irecv, or send with MPI_Isend and "
+        "compute before waiting for it.",
     ),
     WaitState.COLLECTIVE_WAIT: (
         "collective-wait",
         "Ranks wait in {} for others that get there later.",
-        "Even out the ranks' work before it, or overlap it with work through its non-blocking form. A barrier that "
-        "orders nothing can go.",
+        "Even out the ranks' work before it. If other work leaves its buffers alone, overlap the two through its "
+        "non-blocking form. If it is a barrier that orders nothing, drop it.",
     ),
 }
 
@@ -153,6 +154,6 @@ def _others(facts: Facts, other_s: Seconds) -> Iterator[Finding]:
             fix = (
                 "Make fewer calls, with more data in each. See also that each rank has a core to itself."
                 if size / calls < _SMALL_MESSAGE
-                else "Move less data, or compute meanwhile with non-blocking calls."
+                else "Move less data. If other work leaves the buffers alone, overlap it through non-blocking calls."
             )
         yield Finding("mpi-time", place, float(other_s[paths].sum()), message, fix, (evidence,))

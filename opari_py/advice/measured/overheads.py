@@ -44,8 +44,9 @@ def _forks(facts: Facts) -> Iterator[Finding]:
         else:
             code, message = "fork-join-overhead", "A team is started and joined very often, for little work each time."
             fix = (
-                "Parallelise a loop further out, or open one parallel region around the loop that gets here and keep "
-                "only the worksharing inside it. An if clause keeps small cases serial."
+                "If a loop further out has independent iterations, parallelise that. If every thread can count its "
+                "rounds, open one parallel region around it, with the serial parts under single. An if clause keeps "
+                "small cases serial."
             ) + _slow_waking(loss.sum(sums.starting_s) / visits)
         yield Finding(code, loss.place, loss.seconds, message, fix, (evidence,))
 
@@ -71,9 +72,11 @@ def _barriers(facts: Facts) -> Iterator[Finding]:
         if executions < _FREQUENT or loss.seconds < NOTABLE * loss.sum(sums.inclusive_s):
             continue
         fix = (
-            "Drop it if no thread reads what another wrote since the last one; else do more work between two."
+            "If no data that one thread writes is used by another on its other side, drop it; else do more work "
+            "between two."
             if loss.region.construct == "barrier"
-            else "Add nowait if the code after it does not need other threads' results; else fuse it with the next."
+            else "If the code after it touches no data that another thread uses in it, add nowait. If each iteration "
+            "of the next loop needs only its own one here, fuse the two."
         )
         yield Finding(
             "barrier-overhead",

@@ -10,20 +10,21 @@ from opari_py.wording import counted, duration
 _WORDING = {
     Cause.ONE_THREAD: (
         "One thread works here while the rest of its team waits.",
-        "Share this work out with a worksharing loop or tasks, or let the others go on: single nowait, and no barrier "
-        "until they need its results.",
+        "If this work has independent parts, share it out with a worksharing loop or tasks. If the others touch none "
+        "of its data before the next barrier, let them go on with single nowait.",
     ),
     Cause.FEW_SECTIONS: (
         "There are fewer sections than threads.",
-        "Run the sections one after another, each with a worksharing loop, or make tasks of their parts.",
+        "If the sections have independent parts, make tasks of those, or run each section as a worksharing loop.",
     ),
     Cause.FEW_TASKS: (
         "Threads wait here with no task to run.",
-        "Make more and smaller tasks, make the long ones first, and move other work out of the thread that makes them.",
+        "If the tasks have independent parts, make more and smaller ones. If their order is free, make the long ones "
+        "first, and move other work out of the thread that makes them.",
     ),
     Cause.TASK_WAIT: (
         "Threads wait here for tasks that others run, with none of their own.",
-        "Make the tasks more even, or replace the wait by depend clauses, so that later tasks can start.",
+        "Make the tasks more even. If only later tasks need their results, replace the wait by depend clauses.",
     ),
     Cause.SMALL_TEAM: (
         "This region runs with fewer threads than the program has.",

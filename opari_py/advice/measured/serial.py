@@ -10,7 +10,10 @@ from opari_py.analysis.causes import Cause
 from opari_py.measurement.model import NO_PARENT
 from opari_py.wording import duration, plural
 
-_FIX = "Parallelise its loops, or overlap it with other work. If it allocates and frees large arrays, keep them."
+_FIX = (
+    "If its loops have independent iterations, parallelise them; if other work does not need its results, overlap the "
+    "two. If it allocates and frees large arrays, keep them."
+)
 _UNLESS = " (A parallel region without probes, as in a library or under a filter, looks like serial code.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
 _STRETCHES_NAMED = 3

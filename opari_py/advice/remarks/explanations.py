@@ -12,7 +12,10 @@ class Explanation(NamedTuple):
 
 
 _NOTHING = "Nothing to do."
-_COMBINE = "Combine the directives, as in 'target teams distribute parallel for', so that there is no serial part."
+_COMBINE = (
+    "If every thread may run the kernel's serial part, combine the directives, as in 'target teams distribute parallel "
+    "for'."
+)
 _NO_ESCAPE = (
     "Let the compiler see the function that gets its address, or mark that parameter __attribute__((noescape)) if the "
     "function hands it to no other thread."
@@ -23,7 +26,7 @@ _ASSUME = "declare it between '#pragma omp begin assumes {}' and '#pragma omp en
 EXPLANATIONS = {
     "OMP100": Explanation(
         "Code in other files may call this function, so it is not known which kernel runs its parallel region.",
-        "Make the function static, or define it in the file of its kernel.",
+        "If no other file calls it, make the function static; else define it in the file of its kernel.",
     ),
     "OMP101": Explanation(
         "This parallel region is reached through a function pointer, which costs the kernel registers.",
@@ -32,7 +35,7 @@ EXPLANATIONS = {
     ),
     "OMP102": Explanation(
         "Several kernels reach this parallel region, so none of them can call it directly.",
-        "Make its function static and inline, so that each kernel gets its own copy.",
+        "If no other file calls its function, make that static and inline, so that each kernel gets its own copy.",
     ),
     "OMP110": Explanation(
         "No other thread can see {variable}, so it was moved from the device's heap to the stack.", _NOTHING, True
@@ -60,7 +63,7 @@ EXPLANATIONS = {
     ),
     "OMP130": Explanation(
         "This kernel has no parallel region, so the state machine for its idle threads was removed.",
-        "If it should use more than one thread of each team, add 'parallel for'.",
+        "If its loop's iterations are independent, add 'parallel for' to use more than one thread of each team.",
         True,
     ),
     "OMP131": Explanation(
@@ -79,11 +82,11 @@ EXPLANATIONS = {
     ),
     "OMP140": Explanation(
         "The linker may replace this function, so the compiler can assume nothing of it.",
-        "Drop its weak attribute, or make it static.",
+        "If no other definition is meant to replace it, drop its weak attribute.",
     ),
     "OMP150": Explanation(
         "Clang can merge this parallel region with the next, but does so only when asked.",
-        "Compile with '-mllvm -openmp-opt-enable-merging', or merge them in the source.",
+        "Compile with '-mllvm -openmp-opt-enable-merging'. If it is safe in the source too, --patch merges them.",
     ),
     "OMP160": Explanation(
         "This parallel region has no effect, and was deleted.",

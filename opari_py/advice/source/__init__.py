@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from opari_py.advice.source import barriers, criticals, forks, kernels, mapping, merging
+from opari_py.advice.source.checking import checked
 from opari_py.advice.source.listing import Edit, Listing, Suggestion
 from opari_py.advice.source.patch import unified_diff
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.edits import has_edits
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import MAX_SOURCE_BYTES
+from opari_py.instrument.selection import Selection
 from opari_py.instrument.trees.survey import read_source, unreadable
 from opari_py.instrument.trees.walking import Kind, read_tree
 from opari_py.languages import kinds
@@ -46,13 +48,14 @@ class Examined:
 
 
 def examine(paths: Sequence[str], options: Settings | None = None, database: str | None = None) -> Examined:
-    """`options` and the compilation database give each file's language and form."""
+    """`options` and the compilation database give each file's language and form, and say which are left out."""
     tree = read_tree(paths)
-    tree = as_built(tree, find_settings(tree.root).overlaid(options or Settings()), database)
+    settings = find_settings(tree.root).overlaid(options or Settings())
+    tree, selection = as_built(tree, settings, database), Selection.from_settings(settings, tree.root)
     files, diagnostics = [], list(tree.diagnostics)
     suggestions: list[Suggestion] = []
     for member in tree.members:
-        if member.kind is not Kind.FILE or member.language in (None, kinds.PYTHON):
+        if member.kind is not Kind.FILE or member.language in (None, kinds.PYTHON) or not selection.covers(member.name):
             continue
         try:
             source = replace(read_source(member), line_length=None, macros=None)  # advice must suit every build
@@ -69,7 +72,7 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
             continue
         listing = Listing(source)
         files.append(source)
-        suggestions += (each for rule in RULES for each in rule(listing))
+        suggestions += checked(listing, [each for rule in RULES for each in rule(listing)])
     marked = (replace(each, finding=replace(each.finding, has_patch=bool(each.edits))) for each in suggestions)
     c_paths = tuple(each.path for each in tree.members if each.kind is Kind.FILE and each.language == kinds.C)
     return Examined(tree.root, c_paths, tuple(files), tuple(marked), tuple(diagnostics))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion, block_of, directives_of, no_patch
+from opari_py.advice.source.listing import Listing, Suggestion, Unproved, block_of, directives_of
 from opari_py.analysis.causes import Cause
+from opari_py.instrument.conditions import why_barrier_stays
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
 
@@ -15,17 +16,21 @@ _CAUSES = (Cause.BARRIER, Cause.VARYING_WORK)
 
 def find(listing: Listing) -> Iterator[Suggestion]:
     repeats = {
-        second: first.site
+        second: first
         for first, second in listing.neighbours()
         if _is_barrier(second.site) and _ends_in_barrier(listing, first.site)
     }
     for node in listing.nodes:
         if before := repeats.get(node):
-            what = f"'{before.directive.name}' at line {listing.line(before.span.start)}"
-            yield _suggestion(listing, node, f"The team has just met, at the end of {what}.", None)
+            what = f"'{before.site.directive.name}' at line {listing.line(before.site.span.start)}"
+            reason = why_barrier_stays(before)
+            unproved = Unproved(reason, "that construct has done all its work at its own barrier") if reason else None
+            yield _suggestion(listing, node, f"The team has just met, at the end of {what}.", unproved)
         elif _is_barrier(node.site) and node.around and _ends(listing, node.site, team := node.around[-1]):
             message = f"The team meets again at once, at the end of the region at line {listing.place(team.site).line}."
-            yield _suggestion(listing, node, message, _keeps_alive(listing, team))
+            reason = _keeps_alive(listing, team)
+            unproved = Unproved(reason, "no task or other thread uses a thread's own variables") if reason else None
+            yield _suggestion(listing, node, message, unproved)
 
 
 def _is_barrier(site: Site) -> bool:
@@ -42,8 +47,11 @@ def _ends_in_barrier(listing: Listing, site: Site) -> bool:
 
 
 def _ends(listing: Listing, barrier: Site, team: Node) -> bool:
-    rest = Span(barrier.end, block_of(team.site).end)
-    return team.site.directive.name == "parallel" and listing.syntax.is_empty(rest, "}")
+    """A brace may follow only if it is the region's own, and not that of a loop or branch that is its statement."""
+    syntax, block = listing.syntax, block_of(team.site)
+    is_own_brace = syntax.is_fortran or syntax.code(block).lstrip().startswith("{")
+    is_last = is_own_brace and syntax.is_empty(Span(barrier.end, block.end), "}")
+    return team.site.directive.name == "parallel" and is_last
 
 
 def _keeps_alive(listing: Listing, team: Node) -> str | None:
@@ -56,15 +64,19 @@ def _keeps_alive(listing: Listing, team: Node) -> str | None:
     gaps = map(Span, (block.start, *(site.end for site in sites)), (site.span.start for site in sites))
     if not listing.syntax.is_fortran and not all(listing.syntax.is_empty(gap, "{") for gap in gaps):
         return "it may keep the region's local variables alive for other threads or for tasks"
+    has_tasks = any(node.site.directive.has_leaf("task", "taskloop", "target") for node in listing.within(block))
+    if listing.syntax.is_fortran and has_tasks and listing.syntax.loops_within(block):
+        return "it may keep the private variables of DO loops alive for tasks"
     return listing.doubt(team.site)
 
 
-def _suggestion(listing: Listing, node: Node, message: str, obstacle: str | None) -> Suggestion:
+def _suggestion(listing: Listing, node: Node, message: str, unproved: Unproved | None) -> Suggestion:
     site = node.site
     team = node.nearest("parallel")
     if team and any(each.site.directive.has_leaf("cancel") for each in listing.within(block_of(team.site))):
-        obstacle = obstacle or "it is a cancellation point too"
-    obstacle = obstacle or listing.doubt(site)
-    evidence = (no_patch(obstacle),) if obstacle else ()
-    finding = Finding("redundant-barrier", listing.place(site), None, message, "Remove this barrier.", evidence)
-    return Suggestion(finding, (listing.place(site),), _CAUSES, () if obstacle else (listing.rewritten(site.span),))
+        unproved = unproved or Unproved("it is a cancellation point too", "no thread must notice a cancellation here")
+    if reason := listing.doubt(site):
+        unproved = unproved or Unproved(reason, "the compiler reads it as it is written here")
+    finding = Finding("redundant-barrier", listing.place(site), None, message, "Remove this barrier.")
+    edits = () if unproved else (listing.rewritten(site.span),)
+    return Suggestion(finding, (listing.place(site),), _CAUSES, edits).unless_proved(filter(None, [unproved]))

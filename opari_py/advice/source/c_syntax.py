@@ -1,10 +1,12 @@
 """C and C++ for the rules."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from opari_py.advice.source.syntax import NAME, Loop, Syntax
+from opari_py.advice.source.syntax import NAME, Loop, Syntax, names_in
+from opari_py.languages.c.functions import Functions
 from opari_py.languages.c.lexer import lex
 from opari_py.languages.c.statements import Statements, takes_statement
 from opari_py.languages.c.tokens import Unclear
@@ -45,6 +47,17 @@ class CSyntax(Syntax):
                     counter = _COUNTER.match(header)
                     loops.append(Loop(span, header, counter[1] if counter else ""))
         return loops
+
+    @cached_property
+    def abbreviations(self) -> dict[str, set[str]]:
+        return {name: names_in(" ".join(each.body for each in macros)) for name, macros in self._unit.macros.items()}
+
+    @cached_property
+    def procedures(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for function in Functions(self._unit).all:
+            names[function.short_name] |= names_in(self.code(function.body))
+        return names
 
     def code(self, span: Span) -> str:
         return self._unit.code[span.start : span.end].replace("#", " ")

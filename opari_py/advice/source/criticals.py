@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion, block_of
+from opari_py.advice.source.fortran_syntax import FortranSyntax
+from opari_py.advice.source.listing import Listing, Suggestion, block_of, directives_of, provided
 from opari_py.advice.source.syntax import NAME, names_in
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.nesting import Node
 from opari_py.languages.fortran.statements import skeleton
-from opari_py.languages.site import Span
+from opari_py.languages.site import Site, Span
 
 _PLACE = rf"(?P<x>\*?{NAME}(?:(?:\.|->|%){NAME}|\[[^=;]*?\]|\([^=;]*?\))*)"
 _EXTREME = r"(?:std::)?[fad]?(?P<op>max|min)[fl01]?"
@@ -37,6 +38,8 @@ class _Update(NamedTuple):
     place: str
     operator: str
     operand: str
+    # `x = x - a + b` does not apply one operator to x and the rest.
+    is_one_operation: bool = True
 
     @property
     def variable(self) -> str:
@@ -46,21 +49,21 @@ class _Update(NamedTuple):
 def find(listing: Listing) -> Iterator[Suggestion]:
     sections = listing.constructs("critical")
     # An atomic would not exclude another critical section that uses the variable.
-    uses = Counter(name for node in sections for name in names_in(listing.syntax.code(block_of(node.site))))
+    uses = Counter(name for node in sections for name in listing.syntax.names_reached(block_of(node.site)))
     for node in sections:
         statements = listing.syntax.statements(block_of(node.site))
         updates = [update for update in map(_update, statements) if update]
         if not updates or len(updates) < len(statements) or node.site.opacity:
             continue
-        if clauses := _reductions(listing, node, updates):
-            line = listing.line((node.nearest("parallel") or node).site.span.start)
-            code, message = "critical-to-reduction", "It only accumulates values that the region does not read."
-            fix = f"Remove the critical directive, and add {clauses} to the directive at line {line}."
-        elif len(updates) == 1 and uses[updates[0].variable] < 2:
+        if team := _reducing_team(listing, node, updates):
+            code, message = (
+                "critical-to-reduction",
+                "It only accumulates values that the region's own code does not read.",
+            )
+            fix = _reduction_fix(listing, team, updates)
+        elif len(updates) == 1 and uses[updates[0].variable] < 2 and _suits_atomic(listing, node, updates[0]):
             code, message = "critical-to-atomic", "It is one update of one variable, which the processor can do alone."
-            needs_compare = updates[0].operator in ("max", "min") and not listing.syntax.is_fortran
-            fix = f"If {updates[0].place} is a number, use '{'atomic compare' if needs_compare else 'atomic'}' instead."
-            fix += " Calls in the statement are then no longer protected." * ("(" in updates[0].operand)
+            fix = _atomic_fix(listing, updates[0])
         else:
             continue
         place = listing.place(node.site)
@@ -77,24 +80,76 @@ def _update(statement: str) -> _Update | None:
         parts = match.groupdict()
         name = next(name for name in ("e", *_LOOSER) if name in parts)
         if name == "e" or not _LOOSER[name].search(skeleton(parts[name]).replace("->", "")):
-            found = _Update(match["x"], match["op"], parts[name])
+            is_one_operation = (name, match["op"]) != ("loose", "-") or not re.search("[-+]", skeleton(parts[name]))
+            found = _Update(match["x"], match["op"], parts[name], is_one_operation)
     if not found or re.search(r"[@{}#]", statement) or found.place.startswith(("if(", "for(", "while(")):
         return None
     return None if found.variable in names_in(found.operand) else found
 
 
-def _reductions(listing: Listing, node: Node, updates: list[_Update]) -> str:
-    """The clauses, if the team does nothing else with these variables."""
-    team = node.nearest("parallel", "task", "taskloop")
-    if not team or not team.site.directive.has_leaf("parallel"):
-        return ""
-    whole, own = block_of(team.site), block_of(node.site)
+def _reducing_team(listing: Listing, node: Node, updates: list[_Update]) -> Site | None:
+    """The region, if neither it nor a function of this file that it calls does anything else with these variables."""
+    around = node.nearest("parallel", "task", "taskloop")
+    if not around or not around.site.directive.has_leaf("parallel"):
+        return None
+    syntax, team = listing.syntax, around.site
+    whole, own = block_of(team), block_of(node.site)
     elsewhere = (Span(whole.start, own.start), Span(own.end, whole.end))
-    used = set().union(*(names_in(listing.syntax.code(span)) for span in elsewhere))
-    used = used.union(*(names_in(update.operand) for update in updates))
-    operators = {update.place: update.operator.replace("-", "+") for update in updates}
-    if len(operators) < len(updates) or any(
-        update.place != update.variable or update.variable in used or update.operator == "/" for update in updates
-    ):
-        return ""
-    return " ".join(f"reduction({operator}: {name})" for name, operator in operators.items())
+    used = set().union(*map(syntax.names_used, elsewhere), *(names_in(update.operand) for update in updates))
+    # A threadprivate directive names it too; only a shared clause says nothing against a reduction.
+    sites = (
+        team,
+        *(each.site for each in listing.within(whole)),
+        *(each.site for each in listing.nodes if not each.site.directive.is_executable),
+    )
+    for part in (part for site in sites for part in directives_of(site)):
+        arguments = (part.argument, *(clause.arguments for clause in part.clauses if clause.name != "shared"))
+        used |= names_in(syntax.fold(" ".join(each.text for each in arguments if each)))
+    callees = syntax.names_reached(whole) - {team.function.rpartition("::")[2]}
+    called = set().union(*(syntax.procedures.get(name, ()) for name in callees))
+    for update in updates:
+        name = update.variable
+        may_be_seen = syntax.is_fortran or not listing.expressions.is_local(team, name)
+        if update.place != name or update.operator == "/" or name in used or (may_be_seen and name in called):
+            return None
+    return team if len({update.place for update in updates}) == len(updates) else None
+
+
+def _reduction_fix(listing: Listing, team: Site, updates: list[_Update]) -> str:
+    clauses = " ".join(f"reduction({update.operator.replace('-', '+')}: {update.place})" for update in updates)
+    order = f"Remove the critical directive, and add {clauses} to the directive at line {listing.line(team.span.start)}"
+    if shared := sorted(listing.variables(team.directive, "shared") & {update.place for update in updates}):
+        order += f", taking {', '.join(shared)} out of its shared clause"
+    conditions = [
+        f"{update.place} is a number that no function called here, and no pointer, reads or writes"
+        for update in updates
+        if not listing.expressions.is_local(team, update.place)
+    ]
+    return provided((*conditions, *_about_calls(updates)), f"{order}.")
+
+
+def _suits_atomic(listing: Listing, node: Node, update: _Update) -> bool:
+    """Not for a whole array or a section of one."""
+    syntax = listing.syntax
+    is_array = isinstance(syntax, FortranSyntax) and (
+        ":" in update.place or syntax.is_array(block_of(node.site), update.place)
+    )
+    return update.is_one_operation and not is_array
+
+
+def _atomic_fix(listing: Listing, update: _Update) -> str:
+    place, operator, operand, _ = update
+    order = "Use 'atomic' instead."
+    if operator in ("max", "min") and listing.syntax.is_fortran:
+        order = f"Use 'atomic' instead, on '{place} = {operator}({place}, {operand})'."
+    elif operator in ("max", "min"):
+        sign = "<" if operator == "max" else ">"
+        order = f"Use 'atomic compare' instead, on 'if ({place} {sign} {operand}) {{ {place} = {operand}; }}'."
+    conditions = (f"{place} is a single number", "no critical section in another file uses it")
+    return provided((*conditions, *_about_calls([update])), order)
+
+
+def _about_calls(updates: list[_Update]) -> list[str]:
+    """Only the update itself stays protected."""
+    may_call = any(re.search(r"[\w$]\(|\+\+|--", update.place + " " + update.operand) for update in updates)
+    return ["several threads may work out the rest of the statement at once"] if may_call else []

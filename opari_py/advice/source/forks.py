@@ -28,8 +28,9 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             listing.place(sites[0]),
             None,
             f"Each round of the serial loop at line {listing.line(loop.span.start)} starts and joins a team.",
-            "If the rounds are independent, parallelise that loop instead. If not, open one parallel region around "
-            "it, keep the worksharing inside, and put the rest of its body under single.",
+            "If the rounds are independent, parallelise that loop instead. If not, and if every thread can count the "
+            "rounds for itself, open one parallel region around it, keep the worksharing inside, and put the rest of "
+            "its body under single.",
             (f"{plural(len(sites), 'parallel region')} in the loop, at line{'s' * (len(sites) > 1)} {lines}",),
         )
         yield Suggestion(finding, tuple(map(listing.place, sites)), (Cause.FORK_JOIN,), least_executions=HOT)

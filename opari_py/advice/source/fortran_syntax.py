@@ -2,19 +2,25 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from functools import cached_property
 
 from opari_py.advice.source.syntax import Loop, Syntax, names_in
 from opari_py.instrument.dialects.fortran import Fortran
 from opari_py.languages.fortran import scanner, statements
+from opari_py.languages.fortran.declarations import Declarations
 from opari_py.languages.fortran.items import Item
-from opari_py.languages.fortran.outline import Outline
+from opari_py.languages.fortran.outline import Outline, Unit
 from opari_py.languages.fortran.statements import NAME, Kind
 from opari_py.languages.site import Span
 
 _COUNTER = re.compile(rf"(?:{NAME}:)?do\d*,?({NAME})=")
 _TARGET = re.compile(rf"({NAME})=")
-_IMPLIED_DO = re.compile(rf",({NAME})=[^=]*,")
+_INDEX = re.compile(rf",({NAME})=(?=[^=]*,)|[(,:]({NAME})=(?=[^=,]*:)")
+_HAS_INDEX = re.compile(r"(?:^|\))(?:read|write|print|forall)|concurrent\(|\(/|\[")
+_STATEMENT_FUNCTION = re.compile(rf"({NAME})\([\w$,]*\)=")
+_MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|.)*)")
+_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t:]*include")
 _PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#")
 _COMMENT = re.compile(r"(?im)^[ \t]*[!c*]\$omp[^!\r\n]*(![^\r\n]*)|^[ \t]*(!(?!\$)[^\r\n]*)")
 _KEYWORD = re.compile(r"(\((?:[^()]|\([^()]*\))*\))|\w+")
@@ -30,6 +36,7 @@ class FortranSyntax(Syntax):
         self._outline = Outline(text, scanner.read(text, fixed=fixed))
         self._items = [item for item in self._outline.items if isinstance(item, Item)]
         self._starts = [item.start for item in self._items]
+        self._declarations = Declarations(self._outline)
 
     def _within(self, span: Span) -> list[Item]:
         return self._items[bisect_left(self._starts, span.start) : bisect_left(self._starts, span.end)]
@@ -44,6 +51,53 @@ class FortranSyntax(Syntax):
                 header = f"do {first.text[counter.start(1) :]}" if counter else first.text
                 loops.append(Loop(Span(first.start, last.end), header, counter[1] if counter else ""))
         return loops
+
+    @cached_property
+    def _units(self) -> dict[Item, Unit | None]:
+        items = enumerate(self._outline.items)
+        return {item: self._outline.unit_at(index) for index, item in items if isinstance(item, Item) and not item.api}
+
+    @cached_property
+    def _macros(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for name, body in _MACRO.findall(self.text.lower()):
+            names[name] |= names_in(body)
+        return names
+
+    @cached_property
+    def abbreviations(self) -> dict[str, set[str]]:
+        names = defaultdict(set, self._macros)
+        # A statement function looks like an assignment to an array, and stands before its unit's first loop.
+        past_first_loop = set()
+        for item, unit in self._units.items():
+            if _COUNTER.match(item.text) and statements.opening(item.text):
+                past_first_loop.add(unit)
+            head = unit not in past_first_loop and _STATEMENT_FUNCTION.match(item.text)
+            if head and not self._is_array(unit, head[1]):
+                names[head[1]] = names[head[1]] | names_in(item.text)
+        return names
+
+    @cached_property
+    def procedures(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for item, unit in self._units.items():
+            if unit and unit.heading and unit.heading.is_procedure:
+                names[unit.heading.name] |= names_in(item.as_written(self.text).lower())
+        return names
+
+    def is_array(self, span: Span, name: str) -> bool:
+        """Whether the file declares it as one for the code there."""
+        return any(self._is_array(self._units.get(item), name) for item in self._within(span))
+
+    def _is_array(self, unit: Unit | None, name: str) -> bool:
+        declared = self._declarations.of(unit, name)
+        return declared is not None and "array" in declared[1]
+
+    def hides_code(self, span: Span) -> bool:
+        """Whether the compiler may read statements there that the text does not show."""
+        is_included = any(statement.startswith("include'") for statement in self.statements(span))
+        has_macro = bool(_INCLUDE.search(self.text)) or not names_in(self.code(span)).isdisjoint(self._macros)
+        return is_included or has_macro or bool(_PREPROCESSOR_LINE.search(self.text, *span))
 
     def code(self, span: Span) -> str:
         return "\n".join(item.as_written(self.text).lower() for item in self._within(span) if item.api is None)
@@ -71,7 +125,7 @@ class FortranSyntax(Syntax):
         return "".join(line.replace("!$omp", sentinel, 1) + self.newline for line in lines)
 
     def assigned(self, span: Span) -> set[str]:
-        names = self.counters(span)
+        names = self.implied_counters(span) | {loop.variable for loop in self.loops_within(span) if loop.variable}
         for statement in self.statements(span):
             action = statement[statements.action_start(statement) :]
             if action.startswith(("call", "read(")) and "=" not in statements.skeleton(action):
@@ -80,8 +134,7 @@ class FortranSyntax(Syntax):
                 names.add(target[1])
         return names
 
-    def counters(self, span: Span) -> set[str]:
-        """The variables of DO loops and implied ones. A parallel region makes them private throughout."""
-        transfers = (each for each in self.statements(span) if re.search(r"(?:^|\))(?:read|write|print)", each))
-        implied = {name for statement in transfers for name in _IMPLIED_DO.findall(statement)}
-        return implied | {loop.variable for loop in self.loops_within(span) if loop.variable}
+    def implied_counters(self, span: Span) -> set[str]:
+        """Those of implied DO loops, FORALL and DO CONCURRENT; perhaps also the keyword of an argument."""
+        holders = filter(_HAS_INDEX.search, self.statements(span))
+        return {listed or ranged for statement in holders for listed, ranged in _INDEX.findall(statement)}

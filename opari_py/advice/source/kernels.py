@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Edit, Listing, Suggestion, block_of, no_patch
-from opari_py.advice.source.syntax import Loop, names_in
+from opari_py.advice.source.fortran_syntax import FortranSyntax
+from opari_py.advice.source.listing import Edit, Listing, Suggestion, Unproved, block_of
+from opari_py.advice.source.syntax import NAME, Loop, names_in
 from opari_py.analysis.causes import Cause
 from opari_py.directives import Directive
+from opari_py.directives.splitting import CannotSplit
+from opari_py.instrument.conditions import proven_split
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
 
@@ -19,7 +22,14 @@ _OUTER_CLAUSES = (
     *("num_teams", "thread_limit", "shared", "private", "reduction"),
 )
 _INNER_CLAUSES = ("private", "reduction", "safelen", "simdlen", "shared")
-_PLAIN_BOUNDS = re.compile(r"for\([^()\[\]]*\)|do[^()\[\]]*")
+# A compiler may work out a combined kernel's bounds on the host, where a device's pointer cannot be followed.
+_MORE_THAN_ARITHMETIC = re.compile(r"[\[.%]|->|[\w)]\s*\(|(?:^|[^\w\s)*])\s*\*")
+_SUBSCRIPTS = r"(?:\[(?:[^][]|\[[^][]*\])*\]|\((?:[^()]|\([^()]*\))*\))+"
+_ELEMENT = re.compile(rf"(?<![\w$])(?=({NAME})({_SUBSCRIPTS})(?:[.%]{NAME})*((?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)?)")
+_CONDITION = (
+    "the outer loop's iterations may run in any order, the inner loop's bounds are the same in all of them, and each "
+    "variable stays as shared or private as it is"
+)
 
 
 def find(listing: Listing) -> Iterator[Suggestion]:
@@ -32,7 +42,7 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         is_alone = listing.syntax.is_empty(Span(outer.loop_bodies[-1].start, inner.span.start), "{")
         obstacle = None if is_alone else "the statements before the inner loop would have to move into it"
         obstacle = obstacle or listing.doubt(outer) or listing.doubt(inner) or _clause_obstacle(listing, outer, inner)
-        obstacle = obstacle or _loop_obstacle(listing, outer, node)
+        obstacle = obstacle or _loop_obstacle(listing, outer, node) or _body_obstacle(listing, outer, inner)
         name = f"{outer.directive.name} {inner.directive.name}"
         finding = Finding(
             "split-kernel",
@@ -40,11 +50,11 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             None,
             "Each team's first thread runs the outer loop and wakes the others for every inner one.",
             f"Write one directive, '{name}', with both loops collapsed: all threads then work from the start.",
-            (f"'{inner.directive.name}' at line {listing.place(inner).line} is the only parallel part of its body",)
-            + ((no_patch(obstacle),) if obstacle else ()),
+            (f"'{inner.directive.name}' at line {listing.place(inner).line} is the only parallel part of its body",),
         )
         edits = () if obstacle else tuple(_combined(listing, outer, inner, name))
-        yield Suggestion(finding, (listing.place(outer),), (Cause.DEVICE,), edits)
+        unproved = [Unproved(obstacle, _CONDITION)] if obstacle else []
+        yield Suggestion(finding, (listing.place(outer),), (Cause.DEVICE,), edits).unless_proved(unproved)
 
 
 def _is_last(listing: Listing, node: Node, body: Span) -> bool:
@@ -76,35 +86,60 @@ def _clause_obstacle(listing: Listing, outer: Site, inner: Site) -> str | None:
     private = listing.variables(inner.directive, "private")
     if of_team := listing.variables(outer.directive, "private") - private - counters:
         return f"a team's threads share their copy of {min(of_team)}"
-    if both := (private | counters) & listing.variables(outer.directive, "map", "shared", "is_device_ptr"):
-        return f"{min(both)} cannot be both private and mapped or shared"
+    others = " ".join(
+        str(clause.arguments and clause.arguments.text)
+        for clause in outer.directive.clauses
+        if clause.name != "private"
+    )
+    if both := (private | counters) & names_in(listing.syntax.fold(others)):
+        return f"{min(both)} cannot be both private and in another clause"
     return None
 
 
 def _loop_obstacle(listing: Listing, outer: Site, node: Node) -> str | None:
-    syntax, body = listing.syntax, block_of(node.site)
+    syntax, expressions, body = listing.syntax, listing.expressions, block_of(node.site)
     loops: list[Loop] = syntax.loops_within(block_of(outer))[:2]
-    if (
-        outer.directive.loop_depth != 1
-        or len(loops) < 2
-        or not all(loop.variable for loop in loops)
-        or loops[1].span.start != body.start
-    ):
+    outer_controls, inner_controls = (expressions.loop_controls(site) for site in (outer, node.site))
+    if not outer_controls or not inner_controls or len(loops) < 2 or loops[1].span.start != body.start:
         return "its loops are not written out"
-    bounds = names_in(loops[1].header) - {loops[1].variable}
-    changing = (
-        syntax.assigned(body) | {loops[0].variable} | listing.variables(node.site.directive, "reduction", "private")
-    )
-    if bounds & changing or not _PLAIN_BOUNDS.fullmatch("".join(loops[1].header.split())):
-        return "the inner loop's bounds may differ between the outer one's iterations"
-    declared = (re.search(rf"\w\s+{re.escape(loop.variable)}\s*=", loop.header) for loop in loops)
-    if node.site.directive.has_leaf("simd") and (syntax.is_fortran or not all(declared)):
+    controls = (outer_controls[0], inner_controls[0])
+    counters = {control.counter for control in controls}
+    if len(counters) < 2 or counters != {loop.variable for loop in loops}:
+        return "its loops have no two counters"
+    try:
+        proven_split(node, expressions, "fortran" if syntax.is_fortran else "c")
+    except CannotSplit as error:
+        return str(error)
+    changing = syntax.assigned(body) | counters | listing.variables(node.site.directive, "reduction", "private")
+    for control in controls:
+        names = expressions.variables_in(outer, control.bounds)
+        is_plain = not _MORE_THAN_ARITHMETIC.search(control.bounds) and not names & changing
+        # Fortran's bounds are steady by the split. A name that a C function does not declare may be a macro.
+        if not is_plain or not (syntax.is_fortran or all(expressions.is_local(outer, name) for name in names)):
+            return f"the bounds of the loop over {control.counter} are not plain variables that keep their values"
+    if node.site.directive.has_leaf("simd") and not all(control.declares_counter for control in controls):
         return "simd would copy the loop variables back to the host"
-    if "omp_" in syntax.code(body):
+    return None
+
+
+def _body_obstacle(listing: Listing, outer: Site, inner: Site) -> str | None:
+    syntax, body = listing.syntax, block_of(inner)
+    if isinstance(syntax, FortranSyntax) and syntax.hides_code(block_of(outer)):
+        return "an included file or a macro may hide some of its code"
+    if any(name.startswith("omp_") for name in syntax.names_reached(body)):
         return "its body asks which team or thread runs it"
     nested = (each.site.directive.name for each in listing.within(body))
     if other := next((name for name in nested if name not in ("atomic", "simd")), None):
         return f"it holds '{other}'"
+    # A host runs one team, whose barriers keep the outer iterations in order.
+    counter, code = syntax.loops_within(block_of(outer))[0].variable, re.sub(r"[^\S\n]+", "", syntax.code(body))
+    elements = _ELEMENT.findall(code)
+    for array, subscripts, operator in (each for each in elements if each[2]):
+        uses = [each[1] for each in elements if each[0] == array]
+        writes_the_same = operator == "=" and len(uses) == 1 and counter not in syntax.names_used(body)
+        is_apart = set(uses) == {subscripts} and counter in names_in(subscripts)
+        if not (writes_the_same or is_apart or array in listing.variables(inner.directive, "private", "reduction")):
+            return f"one outer iteration may use an element of {array} that another writes"
     return None
 
 

@@ -3,15 +3,16 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from opari_py.advice.model import Finding, Place
 from opari_py.advice.source.c_syntax import CSyntax
 from opari_py.advice.source.fortran_syntax import FortranSyntax
-from opari_py.advice.source.syntax import Loop, Syntax
+from opari_py.advice.source.syntax import Loop, Syntax, names_in
 from opari_py.analysis.causes import Cause
 from opari_py.directives import Directive
 from opari_py.directives.spelling import unknown_clauses
@@ -20,6 +21,7 @@ from opari_py.instrument.naming import as_unicode
 from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.pipeline import dialect_of, scannable
 from opari_py.languages import kinds
+from opari_py.languages.expressions import Expressions
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Form, Site, Span
 
@@ -27,6 +29,13 @@ from opari_py.languages.site import Form, Site, Span
 class Edit(NamedTuple):
     span: Span
     text: str
+
+
+class Unproved(NamedTuple):
+    """Why there is no patch, and what the user must know to be so before making the change."""
+
+    reason: str
+    condition: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +51,13 @@ class Suggestion:
     edits: tuple[Edit, ...] = ()
     least_executions: int = 0
 
+    def unless_proved(self, unproved: Iterable[Unproved]) -> "Suggestion":
+        """The same, with its fix put under these conditions."""
+        unproved = list(unproved)
+        reasons = dict.fromkeys(f"no patch: {as_unicode(each.reason)}" for each in unproved)
+        fix = provided((each.condition for each in unproved), self.finding.fix)
+        return replace(self, finding=replace(self.finding, fix=fix, evidence=(*self.finding.evidence, *reasons)))
+
 
 class Listing:
     def __init__(self, source: Source) -> None:
@@ -49,7 +65,8 @@ class Listing:
         self.text = source.data.decode("latin-1")
         dialect = dialect_of(source)
         lines = scannable(self.text, dialect)
-        scan = dialect.scan(lines)
+        self.form = dialect.form
+        self._scan = scan = dialect.scan(lines)
         self.nodes = [node for node in nest(scan.sites) if node.site.directive.leaves]
         self._positions = Positions(lines, scan.markers)
         # Patches count lines by their line feeds.
@@ -59,6 +76,19 @@ class Listing:
             if source.language == kinds.C or not self.nodes
             else FortranSyntax(lines, source.language == kinds.FORTRAN_FIXED)
         )
+
+    @cached_property
+    def expressions(self) -> Expressions:
+        assert self._scan.expressions
+        return self._scan.expressions()
+
+    def names_used(self, site: Site) -> set[str]:
+        """In its code, its clauses and those of the directives inside it."""
+        nodes = self.within(Span(site.span.start, site.end))
+        clauses = " ".join(str(part) for node in nodes for part in directives_of(node.site))
+        named = names_in(self.syntax.fold(clauses))
+        expanded = (self.syntax.abbreviations.get(name, set()) for name in named)
+        return named.union(self.syntax.names_used(block_of(site)), *expanded)
 
     def line(self, offset: int) -> int:
         return self._positions.at(offset).line
@@ -141,5 +171,7 @@ def block_of(site: Site) -> Span:
     return site.block
 
 
-def no_patch(reason: str) -> str:
-    return f"no patch: {as_unicode(reason)}"
+def provided(conditions: Iterable[str], order: str) -> str:
+    """An order as it is, or as a sentence that begins with its conditions."""
+    listed = ", and if ".join(dict.fromkeys(conditions))
+    return as_unicode(f"If {listed}, {order[0].lower()}{order[1:]}" if listed else order)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion, base_of
+from opari_py.advice.source.listing import Listing, Suggestion, base_of, provided
 from opari_py.advice.source.syntax import NAME, Loop, names_in
 from opari_py.directives import Trait
 from opari_py.instrument.naming import as_unicode
@@ -39,14 +39,17 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         used = set().union(*(_on_host(listing, span) for span in host))
         touched = [name for name in arrays if listing.syntax.fold(name) in used]
         region, update = ("acc data", "acc update") if site.directive.api == "acc" else ("target data", "target update")
-        fix = f"Put '{region}' with these clauses around that loop."
-        fix += f" The host uses {', '.join(touched)} in it: copy what it needs with '{update}'." * bool(touched)
+        others = ", ".join(name for name in arrays if name not in touched)
+        conditions = [f"no host function or pointer in that loop reads or writes {others}"] if others else []
+        if touched:
+            conditions.append(f"you copy with '{update}' what the host reads or writes of {', '.join(touched)}")
+        fix = provided(conditions, f"Put '{region}' with these clauses around that loop.")
         finding = Finding(
             "repeated-transfer",
             listing.place(site),
             None,
             f"Each round of the loop at line {listing.line(loop.span.start)} copies the same arrays anew.",
-            as_unicode(fix),
+            fix,
             (as_unicode(f"no data region in this file keeps {', '.join(arrays)} on the device"),),
         )
         yield Suggestion(finding, (listing.place(site),), ())

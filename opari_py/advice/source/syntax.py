@@ -67,11 +67,33 @@ class Syntax(ABC):
     def assigned(self, span: Span) -> set[str]:
         """The plain variables that may change there."""
 
+    @property
+    @abstractmethod
+    def abbreviations(self) -> dict[str, set[str]]:
+        """The names in each macro and statement function, which are compiled as part of the code that uses them."""
+
+    @property
+    @abstractmethod
+    def procedures(self) -> dict[str, set[str]]:
+        """The names in each function of this file."""
+
+    def names_used(self, span: Span) -> set[str]:
+        """The names in its code, and in the macros and statement functions that it uses."""
+        return _closure(names_in(self.code(span)), self.abbreviations)
+
+    def names_reached(self, span: Span) -> set[str]:
+        """Also those in the functions of this file that it may call."""
+        return _closure(names_in(self.code(span)), self.abbreviations, self.procedures)
+
     def fold(self, text: str) -> str:
         return text.lower() if self.is_fortran else text
 
     def line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
+
+    def next_line(self, offset: int) -> int:
+        """Where the first line begins that does not begin before `offset`."""
+        return self.text.find("\n", offset - 1) + 1 or len(self.text)
 
     def indent(self, offset: int) -> str:
         line = self.text[self.line_start(offset) : offset + 200]
@@ -98,6 +120,13 @@ class Syntax(ABC):
         for loop in self.loops:
             nests.append((*(outer for outer in nests[-1] if loop.span.start < outer.span.end), loop))
         return nests[1:]
+
+
+def _closure(names: set[str], *definitions: dict[str, set[str]]) -> set[str]:
+    pending = names
+    while pending := {each for name in pending for table in definitions for each in table.get(name, ())} - names:
+        names = names | pending
+    return names
 
 
 def _start(loop: Loop) -> int:

@@ -16,7 +16,8 @@ _CONSTANT = re.compile(r"(?:\d\w*|[-+*/%()\s<])+")
 _FOR = re.compile(r"\bfor\b")
 _COUNTED = re.compile(r"(?s)\s*([^=;]*?)(?<![\w$])([A-Za-z_$][\w$]*)\s*=([^;]*);(.*)")
 _OVER_RANGE = re.compile(r"(?s)[^;]*?([A-Za-z_$][\w$]*)\s*:(?!:)([^;]*)")
-_INTEGER = r"(?:const\s+|(?:unsigned|signed|long|short|int|(?:std::)?(?:size|ptrdiff|u?int\d+)_t)\s+)++"
+_INTEGER = r"const|unsigned|signed|long|short|int|(?:std::)?(?:size|ptrdiff|u?int\d+)_t"
+_NUMBER = rf"{_INTEGER}|float|double"
 
 
 class CExpressions:
@@ -53,13 +54,17 @@ class CExpressions:
             pending |= {word for macro in self.unit.macros.get(name, ()) for word in _NAME.findall(macro.body)} - names
         return {name for name in names if not self._is_constant(name)}
 
+    def is_local(self, site: Site, name: str) -> bool:
+        return self._is_automatic(site, name, _NUMBER) and not self._has_alias(site, name)
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         if not _ARITHMETIC.fullmatch(expression) or re.search(r"(?:^|[-+*/%(])\s*\*", expression):
             return f"'{expression.strip()}' is more than arithmetic on plain variables"
         for name in sorted(self.variables_in(site, expression) - copied):
-            if not self._is_local_integer(site, name):
+            if not self._is_automatic(site, name, _INTEGER):
                 return f"'{name}' is not known to be an integer of this function's own"
-            if self._may_change(site, name):
+            assert site.block
+            if self._has_alias(site, name) or self._holds(site.block, _word(name)):
                 return f"'{name}' may change while the construct runs"
         return None
 
@@ -67,8 +72,8 @@ class CExpressions:
         macros = self.unit.macros.get(name)
         return macros is not None and all(_CONSTANT.fullmatch(macro.body) for macro in macros)
 
-    def _is_local_integer(self, site: Site, name: str) -> bool:
-        """A parameter, or an automatic variable of a block that is still open at the site."""
+    def _is_automatic(self, site: Site, name: str, type_words: str) -> bool:
+        """A parameter of such a type, or an automatic variable of a block that is still open at the site."""
         function = self.functions.at(site.span.start)
         if function is None or name in self.unit.macros:
             return False
@@ -79,19 +84,23 @@ class CExpressions:
         word = re.escape(name)
         if re.search(rf"\b(?:static|extern|_Thread_local|thread_local|__thread)\b[^;{{]*\b{word}\b[^;{{]*;", before):
             return False
-        return bool(re.search(rf"(?:[(,]\s*{_INTEGER}|[;{{]\s*{_INTEGER}(?:[^;(){{}}]*,\s*)?){word}\s*[=,;)]", before))
+        of_type = rf"(?:(?:{type_words})\s+)++"
+        return bool(re.search(rf"(?:[(,]\s*{of_type}|[;{{]\s*{of_type}(?:[^;(){{}}]*,\s*)?){word}\s*[=,;)]", before))
 
-    def _may_change(self, site: Site, name: str) -> bool:
-        """It is steady if the construct does not name it, and nothing in its function can stand for it."""
-        function = self.functions.at(site.span.start)
-        assert function and site.block
-        word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+    def _has_alias(self, site: Site, name: str) -> bool:
+        """Whether a macro, pointer, reference or lambda of its function can stand for it."""
+        function, word = self.functions.at(site.span.start), _word(name)
+        assert function
         alias = rf"&[\s(]*{word}|&\s*\w+\s*[={{(]\s*{word}|ref\s*\(\s*{word}|\[\s*&"
         in_macro = any(re.search(word, macro.body) for macros in self.unit.macros.values() for macro in macros)
-        return in_macro or self._holds(site.block, word) or self._holds(function.body, alias)
+        return in_macro or self._holds(function.body, alias)
 
     def _holds(self, span: Span, pattern: str) -> bool:
         return re.compile(pattern).search(self.unit.code, *span) is not None
+
+
+def _word(name: str) -> str:
+    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
 def _control(head: str) -> LoopControl | None:

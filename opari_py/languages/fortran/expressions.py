@@ -50,6 +50,12 @@ class FortranExpressions:
         names = {name for name, bracket in references if not (bracket and self._is_pure(unit, name))}
         return {name for name in names if "parameter" not in self._attributes(unit, name)}
 
+    def is_local(self, site: Site, name: str) -> bool:
+        unit = self._unit(site)
+        owner, attributes = self.declarations.of(unit, name) or (None, set())
+        is_plain = not attributes & _OTHER_NAMES and not attributes & {"type()", "class()"}
+        return unit is not None and owner is unit and is_plain and not self._is_associated(name)
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         unit, expression = self._unit(site), _compact(expression)
         if not _ARITHMETIC.fullmatch(expression):

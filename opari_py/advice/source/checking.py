@@ -1,0 +1,27 @@
+"""Has every patch checked by `equivalence/`, and withholds each one that fails."""
+
+from dataclasses import replace
+
+from opari_py.advice.source.listing import Listing, Suggestion, Unproved
+from opari_py.equivalence import Difference, Replacement, first_difference
+
+
+def checked(listing: Listing, suggestions: list[Suggestion]) -> list[Suggestion]:
+    """The patches that are left pass together, as they will be applied."""
+    if not _difference(listing, suggestions):
+        return suggestions
+    results: list[Suggestion] = []
+    for suggestion in suggestions:
+        if suggestion.edits and (difference := _difference(listing, [*results, suggestion])):
+            reason = f"the rewrite failed its check at line {listing.line(difference.offset)}: {difference.reason}"
+            unproved = Unproved(reason, "the same constructs, clauses and barriers then govern the same code")
+            results.append(replace(suggestion, edits=()).unless_proved([unproved]))
+        else:
+            results.append(suggestion)
+    return results
+
+
+def _difference(listing: Listing, suggestions: list[Suggestion]) -> Difference | None:
+    edits = sorted((edit for each in suggestions for edit in each.edits), key=lambda edit: edit.span)
+    replacements = [Replacement(*span, text) for span, text in edits]
+    return first_difference(listing.text, replacements, listing.form, is_patch=True) if edits else None
