@@ -54,7 +54,7 @@ class CSyntax(Syntax):
 
     @cached_property
     def procedures(self) -> dict[str, set[str]]:
-        names = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
         for function in Functions(self._unit).all:
             names[function.short_name] |= names_in(self.code(function.body))
         return names

@@ -59,7 +59,7 @@ class FortranSyntax(Syntax):
 
     @cached_property
     def _macros(self) -> dict[str, set[str]]:
-        names = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
         for name, body in _MACRO.findall(self.text.lower()):
             names[name] |= names_in(body)
         return names
@@ -79,7 +79,7 @@ class FortranSyntax(Syntax):
 
     @cached_property
     def procedures(self) -> dict[str, set[str]]:
-        names = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
         for item, unit in self._units.items():
             if unit and unit.heading and unit.heading.is_procedure:
                 names[unit.heading.name] |= names_in(item.as_written(self.text).lower())
