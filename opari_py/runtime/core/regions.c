@@ -6,33 +6,39 @@
 /* A thread takes cells in runs, to keep its own together. */
 #define CELLS_AT_ONCE 8
 
-static bool field_is_among(Text descriptor, int number, const char *const *words)
+/* The pattern ends at a comma, and its only wildcard is `*`. fnmatch might call the program's malloc. */
+static bool matches(const char *pattern, const char *word)
 {
-    char field[64];
-    opy_field(descriptor, number, field, sizeof field);
-    while (*words && strcmp(*words, field))
-        words++;
-    return *words != NULL;
+    if (*pattern == '*')
+        return matches(pattern + 1, word) || (*word && matches(pattern, word + 1));
+    return *pattern && *pattern != ',' ? *pattern == *word && matches(pattern + 1, word + 1) : !*word;
 }
 
-/* Barriers and tasks are always timed: without them work would be booked as waiting, or waiting as work. */
-static bool may_throttle(Text descriptor, const char *construct)
+static bool matches_any(const char *patterns, const char *word)
 {
-    static const char *const groups[] = {"user", "function", NULL};
-    static const char *const constructs[] = {"atomic", "flush", "critical", "master", "masked", "simd", NULL};
-    return field_is_among(descriptor, FIELD_GROUP, groups) || strstr(construct, "_lock") ||
-           field_is_among(descriptor, FIELD_CONSTRUCT, constructs);
+    const char *comma = strchr(patterns, ',');
+    return matches(patterns, word) || (comma && matches_any(comma + 1, word));
 }
 
-static opari_py_offload offload_of(Text descriptor, const char *construct)
+/* One of opari_py/model/roles.py. It is the last of a descriptor's flags. */
+static const char *role_of(Text descriptor, const char *flags)
 {
-    static const char *const scopes[] = {"data", "host_data", "target data", NULL};
-    static const char *const openacc[] = {"openacc", NULL};
-    if (field_is_among(descriptor, FIELD_CONSTRUCT, scopes))
-        return OPARI_PY_OFFLOAD_DATA_SCOPE;
-    bool offloads = strstr(construct, "target") || strstr(construct, "metadirective") ||
-                    field_is_among(descriptor, FIELD_GROUP, openacc);
-    return offloads ? OPARI_PY_OFFLOAD_WORK : OPARI_PY_OFFLOAD_NONE;
+    static const struct {
+        const char *role, *group, *patterns;
+    } rows[] = {
+#include "roles_by_name.h"
+    };
+    const char *carried = strstr(flags, "role=");
+    if (carried)
+        return carried + strlen("role=");
+    char group[16], construct[64];
+    opy_field(descriptor, FIELD_GROUP, group, sizeof group);
+    opy_field(descriptor, FIELD_CONSTRUCT, construct, sizeof construct);
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        if (!strcmp(rows[i].group, group) && matches_any(rows[i].patterns, construct))
+            return rows[i].role;
+    }
+    return "code";
 }
 
 static const Region *add_region(uint64_t id, Text descriptor)
@@ -42,13 +48,15 @@ static const Region *add_region(uint64_t id, Text descriptor)
     Region *region = opari_py_allocate(sizeof *region);
     if (!region)
         return NULL;
-    char flags[128], construct[64];
-    opy_field(descriptor, FIELD_CONSTRUCT, construct, sizeof construct);
-    region->opens_team = strstr(construct, "parallel") != NULL;
+    char flags[128];
     opy_field(descriptor, FIELD_FLAGS, flags, sizeof flags);
+    const char *role = role_of(descriptor, flags);
+    region->opens_team = matches_any("team*", role);
     region->untied = strstr(flags, "untied") != NULL;
-    region->offload = offload_of(descriptor, construct);
-    region->may_throttle = may_throttle(descriptor, construct);
+    if (matches_any("kernel,variant,device_*", role))
+        region->offload = strcmp(role, "device_data") ? OPARI_PY_OFFLOAD_WORK : OPARI_PY_OFFLOAD_DATA_SCOPE;
+    /* Barriers and tasks are always timed: without them work would be booked as waiting, or waiting as work. */
+    region->may_throttle = matches_any("application,simd,masked,critical,atomic,flush,lock_*", role);
     /* A function has been through the filter already, under its demangled name. */
     region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);
     if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))

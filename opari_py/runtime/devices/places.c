@@ -13,14 +13,14 @@ typedef struct {
 static uint64_t describe_place(const void *address, const void *data, void *scratch, const char **descriptor)
 {
     const PlaceKind *place = data;
-    const char *return_address = address, *construct = place->construct;
+    const char *return_address = address, *construct = place->construct, *flags = place->flags;
     Description *description = scratch;
     Symbol symbol = return_address ? opy_symbol_around(return_address - 1) : (Symbol){.source = "", .module = ""};
     char kind[128], *file = description->file, *function = description->function;
     *function = '\0';
     snprintf(kind, sizeof kind, "%s|%s|", place->group, construct);
     /* A library routine is given no location. */
-    bool is_directive = return_address && strncmp(construct, "omp_", strlen("omp_")) && !strstr(construct, "routine");
+    bool is_directive = return_address && !strstr(flags, "role=lock_") && !strstr(flags, "role=device_call");
     if (is_directive && (symbol.line = opd_call_site(return_address, file, function, LONGEST_NAME)))
         symbol.source = file;
     else if (symbol.name)
@@ -29,7 +29,7 @@ static uint64_t describe_place(const void *address, const void *data, void *scra
     function[strcspn(function, ".")] = '\0';
     uint64_t hash = opari_py_hash(symbol.offset, symbol.module, strlen(symbol.module));
     hash = opari_py_hash(hash, kind, strlen(kind));
-    *descriptor = opy_describe_code(description, kind, construct, function, place->flags, &symbol);
+    *descriptor = opy_describe_code(description, kind, construct, function, flags, &symbol);
     return OPARI_PY_ID_TOOL | ((hash ^ hash >> 48) & ID_BITS);
 }
 

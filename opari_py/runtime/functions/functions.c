@@ -12,7 +12,7 @@ extern char *__cxa_demangle(const char *name, char *buffer, size_t *length, int 
 
 static const char *describe(Description *description, const char *name, const Symbol *symbol)
 {
-    return opy_describe_code(description, "function|function|", name, name, "", symbol);
+    return opy_describe_code(description, "function|function|", name, name, "role=application", symbol);
 }
 
 static bool has_any(const char *name, const char *const *words, bool at_start)

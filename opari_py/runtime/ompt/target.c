@@ -56,7 +56,7 @@ static void pop_visit(void)
 
 static opari_py_origin visit_routine(const void *return_address)
 {
-    return opari_py_count_origin(opd_region_at(return_address, "openmp", "device routine", "count"));
+    return opari_py_count_origin(opd_region_at(return_address, "openmp", "device routine", "count,role=device_call"));
 }
 
 /* A target task carries its directive's node and its token. False if it is no such task. */
@@ -69,7 +69,8 @@ bool opo_defer(ToolData *task, int flags, const void *return_address)
     if ((uintptr_t)return_address - offloading_library.start < offloading_library.size)
         work.origin = visit_routine(NULL); /* omp_target_memcpy_async and its kin */
     else if (offload != OPARI_PY_OFFLOAD_WORK)
-        work.origin = opari_py_count_origin(opd_region_at(return_address, "openmp", "target nowait", "count,nowait"));
+        work.origin = opari_py_count_origin(
+            opd_region_at(return_address, "openmp", "target nowait", "count,nowait,role=kernel"));
     if (opd_enter(LEDGER_PATH, 0, work.origin.node, &work)) {
         opd_launch(&work);
         task->value = (uint64_t)work.origin.node << 32 | work.token;
@@ -85,10 +86,14 @@ static bool find_deferred(const ToolData *task, Work *work)
     return true;
 }
 
-static const char *construct_of(int kind)
+static uint64_t region_for(int kind, const void *return_address)
 {
-    static const char *const names[] = {"target", "target enter data", "target exit data", "target update"};
-    return kind >= TARGET && kind <= TARGET_UPDATE ? names[kind - TARGET] : names[0];
+    static const char *const constructs[][2] = {{"target", "outside,role=kernel"},
+                                                {"target enter data", "outside,role=device_map"},
+                                                {"target exit data", "outside,role=device_map"},
+                                                {"target update", "outside,role=device_update"}};
+    const char *const *construct = constructs[kind >= TARGET && kind <= TARGET_UPDATE ? kind - TARGET : 0];
+    return opd_region_at(return_address, "openmp", construct[0], construct[1]);
 }
 
 static void begin_target(int kind, int device, const ToolData *task, const ToolData *target_task,
@@ -107,7 +112,7 @@ static void begin_target(int kind, int device, const ToolData *task, const ToolD
         visit->work.token = deferred.token;
         is_nowait = true;
     } else if (offload == OPARI_PY_OFFLOAD_NONE || (offload == OPARI_PY_OFFLOAD_DATA_SCOPE && !is_end_of_scope)) {
-        uint64_t id = visit->own_region = opd_region_at(return_address, "openmp", construct_of(kind), "outside");
+        uint64_t id = visit->own_region = region_for(kind, return_address);
         if (id)
             opari_py_enter(id, NULL);
         bool is_open = id && opari_py_innermost() == id;

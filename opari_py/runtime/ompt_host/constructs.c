@@ -17,8 +17,8 @@ static void on_parallel_begin(ToolData *task, const void *frame, ToolData *paral
     bool is_librarys = oph_is_in_library(return_address) && !(outer && outer->id);
     opari_py_team *team = NULL;
     if (mark.seals)
-        opari_py_open(mark.id = oph_region(return_address, "teams", "outside"), OPARI_PY_PLAIN, false, true);
-    else if (!is_librarys && (mark.id = oph_region(return_address, "parallel", "")))
+        opari_py_open(mark.id = oph_region(return_address, "teams", "outside,role=league"), OPARI_PY_PLAIN, false, true);
+    else if (!is_librarys && (mark.id = oph_region(return_address, "parallel", "role=team")))
         team = opari_py_team_fork(mark.id, NULL);
     parallel->pointer = team ? team : SEALED_TEAM;
     oph_push(mark);
@@ -52,24 +52,24 @@ static void on_implicit_task(int endpoint, ToolData *parallel, ToolData *task, u
     oph_push(mark);
 }
 
-static const char *work_construct(int kind)
+static uint64_t work_region(int kind, const void *return_address)
 {
     switch (kind) {
     case WORK_SECTIONS:
-        return "sections";
+        return oph_region(return_address, "sections", "role=sections");
     case WORK_SINGLE_EXECUTOR:
     case WORK_SINGLE_OTHER:
-        return "single";
+        return oph_region(return_address, "single", "role=single");
     case WORK_WORKSHARE:
-        return "workshare";
+        return oph_region(return_address, "workshare", "role=workshare");
     case WORK_DISTRIBUTE:
-        return "distribute";
+        return oph_region(return_address, "distribute", "role=code");
     case WORK_TASKLOOP:
-        return "taskloop";
+        return oph_region(return_address, "taskloop", "role=taskloop");
     case WORK_SCOPE:
-        return "scope";
+        return oph_region(return_address, "scope", "role=worksharing");
     default:
-        return "for";
+        return oph_region(return_address, "for", "role=loop");
     }
 }
 
@@ -81,7 +81,7 @@ static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, 
         /* LLVM gives a taskloop an address in its own code. */
         if (kind == WORK_TASKLOOP && oph_is_in_library(return_address))
             return_address = oph_caller_of_library();
-        Mark mark = {MARK_WORK, .key = (uint64_t)kind, .id = oph_region(return_address, work_construct(kind), "")};
+        Mark mark = {MARK_WORK, .key = (uint64_t)kind, .id = work_region(kind, return_address)};
         opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
         oph_push(mark);
     }
@@ -97,7 +97,7 @@ static void on_masked(int endpoint, ToolData *parallel, ToolData *task, const vo
 {
     (void)parallel, (void)task;
     if (endpoint & SCOPE_BEGIN) {
-        Mark mark = {MARK_WORK, .id = oph_region(return_address, "masked", "")};
+        Mark mark = {MARK_WORK, .id = oph_region(return_address, "masked", "role=masked")};
         opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
         oph_push(mark);
     }
@@ -134,13 +134,13 @@ static void begin_sync(int kind, const void *return_address)
         break;
     case SYNC_REGION_BARRIER:
     case SYNC_REGION_BARRIER_EXPLICIT:
-        opari_py_open(mark.id = oph_region(return_address, "barrier", ""), OPARI_PY_PLAIN, true, true);
+        opari_py_open(mark.id = oph_region(return_address, "barrier", "role=barrier"), OPARI_PY_PLAIN, true, true);
         break;
     case SYNC_REGION_TASKWAIT:
-        opari_py_open(mark.id = oph_region(return_address, "taskwait", ""), OPARI_PY_PLAIN, true, true);
+        opari_py_open(mark.id = oph_region(return_address, "taskwait", "role=taskwait"), OPARI_PY_PLAIN, true, true);
         break;
     case SYNC_REGION_TASKGROUP:
-        opari_py_open(mark.id = oph_region(return_address, "taskgroup", ""), OPARI_PY_PLAIN, false, true);
+        opari_py_open(mark.id = oph_region(return_address, "taskgroup", "role=taskgroup"), OPARI_PY_PLAIN, false, true);
         break;
     }
     last_work = 0;

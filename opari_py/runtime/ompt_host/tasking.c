@@ -17,7 +17,7 @@ static void on_host_task_create(ToolData *parent, const void *frame, ToolData *t
     const Mark *outer = oph_innermost();
     if (flags & TASK_TASKWAIT) {
         /* A wait for dependences is reported as a task. */
-        Mark mark = {MARK_SYNC, .key = (uintptr_t)task, .id = oph_region(return_address, "taskwait", "")};
+        Mark mark = {MARK_SYNC, .key = (uintptr_t)task, .id = oph_region(return_address, "taskwait", "role=taskwait")};
         opari_py_open(mark.id, OPARI_PY_PLAIN, true, true);
         oph_push(mark);
     } else if (opo_defer(task, flags, return_address) || !(flags & TASK_EXPLICIT)) {
@@ -27,7 +27,7 @@ static void on_host_task_create(ToolData *parent, const void *frame, ToolData *t
     } else if (oph_is_in_library(return_address) && region_of(parent) && parent->value & TASK_OF_LOOP) {
         task->value = parent->value & ~TASK_STARTED; /* a long loop is divided by its own tasks */
     } else {
-        task->value = oph_region(return_address, "task", "");
+        task->value = oph_region(return_address, "task", "role=task");
     }
 }
 

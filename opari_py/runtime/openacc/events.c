@@ -67,7 +67,7 @@ static Work *next_work(const ProfInfo *info)
         if (!is_own && is_on_host(info))
             work->origin = (opari_py_origin){0, 0};
         else if (!is_own)
-            work->origin = opari_py_count_origin(opd_region_at(NULL, "openacc", "device routine", "count"));
+            work->origin = opari_py_count_origin(opd_region_at(NULL, "openacc", "device routine", "count,role=device_call"));
         construct.has_origin = true;
     }
     work->device = device_of(info);
