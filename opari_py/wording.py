@@ -1,5 +1,7 @@
 """Figures and names, short enough for a table."""
 
+from opari_py.model.metrics import MetricUnit, metric_named
+
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
 _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 # What rounds to 1000 at three digits belongs to the next unit.
@@ -27,6 +29,10 @@ def count(number: float) -> str:
             if number >= size * _ROUNDS_UP:
                 return _three_digits(number / size) + prefix
     return f"{number:.0f}"
+
+
+def amount_text(metric: str, amount: float) -> str:
+    return duration(amount) if metric_named(metric).unit is MetricUnit.SECONDS else count(amount)
 
 
 def plural(number: int, noun: str) -> str:

@@ -10,10 +10,11 @@ import sysconfig
 import pytest
 from support import ROOT, measure, opari_py, region, report, sh, write
 
-# Each may import those before it. The top-level modules are open to all.
+# Each may import those before it. The top-level modules and `model` are open to all.
 INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "toolchain", "python"]
 REPORTING = ["measurement", "analysis"]
 MAY_IMPORT = {
+    "model": set(),
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
     "runtime": {"runtime"},
     "doctor": {"doctor", "toolchain", *REPORTING},
@@ -38,7 +39,7 @@ def test_imports_point_one_way():
         if package.name != "cli"
         for path in package.rglob("*.py")
         for name in imported_packages(path)
-        if name not in MAY_IMPORT[package.name]
+        if name not in {"model", *MAY_IMPORT[package.name]}
     ]
     assert wrong == []
 

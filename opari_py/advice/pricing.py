@@ -12,6 +12,7 @@ from opari_py.advice.source.listing import Suggestion
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
 from opari_py.measurement.model import Region, Run
+from opari_py.model.roles import RegionRole
 
 
 def is_same_file(one: str, other: str) -> bool:
@@ -43,7 +44,7 @@ class Prices:
             if (name := source_of[region.file]) and region.group in ("openmp", "openacc"):
                 self.regions[name].append(region)
         # What the device's kernels took, where that is known.
-        kernel_s = ledger.sums.metric("kernel_ns") / 1e9
+        kernel_s = ledger.sums.metric("kernel_s")
         self.running_s = np.where(kernel_s > 0, kernel_s, ledger.sums.inclusive_s)
 
     def suggestion(self, suggestion: Suggestion) -> Finding | None:
@@ -53,7 +54,7 @@ class Prices:
             return None
         if not suggestion.causes:
             repeats = 1 - 1 / np.maximum(sums.executions[paths], 1)
-            lost_s = (sums.metric("transfer_ns")[paths] / 1e9 * repeats).sum()
+            lost_s = (sums.metric("transfer_s")[paths] * repeats).sum()
             is_known = sums.metric("bytes_to_device")[paths].any() or sums.metric("bytes_from_device")[paths].any()
             lost_s = lost_s if is_known else (sums.inclusive_s[paths] * repeats).sum()
         elif suggestion.causes == (Cause.DEVICE,):
@@ -97,10 +98,6 @@ class Prices:
             if region.line <= place.line <= region.end_line
             if not place.label
             or (region.line, region.construct) == (place.line, place.label)
-            or (
-                region.line < place.line
-                and region.construct.startswith(("target", "teams"))
-                and "data" not in region.construct
-            )
+            or (region.line < place.line and region.role in (RegionRole.KERNEL, RegionRole.LEAGUE))
         ]
         return max(around, key=lambda region: region.line, default=None)

@@ -57,7 +57,7 @@ def notes(ledger: Ledger) -> Iterator[str]:
     if (share := quality.overhead(run).share) > _NOTABLE:
         yield f"Measuring took about {share:.0%} of the wall time, so short constructs look dearer than they are."
     hides = [
-        "outside" in region.flags and part_of(region) in (Part.WORK, Part.UNSEEN_TEAM)
+        "outside" in region.flags and part_of(region) in (Part.WORK, Part.UNSEEN_TEAM, Part.UNSEEN_TASKS)
         for region in map(tree.region, range(len(run.paths)))
     ]
     if (hidden_s := ledger.of(Cause.WORK, Cause.UNSEEN_WORK)[[*hides, False]].sum()) > _NOTABLE * ledger.total_s:

@@ -11,6 +11,7 @@ from opari_py.analysis.call_tree import BARRIERS, Part
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.path_sums import PathSums
 from opari_py.measurement.model import NO_PARENT, Seconds
+from opari_py.model.roles import RegionRole
 
 # Waking a thread is taken to cost what starting a team's member did, up to this.
 LONGEST_WAKE_S = 100e-6
@@ -40,7 +41,7 @@ class _Explainer:
         self.sums, self.tree = sums, sums.tree
         tree = self.tree
         self.before: dict[int, list[int]] = defaultdict(list)
-        for path in tree.paths(Part.ALONE, Part.NOWAIT, Part.LOCK):
+        for path in tree.paths(Part.ALONE, Part.NOWAIT, Part.LOCK, Part.UNSEEN_TASKS):
             self.before[tree.next_barrier(path)].append(path)
         self.work_within = sums.work_s.copy()
         for path in reversed(range(tree.size - 1)):
@@ -61,15 +62,17 @@ class _Explainer:
         others = sums.team_size(barrier) - 1
         cost = Cause.FORK_JOIN if part is Part.TEAM else Cause.BARRIER
         has_tasks = any(self.is_task(child) for child in tree.children[barrier])
-        is_alone = part is Part.SINGLE or region.construct in ("parallel masked", "parallel master")
+        is_alone = part is Part.SINGLE or region.role is RegionRole.TEAM_MASKED
         alone = [barrier] * is_alone + self.preceding(barrier, Part.ALONE)
         late_s = sums.uneven_start_s[team] * (self.first_barrier.get(team, team) == barrier)
 
+        for path in self.preceding(barrier, Part.UNSEEN_TASKS):
+            yield Charge(Cause.UNSEEN_WORK, path, others * self.busy_s(path))
         for path in alone:
             yield Charge(Cause.FEW_TASKS if has_tasks else Cause.ONE_THREAD, path, others * self.busy_s(path))
         if has_tasks and not alone:
             yield Charge(Cause.FEW_TASKS, barrier, others * self.busy_s(barrier))
-        if region.construct.endswith("sections"):
+        if region.role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
             yield Charge(Cause.FEW_SECTIONS, barrier, self.without_section_s(barrier))
         for path in self.preceding(barrier, Part.NOWAIT):
             yield Charge(Cause.UNEVEN_WORK, path, min(sums.uneven_work_s[path], sums.uneven_wait_s[barrier]))
@@ -91,7 +94,7 @@ class _Explainer:
         return [path for path in self.before[barrier] if self.tree.parts[path] is part]
 
     def is_task(self, path: int) -> bool:
-        return self.tree.parts[path] is Part.TASK or self.tree.region(path).construct.startswith("taskloop")
+        return self.tree.region(path).role in (RegionRole.TASK, RegionRole.TASKLOOP)
 
     def busy_s(self, path: int) -> float:
         return float(self.sums.inclusive_s[path] - self.sums.wait_s[path])
@@ -99,7 +102,7 @@ class _Explainer:
     def without_section_s(self, path: int) -> float:
         """The time of the threads for which there is no section."""
         sums, tree = self.sums, self.tree
-        named = [child for child in tree.children[path] if tree.region(child).construct == "section"]
+        named = [child for child in tree.children[path] if tree.region(child).role is RegionRole.SECTION]
         has_unnamed = self.busy_s(path) - sums.inclusive_s[named].sum() > _UNNAMED_SECTION * self.busy_s(path)
         sections = sums.visits[named].sum() / max(sums.executions[path], 1) + has_unnamed
         return float(sums.inclusive_s[path] * (1 - sections / sums.team_size(path)))

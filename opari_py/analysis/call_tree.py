@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 import numpy as np
 
 from opari_py.measurement.model import NO_PARENT, Flags, Region, Run
+from opari_py.model.roles import RegionRole
 
 
 class Part(IntEnum):
@@ -26,6 +27,8 @@ class Part(IntEnum):
     ATOMIC = auto()
     TASK = auto()
     TASK_WAIT = auto()
+    # A taskloop without probes in its iterations. Other threads that run them seem to wait.
+    UNSEEN_TASKS = auto()
     MPI = auto()
     DEVICE = auto()
     # Host code between two transfers.
@@ -35,37 +38,30 @@ class Part(IntEnum):
 TEAMS = (Part.TEAM, Part.UNSEEN_TEAM)
 BARRIERS = (Part.TEAM, Part.WORKSHARING, Part.SINGLE, Part.BARRIER)
 
-_BY_FIRST_WORD = {
-    word: part
-    for part, words in {
-        Part.TEAM: "parallel",
-        Part.UNSEEN_TEAM: "teams",
-        Part.WORKSHARING: "for do sections workshare scope",
-        Part.SINGLE: "single",
-        Part.ALONE: "master masked",
-        Part.BARRIER: "barrier",
-        Part.LOCK: "critical ordered omp_set_lock omp_set_nest_lock",
-        Part.ATOMIC: "atomic flush omp_unset_lock omp_unset_nest_lock omp_test_lock omp_test_nest_lock",
-        Part.TASK: "task",
-        Part.TASK_WAIT: "taskwait taskgroup taskloop",
-        Part.DEVICE: "target",
-    }.items()
-    for word in words.split()
+_ROLES_OF_PART = {
+    Part.TEAM: (RegionRole.TEAM, RegionRole.TEAM_LOOP, RegionRole.TEAM_SECTIONS, RegionRole.TEAM_MASKED),
+    Part.UNSEEN_TEAM: (RegionRole.LEAGUE,),
+    Part.WORKSHARING: (RegionRole.LOOP, RegionRole.SECTIONS, RegionRole.WORKSHARE, RegionRole.WORKSHARING),
+    Part.SINGLE: (RegionRole.SINGLE,),
+    Part.ALONE: (RegionRole.MASKED,),
+    Part.BARRIER: (RegionRole.BARRIER,),
+    Part.LOCK: (RegionRole.CRITICAL, RegionRole.ORDERED, RegionRole.LOCK_WAIT),
+    Part.ATOMIC: (RegionRole.ATOMIC, RegionRole.FLUSH, RegionRole.LOCK_TOUCH),
+    Part.TASK: (RegionRole.TASK,),
+    Part.TASK_WAIT: (RegionRole.TASKWAIT, RegionRole.TASKGROUP, RegionRole.TASKLOOP),
+    Part.DEVICE: (RegionRole.KERNEL, RegionRole.DEVICE_MAP, RegionRole.DEVICE_UPDATE, RegionRole.DEVICE_CALL),
+    Part.DEVICE_DATA: (RegionRole.DEVICE_DATA,),
 }
+PART_OF_ROLE = {role: part for part, roles in _ROLES_OF_PART.items() for role in roles}
 _WITHOUT_BARRIER = {Part.WORKSHARING: Part.NOWAIT, Part.SINGLE: Part.ALONE}
 _FROM_OUTSIDE = {Part.TEAM: Part.UNSEEN_TEAM, Part.WORKSHARING: Part.WORK, Part.SINGLE: Part.WORK}
 
 
 def part_of(region: Region) -> Part:
-    if region.group == "mpi":
-        return Part.MPI
-    if region.group not in ("openmp", "openacc"):
-        return Part.WORK
-    if region.construct in ("target data", "data", "host_data"):
-        return Part.DEVICE_DATA
-    if region.group == "openacc":
-        return Part.DEVICE
-    part = _BY_FIRST_WORD.get(region.construct.partition(" ")[0], Part.WORK)
+    """What its role comes to, given how it was measured."""
+    part = Part.MPI if region.group == "mpi" else PART_OF_ROLE.get(region.role, Part.WORK)
+    if "outside" in region.flags and region.role is RegionRole.TASKLOOP:
+        return Part.UNSEEN_TASKS
     if "nowait" in region.flags and part in _WITHOUT_BARRIER:
         return _WITHOUT_BARRIER[part]
     return _FROM_OUTSIDE.get(part, part) if "outside" in region.flags else part
@@ -96,6 +92,9 @@ class CallTree:
 
     def where(self, *parts: Part) -> Flags:
         return np.isin(self.parts, parts)
+
+    def with_role(self, *roles: RegionRole) -> Flags:
+        return np.array([*(self.run.regions[path.region].role in roles for path in self.run.paths), False])
 
     def paths(self, *parts: Part) -> list[int]:
         return [path for path, part in enumerate(self.parts[:-1]) if part in parts]

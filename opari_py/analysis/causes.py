@@ -18,7 +18,7 @@ class Cause(IntEnum):
     """Finer than a class: each calls for another change."""
 
     WORK = 0
-    # Members of a team that is timed from outside are taken to work.
+    # The other threads of a team or taskloop that is timed from outside are taken to work.
     UNSEEN_WORK = auto()
     UNEVEN_WORK = auto()
     # The threads' totals are even, but single visits are not.

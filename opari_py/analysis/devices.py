@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opari_py.analysis.totals import shown_name
 from opari_py.measurement import devices
 from opari_py.measurement.model import Run
+from opari_py.model.metrics import DEVICE_METRICS, Adding
+from opari_py.model.roles import DEVICE_DIRECTIVES
 
 # As reports name them.
-FIGURES = tuple(map(shown_name, devices.METRICS))
-_PEAK = "peak_device_bytes"
+FIGURES = tuple(metric.name for metric in DEVICE_METRICS.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class DeviceRow:
 def by_device(run: Run) -> list[DeviceRow]:
     """The costliest first."""
     values, nodes = run.values, run.nodes
-    rows = np.flatnonzero(np.isin(values.metric, [n for n, name in enumerate(run.metrics) if name in devices.METRICS]))
+    rows = np.flatnonzero(np.isin(values.metric, [n for n, name in enumerate(run.metrics) if name in DEVICE_METRICS]))
     node = values.node[rows]
     process = np.array([thread.process for thread in run.threads])[nodes.thread[node]]
     columns = (nodes.region[node], process, *(each[rows] for each in (values.key, values.metric, values.sum)))
@@ -40,7 +40,8 @@ def by_device(run: Run) -> list[DeviceRow]:
         *(column.tolist() for column in (*columns, values.largest[rows])), strict=True
     ):
         amounts, name = sums.setdefault((region, owner, key), {}), run.metrics[metric]
-        amounts[name] = max(amounts.get(name, 0), largest) if name == _PEAK else amounts.get(name, 0) + total
+        before = amounts.get(name, 0)
+        amounts[name] = max(before, largest) if DEVICE_METRICS[name].adding is Adding.PEAK else before + total
     found = [
         DeviceRow(region, owner, *devices.split_key(key), _shown(amounts))
         for (region, owner, key), amounts in sorted(sums.items())
@@ -49,11 +50,10 @@ def by_device(run: Run) -> list[DeviceRow]:
 
 
 def _shown(amounts: dict[str, int]) -> dict[str, float]:
-    named = ((name, amounts[name]) for name in devices.METRICS if name in amounts)
-    return {shown_name(name): amount / 1e9 if name.endswith("_ns") else amount for name, amount in named}
+    return {metric.name: metric.shown(amounts[name]) for name, metric in DEVICE_METRICS.items() if name in amounts}
 
 
 def is_seen_only_from_host(run: Run) -> bool:
     """Target directives ran, and no device said anything of them."""
-    offloads = any(region.group == "openmp" and "target" in region.construct for region in run.regions)
-    return offloads and not run.unknown and not set(run.metrics) & set(devices.METRICS)
+    offloads = any(region.group == "openmp" and region.role in DEVICE_DIRECTIVES for region in run.regions)
+    return offloads and not run.unknown and not set(run.metrics) & set(DEVICE_METRICS)

@@ -74,6 +74,10 @@ class Ledger:
         seen_s = sum_by(nodes.thread, shares * (nodes.exclusive_s - nodes.forking_s), len(run.threads))
         unseen_s = ratio(self.idle.by_process(Part.UNSEEN_TEAM), self.idle.team_of - 1)[self.sums.process_of]
         is_member = np.array([not thread.is_main for thread in run.threads], np.bool_)
+        # The iterations of a taskloop without probes were run by the threads that seem to wait for it.
+        for path in self.tree.paths(Part.UNSEEN_TASKS):
+            waits_s = sum_by(nodes.thread, nodes.wait_s * (nodes.path == self.tree.next_barrier(path)), len(seen_s))
+            seen_s += self.seconds[Cause.UNSEEN_WORK, path] * waits_s / (waits_s.sum() or 1)
         useful_s: Seconds = seen_s + unseen_s * is_member + self._outside_s
         return useful_s
 
@@ -87,7 +91,7 @@ class Ledger:
     def _charge_devices(self, work_s: Seconds, wait_s: Seconds) -> None:
         """What is spent on a device outside its own constructs: a data region's copies, and waits for deferred work."""
         tree = self.tree
-        transfers_s, kernels_s = (self.sums.metric(name) / 1e9 for name in ("transfer_ns", "kernel_ns"))
+        transfers_s, kernels_s = self.sums.metric("transfer_s"), self.sums.metric("kernel_s")
         self.seconds[Cause.DEVICE] = np.minimum(transfers_s, work_s) * tree.where(Part.DEVICE_DATA)
         work_s -= self.seconds[Cause.DEVICE]
         for path in tree.paths(Part.DEVICE):

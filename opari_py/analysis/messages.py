@@ -1,7 +1,6 @@
 """Who sent what to whom: totals from the profile, and each message from the trace."""
 
 import heapq
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,9 +12,8 @@ from opari_py.measurement import trace
 from opari_py.measurement.communicators import Communicators
 from opari_py.measurement.events import Kind
 from opari_py.measurement.model import NO_KEY, Run
+from opari_py.model.roles import RegionRole
 
-# What these receive was never sent by the other side.
-_FETCHES = re.compile(r"MPI_(?:R?[Gg]et|Fetch_and_op|Compare_and_swap)")
 _POINT_TO_POINT = (
     Kind.SEND,
     Kind.RECEIVE,
@@ -41,7 +39,7 @@ def matrix(run: Run) -> list[Traffic]:
     rank = np.array([thread.rank for thread in run.threads], np.int64)[run.nodes.thread[values.node]]
     region = run.nodes.region[values.node]
     is_mpi = np.array([each.group == "mpi" for each in run.regions], np.bool_)[region] & (values.key != NO_KEY)
-    fetches = np.array([bool(_FETCHES.match(each.name)) for each in run.regions], np.bool_)[region]
+    fetches = np.array([each.role is RegionRole.MPI_GET for each in run.regions], np.bool_)[region]
     metric = np.array([*run.metrics, ""])[values.metric]
     fetched = is_mpi & fetches & (metric == "bytes_received")
     chosen = fetched | (is_mpi & (metric == "bytes_sent"))

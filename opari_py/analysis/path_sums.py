@@ -4,6 +4,7 @@ import numpy as np
 
 from opari_py.analysis.call_tree import CallTree, Part
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Seconds
+from opari_py.model.metrics import metric_named
 
 
 def sum_by(keys: Counts | Indices, values: Seconds | Counts | Flags, size: int) -> Seconds:
@@ -54,10 +55,13 @@ class PathSums:
         return sum_by(self.process_of[self.tree.run.nodes.thread], by_node, len(self.tree.run.processes))
 
     def metric(self, name: str) -> Seconds:
-        """As it was recorded; 0 where it was not."""
+        """Each path's sum of the metric that reports call so; 0 where it was not recorded."""
         run = self.tree.run
-        chosen = run.values.metric == (run.metrics.index(name) if name in run.metrics else -1)
-        return sum_by(run.nodes.path[run.values.node[chosen]], run.values.sum[chosen], self.tree.size)
+        chosen = np.isin(
+            run.values.metric, [n for n, each in enumerate(run.metrics) if metric_named(each).name == name]
+        )
+        sums = sum_by(run.nodes.path[run.values.node[chosen]], run.values.sum[chosen], self.tree.size)
+        return sums / metric_named(name).divisor
 
     def team_size(self, path: int) -> float:
         """The mean size of the team that runs a path."""

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from opari_py.measurement.model import Counts, Flags, Indices, Run, Seconds
+from opari_py.model.metrics import Adding, Metric, metric_named
 
 Keys = Counts | Indices
-
-# A metric whose name ends so is stored in nanoseconds, and shown in seconds as NAME_s.
-_NANOSECONDS = "_ns"
-# A metric whose name begins so is a high-water mark: the largest amount counts, not the sum.
-_PEAK = "peak_"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +51,8 @@ class Totals:
         outside = np.array(["outside" in region.flags for region in run.regions], np.bool_)
         # Part of a wait is still a lower bound, worth showing in a sum over many regions.
         self.wait_unknown: Flags = self._sum(nodes.wait_unknown | outside[nodes.region]) > 0
-        self.metrics = {shown_name(name): self._metric(run, index, name) for index, name in enumerate(run.metrics)}
+        metrics = map(metric_named, run.metrics)
+        self.metrics = {metric: self._metric(run, index, metric) for index, metric in enumerate(metrics)}
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -73,16 +70,16 @@ class Totals:
         choose.at(extremes, self._row, values)
         return extremes
 
-    def _metric(self, run: Run, index: int, name: str) -> Seconds:
+    def _metric(self, run: Run, index: int, metric: Metric) -> Seconds:
         chosen = run.values.metric == index
         rows = self._row[run.values.node[chosen]]
         amounts = np.full(len(self), np.nan)
         amounts[rows] = 0
-        if name.startswith(_PEAK):
+        if metric.adding is Adding.PEAK:
             np.fmax.at(amounts, rows, run.values.largest[chosen].astype(np.float64))
         else:
             np.add.at(amounts, rows, run.values.sum[chosen].astype(np.float64))
-        return amounts / 1e9 if name.endswith(_NANOSECONDS) else amounts
+        return amounts
 
     def figures(self, rows: slice = slice(None)) -> list[Figures]:
         times = (self.visits, self.inclusive_s, self.exclusive_s, self.wait_s, self.min_s, self.max_s)
@@ -102,16 +99,12 @@ class Totals:
         *amounts: float,
     ) -> Figures:
         metrics = {
-            name: amount if name.endswith("_s") else int(amount)
-            for name, amount in zip(self.metrics, amounts, strict=True)
+            metric.name: metric.shown(amount)
+            for metric, amount in zip(self.metrics, amounts, strict=True)
             if not math.isnan(amount)
         }
         shortest, longest = (None, None) if math.isnan(min_s) else (min_s, max_s)
         return Figures(visits, inclusive_s, exclusive_s, wait_s, shortest, longest, untimed, not wait_unknown, metrics)
-
-
-def shown_name(metric: str) -> str:
-    return metric.removesuffix(_NANOSECONDS) + "_s" if metric.endswith(_NANOSECONDS) else metric
 
 
 def _number_rows(keys: Keys) -> tuple[Counts, Counts]:

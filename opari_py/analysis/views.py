@@ -8,9 +8,9 @@ import numpy as np
 
 from opari_py.analysis.totals import Figures, Keys, Totals
 from opari_py.measurement.model import NO_PARENT, Flags, Region, Run, Seconds, Thread
+from opari_py.model.metrics import Adding, metric_named
 
 APPLICATION = "application"
-_DEVICE_AMOUNTS = ("kernel_s", "transfer_s", "launches", "transfers", "allocations")
 
 
 class Spread:
@@ -117,13 +117,11 @@ def thread_label(run: Run, thread: Thread) -> str:
 
 
 def _of_many_regions(figures: Figures) -> Figures:
-    """Sampled metrics include nested regions, so they do not add up; amounts do."""
-    amounts = {name: amount for name, amount in figures.metrics.items() if is_amount(name)}
+    """Counters include nested regions, so they do not add up; amounts do."""
+    amounts = {
+        name: amount for name, amount in figures.metrics.items() if metric_named(name).adding is not Adding.NESTED
+    }
     return replace(figures, min_s=None, max_s=None, metrics=amounts)
-
-
-def is_amount(metric: str) -> bool:
-    return metric.startswith(("bytes_", "peak_")) or metric in _DEVICE_AMOUNTS
 
 
 def _by_class(run: Run, name_of: Callable[[Region], str]) -> list[Row]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from opari_py.directives.table import Association, Row, Trait
+from opari_py.model.roles import RegionRole, compound_role
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,10 @@ class Directive:
     @property
     def is_executable(self) -> bool:
         return any(leaf.probes for leaf in self.leaves)
+
+    @property
+    def role(self) -> RegionRole:
+        return compound_role([leaf.role for leaf in self.leaves])
 
     def has_leaf(self, *names: str) -> bool:
         return any(leaf.name in names for leaf in self.leaves)

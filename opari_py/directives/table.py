@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any
 
+from opari_py.model.roles import RegionRole
 from opari_py.resources import shipped
 
 
@@ -32,6 +33,7 @@ class Row:
     """A leaf directive. The table's header explains the columns."""
 
     name: str
+    role: RegionRole
     since: str | None
     association: Association
     probes: str | None
@@ -60,6 +62,7 @@ def directive_rows(api: str) -> dict[str, Row]:
     return {
         name: Row(
             name,
+            RegionRole(row["role"]),
             row.get("since"),
             Association(row["association"]),
             row.get("probes"),

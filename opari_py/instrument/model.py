@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from opari_py.descriptor import Descriptor
 from opari_py.diagnostics import Diagnostic
 from opari_py.languages.conditions import Macros
+from opari_py.model.descriptor import Descriptor
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from opari_py.descriptor import Descriptor, region_id
 from opari_py.instrument.model import Source
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
+from opari_py.model.descriptor import Descriptor, region_id
 
 _GROUPS = {"omp": "openmp", "routine": "openmp", "acc": "openacc", "pomp": "user"}
 
@@ -71,6 +71,5 @@ class Namer:
         first, last = positions.at(site.span.start), positions.at(site.end - 1)
         end_line = max(first.line, last.line) if last.file == first.file else first.line
         group, function = _GROUPS[site.directive.api], as_unicode(site.function)
-        return Descriptor(
-            group, construct_of(site), name_of(site), function, self.file_name(first.file), first.line, end_line
-        )
+        place = (self.file_name(first.file), first.line, end_line)
+        return Descriptor(group, construct_of(site), name_of(site), function, *place, role=site.directive.role)

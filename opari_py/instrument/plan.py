@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from opari_py.descriptor import Descriptor
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Trait
 from opari_py.directives.spelling import misspelt_clauses, nearest_directive
@@ -12,6 +11,7 @@ from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import Splitter, Strategy, choose
 from opari_py.languages.site import Obstacle, Site
+from opari_py.model.descriptor import Descriptor
 
 _USER_ENDS = ("inst end", "inst altend")
 _SWITCHES = ("inst on", "inst off")

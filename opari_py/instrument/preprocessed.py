@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from opari_py.descriptor import region_id
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Label, Namer, as_path
 from opari_py.instrument.pipeline import dialect_of, scannable
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
+from opari_py.model.descriptor import region_id
 
 
 class _RawFile:

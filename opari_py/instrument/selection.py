@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from opari_py.descriptor import Descriptor
 from opari_py.diagnostics import OpariError, did_you_mean
 from opari_py.directives import Directive, Row
 from opari_py.directives.table import directive_rows
+from opari_py.model.descriptor import Descriptor
 from opari_py.settings import Settings, line_of
 
 _FAMILIES = {

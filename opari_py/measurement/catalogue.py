@@ -1,15 +1,36 @@
 """The regions, call paths and metrics of all processes, each under one index."""
 
 import contextlib
+import re
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
 
-from opari_py.descriptor import Descriptor, region_id
 from opari_py.measurement.functions import Code, code_of
 from opari_py.measurement.model import CallPath, Region
 from opari_py.measurement.places import Addressed, located
+from opari_py.model.descriptor import Descriptor, region_id
+from opari_py.model.roles import RegionRole
+from opari_py.resources import PACKAGE
 
 # OPARI_PY_ID_TOOL: an adapter's region, which it knows by an address.
 _OF_TOOL = 1 << 61
+
+
+def role_of(descriptor: Descriptor) -> RegionRole:
+    """The role that it carries. That of an older run comes from the table which the runtime has for older mirrors."""
+    name = descriptor.name if descriptor.group == "mpi" else descriptor.construct
+    return descriptor.role or _role_by_name(descriptor.group, name)
+
+
+@cache
+def _role_by_name(group: str, name: str) -> RegionRole:
+    table = Path(PACKAGE, "runtime/core/roles_by_name.h").read_text(encoding="ascii")
+    for role, of_group, patterns in re.findall(r'{"(.*)", "(.*)", "(.*)"}', table):
+        if of_group == group and any(fnmatchcase(name, pattern) for pattern in patterns.split(",")):
+            return RegionRole(role)
+    return RegionRole.APPLICATION
 
 
 class Catalogue:
@@ -27,7 +48,8 @@ class Catalogue:
         for number, text in texts:
             if number & _OF_TOOL and (number, text) not in self._by_text and (code := code_of(text)):
                 with contextlib.suppress(ValueError):
-                    new[number, text] = Addressed(Descriptor.decode(text.decode(errors="replace")), code)
+                    given = Descriptor.decode(text.decode(errors="replace"))
+                    new[number, text] = Addressed(replace(given, role=role_of(given)), code)
         for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
             stable_id = region_id(given.file, given.group, given.construct, given.line)
             self._by_text[key] = self._add_region(stable_id, given)
@@ -47,7 +69,7 @@ class Catalogue:
         index = self._by_place.setdefault((id, given.file, given.line), len(self.regions))
         if index == len(self.regions):
             texts = (given.group, given.construct, given.name, given.function, given.file)
-            self.regions.append(Region(id, *texts, given.line, given.end_line, given.flags))
+            self.regions.append(Region(id, *texts, given.line, given.end_line, role_of(given), given.flags))
         return index
 
     def mark_unseen(self, teams: list[int]) -> None:

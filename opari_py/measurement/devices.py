@@ -13,16 +13,6 @@ SLOTS = 1024
 # The last two slots are no numbers.
 _WORDS = {SLOTS - 1: "host", SLOTS - 2: "unknown"}
 NO_QUEUE, DEFAULT_QUEUE, LAST_QUEUE = -1, -2, 1024
-METRICS = (
-    "launches",
-    "kernel_ns",
-    "transfers",
-    "transfer_ns",
-    "bytes_to_device",
-    "bytes_from_device",
-    "allocations",
-    "peak_device_bytes",
-)
 _LACKS, _AWAITS = "lacks_", "awaits_"
 
 

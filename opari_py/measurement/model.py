@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.model.roles import RegionRole
 
 Indices = NDArray[np.int32]
 Counts = NDArray[np.int64]
@@ -20,7 +21,7 @@ NO_KEY = -1
 
 @dataclass(frozen=True, slots=True)
 class Region:
-    """A directive, a user region, a function or a library call. `flags` are those of its descriptor."""
+    """A directive, a user region, a function or a library call. `role` and `flags` are those of its descriptor."""
 
     id: str
     group: str
@@ -30,6 +31,7 @@ class Region:
     file: str
     line: int
     end_line: int
+    role: RegionRole
     flags: tuple[str, ...] = ()
 
     @property
@@ -39,7 +41,7 @@ class Region:
             return self.name or self.construct
         if self.group == "openacc":
             return f"acc {self.construct}"
-        named = self.name and self.construct == "critical" and not self.name.startswith("critical")
+        named = self.name and self.role is RegionRole.CRITICAL and not self.name.startswith("critical")
         return f"critical({self.name})" if named else self.construct
 
     @property

@@ -5,8 +5,9 @@ import os
 import re
 from dataclasses import dataclass, replace
 
-from opari_py.descriptor import Descriptor
 from opari_py.measurement.functions import Code, Line, demangled, shortened, source_lines
+from opari_py.model.descriptor import Descriptor
+from opari_py.model.roles import DEVICE_DIRECTIVES
 
 _FORTRAN = re.compile(r"\.f(?:or|tn|pp|\d\d)?$", re.IGNORECASE)
 
@@ -30,7 +31,8 @@ def _placed(region: Addressed, line: Line | None) -> Descriptor:
     if descriptor.line:
         return replace(descriptor, file=shortened(descriptor.file))
     # Clang gives the calls for a target directive the line of an earlier statement.
-    if line and ("target" not in descriptor.construct or "target" in linecache.getline(line.file, line.number).lower()):
+    is_target = descriptor.role in DEVICE_DIRECTIVES
+    if line and (not is_target or "target" in linecache.getline(line.file, line.number).lower()):
         # What follows a dot is the compiler's name for a part of a function.
         function = line.function.partition(".")[0]
         return replace(descriptor, file=line.file, line=line.number, end_line=line.number, function=function)

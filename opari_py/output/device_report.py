@@ -6,7 +6,8 @@ from typing import Any
 from opari_py.analysis.devices import FIGURES, DeviceRow, is_seen_only_from_host
 from opari_py.measurement import devices
 from opari_py.measurement.model import Run
-from opari_py.wording import count, duration, plural
+from opari_py.model.metrics import MetricUnit, metric_named
+from opari_py.wording import amount_text, plural
 
 TITLES = dict(
     zip(FIGURES, ("launches", "kernel", "copies", "transfer", "to_dev", "from_dev", "allocs", "peak"), strict=True)
@@ -31,16 +32,14 @@ def where(run: Run, row: DeviceRow) -> str:
 
 
 def cell(row: DeviceRow, figure: str) -> str:
-    if figure not in row.figures:
-        return "-"
-    return duration(row.figures[figure]) if figure.endswith("_s") else count(row.figures[figure])
+    return amount_text(figure, row.figures[figure]) if figure in row.figures else "-"
 
 
 def notes(run: Run) -> Iterator[str]:
     """Why figures are missing."""
     if is_seen_only_from_host(run):
         yield "Target directives are timed from the host only; 'opari-py doctor' says why."
-    if untimed := {region for region, metric in run.unknown if metric.endswith("_ns")}:
+    if untimed := {region for region, metric in run.unknown if metric_named(metric).unit is MetricUnit.SECONDS}:
         used = (device for process in run.processes for device in devices.devices_of(process).values())
         is_cuda = any(device.timing == "waited" and device.type.startswith("sm_") for device in used)
         remedy = "; set CUDA_LAUNCH_BLOCKING=1" if is_cuda else ""

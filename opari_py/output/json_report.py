@@ -8,10 +8,11 @@ from typing import Any
 
 from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
-from opari_py.analysis.totals import Figures, shown_name
+from opari_py.analysis.totals import Figures
 from opari_py.analysis.views import VIEWS, Row, by_region
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
+from opari_py.model.metrics import metric_named
 from opari_py.output import device_report
 
 SCHEMA = 1
@@ -67,7 +68,7 @@ def region_entries(run: Run) -> Iterator[dict[str, Any]]:
     for work in by_device(run):
         lists[work.region].setdefault("devices", []).append(device_report.fields(run, work) | work.figures)
     for region, metric in sorted(run.unknown):
-        lists[region].setdefault("unknown", []).append(shown_name(metric))
+        lists[region].setdefault("unknown", []).append(metric_named(metric).name)
     for row in by_region(run):
         entry = _entry(run, row, "region") | lists.get(row.key, {})
         yield entry | {mark: True for mark, regions in marks.items() if row.key in regions}

@@ -14,7 +14,7 @@ from opari_py.analysis.devices import by_device
 from opari_py.analysis.views import VIEWS, Row, thread_label
 from opari_py.measurement.model import Run, Seconds
 from opari_py.output import device_report
-from opari_py.wording import count, duration, plural, printable
+from opari_py.wording import amount_text, count, duration, plural, printable
 
 SCREEN_LINES = 23
 WIDE = 100
@@ -242,7 +242,7 @@ def _wait(row: Row) -> Text:
 def _metric(name: str, amount: float | None) -> Text:
     if amount is None:
         return Text("-", "dim")
-    return Text(duration(amount) if name.endswith("_s") else count(amount))
+    return Text(amount_text(name, amount))
 
 
 def _spreads(rows: list[Row], glyphs: Glyphs) -> list[Text]:

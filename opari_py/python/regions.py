@@ -79,10 +79,11 @@ region = _probes.recalling(_latest, _find)
 
 
 def _make(kind: type[Region], name: str, code: CodeType, line: int, end_line: int) -> Region:
-    from opari_py.descriptor import Descriptor, region_id
+    from opari_py.model.descriptor import Descriptor, region_id
+    from opari_py.model.roles import RegionRole
 
     file, function = places.file_name(code.co_filename), code.co_qualname.replace(".<locals>", "")
-    descriptor = Descriptor("user", "user", name, function, file, line, end_line)
+    descriptor = Descriptor("user", "user", name, function, file, line, end_line, role=RegionRole.APPLICATION)
     made = kind(int(region_id(file, function, f"user {name}", "call"), 16), descriptor.encode(), code)
     made.name = name
     return made

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from opari_py.descriptor import Descriptor
 from opari_py.measurement import layout
 from opari_py.measurement.events import Kind
+from opari_py.model.descriptor import Descriptor
 
 TOKEN = "0123456789abcdef"
 SECOND = 10**9

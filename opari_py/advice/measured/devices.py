@@ -7,6 +7,7 @@ import numpy as np
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.causes import Cause
+from opari_py.model.roles import RegionRole
 from opari_py.wording import count, duration
 
 _REPEATED = 3
@@ -25,7 +26,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     """All but each process's first visit is taken to repeat. Whether the data changed in between is not known."""
     ledger, sums = facts.ledger, facts.ledger.sums
     there, back = sums.metric("bytes_to_device"), sums.metric("bytes_from_device")
-    transfer_s = sums.metric("transfer_ns") / 1e9
+    transfer_s = sums.metric("transfer_s")
     for loss in facts.by_region(transfer_s * ledger.width(Cause.DEVICE)):
         visits, region = loss.sum(sums.visits), loss.region
         processes = len(np.unique(sums.process_of[ledger.run.nodes.thread[np.isin(ledger.run.nodes.path, loss.paths)]]))
@@ -35,9 +36,10 @@ def find(facts: Facts) -> Iterator[Finding]:
             f"{count(visits)} visits; each copies {count(loss.sum(there) / visits)} bytes to the device and "
             f"{count(loss.sum(back) / visits)} back, in {duration(loss.sum(transfer_s) / visits)}"
         ]
-        if kernel_s := loss.sum(sums.metric("kernel_ns")) / 1e9:
+        if kernel_s := loss.sum(sums.metric("kernel_s")):
             evidence.append(f"its kernel runs for {duration(kernel_s / visits)}")
-        fix = _UPDATE_LESS if region.construct.endswith("update") else _KEEP_ON_DEVICE.get(region.group, _UPDATE_LESS)
+        is_update = region.role is RegionRole.DEVICE_UPDATE
+        fix = _UPDATE_LESS if is_update else _KEEP_ON_DEVICE.get(region.group, _UPDATE_LESS)
         message = "Data is copied between host and device on every visit."
         lost_s = loss.seconds * (1 - processes / visits)
         yield Finding("repeated-transfer", loss.place, lost_s, message, fix, tuple(evidence))

@@ -9,6 +9,7 @@ from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.views import thread_label
+from opari_py.model.roles import RegionRole
 from opari_py.wording import counted, duration
 
 # Less than this share of a construct's time is the machine's noise as often as not.
@@ -78,10 +79,9 @@ def _per_visit(facts: Facts, loss: Loss) -> float:
 
 
 def _fix(loss: Loss, busy: list[float], is_steady: bool, visit_s: float) -> str:
-    words = loss.region.construct.split()
-    if "sections" in words:
+    if loss.region.role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
         return "If the longest section has independent parts, split it, or make tasks of them."
-    if not {"for", "do"} & set(words):
+    if loss.region.role not in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
         return "If any thread may do any of the work before this barrier, divide it evenly, as with schedule(dynamic)."
     if not is_steady:
         noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."

@@ -6,6 +6,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
+from opari_py.model.roles import RegionRole
 from opari_py.wording import count, counted, duration
 
 # A wait shorter than this many empty visits is mostly the probes' own time.
@@ -13,11 +14,11 @@ _ABOVE_PROBES = 3
 _SHORT_HOLD_S = 1e-6
 
 _FIXES = {
-    "ordered": "Move all that needs no order out of the ordered block, or store the results and use them after the "
-    "loop. If any thread may run any iteration, schedule(static, 1) lets neighbouring ones run side by side.",
-    "atomic": "If nothing reads the variable before the region ends, use a reduction clause, or let each thread sum on "
-    "its own and add its result once.",
-    "flush": "If it only publishes one variable, an atomic read or write of that is cheaper.",
+    RegionRole.ORDERED: "Move all that needs no order out of the ordered block, or store the results and use them "
+    "after the loop. If any thread may run any iteration, schedule(static, 1) lets neighbouring ones run side by side.",
+    RegionRole.ATOMIC: "If nothing reads the variable before the region ends, use a reduction clause, or let each "
+    "thread sum on its own and add its result once.",
+    RegionRole.FLUSH: "If it only publishes one variable, an atomic read or write of that is cheaper.",
 }
 _SHORT_FIX = (
     "If nothing reads its data before the region ends, use a reduction, or let each thread collect its updates and add "
@@ -32,22 +33,20 @@ def find(facts: Facts) -> Iterator[Finding]:
         visits, timed = loss.sum(sums.visits), max(loss.sum(sums.timed_visits), 1)
         if loss.seconds < _ABOVE_PROBES * ledger.visit_cost_s * timed or sums.threads_of.max() < 2:
             continue
-        construct = loss.region.construct
+        role = loss.region.role
         held_s = (loss.sum(sums.inclusive_s) - loss.sum(sums.wait_s)) / timed
         evidence = [f"{counted(visits, 'visit')}, each blocked for {duration(loss.seconds / max(visits, 1))}"]
-        if construct in ("critical", "ordered"):
+        if role in (RegionRole.CRITICAL, RegionRole.ORDERED):
             evidence[0] += f" and then inside for {duration(held_s)}"
         if timed < visits:
             evidence.append(f"it was throttled: the price is scaled up from the {count(timed)} visits that were timed")
         if (behind_s := loss.sum(ledger.of(Cause.BEHIND_LOCK))) > 0.1 * loss.seconds:
             evidence.append(f"those that got through first wait another {duration(behind_s)} at the next barrier")
-        is_short = (held_s if construct == "critical" else loss.seconds / max(visits, 1)) < _SHORT_HOLD_S
-        general = _SHORT_FIX if is_short else _LONG_FIX.format("names" if construct == "critical" else "locks")
+        is_short = (held_s if role is RegionRole.CRITICAL else loss.seconds / max(visits, 1)) < _SHORT_HOLD_S
+        general = _SHORT_FIX if is_short else _LONG_FIX.format("names" if role is RegionRole.CRITICAL else "locks")
         message = (
             "Threads compete for the same memory here."
             if part_of(loss.region) is Part.ATOMIC
             else "Threads pass here one at a time" + (", and very often." if is_short else ", and the others queue.")
         )
-        yield Finding(
-            "lock-contention", loss.place, loss.seconds, message, _FIXES.get(construct, general), tuple(evidence)
-        )
+        yield Finding("lock-contention", loss.place, loss.seconds, message, _FIXES.get(role, general), tuple(evidence))

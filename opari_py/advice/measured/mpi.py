@@ -13,11 +13,12 @@ from opari_py.analysis.causes import Cause
 from opari_py.analysis.path_sums import sum_by
 from opari_py.analysis.replay.wait_states import Waits, WaitState
 from opari_py.measurement.model import NO_PARENT, Seconds
+from opari_py.model.roles import RegionRole
 from opari_py.wording import count, counted, duration
 
 # Starting and ending the library costs the same however the program is written.
-_FIXED_COSTS = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize")
-_ALL_TO_ALL = ("MPI_Barrier", "MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall", "MPI_Reduce_scatter", "MPI_Finalize")
+_FIXED_COSTS = (RegionRole.MPI_INIT, RegionRole.MPI_FINALIZE)
+_NEED_ALL_RANKS = (RegionRole.MPI_BARRIER, RegionRole.MPI_ALL_TO_ALL, RegionRole.MPI_FINALIZE)
 # A region is named as a delay's source if it accounts for this share of it.
 _TELLING = 0.25
 _SMALL_MESSAGE = 4096
@@ -129,7 +130,7 @@ def _least_collective_wait_s(facts: Facts) -> Seconds:
     rank = np.array([thread.rank for thread in ledger.run.threads])
     waited_s, rows = np.zeros(tree.size), np.flatnonzero(tree.where(Part.MPI)[nodes.path])
     for path in tree.paths(Part.MPI):
-        if tree.region(path).name.startswith(_ALL_TO_ALL):
+        if tree.region(path).role in _NEED_ALL_RANKS:
             here = rows[nodes.path[rows] == path]
             times_s = sum_by(rank[nodes.thread[here]], nodes.exclusive_s[here] + nodes.wait_s[here], rank.max() + 1)
             if not np.ptp(sum_by(rank[nodes.thread[here]], nodes.visits[here], rank.max() + 1)):
@@ -141,7 +142,7 @@ def _others(facts: Facts, other_s: Seconds) -> Iterator[Finding]:
     sums = facts.ledger.sums
     moved = sums.metric("bytes_sent") + sums.metric("bytes_received")
     for place, paths in _by_place(facts, other_s).items():
-        if place.label in _FIXED_COSTS:
+        if facts.ledger.tree.region(paths[0]).role in _FIXED_COSTS:
             continue
         calls, size = max(sums.visits[paths].sum(), 1), moved[paths].sum()
         evidence = f"{counted(calls, 'call')} of {duration(sums.inclusive_s[paths].sum() / calls)}"

@@ -6,6 +6,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
+from opari_py.model.roles import RegionRole
 from opari_py.wording import count, duration
 
 # An overhead below this share of a construct's time is the fair price of running in parallel.
@@ -74,7 +75,7 @@ def _barriers(facts: Facts) -> Iterator[Finding]:
         fix = (
             "If no data that one thread writes is used by another on its other side, drop it; else do more work "
             "between two."
-            if loss.region.construct == "barrier"
+            if loss.region.role is RegionRole.BARRIER
             else "If the code after it touches no data that another thread uses in it, add nowait. If each iteration "
             "of the next loop needs only its own one here, fuse the two."
         )

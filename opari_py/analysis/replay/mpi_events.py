@@ -25,7 +25,7 @@ class Events(Columns):
     call: Counts
     kind: Indices
     subject: Counts
-    operation: Indices
+    path: Indices
     peer: Indices
     tag: Indices
     token: Counts
@@ -61,7 +61,7 @@ class MpiEvents:
                 self._count - 1 + np.cumsum(enters)[details.row[kept]],
                 kind[kept].astype(np.int32),
                 details.subject[kept],
-                details.detail[kept].astype(np.int32),
+                batch.path[details.row[kept]],
                 details.peer[kept],
                 details.tag[kept],
                 details.token[kept],

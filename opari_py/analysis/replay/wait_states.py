@@ -5,15 +5,14 @@ from enum import IntEnum
 
 import numpy as np
 
-from opari_py.analysis.call_tree import CallTree, Part
+from opari_py.analysis.call_tree import CallTree
 from opari_py.analysis.replay.keys import combined, dense, latest_within, ordinals_within, partners
 from opari_py.analysis.replay.mpi_events import MpiEvents
 from opari_py.measurement.communicators import Communicators
 from opari_py.measurement.events import Kind
 from opari_py.measurement.model import Columns, Counts, Flags, Indices, Seconds
+from opari_py.model.roles import RegionRole
 
-# The operations' numbers are those of runtime/mpi/adapter.h.
-_FROM_ROOT, _TO_ROOT, _PREFIXES = (1, 4, 5), (2, 3, 12), (14, 15)
 _UNKNOWN = -1
 
 
@@ -114,35 +113,32 @@ class _Finder:
         receives, sends = partners(combined(channel, place), ~is_send, is_send)
         return rows[sends], rows[receives], posts[rows[receives]]
 
-    def _named(self, *names: str) -> Flags:
-        """Which calls have one of the names."""
-        paths = [path for path in self.tree.paths(Part.MPI) if self.tree.region(path).name in names]
-        return np.isin(self.calls.path, paths)
-
     def _probed(self, receives: Counts) -> Counts:
         """A receive straight after a blocking probe finds its message there: the probe did the waiting."""
         before = np.maximum(receives - 1, 0)
         same_stream = self.calls.stream[before] == self.calls.stream[receives]
-        return np.where(self._named("MPI_Probe", "MPI_Mprobe")[before] & same_stream, before, receives)
+        return np.where(
+            self.tree.with_role(RegionRole.MPI_PROBE)[self.calls.path[before]] & same_stream, before, receives
+        )
 
     def _collectives(self) -> tuple[Counts, Counts]:
         """Each call of a blocking collective that depends on another, and that other."""
         events = self.events
         rows = np.flatnonzero((events.kind == Kind.COLLECTIVE_END) & (self.communicator != _UNKNOWN))
-        call, operation, communicator = events.call[rows], events.operation[rows], self.communicator[rows]
+        call, path, communicator = events.call[rows], events.path[rows], self.communicator[rows]
         enter_s = self.calls.enter_s[call]
         instance = dense(combined(communicator, ordinals_within(combined(communicator, self.process[rows]), enter_s)))
         # The root of an inter-communicator's collective names no peer.
         is_root = (self.peer[rows] == self.rank[rows]) | (events.peer[rows] < 0)
-        from_root = np.isin(operation, _FROM_ROOT)
+        from_root = self.tree.with_role(RegionRole.MPI_ONE_TO_ALL)[path]
         awaited = latest_within(instance, np.where(from_root & ~is_root, -np.inf, enter_s))
-        depends = np.where(from_root, is_root[awaited], is_root | ~np.isin(operation, _TO_ROOT))
-        depends &= ~np.isin(operation, _PREFIXES) | (enter_s[awaited] < self.exit_s[call])
+        depends = np.where(from_root, is_root[awaited], is_root | ~self.tree.with_role(RegionRole.MPI_ALL_TO_ONE)[path])
+        depends &= ~self.tree.with_role(RegionRole.MPI_PREFIX)[path] | (enter_s[awaited] < self.exit_s[call])
         return call[depends], call[awaited[depends]]
 
     def _ends(self) -> tuple[Counts, Counts]:
         """MPI_Finalize is a collective too, of all ranks."""
-        call = np.flatnonzero(self._named("MPI_Finalize"))
+        call = np.flatnonzero(self.tree.with_role(RegionRole.MPI_FINALIZE)[self.calls.path])
         last = call[latest_within(np.zeros(len(call), np.int64), self.calls.enter_s[call])]
         depends = self.calls.enter_s[last] < self.exit_s[call]
         return call[depends], last[depends]

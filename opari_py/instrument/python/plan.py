@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from opari_py.descriptor import Descriptor, region_id
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Trait
 from opari_py.directives.spelling import misspelt_clauses, nearest_directive
@@ -12,6 +11,7 @@ from opari_py.instrument.python.strategy import Strategy, choose, is_jitted
 from opari_py.instrument.selection import Selection
 from opari_py.languages.python.model import Dialect, Site, Translator
 from opari_py.languages.site import Obstacle
+from opari_py.model.descriptor import Descriptor, region_id
 
 _USER_ENDS = ("inst end", "inst altend")
 _SWITCHES = ("inst on", "inst off")
@@ -134,7 +134,8 @@ class _Planner:
         key = (site.scope.name, kind)
         id = region_id(self.source.name, *key, self.ordinals[key])
         self.ordinals[key] += 1
-        return id, Descriptor(group, construct, name, site.scope.name, self.source.name, site.line, site.end_line)
+        place = (self.source.name, site.line, site.end_line)
+        return id, Descriptor(group, construct, name, site.scope.name, *place, role=directive.role)
 
     def verdict(self, site: Site, id: str, descriptor: Descriptor) -> tuple[Status, str | None]:
         directive = site.directive

@@ -14,17 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opari_py import __version__
-from opari_py.analysis.views import is_amount, outside_regions_s
+from opari_py.analysis.views import outside_regions_s
 from opari_py.files import writing_output
 from opari_py.measurement.model import NO_PARENT, Run
+from opari_py.model.metrics import Adding, MetricUnit, metric_named
 from opari_py.output.exports import Progress, roles
 from opari_py.wording import printable
 
 _SPARSE_INDEX = 1
+_UNITS = {MetricUnit.SECONDS: "sec", MetricUnit.BYTES: "bytes", MetricUnit.COUNT: "occ"}
 
 
 @dataclass(frozen=True, slots=True)
-class _Metric:
+class _CubeMetric:
     """`values` has one for each node, and `at_root` one for each thread."""
 
     name: str
@@ -56,24 +58,22 @@ def _add(archive: tarfile.TarFile, name: str, pieces: Iterator[bytes]) -> None:
         archive.addfile(member, spool)
 
 
-def _metrics(run: Run) -> Iterator[_Metric]:
+def _metrics(run: Run) -> Iterator[_CubeMetric]:
     """All are exclusive. Cube adds them up along the tree."""
     nodes, is_main = run.nodes, np.array([thread.is_main for thread in run.threads])
-    yield _Metric("time", "Time", "sec", nodes.exclusive_s + nodes.wait_s, outside_regions_s(run))
-    yield _Metric("wait", "Waiting", "sec", nodes.wait_s)
-    yield _Metric("visits", "Visits", "occ", nodes.visits, is_main, "UINT64")
+    yield _CubeMetric("time", "Time", "sec", nodes.exclusive_s + nodes.wait_s, outside_regions_s(run))
+    yield _CubeMetric("wait", "Waiting", "sec", nodes.wait_s)
+    yield _CubeMetric("visits", "Visits", "occ", nodes.visits, is_main, "UINT64")
     if nodes.untimed.any():
-        yield _Metric(
+        yield _CubeMetric(
             "untimed_visits", "Visits that were throttled, and are not in Time", "occ", nodes.untimed, 0, "UINT64"
         )
-    for index, name in enumerate(run.metrics):
+    for index, metric in enumerate(map(metric_named, run.metrics)):
         chosen = run.values.metric == index
-        values: NDArray[np.number] = np.bincount(run.values.node[chosen], run.values.sum[chosen], len(nodes))
-        if name.endswith("_ns"):
-            name, values = name.removesuffix("_ns") + "_s", values / 1e9
-        if not name.startswith("peak_"):
-            unit = "sec" if name.endswith("_s") else "bytes" if name.startswith("bytes_") else "occ"
-            yield _Metric(name, name, unit, values if is_amount(name) else _less_children(run, values))
+        values = np.bincount(run.values.node[chosen], run.values.sum[chosen], len(nodes)) / metric.divisor
+        if metric.adding is not Adding.PEAK:
+            own = _less_children(run, values) if metric.adding is Adding.NESTED else values
+            yield _CubeMetric(metric.name, metric.name, _UNITS[metric.unit], own)
 
 
 def _less_children(run: Run, inclusive: NDArray[np.generic]) -> NDArray[np.generic]:
@@ -100,7 +100,7 @@ def _walk(run: Run) -> Iterator[int | None]:
             pending += (None, *reversed(children[current]))
 
 
-def _rows(run: Run, metric: _Metric, order: list[int]) -> Iterator[bytes]:
+def _rows(run: Run, metric: _CubeMetric, order: list[int]) -> Iterator[bytes]:
     yield b"CUBEX.DATA"
     by_path = np.argsort(run.nodes.path, kind="stable")
     bounds = np.searchsorted(run.nodes.path[by_path], np.arange(len(run.paths) + 1))
@@ -118,7 +118,7 @@ def _elements(**texts: object) -> str:
     return "".join(f"<{tag}>{escape(printable(str(text)))}</{tag}>" for tag, text in texts.items())
 
 
-def _anchor(run: Run, metrics: list[_Metric], walk: list[int | None]) -> Iterator[str]:
+def _anchor(run: Run, metrics: list[_CubeMetric], walk: list[int | None]) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<cube version="4.4">'
     yield f'<attr key="Creator" value="opari-py {__version__}"/>\n<attr key="Complete" value="{run.complete}"/>'
     yield "<doc>\n<mirrors>\n</mirrors>\n</doc>\n<metrics>"

@@ -1,32 +1,29 @@
 """Regions in the terms that OTF2 and Cube share, so that Vampir and Scalasca know what each is."""
 
-import re
-
 from opari_py.measurement.model import Region
+from opari_py.model.roles import LOCK_CALLS, RegionRole
 
 _PARADIGMS = {"function": "compiler", **{name: name for name in ("openmp", "openacc", "mpi", "user")}}
-_OPENMP_ROLES = {
-    **{name: name for name in ("parallel", "sections", "section", "single", "master", "workshare", "critical")},
-    **{name: name for name in ("ordered", "atomic", "barrier", "flush", "task")},
-    "for": "loop",
-    "do": "loop",
-    "simd": "loop",
-    "loop": "loop",
-    "masked": "master",
-    "scope": "code",
-    "taskwait": "task wait",
-    "taskloop": "task",
+_ROLES_OF_TERM = {
+    "function": (RegionRole.MPI_INIT, RegionRole.MPI_FINALIZE, RegionRole.MPI_OTHER),
+    "parallel": (RegionRole.TEAM, RegionRole.TEAM_LOOP, RegionRole.TEAM_SECTIONS, RegionRole.TEAM_MASKED),
+    "loop": (RegionRole.LOOP, RegionRole.SIMD),
+    "master": (RegionRole.MASKED,),
+    "barrier": (RegionRole.BARRIER, RegionRole.MPI_BARRIER, RegionRole.MPI_START_BARRIER),
+    "wrapper": LOCK_CALLS,
+    "task": (RegionRole.TASK, RegionRole.TASKLOOP),
+    "task wait": (RegionRole.TASKWAIT,),
+    "point2point": (RegionRole.MPI_MESSAGE, RegionRole.MPI_PROBE),
+    "coll one2all": (RegionRole.MPI_ONE_TO_ALL,),
+    "coll all2one": (RegionRole.MPI_ALL_TO_ONE,),
+    "coll all2all": (RegionRole.MPI_ALL_TO_ALL, RegionRole.MPI_START_ALL_TO_ALL),
+    "coll other": (RegionRole.MPI_PREFIX,),
+    "rma": (RegionRole.MPI_PUT, RegionRole.MPI_GET),
+    "file io": (RegionRole.MPI_FILE,),
 }
-_MPI_ROLES = (
-    (r"I?barrier", "barrier"),
-    (r"I?(bcast|scatterv?)", "coll one2all"),
-    (r"I?(reduce|gatherv?)", "coll all2one"),
-    (r"I?(all\w+|reduce_scatter\w*)", "coll all2all"),
-    (r"I?(ex)?scan", "coll other"),
-    (r"I?[bsr]?send\w*|I?m?recv\w*|I?m?probe|Wait\w*|Test\w*|Start\w*", "point2point"),
-    (r"R?(put|get|accumulate)\w*|Fetch_and_op|Compare_and_swap", "rma"),
-    (r"File_\w+", "file io"),
-)
+_SAME_TERMS = ("sections", "section", "single", "workshare", "critical", "ordered", "atomic", "flush")
+_TERMS = {role: term for term, roles in _ROLES_OF_TERM.items() for role in roles}
+_TERMS |= {RegionRole(term): term for term in _SAME_TERMS}
 
 
 def paradigm(region: Region) -> str:
@@ -34,22 +31,15 @@ def paradigm(region: Region) -> str:
 
 
 def role(region: Region) -> str:
-    if region.group == "mpi":
-        return next(
-            (role for names, role in _MPI_ROLES if re.fullmatch(f"MPI_(?:{names})", region.name, re.I)), "function"
-        )
-    if region.group == "openmp" and "outside" not in region.flags:
-        return (
-            "wrapper"
-            if region.construct.startswith("omp_")
-            else _OPENMP_ROLES.get(region.construct.partition(" ")[0], "code")
-        )
-    return "function" if region.group == "function" else "atomic" if region.construct == "atomic" else "code"
+    """A construct that is timed from outside lacks the inner regions that readers expect, and passes for plain code."""
+    if "outside" in region.flags and region.role is not RegionRole.ATOMIC:
+        return "code"
+    return "function" if region.group == "function" else _TERMS.get(region.role, "code")
 
 
 def name(region: Region, what: str | None = None) -> str:
     """As Score-P has it: `!$omp for @file.c:12`. `what` takes the construct's place."""
-    if region.group not in ("openmp", "openacc") or region.construct.startswith("omp_"):
+    if region.group not in ("openmp", "openacc") or region.role in LOCK_CALLS:
         return region.label
     what = what or region.label.removeprefix("acc ")
     return f"!${'omp' if region.group == 'openmp' else 'acc'} {what} @{region.file}:{region.line}"

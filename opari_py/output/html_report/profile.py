@@ -8,7 +8,9 @@ from opari_py.analysis import quality
 from opari_py.analysis.totals import Totals
 from opari_py.analysis.views import Row, by_region, outside_regions_s, thread_label
 from opari_py.measurement.model import Run
+from opari_py.model.metrics import metric_named
 from opari_py.output.html_report.packing import Block, nanoseconds
+from opari_py.output.html_report.timeline.spans import activity_of
 from opari_py.output.text_report import NEGLIGIBLE
 
 MOST_NOTES = 200
@@ -28,6 +30,7 @@ def heading(run: Run) -> Block:
         "first_host": run.processes[0].host,
         "complete": run.complete,
         "overhead": asdict(quality.overhead(run)),
+        "units": {metric.name: metric.unit for metric in map(metric_named, run.metrics)},
         "problems": [problem.message for problem in run.problems[:MOST_NOTES]],
         "problem_count": len(run.problems),
         "open": [{"thread": thread_label(run, each.thread), "path": each.path} for each in left_open[:MOST_NOTES]],
@@ -42,6 +45,7 @@ def regions(run: Run) -> list[Block]:
             "id": region.id,
             "label": region.label,
             "group": region.group,
+            "activity": activity_of(region).name.lower(),
             "function": region.function,
             "file": region.file,
             "line": region.line,

@@ -8,33 +8,34 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from opari_py.descriptor import Descriptor
 from opari_py.instrument.templates import macros
+from opari_py.model.descriptor import Descriptor
+from opari_py.model.roles import RegionRole
 from opari_py.toolchain.runtime_build import RUNTIME
 
 SOURCES = os.path.join(RUNTIME, "mpi")
 
 _PROTOTYPE = re.compile(r"\bint\s+(MPI_\w+)\s*\(([^()]*)\)")
 _PARAMETER = re.compile(r"[\s*](\w+)\s*(?:\[\w*\]\s*)*$")
-# How a role's argument becomes a C value: in C, and from Fortran, which passes everything by reference.
+# How an argument becomes a C value: in C, and from Fortran, which passes everything by reference.
 _VALUE, _ARRAY, _RESULT = ("{}", "*{}"), ("{}", "{}"), ("*{}", "*{}")
-_ROLES = {
+_CONVERSIONS = {
     **dict.fromkeys(("count", "peer", "tag", "root"), _VALUE),
     **dict.fromkeys(("buffer", "counts", "types", "requests", "indices", "status", "statuses"), _ARRAY),
     **dict.fromkeys(("flag", "done"), _RESULT),
     **{
-        role: ("{}", f"PMPI_{kind}_f2c(*{{}})")
-        for role, kind in (("comm", "Comm"), ("type", "Type"), ("window", "Win"), ("op", "Op"))
+        meaning: ("{}", f"PMPI_{kind}_f2c(*{{}})")
+        for meaning, kind in (("comm", "Comm"), ("type", "Type"), ("window", "Win"), ("op", "Op"))
     },
     **{
-        role: ("*{}", f"PMPI_{kind}_f2c(*{{}})")
-        for kind, roles in (
+        meaning: ("*{}", f"PMPI_{kind}_f2c(*{{}})")
+        for kind, meanings in (
             ("Comm", "new_comm old_comm"),
             ("Win", "new_window old_window"),
             ("Request", "request"),
             ("Message", "message"),
         )
-        for role in roles.split()
+        for meaning in meanings.split()
     },
 }
 
@@ -43,11 +44,12 @@ Wrapper = dict[str, object]
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A function that mpi.h declares and the table lists."""
+    """A function that mpi.h declares and the table lists. `meanings` are the table's words for its parameters."""
 
     symbol: str
+    role: RegionRole
     kind: str
-    roles: tuple[str, ...]
+    meanings: tuple[str, ...]
     parameters: tuple[str, ...]
 
     @property
@@ -70,7 +72,8 @@ def declared_calls(header: str) -> list[Call]:
         row = next((row for pattern, row in patterns if fnmatchcase(symbol.removesuffix("_c"), pattern)), None)
         parameters = tuple(" ".join(each.split()) for each in listed.split(",") if each.strip() not in ("", "void"))
         if row and row["kind"] != "ignored" and f"P{symbol}" in header:
-            calls.append(Call(symbol, row["kind"], tuple(row.get("roles", "").split()), parameters))
+            meanings = tuple(row.get("parameters", "").split())
+            calls.append(Call(symbol, RegionRole(row["role"]), row["kind"], meanings, parameters))
     return [call for call in calls if len(call.parameter_names) == len(call.parameters)]
 
 
@@ -129,11 +132,11 @@ def fortran_text(calls: list[Call], binding: str, defined: set[str], anchor: str
 def _wrapper(of: Call, arguments: list[str], is_fortran: bool, /, **fields: str) -> tuple[Wrapper, str]:
     """What the template sees, and the body that the call's kind gives."""
     values = {
-        role: _ROLES[role.removeprefix("out_").removeprefix("in_")][is_fortran].format(argument)
-        for role, argument in zip(of.roles, arguments, strict=False)
-        if role != "_"
+        meaning: _CONVERSIONS[meaning.removeprefix("out_").removeprefix("in_")][is_fortran].format(argument)
+        for meaning, argument in zip(of.meanings, arguments, strict=False)
+        if meaning != "_"
     }
-    descriptor = Descriptor("mpi", "mpi", of.name, "", "", 0, 0).encode()
+    descriptor = Descriptor("mpi", "mpi", of.name, "", "", 0, 0, role=of.role).encode()
     wrapper: Wrapper = {
         "name": of.name,
         "number": zlib.crc32(of.name.encode()),

@@ -8,8 +8,10 @@ from typing import Any
 
 import _otf2
 
+from opari_py.analysis.call_tree import BARRIERS, PART_OF_ROLE
 from opari_py.measurement.events import Detail, Event, Kind, Role
 from opari_py.measurement.model import Region
+from opari_py.model.roles import RegionRole
 from opari_py.output.exports import roles
 from opari_py.output.exports.otf2.definitions import Attribute, Definitions
 from opari_py.output.exports.otf2.teams import Teams
@@ -30,9 +32,10 @@ def _region_record(name: str) -> Any:
 
 _ENTER, _LEAVE = _region_record("Enter"), _region_record("Leave")
 _END = Event(0.0, 0, 0, False, 0, False, None)
-# Their waiting is a closing barrier, and for these others their work is a block that one thread runs at a time.
-_HAS_BARRIER = frozenset(("parallel", "for", "do", "sections", "single", "workshare", "scope"))
-_HAS_BLOCK = frozenset(("critical", "ordered", "single"))
+# The waiting of these is a closing barrier.
+_HAS_BARRIER = frozenset(role for role, part in PART_OF_ROLE.items() if part in BARRIERS) - {RegionRole.BARRIER}
+# The work of these is a block that one thread runs at a time.
+_HAS_BLOCK = frozenset((RegionRole.CRITICAL, RegionRole.ORDERED, RegionRole.SINGLE))
 _MESSAGES = {
     Kind.SEND: (_otf2.EvtWriter_MpiSend, False),
     Kind.RECEIVE: (_otf2.EvtWriter_MpiRecv, False),
@@ -141,9 +144,8 @@ class Recorder:
         frame = self.frames[-1]
         if frame.part is not None:
             self.put(_LEAVE, frame.part)
-        construct = frame.region.construct.partition(" ")[0] if frame.region.group == "openmp" else ""
-        has_part = waiting is not None and construct in (_HAS_BARRIER if waiting else _HAS_BLOCK)
-        role = "implicit barrier" if waiting else f"{construct} sblock"
+        has_part = waiting is not None and frame.region.role in (_HAS_BARRIER if waiting else _HAS_BLOCK)
+        role = "implicit barrier" if waiting else f"{frame.region.role} sblock"
         frame.part = self.definitions.region(frame.region, roles.name(frame.region, role), role) if has_part else None
         if frame.part is not None:
             self.put(_ENTER, frame.part)

@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from opari_py.analysis.call_tree import Part, part_of
 from opari_py.measurement.events import Batch, Kind
 from opari_py.measurement.model import NO_PARENT, Columns, Counts, Flags, Indices, Region, Run, Stream
+from opari_py.model.roles import RegionRole
 from opari_py.output.html_report.packing import nanoseconds
 
 
@@ -64,7 +66,7 @@ class States:
         activities: list[Activity] = []
         for path in run.paths:
             around = Activity.APPLICATION if path.parent == NO_PARENT else activities[path.parent]
-            activities.append(_activity(run.regions[path.region], around))
+            activities.append(activity_of(run.regions[path.region], around))
         # NO_PARENT indexes the last.
         self._activity = np.array([*activities, Activity.APPLICATION], np.int64)
 
@@ -95,10 +97,8 @@ class States:
         return nanoseconds(times), np.insert(states, rows + 1, resumed)
 
 
-def _activity(region: Region, around: Activity) -> Activity:
-    """A function or a user region goes on with what surrounds it."""
-    if region.group == "mpi":
-        return Activity.MPI
-    if region.group == "openacc" or (region.group == "openmp" and region.construct.startswith("target")):
-        return Activity.OFFLOAD
-    return Activity.WORK if region.group == "openmp" else around
+def activity_of(region: Region, around: Activity = Activity.APPLICATION) -> Activity:
+    """A function, a user region or the host code in a data region goes on with what surrounds it."""
+    if region.role in (RegionRole.APPLICATION, RegionRole.DEVICE_DATA):
+        return around
+    return {Part.MPI: Activity.MPI, Part.DEVICE: Activity.OFFLOAD}.get(part_of(region), Activity.WORK)

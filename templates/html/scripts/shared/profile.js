@@ -1,7 +1,6 @@
 // The run's regions and call paths, and the links that lead from them to the source.
 
 const NO_PATH = -1;
-const GROUP_PAINTS = { openmp: "work", openacc: "offload", mpi: "mpi" };
 
 class Profile {
   constructor({ run, advice, regions, paths, files }) {
@@ -30,6 +29,14 @@ class Profile {
 
   hasSource({ file, line }) {
     return line > 0 && this.fileIndex.has(file);
+  }
+
+  metricAmount(name, amount) {
+    return { seconds: duration, bytes: byteSize, count }[this.run.units[name]](amount);
+  }
+
+  metricFigure(name, amount) {
+    return [metricTitle(name), this.metricAmount(name, amount)];
   }
 
   regionAt(path) {
@@ -84,8 +91,7 @@ function viewLinks({ index }) {
 }
 
 function paintOf(region) {
-  if (region.group === "openmp" && region.label.startsWith("target")) return "offload";
-  return Object.hasOwn(GROUP_PAINTS, region.group) ? GROUP_PAINTS[region.group] : "application";
+  return region.activity;
 }
 
 // A region's own time, as the parts of a bar.

@@ -70,10 +70,6 @@ function metricTitle(name) {
   return titled(name.replace(/^bytes_|_s$/, "").replace(/^cpu/, "CPU"));
 }
 
-function metricAmount(name, amount) {
-  return name.endsWith("_s") ? duration(amount) : /bytes|memory/.test(name) ? byteSize(amount) : count(amount);
-}
-
 // A word as a shell takes it.
 function shellWord(text) {
   return /^[\w./][\w./=:+-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -65,7 +65,7 @@ function regionTable(profile, bars, rows, isBrief) {
       numberColumn(
         metricTitle(name),
         (region) => region.metrics[name],
-        (amount) => metricAmount(name, amount),
+        (amount) => profile.metricAmount(name, amount),
       ),
     ),
   ];

@@ -117,7 +117,7 @@ function regionNote(profile, region) {
     plural(region.visits, "visit"),
     !region.counted && `${duration(region.inclusive_s)} in total`,
     region.imbalance != null && `${percent(region.imbalance)} imbalance`,
-    ...Object.entries(region.metrics).map(([name, amount]) => `${metricTitle(name)} ${metricAmount(name, amount)}`),
+    ...Object.entries(region.metrics).map((metric) => profile.metricFigure(...metric).join(" ")),
   ];
   return el(
     "p.note",

@@ -72,7 +72,7 @@ function regionFigures(profile, region) {
       ["Imbalance", percent(region.imbalance)],
       ["Shortest visit", duration(timeOf(region, "min_s"))],
       ["Longest visit", duration(timeOf(region, "max_s"))],
-      ...Object.entries(region.metrics ?? {}).map(([name, amount]) => [metricTitle(name), metricAmount(name, amount)]),
+      ...Object.entries(region.metrics ?? {}).map((metric) => profile.metricFigure(...metric)),
     ]),
   );
 }

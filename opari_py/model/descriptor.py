@@ -5,8 +5,11 @@ from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import quote, unquote
 
+from opari_py.model.roles import RegionRole
+
 # Safe inside a string literal of every language, and under any preprocessor.
 _PLAIN = " /:.,+-=()<>[]~@"
+_ROLE_WORDS = {f"role={role}": role for role in RegionRole}
 
 
 def region_id(file: str, function: str, construct: str, ordinal: int | str) -> str:
@@ -31,6 +34,8 @@ class Descriptor:
     - `count`: visits are counted, and there is no duration;
     - `nowait`, `untied`: the directive has that clause;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see.
+
+    `role` travels as one more flag, such as `role=team`. Release 0.1.0 wrote none.
     """
 
     group: str
@@ -41,16 +46,20 @@ class Descriptor:
     line: int
     end_line: int
     flags: tuple[str, ...] = ()
+    role: RegionRole | None = None
 
     def encode(self) -> str:
         """Percent-encoded fields joined by `|`; plain ASCII."""
         fields = (self.group, self.construct, self.name, self.function, self.file)
-        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(self.flags)))
+        words = (*self.flags, f"role={self.role}") if self.role else self.flags
+        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(words)))
 
     @classmethod
     def decode(cls, text: str) -> "Descriptor":
         """The inverse of `encode`. Fields that a later release appends are ignored. Raises ValueError."""
         fields = [unquote(field, errors="replace") for field in text.split("|")]
         group, construct, name, function, file, line, end_line, flags = fields[:8]
-        words = tuple(filter(None, flags.split(",")))
-        return cls(group, construct, name, function, file, int(line), int(end_line), words)
+        words = flags.split(",")
+        role = next(filter(None, map(_ROLE_WORDS.get, words)), None)
+        others = tuple(word for word in words if word and word not in _ROLE_WORDS)
+        return cls(group, construct, name, function, file, int(line), int(end_line), others, role)
