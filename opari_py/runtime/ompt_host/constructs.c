@@ -17,7 +17,8 @@ static void on_parallel_begin(ToolData *task, const void *frame, ToolData *paral
     bool is_librarys = oph_is_in_library(return_address) && !(outer && outer->id);
     opari_py_team *team = NULL;
     if (mark.seals)
-        opari_py_open(mark.id = oph_region(return_address, "teams", "outside,role=league"), OPARI_PY_PLAIN, false, true);
+        opari_py_open(mark.id = oph_region(return_address, "teams", "outside,role=league"), OPARI_PY_PLAIN,
+                      false, true);
     else if (!is_librarys && (mark.id = oph_region(return_address, "parallel", "role=team")))
         team = opari_py_team_fork(mark.id, NULL);
     parallel->pointer = team ? team : SEALED_TEAM;
