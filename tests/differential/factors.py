@@ -176,7 +176,7 @@ BOUNDS = {
     "constant": Bound("do i = 1, TWELVE"),
     "local": Bound("do i = m - 2, n", "m n"),
     "downwards": Bound("do i = n, 1, -m", "m n"),
-    "no iteration": Bound("do i = n, m", "m n", unless=("simd",)),
+    "no iteration": Bound("do i = n, m", "m n", unless=("simd", "loop")),
     "element": Bound("do i = 1, sizes(2)", "sizes"),
     "global": Bound("do i = 1, global", "global"),
     "copied": Bound("do i = 1, n", clause="firstprivate(n)"),
