@@ -37,7 +37,7 @@ def proven_split(node: Node, expressions: Expressions, family: str, *, trust_bou
     """`parallel X` as two directives that compute the same. Raises CannotSplit.
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
-    2. The table gives each clause a place.
+    2. The table gives each clause a place, and no array of variable length is reduced: GCC's `for` crashes on one.
     3. A `simd` loop's counters are its own, so that no value of theirs is passed out.
     4. Each expression that moves means the same inside the team as before it.
     5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
@@ -54,6 +54,9 @@ def proven_split(node: Node, expressions: Expressions, family: str, *, trust_bou
         set(listed(directive.clauses, names, is_fortran))
         for names in (("private",), ("firstprivate",), ("shared",), WRITTEN_BACK)
     )
+    for name in listed(directive.clauses, ("reduction",), is_fortran):
+        if expressions.may_have_variable_length(site, name):
+            raise CannotSplit(f"'{name}' may be an array of variable length, which GCC's 'for' cannot reduce")
     controls = _loop_controls(site, expressions)
     counters = {control.counter for control in controls}
     for control in controls if directive.has_leaf("simd") else ():

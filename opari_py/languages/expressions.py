@@ -26,6 +26,9 @@ class Expressions(Protocol):
     def is_local(self, site: Site, name: str) -> bool:
         """Whether it holds numbers, belongs to this call of the site's function, and has no second name."""
 
+    def may_have_variable_length(self, site: Site, name: str) -> bool:
+        """Whether it may be one of C's variable-length arrays."""
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         """Why it might not have one value, and no effect, whichever thread evaluates it while the site's code runs.
 

@@ -32,6 +32,9 @@ C_CASES = [
     (f"int c; | @parallel for reduction(+: a[0:c]) | {FOR}", SPLIT),
     (f"@parallel for reduction(+: a[0:size()]) | {FOR}", "more than arithmetic"),
     (f"int c; | @parallel for default(none) shared(a, n) schedule(static, c) | {FOR}", "would apply to 'c'"),
+    (f"int h[n]; | @parallel for reduction(+: h) | {FOR}", "variable length"),
+    (f"typedef int row[n]; row h; | @parallel for reduction(+: h) | {FOR}", "variable length"),
+    (f"int h[8]; | @parallel for reduction(+: h) | {FOR}", SPLIT),
     (f"@parallel for collapse(DEPTH) | {FOR}", "heads of its loops"),
     ("@parallel for | for (i = 0; i < n; i++) { | @cancel for | }", "cancelled"),
 ]

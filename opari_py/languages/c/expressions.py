@@ -57,6 +57,12 @@ class CExpressions:
     def is_local(self, site: Site, name: str) -> bool:
         return self._is_automatic(site, name, _NUMBER) and not self._has_alias(site, name)
 
+    def may_have_variable_length(self, site: Site, name: str) -> bool:
+        function = self.functions.at(site.span.start)
+        declarator = re.compile(rf"(?:(?:\w\s|[,*])\s*{re.escape(name)}\s*|\btypedef\b[^;\[]*)((?:\[[^]]*\]\s*)+)")
+        sizes = declarator.findall(self.unit.code, function.span.start if function else 0, site.span.start)
+        return any(self.variables_in(site, each) for each in sizes)
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         if not _ARITHMETIC.fullmatch(expression) or re.search(r"(?:^|[-+*/%(])\s*\*", expression):
             return f"'{expression.strip()}' is more than arithmetic on plain variables"

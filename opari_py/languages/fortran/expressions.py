@@ -56,6 +56,9 @@ class FortranExpressions:
         is_plain = not attributes & _OTHER_NAMES and not attributes & {"type()", "class()"}
         return unit is not None and owner is unit and is_plain and not self._is_associated(name)
 
+    def may_have_variable_length(self, site: Site, name: str) -> bool:
+        return False
+
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         unit, expression = self._unit(site), _compact(expression)
         if not _ARITHMETIC.fullmatch(expression):
