@@ -11,15 +11,16 @@ import pytest
 from support import ROOT, measure, opari_py, region, report, sh, write
 
 # Each may import those before it. The top-level modules and `model` are open to all.
-INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "toolchain", "python"]
+INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "sources", "toolchain", "python"]
 REPORTING = ["measurement", "analysis"]
 MAY_IMPORT = {
     "model": set(),
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
     "runtime": {"runtime"},
+    "sources": {*INSTRUMENTING[: INSTRUMENTING.index("toolchain")], "measurement"},
     "doctor": {"doctor", "toolchain", *REPORTING},
     "advice": {"advice", *INSTRUMENTING, *REPORTING},
-    "output": {"output", "advice", "instrument", *REPORTING},
+    "output": {"output", "advice", "instrument", "sources", *REPORTING},
 }
 
 

@@ -47,6 +47,8 @@ class Finding:
     has_patch: bool = False
     # The compiler has made the change itself.
     is_done: bool = False
+    # The file from whose present text it was made. None if it comes from a run.
+    path: str | None = None
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

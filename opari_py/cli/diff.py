@@ -5,11 +5,11 @@ import sys
 import click
 
 from opari_py.cli.choosing import DIFFERENT, ERROR, fortran_form_option, show_diagnostics
-from opari_py.instrument.trees.changes import find_changes
-from opari_py.instrument.trees.revisions import place_in_repository, survey_side
 from opari_py.languages.legibility import ILLEGIBLE_CODES
 from opari_py.output.change_list import FORMATS
 from opari_py.settings import Settings
+from opari_py.sources.changes import find_changes
+from opari_py.sources.revisions import place_in_repository, survey_side
 
 
 @click.command("diff")

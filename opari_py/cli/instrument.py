@@ -7,10 +7,10 @@ import click
 
 from opari_py.cli.choosing import DIFFERENT, ERROR, as_settings, choosing_options, show_diagnostics, tree_options
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.mirror import refuse_overlap, write_mirror
-from opari_py.instrument.trees.walking import read_tree
 from opari_py.output.progress import progress_bar
 from opari_py.settings import find_settings
+from opari_py.sources.mirror import refuse_overlap, write_mirror
+from opari_py.sources.walking import read_tree
 from opari_py.toolchain.source_tree import as_built
 from opari_py.wording import plural, printable
 
@@ -42,7 +42,7 @@ def command(
     tree = as_built(tree, settings, compile_commands)
     selection = Selection.from_settings(settings, tree.root)
     if check or diff:
-        from opari_py.instrument.trees.checking import check_mirror
+        from opari_py.sources.mirror_check import check_mirror
 
         with progress_bar("Checking") as progress:
             checked = check_mirror(tree, output, selection, patches=diff, jobs=jobs, progress=progress)

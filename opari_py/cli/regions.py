@@ -7,11 +7,11 @@ import click
 
 from opari_py.cli.choosing import ERROR, as_settings, choosing_options, show_diagnostics, tree_options
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.survey import survey
-from opari_py.instrument.trees.walking import read_tree
 from opari_py.output.progress import progress_bar
 from opari_py.output.region_list import FORMATS
 from opari_py.settings import find_settings
+from opari_py.sources.survey import survey
+from opari_py.sources.walking import read_tree
 from opari_py.toolchain.source_tree import as_built
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
@@ -30,6 +29,10 @@ class Rule:
     excludes: bool
     field: str
     pattern: str
+
+    def matches(self, value: str) -> bool:
+        """By the function that the runtime calls. Python's own knows no `[^s]`, `[[:digit:]]` or backslash."""
+        return bool(_c_library().fnmatch(os.fsencode(self.pattern), os.fsencode(value), 0) == 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +73,7 @@ class Selection:
         if not self.covers(descriptor.file):
             return "the file is excluded"
         for rule in reversed(self.rules):
-            if fnmatchcase(id if rule.field == "id" else getattr(descriptor, rule.field), rule.pattern):
+            if rule.matches(id if rule.field == "id" else getattr(descriptor, rule.field)):
                 return f"the filter excludes {rule.field} {rule.pattern}" if rule.excludes else None
         return None
 
@@ -83,6 +86,13 @@ def settings_prefix(settings: Settings, root: str) -> str:
 
 def matches(patterns: tuple[str, ...], name: str, prefix: str) -> bool:
     return any(_patterns(patterns).match_file(path) for path in (name, os.path.join(prefix, name)))
+
+
+@cache
+def _c_library() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None)
 
 
 @cache

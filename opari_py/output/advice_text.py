@@ -1,17 +1,18 @@
 """Advice for a terminal."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from opari_py.advice.model import Advice, Finding, Place
+from opari_py.advice.model import Advice, Finding
 from opari_py.measurement.model import Run
+from opari_py.sources.locating import Locator, present_lines
 from opari_py.wording import duration, plural, printable
 
 FINDINGS_SHOWN = 5
@@ -24,7 +25,7 @@ _SENTINELS = ("omp", "acc")
 
 
 def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Sequence[str] = ()) -> None:
-    """With `top` 0, all findings. Sources are looked for under `roots` and the working folder."""
+    """With `top` 0, all findings. A run's sources are also looked for near `roots`."""
     open_findings = [
         finding for finding in advice.findings if not finding.is_done and not (top and _repeats(finding, advice))
     ]
@@ -32,8 +33,9 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
     parts = list(_summary(advice, advice.run, console.options.ascii_only)) if advice.run else []
     parts += (Text(f"{printable(note)}\n", "yellow") for note in advice.notes)
     total_s = sum(advice.time.values())
+    locator = Locator(advice.run, hints=[Path(root).resolve() for root in roots]) if advice.run else None
     for number, finding in enumerate(open_findings[: top or None], 1):
-        parts += [*_finding(number, finding, total_s, (*roots, os.curdir)), ""]
+        parts += [*_finding(number, finding, total_s, locator), ""]
     if not open_findings:
         parts += [Text("Nothing to change was found.", "green"), ""]
     if done:
@@ -103,7 +105,7 @@ def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableT
     yield ""
 
 
-def _finding(number: int, finding: Finding, total_s: float, roots: Sequence[str]) -> Iterator[RenderableType]:
+def _finding(number: int, finding: Finding, total_s: float, locator: Locator | None) -> Iterator[RenderableType]:
     place = finding.place
     heading = Text.assemble((f"{number}. {finding.code}", "bold"))
     if finding.lost_s:
@@ -117,7 +119,7 @@ def _finding(number: int, finding: Finding, total_s: float, roots: Sequence[str]
         what = " ".join(filter(None, (place.label, function and f"in {function}")))
         where = Text(f"{printable(str(place))}  " * bool(place.line), "cyan")
         yield Padding.indent(Text.assemble(where, printable(what)), 3)
-    for line, text in _excerpt(place, roots, finding.code.startswith("OMP")) if place else ():
+    for line, text in _excerpt(finding, locator):
         yield Padding.indent(Text(f"{line:>5} | {printable(text)}", "dim", no_wrap=True, overflow="crop"), 3)
     yield Padding.indent(Text(printable(finding.message)), 3)
     lines = Table.grid(padding=(0, 1))
@@ -128,20 +130,14 @@ def _finding(number: int, finding: Finding, total_s: float, roots: Sequence[str]
     yield from (Padding.indent(part, 3) for part in (lines, fix) if part.rows)
 
 
-def _excerpt(place: Place, roots: Sequence[str], is_any_line: bool) -> list[tuple[int, str]]:
-    """Nothing, if the file is not at hand or no longer has a directive there."""
-    parts = place.file.split("/")
-    candidates = (os.path.join(root, *parts[skipped:]) for skipped in range(len(parts)) for root in roots)
-    path = next(filter(os.path.isfile, (*candidates, place.file)), None)
-    if not path or not place.line:
+def _excerpt(finding: Finding, locator: Locator | None) -> list[tuple[int, str]]:
+    """Nothing, unless the text that the finding is about is at hand."""
+    if not (place := finding.place) or not place.line:
         return []
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            last = min(place.line + _EXCERPT_LINES - 1, place.end_line)
-            lines = [line.rstrip().expandtabs(4) for line in islice(file, place.line - 1, last)]
-    except OSError:
-        return []
-    if not any(lines) or not (is_any_line or any(word in lines[0].lower() for word in _SENTINELS)):
+    measured = locator.find(place.file).text if locator and not finding.path else None
+    whole = present_lines(finding.path) if finding.path else measured.lines if measured else []
+    lines = [line.rstrip().expandtabs(4) for line in whole[place.line - 1 : place.end_line][:_EXCERPT_LINES]]
+    if not any(lines) or not (finding.code.startswith("OMP") or any(word in lines[0].lower() for word in _SENTINELS)):
         return []
     margin = min(len(line) - len(line.lstrip()) for line in lines if line)
     return [(number, line[margin:]) for number, line in enumerate(lines, place.line) if line]

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 
 from opari_py.instrument.model import Status
-from opari_py.instrument.trees.changes import Change, ChangeKind
 from opari_py.output.region_list import entry_fields, title
+from opari_py.sources.changes import Change, ChangeKind
 from opari_py.wording import printable
 
 

@@ -11,11 +11,11 @@ import os
 import sys
 from importlib.util import source_hash
 
-from opari_py import __version__
 from opari_py.diagnostics import Diagnostic
 from opari_py.files import write_atomically
+from opari_py.fingerprints import instrumenter_fingerprint
 from opari_py.python.places import file_name
-from opari_py.resources import PACKAGE, cache_folder, shipped
+from opari_py.resources import cache_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _cached(path: str, data: bytes) -> Compiled:
     folder = cache_folder("python")
     slot = os.fsencode(f"{path}\0{name}\0{sys.flags.optimize}")
     file = folder and os.path.join(folder, f"{source_hash(slot).hex()}.{sys.implementation.cache_tag}")
-    key = (slot, source_hash(data), tool_state(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
+    key = (slot, source_hash(data), instrumenter_fingerprint(), os.environ.get("OPARI_PY_PYTHON_SETTINGS"))
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(file or "", "rb") as cache:
         stored: tuple[object, Compiled] = marshal.load(cache)
         if stored[0] == key:
@@ -63,14 +63,6 @@ def _cached(path: str, data: bytes) -> Compiled:
         with contextlib.suppress(OSError):
             write_atomically(file, marshal.dumps((key, compiled)), 0o600)
     return compiled
-
-
-def tool_state() -> tuple[str, int]:
-    """Changes when the tool does, in a checkout too."""
-    own = [os.path.join(PACKAGE, part) for part in ("python", "instrument/python", "languages/python")]
-    folders = (*own, shipped("templates", "probes"), shipped("grammar"))
-    files = (entry for folder in folders for entry in os.scandir(folder) if entry.is_file())
-    return __version__, max(entry.stat().st_mtime_ns for entry in files)
 
 
 def _instrument(name: str, data: bytes) -> tuple[bytes, Origins, list[str]]:

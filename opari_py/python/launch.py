@@ -2,10 +2,10 @@
 
 import os
 import sys
-import zlib
 from collections.abc import Iterable
 
 from opari_py.diagnostics import OpariError
+from opari_py.fingerprints import fingerprint
 from opari_py.settings import find_settings
 from opari_py.toolchain.project import project_root
 
@@ -24,12 +24,11 @@ def python_command(arguments: list[str]) -> list[str]:
 def python_environment(packages: Iterable[str] = ()) -> dict[str, str]:
     """`packages` are instrumented even though they are installed."""
     settings = find_settings(os.curdir)
-    filtered_at = os.stat(settings.filter).st_mtime_ns if settings.filter else 0
     return {
         "PYTHONPATH": os.pathsep.join(filter(None, (BOOT_FOLDER, os.environ.get("PYTHONPATH")))),
         "OPARI_PY_PYTHON": sys.executable,
         "OPARI_PY_PYTHON_ROOT": settings.root or project_root(os.getcwd()),
         "OPARI_PY_PYTHON_PACKAGES": ",".join(packages),
         # The folder that the settings are found from, after a checksum of them for the cache.
-        "OPARI_PY_PYTHON_SETTINGS": f"{zlib.crc32(ascii((settings, filtered_at)).encode()):08x}:{os.getcwd()}",
+        "OPARI_PY_PYTHON_SETTINGS": f"{fingerprint(settings, filter(None, [settings.filter]))}:{os.getcwd()}",
     }

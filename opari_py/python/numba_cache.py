@@ -6,13 +6,12 @@ with probes would be loaded by plain runs, which it would crash, and code withou
 
 import functools
 import os
-import zlib
 from typing import Any
 
 from llvmlite import binding
 
+from opari_py.fingerprints import fingerprint, instrumenter_fingerprint
 from opari_py.python import _probes
-from opari_py.python.compiling import tool_state
 
 
 @functools.cache
@@ -22,7 +21,7 @@ def keep_apart(caching: Any) -> None:
     for name, address in _probes.addresses().items():
         binding.add_symbol(f"opari_py_{name}", address)
     settings = os.environ.get("OPARI_PY_PYTHON_SETTINGS", "").partition(":")[0]
-    choices = (tool_state(), settings, *map(os.environ.get, ("OPARI_PY_PYTHON_ROOT", "OPARI_PY_PYTHON_PACKAGES")))
-    suffix = f".opari-py-{zlib.crc32(ascii(choices).encode()):08x}"
+    choices = [os.environ.get(name) for name in ("OPARI_PY_PYTHON_ROOT", "OPARI_PY_PYTHON_PACKAGES")]
+    suffix = f".opari-py-{fingerprint((instrumenter_fingerprint(), settings, choices))}"
     plain_name = caching.CacheImpl.get_filename_base
     caching.CacheImpl.get_filename_base = lambda *arguments: plain_name(*arguments) + suffix

@@ -1,9 +1,9 @@
 """The OMPT tool as a library, for programs that were built without the runtime."""
 
 import os
-import zlib
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.fingerprints import fingerprint
 from opari_py.toolchain import runtime_build
 
 
@@ -38,8 +38,6 @@ def _library(name: str, inputs: list[str]) -> str:
         flags = [*runtime_build.BUILD_FLAGS, *os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()]
         runtime_build.run_tool([*runtime_build.c_compiler([], "", []), *flags, "-shared", *inputs, "-o", name], scratch)
 
-    checksum = 0
-    for path in runtime_build.files_in("ompt_host", "ompt_alias"):
-        with open(path, "rb") as source:
-            checksum = zlib.crc32(source.read(), checksum)
-    return runtime_build.build_once(os.path.join(runtime_build.archive_folder(), f"ompt-{checksum:08x}", name), build)
+    # The archive's folder changes with the runtime's sources.
+    folder = os.path.join(runtime_build.archive_folder(), f"ompt-{fingerprint((), [__file__])}")
+    return runtime_build.build_once(os.path.join(folder, name), build)

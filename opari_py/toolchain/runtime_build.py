@@ -5,10 +5,10 @@ The wrapper imports this for every file, so whatever only a build needs is impor
 
 import os
 import re
-import zlib
 from collections.abc import Callable
 
 from opari_py.diagnostics import OpariError
+from opari_py.fingerprints import fingerprint
 from opari_py.resources import PACKAGE, cache_folder
 
 RUNTIME = os.path.join(PACKAGE, "runtime")
@@ -51,12 +51,8 @@ def static_link_flags() -> list[str]:
 
 
 def sources_in(*folders: str) -> list[str]:
-    return [path for path in files_in(*folders) if path.endswith(".c")]
-
-
-def files_in(*folders: str) -> list[str]:
     paths = (os.path.join(RUNTIME, folder) for folder in folders)
-    return [os.path.join(path, name) for path in paths for name in sorted(os.listdir(path))]
+    return [os.path.join(path, name) for path in paths for name in sorted(os.listdir(path)) if name.endswith(".c")]
 
 
 def archive_folder(compiler: list[str] | None = None) -> str:
@@ -68,7 +64,10 @@ def archive_folder(compiler: list[str] | None = None) -> str:
     prefix = _cross_prefix(words[0]) if words else ""
     flags = [word for word in words[1:] if word.startswith(_TARGET_OPTIONS)]
     flags += os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
-    folder = os.path.join(cache, _fingerprint([prefix, os.environ.get("OPARI_PY_CC", ""), *flags]))
+    # A home folder may serve several machines and C libraries.
+    library = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
+    inputs = fingerprint((library, prefix, os.environ.get("OPARI_PY_CC"), flags), (RUNTIME, __file__))
+    folder = os.path.join(cache, f"{os.uname().machine}-{inputs}")
     archive = os.path.join(folder, f"lib{LIBRARY}.a")
     build_once(archive, lambda scratch: _build(c_compiler(words, prefix, flags), prefix, flags, scratch))
     return folder
@@ -80,20 +79,6 @@ def _cross_prefix(driver: str) -> str:
         if f"-{name}" in os.path.basename(driver):
             return driver[: driver.rindex(f"-{name}") + 1]
     return ""
-
-
-def _fingerprint(settings: list[str]) -> str:
-    """Changes with the sources, the settings, the machine and its C library: a home folder may serve several."""
-    key = repr((settings, BUILD_FLAGS, os.confstr("CS_GNU_LIBC_VERSION") if _has_glibc() else "")).encode()
-    checksum = zlib.crc32(key)
-    for path in files_in("include", *(folder for folders in MEMBERS.values() for folder in folders)):
-        with open(path, "rb") as source:
-            checksum = zlib.crc32(source.read(), checksum)
-    return f"{os.uname().machine}-{checksum:08x}"
-
-
-def _has_glibc() -> bool:
-    return "CS_GNU_LIBC_VERSION" in os.confstr_names
 
 
 def c_compiler(words: list[str], prefix: str, flags: list[str]) -> list[str]:

@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.instrument.trees.languages import with_languages
-from opari_py.instrument.trees.walking import Tree
 from opari_py.settings import Settings
+from opari_py.sources.file_languages import with_languages
+from opari_py.sources.walking import Tree
 
 
 def as_built(tree: Tree, settings: Settings, database: str | None) -> Tree:

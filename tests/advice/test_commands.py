@@ -1,6 +1,7 @@
 """`advise` and `scale` as a user meets them, and the tutorial."""
 
 import json
+import os
 import re
 import shutil
 
@@ -111,7 +112,9 @@ def test_advise_refuses(arguments, code, tmp_path):
 
 
 def test_the_text_shows_the_lines_and_keeps_names_as_text(tmp_path):
-    write(tmp_path / "src/[red]a.c", "\n\n/* */\n".lstrip() * 9 + "#pragma omp parallel for // \x1b[2J\n  for (;;)\n")
+    code = "void solve(void) {\n" + "\n" * 8 + "#pragma omp parallel for // \x1b[2J\n  for (;;) {\n\n}\n}\n"
+    source = write(tmp_path / "src/[red]a.c", code)
+    os.utime(source, (0, 0))
     loop = [described("parallel for", 10, file="src/[red]a.c")]
     Profile().visit(0, loop, work=10).visit(1, loop, work=4, wait=6).save(tmp_path / "run")
     text = opari_py("advise", "run", cwd=tmp_path, PYTHONIOENCODING="ascii").stdout
@@ -119,8 +122,17 @@ def test_the_text_shows_the_lines_and_keeps_names_as_text(tmp_path):
     assert "10 | #pragma omp parallel for // \\x1b[2J\n" in text
     assert "70% = load balance 70% x communication 100%" in text
 
-    write(tmp_path / "src/[red]a.c", "int edited;\n" * 20)
-    assert "edited" not in opari_py("advise", "run", cwd=tmp_path).stdout
+    # Each still has a directive in that line: one is newer than the run, and the other is another directive.
+    write(source, code.replace("for //", "for schedule(dynamic) //"))
+    assert "10 |" not in opari_py("advise", "run", cwd=tmp_path).stdout
+    os.utime(write(source, code.replace("parallel for", "simd")), (0, 0))
+    assert "10 |" not in opari_py("advise", "run", cwd=tmp_path).stdout
+
+
+def test_a_finding_from_the_source_quotes_the_text_that_was_examined(tmp_path):
+    write(tmp_path / "src/a.c", "void f(void) {\n#pragma omp barrier\n#pragma omp barrier // again\n}\n")
+    text = opari_py("advise", "--source", "src", "--no-remarks", cwd=tmp_path).stdout
+    assert "3 | #pragma omp barrier // again\n" in text
 
 
 def test_the_newest_run_is_not_used_for_other_sources(scales, tmp_path, advise_json):

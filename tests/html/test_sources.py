@@ -7,12 +7,12 @@ import pytest
 from report.generated import Profile, described
 from support import ROOT, measure, opari_py, sh, write
 
-from opari_py.advice import locating
 from opari_py.languages.kinds import language_of
 from opari_py.measurement import load
 from opari_py.output.html_report import highlighting
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.sources import sources
+from opari_py.sources import locating
 
 PROGRAM = """\
 #define EACH _Pragma("omp parallel for")

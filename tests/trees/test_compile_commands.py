@@ -7,11 +7,11 @@ import pytest
 from support import need, opari_py, report, sh, write
 
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees import memory
-from opari_py.instrument.trees.mirror import write_mirror
-from opari_py.instrument.trees.walking import read_tree
 from opari_py.languages.branches import decide_branches
 from opari_py.settings import Settings
+from opari_py.sources import stamp_cache
+from opari_py.sources.mirror import write_mirror
+from opari_py.sources.walking import read_tree
 from opari_py.toolchain.compile_commands import read_compilations
 from opari_py.toolchain.source_tree import as_built
 
@@ -157,7 +157,7 @@ def test_the_line_length_decides_what_a_directive_says(tmp_path):
 
 
 def test_remembered_results_yield_to_another_form_or_other_macros(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_SETTLED_NS", 0)
+    monkeypatch.setattr(stamp_cache, "_SETTLED_NS", 0)
     write(tmp_path / "src/a.F", BRANCHES)
 
     def mirrored(flags=None, form=()):

@@ -11,9 +11,9 @@ import pytest
 from support import OPARI_PY, ROOT, need, opari_py, sh, write
 
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees import memory
-from opari_py.instrument.trees.mirror import write_mirror
-from opari_py.instrument.trees.walking import MANIFEST, read_tree
+from opari_py.sources import stamp_cache
+from opari_py.sources.mirror import write_mirror
+from opari_py.sources.walking import MANIFEST, read_tree
 
 PROGRAM = "int main(void) {\n#pragma omp parallel\n{\n#pragma omp barrier\n}\n}\n"
 
@@ -93,7 +93,7 @@ def test_a_second_run_touches_only_what_changed(project):
 
 
 def test_remembered_results_yield_to_any_change(project, monkeypatch):
-    monkeypatch.setattr(memory, "_SETTLED_NS", 0)
+    monkeypatch.setattr(stamp_cache, "_SETTLED_NS", 0)
 
     def written(selection):
         return write_mirror(read_tree([str(project / "src")]), str(project / "out"), selection).written
@@ -102,6 +102,21 @@ def test_remembered_results_yield_to_any_change(project, monkeypatch):
     write(project / "out/a/b.c", "damaged")
     write(project / "src/plain.c", "int longer;\n")
     assert [written(Selection()), written(Selection(frozenset({"barrier"})))] == [2, 1]
+
+
+def test_a_module_is_mirrored_anew_when_pythran_exports_come_or_go(tmp_path, monkeypatch):
+    monkeypatch.setattr(stamp_cache, "_SETTLED_NS", 0)
+    module = write(tmp_path / "src/k.py", "def f():\n    #omp single\n    x = 1\n")
+
+    def has_probes():
+        write_mirror(read_tree([str(tmp_path / "src")]), str(tmp_path / "out"), Selection())
+        return (tmp_path / "out/k.py").read_text() != module.read_text()
+
+    assert has_probes()
+    exports = write(tmp_path / "src/k.pythran", "export f()\n")
+    assert not has_probes()
+    exports.unlink()
+    assert has_probes()
 
 
 def test_files_given_one_at_a_time_add_up(project):

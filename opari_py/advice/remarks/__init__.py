@@ -19,8 +19,8 @@ from opari_py.advice.source import Examined
 from opari_py.analysis.replay import Progress
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Source
-from opari_py.instrument.trees.workers import usable_cores
 from opari_py.languages import kinds
+from opari_py.sources.workers import usable_cores
 from opari_py.toolchain.compile_commands import find_database
 from opari_py.toolchain.options import SUFFIXES
 
@@ -144,6 +144,7 @@ def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[P
             explanation.fix,
             tuple(texts[:_TEXTS_SHOWN]),
             is_done=explanation.is_done,
+            path=file,
         )
         kernels = {(os.path.relpath(unit, root), each.kernel_line) for unit, each in remarks if each.kernel_line}
         merged = (at for _, each in remarks for at in _MERGED_AT.findall(each.text) if code == "OMP150")

@@ -14,11 +14,11 @@ from opari_py.instrument.edits import has_edits
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import MAX_SOURCE_BYTES
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.survey import read_source, unreadable
-from opari_py.instrument.trees.walking import Kind, read_tree
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
 from opari_py.settings import Settings, find_settings
+from opari_py.sources.survey import read_source, unreadable
+from opari_py.sources.walking import MemberKind, read_tree
 from opari_py.toolchain.source_tree import as_built
 
 RULES = (merging.find, forks.find, barriers.find, kernels.find, mapping.find, criticals.find)
@@ -55,7 +55,11 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
     files, diagnostics = [], list(tree.diagnostics)
     suggestions: list[Suggestion] = []
     for member in tree.members:
-        if member.kind is not Kind.FILE or member.language in (None, kinds.PYTHON) or not selection.covers(member.name):
+        if (
+            member.kind is not MemberKind.FILE
+            or member.language in (None, kinds.PYTHON)
+            or not selection.covers(member.name)
+        ):
             continue
         try:
             source = replace(read_source(member), line_length=None, macros=None)  # advice must suit every build
@@ -72,10 +76,12 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
             continue
         listing = Listing(source)
         files.append(source)
-        suggestions += checked(listing, [each for rule in RULES for each in rule(listing)])
-    marked = (replace(each, finding=replace(each.finding, has_patch=bool(each.edits))) for each in suggestions)
-    c_paths = tuple(each.path for each in tree.members if each.kind is Kind.FILE and each.language == kinds.C)
-    return Examined(tree.root, c_paths, tuple(files), tuple(marked), tuple(diagnostics))
+        for each in checked(listing, [each for rule in RULES for each in rule(listing)]):
+            suggestions.append(
+                replace(each, finding=replace(each.finding, has_patch=bool(each.edits), path=member.path))
+            )
+    c_paths = tuple(each.path for each in tree.members if each.kind is MemberKind.FILE and each.language == kinds.C)
+    return Examined(tree.root, c_paths, tuple(files), tuple(suggestions), tuple(diagnostics))
 
 
 def _refusal(source: Source) -> str | None:

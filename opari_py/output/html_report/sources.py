@@ -1,15 +1,13 @@
 """The source files of a run's regions, the costliest first."""
 
-from collections import defaultdict
-
 import numpy as np
 
-from opari_py.advice.locating import Found, Locator, Verdict
 from opari_py.diagnostics import Diagnostic
-from opari_py.measurement.model import Region, Run
+from opari_py.measurement.model import Run
 from opari_py.output.html_report.highlighting import highlighted, plain
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
+from opari_py.sources.locating import Fit, Located, Locator
 from opari_py.wording import printable
 
 MOST_CHARACTERS = 8 * 2**20
@@ -17,31 +15,27 @@ MOST_CHARACTERS = 8 * 2**20
 MOST_HIGHLIGHTED = 2**20
 WARNINGS_SHOWN = 5
 REMARKS = {
-    Verdict.TRUSTED: "is newer than the run: its directives are where they were measured, but its text may differ",
-    Verdict.NEWER: "has changed since the run, or been copied; if its text is the same, add --trust-source",
-    Verdict.MOVED: "has changed since it was built: its directives are not where they were measured",
-    Verdict.TOO_LARGE: "is too large to fit in the page",
-    Verdict.UNREADABLE: "cannot be read",
-    Verdict.MISSING: "was not found; name the folder that holds it with --source",
-    Verdict.NOT_SOURCE: "is not named as a source file is",
+    Fit.TRUSTED: "is newer than the run: its directives are where they were measured, but its text may differ",
+    Fit.NEWER: "has changed since the run, or been copied; if its text is the same, add --trust-source",
+    Fit.MOVED: "has changed since it was built: its directives are not where they were measured",
+    Fit.TOO_LARGE: "is too large to fit in the page",
+    Fit.UNREADABLE: "cannot be read",
+    Fit.MISSING: "was not found; name the folder that holds it with --source",
+    Fit.NOT_SOURCE: "is not named as a source file is",
 }
 
 
 def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
     """What the page knows about each file from the start, and the text of those that may be shown."""
     own_s = np.bincount(run.nodes.region, run.nodes.exclusive_s + run.nodes.wait_s, len(run.regions)).tolist()
-    regions: dict[str, list[Region]] = defaultdict(list)
-    cost: dict[str, float] = defaultdict(float)
-    for region, seconds in zip(run.regions, own_s, strict=True):
-        if region.file and region.line > 0:
-            regions[region.file].append(region)
-            cost[region.file] += seconds
+    seconds = dict(zip(run.regions, own_s, strict=True))
     locator, size = Locator(run, options.source, options.trust_source), 0
+    cost = {name: sum(seconds[region] for region in regions) for name, regions in locator.regions.items()}
     files, texts = [], {}
-    for name in sorted(regions, key=lambda name: (-cost[name], name)):
-        found = locator.find(name, regions[name]) if size < MOST_CHARACTERS else Found(Verdict.TOO_LARGE)
+    for name in sorted(cost, key=lambda name: (-cost[name], name)):
+        found = locator.find(name) if size < MOST_CHARACTERS else Located(Fit.TOO_LARGE)
         path = found.text and str(found.text.path)
-        files.append({"name": name, "own_s": cost[name], "path": path, "remark": REMARKS.get(found.verdict)})
+        files.append({"name": name, "own_s": cost[name], "path": path, "remark": REMARKS.get(found.fit)})
         if text := found.text:
             size += sum(map(len, text.lines)) + len(text.lines)
             texts[name] = highlighted(text.lines, text.language) if size <= MOST_HIGHLIGHTED else plain(text.lines)

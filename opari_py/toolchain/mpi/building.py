@@ -4,11 +4,10 @@ import os
 import re
 import subprocess
 import tempfile
-import zlib
 from collections.abc import Callable
 
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.resources import shipped
+from opari_py.fingerprints import fingerprint, instrumenter_fingerprint
 from opari_py.toolchain import runtime_build
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.mpi.finding import fortran_script, mpi_libraries, mpicc_for
@@ -60,16 +59,10 @@ def shared_wrappers(mpicc: str) -> str:
 
 def _cached(mpicc: str, name: str, build: Callable[[str, str], None]) -> str:
     """A new MPI, even at the same path, has another header."""
-    checksum = zlib.crc32(os.fsencode(os.path.realpath(mpicc)) + _header(mpicc).encode())
-    own = [os.path.join(_SOURCES, each) for each in sorted(os.listdir(_SOURCES))]
-    for path in (
-        *own,
-        shipped("templates", "mpi", "wrappers.c.j2"),
-        os.path.join(os.path.dirname(__file__), "wrappers.py"),
-    ):
-        with open(path, "rb") as file:
-            checksum = zlib.crc32(file.read(), checksum)
-    product = os.path.join(runtime_build.archive_folder(), f"mpi-{checksum:08x}", name)
+    values = (os.path.realpath(mpicc), _header(mpicc), instrumenter_fingerprint())
+    product = os.path.join(
+        runtime_build.archive_folder(), f"mpi-{fingerprint(values, [os.path.dirname(__file__)])}", name
+    )
     return runtime_build.build_once(product, lambda scratch: build(mpicc, scratch))
 
 

@@ -13,10 +13,10 @@ from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import PARTIAL_SUFFIX, replacing
 from opari_py.instrument.model import Outcome, Status
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.manifest import Manifest, read_manifest
-from opari_py.instrument.trees.memory import Memory, Result, is_settled, stamp
-from opari_py.instrument.trees.walking import Kind, Member, Tree
-from opari_py.instrument.trees.workers import Progress, for_each
+from opari_py.sources.manifest import Manifest, read_manifest
+from opari_py.sources.stamp_cache import MirroredMember, StampCache, is_settled, source_stamp, stamp
+from opari_py.sources.walking import Member, MemberKind, Tree
+from opari_py.sources.workers import Progress, for_each
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,19 +45,19 @@ def stale_names(tree: Tree, manifest: Manifest) -> list[str]:
 
 def outcome_of(member: Member, selection: Selection) -> Outcome | None:
     """None for a member that is copied unread."""
-    if member.kind is not Kind.FILE or not member.language:
+    if member.kind is not MemberKind.FILE or not member.language:
         return None
     # Imported here, so that a run with nothing to do never loads the scanners.
     from opari_py.instrument.pipeline import instrument
-    from opari_py.instrument.trees.survey import read_source
+    from opari_py.sources.survey import read_source
 
     return instrument(read_source(member), selection)
 
 
 def is_current(member: Member, outcome: Outcome | None, target: str) -> bool:
-    if member.kind is Kind.LINK:
+    if member.kind is MemberKind.LINK:
         return os.path.islink(target) and os.readlink(target) == member.link_target
-    if member.kind is Kind.EMPTY_FOLDER:
+    if member.kind is MemberKind.EMPTY_FOLDER:
         return os.path.isdir(target)
     if os.path.islink(target) or not os.path.isfile(target) or _is_executable(target) != _is_executable(member.path):
         return False
@@ -80,8 +80,8 @@ def write_mirror(
             _refuse_to_replace_foreign_files(tree, manifest, output, selection)
         if not before or not before.is_complete:
             _remove_partial_files(output)
-        memory = Memory(output, selection)
-        results = {member: result for member in tree.members if (result := memory.recall(member))}
+        cache = StampCache(output, selection)
+        results = {member: result for member in tree.members if (result := cache.recall(member))}
         pending = [member for member in tree.members if member not in results]
         if pending or stale or before != Manifest(names):
             # Listed before they are written, so that an interrupted run leaves nothing unclaimed.
@@ -91,7 +91,7 @@ def write_mirror(
             done = for_each(partial(_mirror_member, output, selection), pending, jobs, progress)
             results |= zip(pending, done, strict=True)
             Manifest(names - set(stale)).write(output)
-            memory.keep(results)
+            cache.keep(results)
     written = sum(result.was_written for result in results.values())
     diagnostics = (*tree.diagnostics, *(each for member in tree.members for each in results[member].diagnostics))
     measured = sum(result.measured for result in results.values())
@@ -150,31 +150,31 @@ def _remove(output: str, name: str) -> None:
             name = os.path.dirname(name)
 
 
-def _mirror_member(output: str, selection: Selection, member: Member) -> Result:
+def _mirror_member(output: str, selection: Selection, member: Member) -> MirroredMember:
     target = os.path.join(output, member.name)
     try:
-        source_stamp = stamp(member.path) if member.kind is Kind.FILE else None
+        before = source_stamp(member) if member.kind is MemberKind.FILE else None
         outcome = outcome_of(member, selection)
         is_outdated = not is_current(member, outcome, target)
         if is_outdated:
             _write(member, outcome, target)
-        stamps = (source_stamp, stamp(target)) if source_stamp and is_settled(source_stamp) else None
+        stamps = (before, stamp(target)) if before and is_settled(before) else None
     except OSError as error:
-        return Result(
+        return MirroredMember(
             diagnostics=(Diagnostic("error", error.strerror or str(error), "io", error.filename or member.path),)
         )
     measured = sum(entry.status is Status.MEASURED for entry in outcome.entries) if outcome else 0
-    return Result(is_outdated, measured, outcome.diagnostics if outcome else (), stamps)
+    return MirroredMember(is_outdated, measured, outcome.diagnostics if outcome else (), stamps)
 
 
 def _write(member: Member, outcome: Outcome | None, target: str) -> None:
     is_new = not os.path.lexists(target)
     if not os.path.isdir(os.path.dirname(target)):
         os.makedirs(os.path.dirname(target), exist_ok=True)
-    if member.kind is not Kind.FILE:
+    if member.kind is not MemberKind.FILE:
         if not is_new:
             os.unlink(target)
-        os.symlink(member.link_target, target) if member.kind is Kind.LINK else os.mkdir(target)
+        os.symlink(member.link_target, target) if member.kind is MemberKind.LINK else os.mkdir(target)
         return
     status = os.stat(member.path)
     with replacing(target, status.st_mode & 0o777 | 0o600) as file:

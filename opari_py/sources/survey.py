@@ -7,8 +7,8 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Entry, Outcome, Source
 from opari_py.instrument.pipeline import instrument
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.walking import Kind, Member, Tree
-from opari_py.instrument.trees.workers import Progress, for_each
+from opari_py.sources.walking import Member, MemberKind, Tree
+from opari_py.sources.workers import Progress, for_each
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ def unreadable(member: Member, error: OSError) -> Diagnostic:
 
 
 def survey(tree: Tree, selection: Selection, jobs: int | None = None, progress: Progress | None = None) -> Survey:
-    sources = [member for member in tree.members if member.kind is Kind.FILE and member.language]
+    sources = [member for member in tree.members if member.kind is MemberKind.FILE and member.language]
     outcomes = for_each(partial(_look_at, selection), sources, jobs, progress)
     entries = tuple(entry for outcome in outcomes for entry in outcome.entries)
     return Survey(entries, (*tree.diagnostics, *(each for outcome in outcomes for each in outcome.diagnostics)))

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from opari_py.instrument.model import Compilation
 from opari_py.instrument.selection import matches, settings_prefix
-from opari_py.instrument.trees.walking import Kind, Member, Tree
 from opari_py.languages import kinds
 from opari_py.settings import Settings
+from opari_py.sources.walking import Member, MemberKind, Tree
 
 _INCLUDE_SUFFIXES = (".inc", ".fi", ".fh", ".finc", ".h", ".h90")
 _INCLUDE = re.compile(rb"""include[ \t]*['"<]([^'">\n]+)['">]""")
@@ -61,7 +61,7 @@ def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Co
 
 
 def _may_be_included(member: Member) -> bool:
-    return member.kind is Kind.FILE and (member.language is None or member.name.lower().endswith(".h"))
+    return member.kind is MemberKind.FILE and (member.language is None or member.name.lower().endswith(".h"))
 
 
 def _includers(members: list[Member]) -> dict[str, set[tuple[str | None, int | None]]]:

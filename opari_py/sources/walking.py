@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.instrument.trees.ignoring import Rules, inherited_rules, is_ignored, with_rules_of
 from opari_py.languages import kinds
 from opari_py.languages.conditions import Macros
+from opari_py.sources.gitignore import Rules, inherited_rules, is_ignored, with_rules_of
 
 MANIFEST = ".opari-py-mirror.json"
 _NEVER_MIRRORED = frozenset((".git", ".hg", ".svn", ".bzr", "CVS", "__pycache__", "opari-py-runs", MANIFEST))
 
 
-class Kind(Enum):
+class MemberKind(Enum):
     FILE = auto()
     LINK = auto()
     EMPTY_FOLDER = auto()
@@ -26,7 +26,7 @@ class Member:
 
     name: str
     path: str
-    kind: Kind = Kind.FILE
+    kind: MemberKind = MemberKind.FILE
     language: str | None = None
     link_target: str = ""
     line_length: int | None = None
@@ -90,14 +90,14 @@ class _Walk:
         absolute = os.path.abspath(path)
         rules = with_rules_of(absolute, rules) if self.use_ignore_files else rules
         if prefix and not entries:
-            yield Member(prefix[:-1], path, Kind.EMPTY_FOLDER)
+            yield Member(prefix[:-1], path, MemberKind.EMPTY_FOLDER)
         for entry in entries:
             name, shown = prefix + entry.name, entry.path.removeprefix("./")
             is_folder = os.path.isdir(shown) if entry.is_symlink() else entry.is_dir()
             if rules and is_ignored(rules, os.path.join(absolute, entry.name), is_folder=is_folder):
                 continue
             if entry.is_symlink() and (target := self.link_target(shown)):
-                yield Member(name, shown, Kind.LINK, link_target=target)
+                yield Member(name, shown, MemberKind.LINK, link_target=target)
             elif is_folder:
                 yield from self.folder(shown, name + "/", rules, (*above, real))
             elif entry.is_file():

@@ -9,10 +9,10 @@ from opari_py.diagnostics import OpariError
 from opari_py.instrument.model import Entry, Status
 from opari_py.instrument.pipeline import strip_probes
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.languages import with_languages
-from opari_py.instrument.trees.survey import Survey, read_source, survey
-from opari_py.instrument.trees.walking import MANIFEST, Member, Tree, read_tree
 from opari_py.settings import Settings, find_settings
+from opari_py.sources.file_languages import with_languages
+from opari_py.sources.survey import Survey, read_source, survey
+from opari_py.sources.walking import MANIFEST, Member, Tree, read_tree
 
 
 def survey_side(side: str, options: Settings) -> Survey:

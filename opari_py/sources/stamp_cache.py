@@ -12,17 +12,19 @@ from typing import NamedTuple
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.files import write_atomically
+from opari_py.fingerprints import instrumenter_fingerprint
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.walking import Member
-from opari_py.resources import PACKAGE, cache_folder, shipped
+from opari_py.languages import kinds
+from opari_py.resources import cache_folder
+from opari_py.sources.walking import Member
 
 # A file may change again within one tick of a coarse clock.
 _SETTLED_NS = 2_000_000_000
 
-Stamp = tuple[int, int, int, int]
+Stamp = tuple[int, ...]
 
 
-class Result(NamedTuple):
+class MirroredMember(NamedTuple):
     """Of mirroring one member. `stamps` are the source's and the copy's, if they can be trusted."""
 
     was_written: bool = False
@@ -36,40 +38,38 @@ def stamp(path: str) -> Stamp:
     return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
 
 
+def source_stamp(member: Member) -> Stamp:
+    """Of all on disk that decides its copy: a `.pythran` file beside a module makes that one for a compiler."""
+    has_exports = member.language == kinds.PYTHON and os.path.exists(os.path.splitext(member.path)[0] + ".pythran")
+    return (*stamp(member.path), has_exports)
+
+
 def is_settled(source: Stamp) -> bool:
     return time.time_ns() - source[0] > _SETTLED_NS
 
 
-class Memory:
+class StampCache:
     def __init__(self, output: str, selection: Selection) -> None:
         self.output = output
         folder = cache_folder("mirrors")
         self.path = folder and os.path.join(
             folder, blake2b(os.fsencode(os.path.realpath(output)), digest_size=12).hexdigest()
         )
-        self.key = (_tool_stamp(), selection)
-        self.results: dict[Member, Result] = {}
+        self.key = (instrumenter_fingerprint(), selection)
+        self.results: dict[Member, MirroredMember] = {}
         with suppress(Exception), open(self.path or os.devnull, "rb") as file:  # any damage means working afresh
             key, results = pickle.load(file)
             self.results = results if key == self.key else {}
 
-    def recall(self, member: Member) -> Result | None:
+    def recall(self, member: Member) -> MirroredMember | None:
         result = self.results.get(member)
         with suppress(OSError):
-            if result and result.stamps == (stamp(member.path), stamp(os.path.join(self.output, member.name))):
+            if result and result.stamps == (source_stamp(member), stamp(os.path.join(self.output, member.name))):
                 return result._replace(was_written=False)
         return None
 
-    def keep(self, results: dict[Member, Result]) -> None:
+    def keep(self, results: dict[Member, MirroredMember]) -> None:
         kept = {member: result for member, result in results.items() if result.stamps}
         if self.path:
             with suppress(OSError):
                 write_atomically(self.path, pickle.dumps((self.key, kept)))
-
-
-def _tool_stamp() -> int:
-    """Changes when the tool is upgraded or edited."""
-    parts = [os.path.join(PACKAGE, name) for name in ("directives", "languages", "instrument")]
-    walks = (os.walk(top) for top in (*parts, shipped("grammar"), shipped("templates")))
-    files = (os.path.join(folder, name) for walk in walks for folder, _, names in walk for name in names)
-    return max(os.stat(path).st_ctime_ns for path in files if not path.endswith(".pyc"))

@@ -6,7 +6,8 @@ it is older than the run and has every measured directive where the run says.
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -31,7 +32,7 @@ _UNSEEN = {
 _CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")
 
 
-class Verdict(StrEnum):
+class Fit(StrEnum):
     """From the best to the worst."""
 
     MEASURED = "measured"
@@ -45,38 +46,49 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class SourceText:
     path: Path
     language: str
     lines: list[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class Located:
     """It has a `text` only if that may be shown."""
 
-    verdict: Verdict
-    text: Text | None = None
+    fit: Fit
+    text: SourceText | None = None
 
 
 class Locator:
-    """With `trusts_newer`, a file that is newer than the run will do if its directives are in place."""
+    """With `trusts_newer`, a file that is newer than the run will do if its directives are in place.
 
-    def __init__(self, run: Run, root: Path | None, trusts_newer: bool) -> None:
+    Files are looked for under `root` alone, if there is one; else near the run, and then near the `hints`.
+    """
+
+    def __init__(
+        self, run: Run, root: Path | None = None, trusts_newer: bool = False, hints: Sequence[Path] = ()
+    ) -> None:
         self._run = run
         self._root = root
         self._trusts_newer = trusts_newer
+        self._hints = hints
+        # Those with a line, by their file's name.
+        self.regions: dict[str, list[Region]] = defaultdict(list)
+        for region in run.regions:
+            if region.file and region.line > 0:
+                self.regions[region.file].append(region)
 
-    def find(self, name: str, regions: list[Region]) -> Found:
+    def find(self, name: str) -> Located:
         # A report gets passed on, so it takes in nothing but source, whatever a run may name.
         if not _languages(name):
-            return Found(Verdict.NOT_SOURCE)
-        ranking, best = list(Verdict), Found(Verdict.MISSING)
+            return Located(Fit.NOT_SOURCE)
+        ranking, best = list(Fit), Located(Fit.MISSING)
         for path in filter(os.path.isfile, dict.fromkeys(root / name for root in self._roots)):
-            found = self._judge(path, name, regions)
-            best = min(best, found, key=lambda each: ranking.index(each.verdict))
+            found = self._judge(path, name)
+            best = min(best, found, key=lambda each: ranking.index(each.fit))
             # The nearest file that fits is the one: another copy may be older, and another version.
-            if found.verdict in (Verdict.MEASURED, Verdict.TRUSTED, Verdict.NEWER):
+            if found.fit in (Fit.MEASURED, Fit.TRUSTED, Fit.NEWER):
                 break
         return best
 
@@ -85,26 +97,35 @@ class Locator:
         """`wrap` names files from a folder at or above the build, and `instrument src` from one below."""
         if self._root:
             return [self._root, *_folders_in(self._root)]
-        return [*self._run.folder.resolve().parents, Path.cwd(), *Path.cwd().parents, *_folders_in(Path.cwd())]
+        near = (each for start in (Path.cwd(), *self._hints) for each in (start, *start.parents, *_folders_in(start)))
+        return [*self._run.folder.resolve().parents, *near]
 
-    def _judge(self, path: Path, name: str, regions: list[Region]) -> Found:
+    def _judge(self, path: Path, name: str) -> Located:
         try:
             with path.open("rb") as file:
                 data, modified_ns = file.read(MOST_FILE_BYTES + 1), os.fstat(file.fileno()).st_mtime_ns
         except OSError:
-            return Found(Verdict.UNREADABLE)
+            return Located(Fit.UNREADABLE)
         if len(data) > MOST_FILE_BYTES:
-            return Found(Verdict.TOO_LARGE)
+            return Located(Fit.TOO_LARGE)
         for language in _languages(name):
             original = strip_probes(data, language)
             lines = _lines(original, language)
             entries = instrument(Source(name, original, language), Selection(), render=False).entries
-            if _all_in_place(regions, entries, lines, language):
+            if _all_in_place(self.regions.get(name, []), entries, lines, language):
                 is_older = modified_ns <= self._run.started_ns
                 if is_older or self._trusts_newer:
-                    return Found(Verdict.MEASURED if is_older else Verdict.TRUSTED, Text(path, language, lines))
-                return Found(Verdict.NEWER)
-        return Found(Verdict.MOVED)
+                    return Located(Fit.MEASURED if is_older else Fit.TRUSTED, SourceText(path, language, lines))
+                return Located(Fit.NEWER)
+        return Located(Fit.MOVED)
+
+
+def present_lines(path: str) -> list[str]:
+    """Of a file as it is now, whatever was measured."""
+    try:
+        return _lines(Path(path).read_bytes(), kinds.language_of(path) or kinds.C)
+    except OSError:
+        return []
 
 
 def _languages(name: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from opari_py.instrument.trees.walking import Member
+from opari_py.sources.walking import Member
 
 Result = TypeVar("Result")
 

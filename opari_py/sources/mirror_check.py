@@ -7,15 +7,15 @@ from functools import partial
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.trees.manifest import Manifest, read_manifest
-from opari_py.instrument.trees.mirror import is_current, outcome_of, stale_names
-from opari_py.instrument.trees.survey import unreadable
-from opari_py.instrument.trees.walking import MANIFEST, Kind, Member, Tree
-from opari_py.instrument.trees.workers import Progress, for_each
+from opari_py.sources.manifest import Manifest, read_manifest
+from opari_py.sources.mirror import is_current, outcome_of, stale_names
+from opari_py.sources.survey import unreadable
+from opari_py.sources.walking import MANIFEST, Member, MemberKind, Tree
+from opari_py.sources.workers import Progress, for_each
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class MirrorDifference:
     """`action` is what `instrument` would do to the file: create, update or remove."""
 
     path: str
@@ -25,7 +25,7 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Checked:
-    differences: tuple[Difference, ...]
+    differences: tuple[MirrorDifference, ...]
     diagnostics: tuple[Diagnostic, ...]
 
 
@@ -43,7 +43,9 @@ def check_mirror(
     differences = [each for result in results for each in result.differences]
     for path in (os.path.join(output, name) for name in stale_names(tree, manifest or Manifest())):
         if os.path.lexists(path):
-            differences.append(Difference(path, "remove", _patch(path, _contents(path), None) if patches else b""))
+            differences.append(
+                MirrorDifference(path, "remove", _patch(path, _contents(path), None) if patches else b"")
+            )
     return Checked(
         tuple(differences), (*tree.diagnostics, *(each for result in results for each in result.diagnostics))
     )
@@ -55,14 +57,14 @@ def _check(output: str, selection: Selection, patches: bool, member: Member) -> 
         outcome = outcome_of(member, selection)
         diagnostics = outcome.diagnostics if outcome else ()
         # Version control keeps no empty folder, so a committed mirror may lack one.
-        if member.kind is Kind.EMPTY_FOLDER or is_current(member, outcome, target):
+        if member.kind is MemberKind.EMPTY_FOLDER or is_current(member, outcome, target):
             return Checked((), diagnostics)
         patch = (
             _patch(target, _contents(target), outcome.data if outcome else _contents(member.path)) if patches else b""
         )
     except OSError as error:
         return Checked((), (unreadable(member, error),))
-    return Checked((Difference(target, "update" if os.path.lexists(target) else "create", patch),), diagnostics)
+    return Checked((MirrorDifference(target, "update" if os.path.lexists(target) else "create", patch),), diagnostics)
 
 
 def _contents(path: str) -> bytes | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from opari_py.diagnostics import OpariError
 from opari_py.files import PARTIAL_SUFFIX, write_atomically
-from opari_py.instrument.trees.walking import MANIFEST
+from opari_py.sources.walking import MANIFEST
 
 _VERSION = 1
 

@@ -1,1 +1,0 @@
-"""Whole trees: what is in one, its instrumented mirror, and how two differ."""

@@ -1,0 +1,1 @@
+"""Source files on disk: walking a tree, mirroring it, comparing two, and locating those of a run."""
