@@ -3,21 +3,19 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple
 
 from opari_py.equivalence import Replacement, SourceForm, first_difference
+from opari_py.instrument.back_end import StrategyT_co
+from opari_py.instrument.plan import Plan
 from opari_py.languages.site import Obstacle, Site
 
-_Rewrite = TypeVar("_Rewrite", bound="Rewrite")
 
+class Draft(NamedTuple, Generic[StrategyT_co]):
+    """A plan, and the changes to the text that carry it out."""
 
-class Rewrite(Protocol):
-    @property
-    def sites(self) -> Sequence[Site]:
-        """Those that get probes, in source order."""
-
-    @property
-    def replacements(self) -> Sequence[Replacement]: ...
+    plan: Plan[Site, StrategyT_co]
+    replacements: Sequence[Replacement]
 
 
 class Original(NamedTuple):
@@ -28,11 +26,13 @@ class Original(NamedTuple):
     ignored: tuple[str, ...] = ()
 
 
-def checked(original: Original, sites: tuple[Site, ...], rewrite: Callable[[tuple[Site, ...]], _Rewrite]) -> _Rewrite:
+def checked(
+    original: Original, sites: tuple[Site, ...], rewrite: Callable[[tuple[Site, ...]], Draft[StrategyT_co]]
+) -> Draft[StrategyT_co]:
     """Calls `rewrite` until its result passes, each time with an obstacle on one more site."""
     while True:
         result = rewrite(sites)
-        probed = [site for site in result.sites if not site.obstacle]
+        probed = [probe.site for probe in result.plan.probes if not probe.site.obstacle]
         if not probed:
             return result
         difference = first_difference(original.text, result.replacements, original.form, ignored=original.ignored)

@@ -2,9 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from opari_py.directives import Directive
 from opari_py.instrument.model import Source
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
@@ -30,18 +32,30 @@ def as_path(text: str) -> str:
     return os.fsdecode(text.encode("latin-1"))
 
 
-def construct_of(site: Site) -> str:
-    return "user" if site.directive.name == "inst begin" else as_unicode(site.directive.name.lower())
-
-
-def name_of(site: Site) -> str:
-    """What the user calls it: the name of a user region or critical section, else the construct."""
-    directive = site.directive
+def describe_directive(directive: Directive, function: str, file: str, line: int, end_line: int) -> Descriptor:
+    """The descriptor's name is that of a user region or critical section, and else the construct."""
+    name = construct = "user" if directive.name == "inst begin" else directive.name.lower()
     if directive.argument and directive.api == "pomp":
-        return as_unicode(directive.argument.text)
-    if directive.argument and directive.name == "critical":
-        return f"critical({as_unicode(directive.argument.text)})"
-    return construct_of(site)
+        name = directive.argument.text
+    elif directive.argument and directive.name == "critical":
+        name = f"critical({directive.argument.text})"
+    return Descriptor(_GROUPS[directive.api], construct, name, function, file, line, end_line, role=directive.role)
+
+
+def with_ids(described: Iterable[tuple[Descriptor, str]]) -> list[Label]:
+    """Numbers the regions of one kind in each function. The string tells apart functions that share a name."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    labels = []
+    for descriptor, overload in described:
+        kind = f"user {descriptor.name}" if descriptor.construct == "user" else descriptor.construct
+        key = (
+            descriptor.file,
+            descriptor.function + overload,
+            f"acc {kind}" if descriptor.group == "openacc" else kind,
+        )
+        labels.append(Label(region_id(*key, seen[key]), descriptor))
+        seen[key] += 1
+    return labels
 
 
 class Namer:
@@ -55,21 +69,11 @@ class Namer:
         return self.source.name if marked is None else self.name_in_project(as_path(marked))
 
     def labels(self, sites: Sequence[Site], positions: Positions) -> list[Label]:
-        seen: Counter[tuple[str, ...]] = Counter()
-        labels = []
-        for site in sites:
-            descriptor = self.describe(site, positions)
-            kind = f"user {descriptor.name}" if descriptor.construct == "user" else descriptor.construct
-            if site.directive.api == "acc":
-                kind = f"acc {kind}"
-            key = (descriptor.file, descriptor.function + site.overload, kind)
-            labels.append(Label(region_id(*key, seen[key]), descriptor))
-            seen[key] += 1
-        return labels
+        return with_ids((self.describe(site, positions), site.overload) for site in sites)
 
     def describe(self, site: Site, positions: Positions) -> Descriptor:
         first, last = positions.at(site.span.start), positions.at(site.end - 1)
         end_line = max(first.line, last.line) if last.file == first.file else first.line
-        group, function = _GROUPS[site.directive.api], as_unicode(site.function)
-        place = (self.file_name(first.file), first.line, end_line)
-        return Descriptor(group, construct_of(site), name_of(site), function, *place, role=site.directive.role)
+        file = self.file_name(first.file)
+        descriptor = describe_directive(site.directive, as_unicode(site.function), file, first.line, end_line)
+        return replace(descriptor, construct=as_unicode(descriptor.construct), name=as_unicode(descriptor.name))

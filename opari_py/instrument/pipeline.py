@@ -4,34 +4,30 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import parse
-from opari_py.equivalence import Replacement
-from opari_py.instrument.backing_off import Original, checked
+from opari_py.instrument.back_end import Strategy
+from opari_py.instrument.backing_off import Draft, Original, checked
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, as_replacements, has_edits, undo_edits, with_replacements
 from opari_py.instrument.model import Outcome, Source
 from opari_py.instrument.naming import Namer, as_path
+from opari_py.instrument.native import NativeBackEnd
 from opari_py.instrument.one_build import scan_for_build
 from opari_py.instrument.plan import Plan, make_plan
-from opari_py.instrument.render import Renderer
+from opari_py.instrument.render import Renderer, expand_native
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import splitter_for
 from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
-from opari_py.languages.site import Site
+from opari_py.languages.positions import Positions
+from opari_py.languages.site import Scan, Site
 
 MAX_SOURCE_BYTES = 256 * 2**20
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
-
-
-class _Rewrite(NamedTuple):
-    plan: Plan
-    sites: list[Site]
-    replacements: list[Replacement]
 
 
 def dialect_of(source: Source) -> Dialect:
@@ -96,22 +92,30 @@ def instrument_with(
     splitter = splitter_for(scan, dialect.family) if selection.split else None
     path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
 
-    def rewrite(sites: tuple[Site, ...]) -> _Rewrite:
-        plan = make_plan(sites, build.labels, selection, dialect.family, splitter)
+    def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:
+        plan = make_plan(NativeBackEnd(sites, build.labels, dialect.family, splitter), selection)
         if not plan.probes:
-            return _Rewrite(plan, [], [])
+            return Draft(plan, [])
         start, prelude = dialect.prelude(text)
-        edits = [Edit(start, start, tuple(prelude)), *Renderer(text, dialect, positions, path).edits(plan.probes)]
+        edits = [Edit(start, start, tuple(prelude))]
+        edits += Renderer(text, dialect, positions, path).edits(plan.probes, partial(expand_native, dialect))
         edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
         edits += build.checks
-        probed = [probe.site for probe in plan.probes]
-        return _Rewrite(plan, probed, as_replacements(text, edits, dialect, positions, path))
+        return Draft(plan, as_replacements(text, edits, dialect, positions, path))
 
-    plan, _, replacements = checked(Original(text, dialect.form), scan.sites, rewrite)
-    diagnostics = []
-    for offset, warning in sorted((*scan.warnings, *plan.warnings), key=lambda pair: pair[0]):
+    plan, replacements = checked(Original(text, dialect.form), scan.sites, rewrite)
+    data = with_replacements(text, replacements).encode("latin-1") if render and replacements else source.data
+    return Outcome(data, plan.entries, tuple(dict.fromkeys(placed_diagnostics(scan, plan, positions, source))))
+
+
+def placed_diagnostics(
+    scan: Scan, plan: Plan[Site, Strategy], positions: Positions, source: Source
+) -> list[Diagnostic]:
+    """Those of the scanner and of the planner, in source order and each with its file, line and column."""
+    placeless = (*scan.warnings, *((site.span.start, diagnostic) for site, diagnostic in plan.diagnostics))
+    placed = []
+    for offset, diagnostic in sorted(placeless, key=lambda pair: pair[0]):
         file, line, column = positions.at(offset)
         shown = source.shown_path if file is None else as_path(file)
-        diagnostics.append(warning._replace(file=shown, line=line, column=column))
-    data = with_replacements(text, replacements).encode("latin-1") if render and replacements else source.data
-    return Outcome(data, plan.entries, tuple(dict.fromkeys(diagnostics)))
+        placed.append(diagnostic._replace(file=shown, line=line, column=column))
+    return placed

@@ -1,12 +1,13 @@
 """Turns a plan into edits, through the templates."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from opari_py.directives import Directive
 from opari_py.directives.splitting import Split
+from opari_py.instrument.back_end import Strategy, StrategyT_co
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit
 from opari_py.instrument.plan import Probe
@@ -19,8 +20,8 @@ _INDENT = re.compile(r"[ \t]{0,40}")
 
 
 @dataclass(frozen=True, slots=True)
-class Region:
-    """What a template sees. `marker` makes the compiler blame the next line on the user's directive."""
+class _TemplateArgument:
+    """What a macro of templates/probes/ sees. `marker` makes the compiler blame the next line on the directive."""
 
     id: str
     descriptor: str
@@ -37,45 +38,46 @@ class Rendering(NamedTuple):
     closing: list[Edit]
 
 
+def expand_native(dialect: Dialect, probe: Probe[Site, Strategy], marker: str) -> str:
+    """The text of opari-py's own probes around a site, with anchors for the user's code."""
+    site, strategy = probe.site, probe.strategy
+    queue = queue_of(site.directive, dialect.family, dialect.may_name_variables)
+    argument = _TemplateArgument(
+        probe.id, probe.descriptor.encode(), site.directive, site, strategy.split, strategy.resumes, marker, queue
+    )
+    return str(getattr(macros(dialect.template), strategy.macro)(argument))
+
+
 class Renderer:
+    """Places probes in the text of a C or Fortran file. `path` is the file's name in line markers."""
+
     def __init__(self, text: str, dialect: Dialect, positions: Positions, path: str) -> None:
         self.text = text
         self.dialect = dialect
         self.positions = positions
         self.path = path
 
-    def edits(self, probes: tuple[Probe, ...]) -> Iterator[Edit]:
-        """In an order that nests: where constructs end together, the inner one closes first."""
+    def edits(
+        self, probes: tuple[Probe[Site, StrategyT_co], ...], expand: Callable[[Probe[Site, StrategyT_co], str], str]
+    ) -> Iterator[Edit]:
+        """In an order that nests: where constructs end together, the inner one closes first.
+
+        `expand` gives a probe's text, from the probe and a line marker for its directive.
+        """
         open_constructs: list[tuple[int, list[Edit]]] = []
         for probe in probes:
             while open_constructs and open_constructs[-1][0] <= probe.site.span.start:
                 yield from open_constructs.pop()[1]
-            opening, closing = self.render(probe)
+            file, line, _ = self.positions.at(probe.site.span.start)
+            marker = self.dialect.line_marker(line, self.path if file is None else file)
+            opening, closing = self.render(probe.site, probe.id, expand(probe, marker))
             yield from opening
             open_constructs.append((probe.site.end, closing))
         for _, closing in reversed(open_constructs):
             yield from closing
 
-    def expand(self, probe: Probe) -> str:
-        site = probe.site
-        file, line, _ = self.positions.at(site.span.start)
-        marker = self.dialect.line_marker(line, self.path if file is None else file)
-        queue = queue_of(site.directive, self.dialect.family, self.dialect.may_name_variables)
-        region = Region(
-            probe.id,
-            probe.descriptor.encode(),
-            site.directive,
-            site,
-            probe.strategy.split,
-            probe.resumes,
-            marker,
-            queue,
-        )
-        return str(getattr(macros(self.dialect.template), probe.strategy.macro)(region))
-
-    def render(self, probe: Probe) -> Rendering:
-        site = probe.site
-        parts = self.expand(probe).split(ANCHOR_MARK)
+    def render(self, site: Site, id: str, expanded: str) -> Rendering:
+        parts = expanded.split(ANCHOR_MARK)
         # Each stretch of generated text, by the anchor that it precedes; None for the last.
         before: dict[str | None, str] = dict(zip((*parts[1::2], None), parts[::2], strict=True))
         opening: list[tuple[Span, str]] = []
@@ -98,7 +100,7 @@ class Renderer:
         opening[:0] = (repair for repair in site.repairs if repair[0].start < site.end)
         closing += (repair for repair in site.repairs if repair[0].start >= site.end)
         if site.is_conditional:
-            opening, closing = _guard(f"OPARI_PY_OPEN_{probe.id}", site, opening, closing)
+            opening, closing = _guard(f"OPARI_PY_OPEN_{id}", site, opening, closing)
         indent = self.indent(site)
         return Rendering(self.as_edits(opening, indent), self.as_edits(closing, indent))
 

@@ -1,12 +1,12 @@
-"""How a construct is measured: from inside where that is safe, else from outside."""
+"""How a construct of C or Fortran is measured: from inside where that is safe, else from outside."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from opari_py.directives import Association, Directive, Trait
 from opari_py.directives.spelling import unknown_clauses
 from opari_py.directives.splitting import CannotSplit, Split, is_parallel_compound
+from opari_py.instrument.back_end import Strategy
 from opari_py.instrument.conditions import proven_split, why_barrier_stays
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Scan, Site
@@ -17,21 +17,13 @@ _CLAUSE_SENSITIVE = ("team", "taskloop", "guarded")
 Splitter = Callable[[Node], Split]
 
 
-@dataclass(frozen=True, slots=True)
-class Strategy:
-    """`macro` names the template. `reason` says why it is not the table's."""
-
-    macro: str
-    flags: tuple[str, ...] = ()
-    reason: str | None = None
-    split: Split | None = None
-
-
 def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
     """Without a `splitter`, no combined directive is rewritten."""
     site = node.site
     directive = site.directive
     macro = directive.leaves[0].probes or "none"
+    if macro == "user_end":
+        return Strategy(macro)
     if is_parallel_compound(directive) or (directive.api, directive.name) == ("omp", "parallel loop"):
         return _combined(node, splitter)
     if macro == "around" or (len(directive.leaves) > 1 and directive.name not in ("for simd", "do simd")):

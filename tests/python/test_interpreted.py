@@ -16,6 +16,22 @@ def call_paths(run):
     return {" > ".join(names[id] for id in entry["path"]) for entry in paths}
 
 
+def test_one_end_closes_a_region_that_begins_in_either_branch(run_script, tmp_path):
+    _, profile = run_script("""
+        for first in (True, False):
+            if first:
+                #pomp inst begin(either)
+                pass
+            else:
+                #pomp inst begin(either)
+                pass
+            #pomp inst end(either)
+            #omp barrier
+    """)
+    assert visits(profile) == {"either": 2, "barrier": 2}
+    assert call_paths(tmp_path / "run") == {"either", "barrier"}
+
+
 def test_every_way_out_of_a_region(run_script, tmp_path):
     _, profile = run_script("""
         def leave(how):

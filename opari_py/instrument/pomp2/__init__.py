@@ -1,4 +1,4 @@
-"""A stand-in for OPARI2: the same scan and plan, rendered as calls to the POMP2 interface."""
+"""A stand-in for OPARI2: the same scanners and planner, with a back end that writes calls to the POMP2 interface."""
 
 from opari_py.instrument.pomp2.options import TPD_NAMES, Options, language_of, parse_disabled, tpd_name
 from opari_py.instrument.pomp2.translation import default_output, translate_file

@@ -10,8 +10,8 @@ from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.dialects.c import C, PreprocessedC
 from opari_py.instrument.dialects.fortran import Fortran
 from opari_py.instrument.edits import Edit
+from opari_py.instrument.pomp2.back_end import Handle, Pomp2Region
 from opari_py.instrument.pomp2.options import Options
-from opari_py.instrument.pomp2.regions import Handle, Region
 from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
 from opari_py.languages.site import Form, Obstacle, Site
@@ -59,7 +59,7 @@ class Host(ABC):
         """The code of a lock call, as the user wrote it."""
 
     @abstractmethod
-    def declarations(self, text: str, regions: list[Region]) -> Iterator[Edit]: ...
+    def declarations(self, text: str, regions: list[Pomp2Region]) -> Iterator[Edit]: ...
 
     def epilogue(self, text: str, handles: list[Handle]) -> Iterator[Edit]:
         return iter(())
@@ -70,7 +70,7 @@ class Host(ABC):
     def usable(self, sites: tuple[Site, ...]) -> tuple[Site, ...]:
         return sites
 
-    def expand(self, region: Region, text: str) -> str:
+    def expand(self, region: Pomp2Region, text: str) -> str:
         macro = getattr(macros(self.template), region.macro)
         if region.macro == "lock":
             return str(macro(region, _LOCK.sub(_pomp2_name, self.lock_call(region.site, text))))
@@ -100,7 +100,7 @@ class CHost(Host):
     def lock_call(self, site: Site, text: str) -> str:
         return text[site.span.start : site.span.end]
 
-    def declarations(self, text: str, regions: list[Region]) -> Iterator[Edit]:
+    def declarations(self, text: str, regions: list[Pomp2Region]) -> Iterator[Edit]:
         """POMP2's header includes system headers, so it must follow the feature macros that open the file."""
         if self.options.preprocessed or not regions:
             return
@@ -142,8 +142,8 @@ class FortranHost(Host):
         label, rest = re.findall(r"(?s)(\d+ )?(.*)", site.statement)[0]
         return str(label + (_STRING_OR_BLANK.sub(lambda match: match[1] or "", rest) if self.is_fixed else rest))
 
-    def declarations(self, text: str, regions: list[Region]) -> Iterator[Edit]:
-        units: dict[int, list[Region]] = {}
+    def declarations(self, text: str, regions: list[Pomp2Region]) -> Iterator[Edit]:
+        units: dict[int, list[Pomp2Region]] = {}
         for region in regions:
             if region.site.declarations is not None:
                 units.setdefault(region.site.declarations, []).append(region)

@@ -3,25 +3,22 @@
 import os
 from dataclasses import replace
 from hashlib import blake2b
-from typing import NamedTuple
 
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.equivalence import Replacement
 from opari_py.files import write_output
-from opari_py.instrument.backing_off import Original, checked
-from opari_py.instrument.dialects import Dialect
+from opari_py.instrument.backing_off import Draft, Original, checked
 from opari_py.instrument.edits import Edit, as_replacements, with_replacements
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Namer, as_path
-from opari_py.instrument.pipeline import MAX_SOURCE_BYTES, scannable
-from opari_py.instrument.plan import Probe, make_plan
+from opari_py.instrument.pipeline import MAX_SOURCE_BYTES, placed_diagnostics, scannable
+from opari_py.instrument.plan import Plan, Probe, make_plan
 from opari_py.instrument.pomp2 import ctc
+from opari_py.instrument.pomp2.back_end import Handle, Pomp2BackEnd, Pomp2Region
 from opari_py.instrument.pomp2.hosts import CHost, FortranHost, Host
 from opari_py.instrument.pomp2.options import Options
-from opari_py.instrument.pomp2.regions import Chooser, Handle, Region
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
-from opari_py.instrument.strategy import Strategy, splitter_for
+from opari_py.instrument.strategy import splitter_for
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
 from opari_py.languages.positions import Positions
@@ -61,11 +58,8 @@ def _as_text(path: str) -> str:
     return os.fsencode(path).decode("latin-1")
 
 
-class _Rewrite(NamedTuple):
-    sites: list[Site]
-    replacements: list[Replacement]
-    handles: list[Handle]
-    diagnostics: list[tuple[int, Diagnostic]]
+def _handles(plan: Plan[Site, Pomp2Region]) -> list[Handle]:
+    return list(dict.fromkeys(probe.strategy.handle for probe in plan.probes if probe.strategy.handle))
 
 
 class _Translation:
@@ -85,34 +79,31 @@ class _Translation:
         self.splitter = splitter_for(self.scan, host.dialect.family, trust_bounds=host.options.trust_bounds)
         original = Original(self.text, host.dialect.form, host.options.changes_asked_for)
         self.result = checked(original, sites, self.rewrite)
-        found = sorted((*self.scan.warnings, *self.result.diagnostics), key=lambda pair: pair[0])
-        self.diagnostics = [self.placed(offset, diagnostic) for offset, diagnostic in found]
+        self.diagnostics = placed_diagnostics(self.scan, self.result.plan, self.positions, source)
         self.diagnostics += [illegible] if illegible else []
 
-    def placed(self, offset: int, diagnostic: Diagnostic) -> Diagnostic:
-        file, line, column = self.positions.at(offset)
-        return diagnostic._replace(file=self.source.name if file is None else as_path(file), line=line, column=column)
-
-    def rewrite(self, sites: tuple[Site, ...]) -> _Rewrite:
+    def rewrite(self, sites: tuple[Site, ...]) -> Draft[Pomp2Region]:
         dialect = self.host.dialect
-        plan = make_plan(sites, self.labels, Selection(), dialect.family, self.splitter)
-        chooser = Chooser(self.host.options)
-        chooser.choose(sites, plan)
-        regions, handles = chooser.regions, chooser.handles
+        plan = make_plan(
+            Pomp2BackEnd(sites, self.labels, dialect.family, self.splitter, self.host.options), Selection()
+        )
+        handles = _handles(plan)
         for handle in handles:
             handle.ctc = self.context(handle)
-        renderer = _Renderer(self.text, dialect, self.positions, self.path, self.host, regions)
         first = dialect.first_offset(self.text)
-        labels = {id(site): label for site, label in zip(sites, self.labels, strict=True)}
-        probes = tuple(Probe(each.site, *labels[id(each.site)], Strategy(each.macro)) for each in regions)
-        edits = [Edit(first, first, ()), *self.host.declarations(self.text, regions), *renderer.edits(probes)]
+        edits = [Edit(first, first, ()), *self.host.declarations(self.text, [probe.strategy for probe in plan.probes])]
+        edits += Renderer(self.text, dialect, self.positions, self.path).edits(plan.probes, self.expand)
         edits += self.host.epilogue(self.text, handles)
         edits += (Edit(offset, offset, ()) for offset in self.scan.branch_ends if offset < len(self.text))
-        replacements = as_replacements(self.text, edits, dialect, self.positions, self.path)
-        return _Rewrite([each.site for each in regions], replacements, handles, [*plan.warnings, *chooser.diagnostics])
+        return Draft(plan, as_replacements(self.text, edits, dialect, self.positions, self.path))
+
+    def expand(self, probe: Probe[Site, Pomp2Region], marker: str) -> str:
+        return self.host.expand(replace(probe.strategy, marker=marker), self.text)
 
     def render(self) -> tuple[str, str]:
-        return with_replacements(self.text, self.result.replacements), self.host.include_file(self.result.handles)
+        return with_replacements(self.text, self.result.replacements), self.host.include_file(
+            _handles(self.result.plan)
+        )
 
     def context(self, handle: Handle) -> str:
         site, last = handle.site, handle.last
@@ -129,18 +120,3 @@ class _Translation:
         file, first, _ = self.positions.at(span.start)
         path = _as_text(os.path.abspath(self.source.name if file is None else as_path(file)))
         return ctc.Lines(path, first, self.positions.at(span.end - 1).line)
-
-
-class _Renderer(Renderer):
-    def __init__(
-        self, text: str, dialect: Dialect, positions: Positions, path: str, host: Host, regions: list[Region]
-    ) -> None:
-        super().__init__(text, dialect, positions, path)
-        self.host = host
-        self.regions = {region.site.span.start: region for region in regions}
-
-    def expand(self, probe: Probe) -> str:
-        region = self.regions[probe.site.span.start]
-        file, line, _ = self.positions.at(probe.site.span.start)
-        marker = self.dialect.line_marker(line, self.path if file is None else file)
-        return self.host.expand(replace(region, marker=marker), self.text)

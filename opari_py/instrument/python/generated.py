@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from opari_py.instrument.model import Entry, Source
-from opari_py.instrument.naming import Label, Namer, construct_of
+from opari_py.instrument.naming import Label, Namer
 from opari_py.instrument.python.alignment import Item, align
 from opari_py.instrument.python.lines import split_lines
 from opari_py.instrument.python.pipeline import instrument_python
@@ -45,7 +45,7 @@ class GeneratedNamer(Namer):
             generated = [
                 Item(
                     index,
-                    re.sub(r"\bdo\b", "for", construct_of(sites[index])),
+                    re.sub(r"\bdo\b", "for", labels[index].descriptor.construct),
                     sites[index].span.start,
                     sites[index].end,
                 )

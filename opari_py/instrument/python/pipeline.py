@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Entry, Outcome, Source, Status
+from opari_py.instrument.plan import make_plan
+from opari_py.instrument.python.back_end import PythonBackEnd
 from opari_py.instrument.python.lines import decode, encoding_of, split_lines, string_lines, strip_python
-from opari_py.instrument.python.plan import make_plan
-from opari_py.instrument.python.render import Origin, Text, render
+from opari_py.instrument.python.render import ModuleText, Origin, render
 from opari_py.instrument.selection import Selection
 from opari_py.languages.python.spelling import holds_directives
 
 if TYPE_CHECKING:
-    from opari_py.languages.python.model import Scan
+    from opari_py.languages.python.model import PythonScan
 
 
 @dataclass(frozen=True, slots=True)
-class Rewrite:
+class RewrittenModule:
     """`origins` has an item for each line of the outcome, or none if it has no probes."""
 
     outcome: Outcome
@@ -31,12 +32,12 @@ def instrument_python(source: Source, selection: Selection) -> Outcome:
     return rewrite(source, selection, is_interpreted=False).outcome
 
 
-def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Rewrite:
+def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> RewrittenModule:
     data = strip_python(source.data)
     if not holds_directives(data.decode(errors="replace").replace("\r", "\n")):
-        return Rewrite(Outcome(data, (), _syntax_warning(data, source)))
+        return RewrittenModule(Outcome(data, (), _syntax_warning(data, source)))
     if fault := _syntax_warning(data, source):
-        return Rewrite(Outcome(source.data, (), fault))
+        return RewrittenModule(Outcome(source.data, (), fault))
 
     from libcst import ParserSyntaxError
 
@@ -46,27 +47,39 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
     encoding = encoding_of(data)
     try:
         decoded = decode(lines, encoding)
-        text = Text(lines, encoding, string_lines(decoded))
+        text = ModuleText(lines, encoding, string_lines(decoded))
         found = scan("".join(decoded), decoded)
     except (ParserSyntaxError, RecursionError, UnicodeError, tokenize.TokenError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition("\n")[0]
-        return Rewrite(
+        return RewrittenModule(
             Outcome(source.data, (), (_warning(cause, "unreadable", source, getattr(error, "raw_line", 1)),))
         )
 
-    plan = make_plan(found.sites, source, selection)
+    sites, placeless = [], []
+    for site in found.sites:
+        # The scanner has paired Pyccel's end directives, and passes on only those that end nothing.
+        if site.directive.is_end and site.obstacle:
+            message = f"'{site.directive}' is left as it is: {site.obstacle.reason}"
+            placeless.append((site, Diagnostic("warning", message, site.obstacle.code)))
+        else:
+            sites.append(site)
+    plan = make_plan(PythonBackEnd(sites, source.name), selection)
+    diagnostics = tuple(
+        diagnostic._replace(file=source.shown_path, line=site.line, column=site.column)
+        for site, diagnostic in sorted((*placeless, *plan.diagnostics), key=lambda pair: pair[0].line)
+    )
     if not plan.probes or (_is_for_a_compiler(found, source) and not is_interpreted):
-        return Rewrite(Outcome(data, plan.entries, plan.warnings))
+        return RewrittenModule(Outcome(data, plan.entries, diagnostics))
     rendered, origins = render(text, found, plan.probes)
     rendered = byte_order_mark + rendered
     if refusal := _refusal(rendered, data):
         entries = tuple(_skipped(entry, refusal) for entry in plan.entries)
         warning = _warning(refusal, "cannot-instrument", source, plan.probes[0].site.line)
-        return Rewrite(Outcome(data, entries, (*plan.warnings, warning)))
-    return Rewrite(Outcome(rendered, plan.entries, plan.warnings), origins)
+        return RewrittenModule(Outcome(data, entries, (*diagnostics, warning)))
+    return RewrittenModule(Outcome(rendered, plan.entries, diagnostics), origins)
 
 
-def _is_for_a_compiler(found: "Scan", source: Source) -> bool:
+def _is_for_a_compiler(found: "PythonScan", source: Source) -> bool:
     return found.is_for_a_compiler or os.path.exists(os.path.splitext(source.shown_path)[0] + ".pythran")
 
 

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from opari_py.instrument.back_end import Strategy
+from opari_py.instrument.plan import Probe
 from opari_py.instrument.python.lines import HIDDEN, IMPORT, MARK, content, indent_of
-from opari_py.instrument.python.plan import Probe
 from opari_py.instrument.python.strategy import is_jitted
 from opari_py.instrument.templates import macros
-from opari_py.languages.python.model import Scan, Scope, Translator
+from opari_py.languages.python.model import PythonScan, PythonSite, Scope, Translator
+
+PythonProbe = Probe[PythonSite, Strategy]
 
 _TEMPLATE = "probes/python.j2"
 _TEMPLATE_INDENT = 4
@@ -23,7 +26,7 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class ModuleText:
     """A module's lines with their ends, and the numbers of those that begin inside a string."""
 
     lines: Sequence[bytes]
@@ -31,16 +34,16 @@ class Text:
     in_string: set[int]
 
 
-def render(text: Text, scan: Scan, probes: Iterable[Probe]) -> tuple[bytes, tuple[Origin, ...]]:
-    renderer = _Renderer(text, scan, list(probes))
+def render(text: ModuleText, scan: PythonScan, probes: Iterable[PythonProbe]) -> tuple[bytes, tuple[Origin, ...]]:
+    renderer = _LineRenderer(text, scan, list(probes))
     renderer.span(1, len(text.lines), 0)
     if text.lines[-1] == content(text.lines[-1]):
         renderer.lines[-1] = content(renderer.lines[-1])
     return b"".join(renderer.lines), tuple(renderer.origins)
 
 
-class _Renderer:
-    def __init__(self, text: Text, scan: Scan, probes: list[Probe]) -> None:
+class _LineRenderer:
+    def __init__(self, text: ModuleText, scan: PythonScan, probes: list[PythonProbe]) -> None:
         self.text = text
         self.macros = macros(_TEMPLATE)
         self.pending = probes[::-1]
@@ -55,7 +58,7 @@ class _Renderer:
         for probe in probes:
             self.prepare_function(probe)
 
-    def prepare_function(self, probe: Probe) -> None:
+    def prepare_function(self, probe: PythonProbe) -> None:
         scope: Scope = probe.site.scope
         if is_jitted(probe.site):
             while scope.outer and scope.outer.translator is scope.translator is Translator.JIT:
@@ -96,7 +99,7 @@ class _Renderer:
         prefix = self.unit * depth if line.strip() and number not in self.text.in_string else b""
         self.emit(prefix + line, Origin(number, len(prefix)))
 
-    def construct(self, probe: Probe, depth: int) -> None:
+    def construct(self, probe: PythonProbe, depth: int) -> None:
         """Indents the macro's lines like the user's header, or like the body while they are inside that."""
         site, header = probe.site, probe.site.header
         indent = site.indent.encode()
@@ -122,7 +125,7 @@ class _Renderer:
             else:
                 self.insert(code, prefix, site.line)
 
-    def header(self, probe: Probe, replacement: str, level: int) -> None:
+    def header(self, probe: PythonProbe, replacement: str, level: int) -> None:
         site, header = probe.site, probe.site.header
         assert header
         indent = self.unit * level + site.indent.encode()

@@ -1,9 +1,9 @@
 """Chooses the macro in templates/probes/python.j2 that measures a directive."""
 
-from dataclasses import dataclass
-
 from opari_py.directives import Association, Directive, Trait
-from opari_py.languages.python.model import Dialect, Site, Translator
+from opari_py.directives.splitting import Split
+from opari_py.instrument.back_end import Strategy
+from opari_py.languages.python.model import PythonDialect, PythonSite, Translator
 
 _SWITCHES = {"inst on": "on", "inst off": "off"}
 # OMP4Py gives a clause of a combined construct to `parallel` if it can. Splitting does the same.
@@ -24,36 +24,26 @@ _OMP4PY_MACROS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Strategy:
-    """`reason` says why it is timed from outside. `split` is a combined construct as its two directives."""
-
-    macro: str
-    flags: tuple[str, ...] = ()
-    reason: str | None = None
-    split: tuple[str, str] | None = None
+def is_jitted(site: PythonSite) -> bool:
+    return site.dialect is PythonDialect.NUMBA or site.scope.translator in (Translator.JIT, Translator.CLOSED)
 
 
-def is_jitted(site: Site) -> bool:
-    return site.dialect is Dialect.NUMBA or site.scope.translator in (Translator.JIT, Translator.CLOSED)
-
-
-def choose(site: Site) -> Strategy:
+def choose(site: PythonSite) -> Strategy:
     directive = site.directive
     if directive.name in _SWITCHES:
         return Strategy(_SWITCHES[directive.name])
     if directive.name == "inst begin" and not site.is_closed:
         return Strategy("user_begin")
-    if site.dialect is Dialect.NUMBA:
+    if site.dialect is PythonDialect.NUMBA:
         return Strategy("between", ("outside",), "numba runs its threads where no probe may stand")
-    if site.dialect is Dialect.OMP4PY:
+    if site.dialect is PythonDialect.OMP4PY:
         return _for_omp4py(site)
     if directive.api == "omp" and directive.association is Association.NONE:
         return Strategy("count", ("count",))
     return Strategy("around" if site.has_code and not is_jitted(site) else "between")
 
 
-def _for_omp4py(site: Site) -> Strategy:
+def _for_omp4py(site: PythonSite) -> Strategy:
     directive = site.directive
     flags = ("nowait",) if directive.has_clause("nowait") else ()
     macro = _OMP4PY_MACROS.get(directive.name)
@@ -75,7 +65,7 @@ def _for_omp4py(site: Site) -> Strategy:
     return Strategy("around")
 
 
-def _split(directive: Directive) -> tuple[str, str] | None:
+def _split(directive: Directive) -> Split | None:
     """None for a clause with no known place, and for a variable in two clauses, which only the whole rejects."""
     variables = [name for arguments in directive.arguments_of(*_DATA_SHARING) for name in arguments.groups[-1]]
     if len(set(variables)) < len(variables):
@@ -91,4 +81,4 @@ def _split(directive: Directive) -> tuple[str, str] | None:
             outer.append(str(clause))
         else:
             return None
-    return " ".join(outer), " ".join(inner)
+    return Split(" ".join(outer), " ".join(inner), inner_name, ())

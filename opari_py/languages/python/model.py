@@ -7,7 +7,7 @@ from opari_py.directives import Directive
 from opari_py.languages.site import Obstacle
 
 
-class Dialect(Enum):
+class PythonDialect(Enum):
     COMMENT = auto()  # Pythran's `#omp`, `# pragma omp`, and `#pomp`
     STRING = auto()  # Pythran's `"omp ..."` and `if "omp ...":`
     PYCCEL = auto()  # `#$ omp`
@@ -51,11 +51,11 @@ class Header:
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class PythonSite:
     """A directive on `line`. Probes may stand before line `first` and after line `last`, at `indent`."""
 
     directive: Directive
-    dialect: Dialect
+    dialect: PythonDialect
     scope: Scope
     line: int
     column: int
@@ -78,13 +78,13 @@ class Site:
 
 
 @dataclass(frozen=True, slots=True)
-class Scan:
+class PythonScan:
     """`sites` are in source order. An import may stand before line `import_line`.
 
     `is_for_a_compiler` if the file seems to be written for Pythran or Pyccel.
     """
 
-    sites: tuple[Site, ...]
+    sites: tuple[PythonSite, ...]
     import_line: int
     indent_unit: str
     is_for_a_compiler: bool

@@ -16,7 +16,7 @@ from opari_py.languages.python.blocks import (
     small_statements,
     string_value,
 )
-from opari_py.languages.python.model import Dialect, Header, Scan, Scope, Site, Translator
+from opari_py.languages.python.model import Header, PythonDialect, PythonScan, PythonSite, Scope, Translator
 from opari_py.languages.python.names import Names
 from opari_py.languages.python.spelling import Reading, is_pyccel_comment, read, read_comment, read_string
 from opari_py.languages.site import Obstacle
@@ -26,7 +26,7 @@ _NO_STATEMENT = Obstacle("no-statement", "no statement follows it in its block")
 # PyOMP takes a variable too. That may hold any directive, `target` included.
 _COMPUTED = Reading(
     Directive("omp", "openmp", (), Association.NONE, frozenset({Trait.DEVICE})),
-    Dialect.NUMBA,
+    PythonDialect.NUMBA,
     Obstacle("computed-directive", "its text is not a literal"),
 )
 
@@ -55,7 +55,7 @@ class _Place:
     rigid: int = 0
 
 
-def scan(text: str, lines: Sequence[str]) -> Scan:
+def scan(text: str, lines: Sequence[str]) -> PythonScan:
     """Raises libcst's ParserSyntaxError."""
     module = cst.parse_module(text)
     scanner = _Scanner(Outline(module, lines), Names(module))
@@ -66,17 +66,17 @@ def scan(text: str, lines: Sequence[str]) -> Scan:
     firsts = [item.first for item in top.items if isinstance(item, Statement) and item.first > prologue]
     import_line = min([*firsts[:1], *(site.first for site in sites)], default=1)
     dialects, names = {site.dialect for site in sites}, scanner.names
-    is_compiled = names.is_for_pythran(text, Dialect.STRING in dialects) or names.is_for_pyccel(
-        Dialect.PYCCEL in dialects
+    is_compiled = names.is_for_pythran(text, PythonDialect.STRING in dialects) or names.is_for_pyccel(
+        PythonDialect.PYCCEL in dialects
     )
-    return Scan(sites, import_line, module.default_indent, is_compiled)
+    return PythonScan(sites, import_line, module.default_indent, is_compiled)
 
 
 class _Scanner:
     def __init__(self, outline: Outline, names: Names) -> None:
         self.outline = outline
         self.names = names
-        self.sites: list[Site] = []
+        self.sites: list[PythonSite] = []
 
     def block(self, block: Block, place: _Place) -> int:
         """Returns the last line of its statements and directives."""
@@ -126,11 +126,13 @@ class _Scanner:
         site = self.site(replace(mark.reading, obstacle=obstacle), mark, items[end].last, code, place)
         self.sites.append(replace(site, is_closed=closer is not None))
 
-    def site(self, reading: Reading, at: _Mark | Statement, last: int, code: list[Statement], place: _Place) -> Site:
+    def site(
+        self, reading: Reading, at: _Mark | Statement, last: int, code: list[Statement], place: _Place
+    ) -> PythonSite:
         flow = Flow([statement.node for statement in code])
-        is_section = reading.dialect is Dialect.OMP4PY and reading.directive.name == "section"
+        is_section = reading.dialect is PythonDialect.OMP4PY and reading.directive.name == "section"
         first = max(at.line, place.prologue_end + 1)
-        return Site(
+        return PythonSite(
             reading.directive,
             reading.dialect,
             place.scope,
@@ -161,7 +163,7 @@ class _Scanner:
         statement = replace(statement, last=max([statement.last, *lasts]))
         if reading:
             site = self.site(reading, statement, statement.last, [statement], place)
-            header = self.header_of(statement, scope) if reading.dialect is Dialect.OMP4PY else None
+            header = self.header_of(statement, scope) if reading.dialect is PythonDialect.OMP4PY else None
             self.sites.append(replace(site, header=header, is_prange=isinstance(node, cst.For)))
         return statement
 
@@ -179,7 +181,7 @@ class _Scanner:
         if isinstance(node, cst.If):
             return read_string(string_value(node.test) or "")
         if isinstance(node, cst.For) and isinstance(node.iter, cst.Call) and self.names.is_prange(node.iter.func):
-            return Reading(parse("omp", "parallel for"), Dialect.NUMBA)
+            return Reading(parse("omp", "parallel for"), PythonDialect.NUMBA)
         if isinstance(node, cst.With):
             return next(filter(None, (self.read_call(item.item, scope) for item in node.items)), None)
         smalls = small_statements(node)
@@ -198,7 +200,7 @@ class _Scanner:
         is_numba = scope.translator in (Translator.JIT, Translator.CLOSED) or self.names.is_from("numba", call.func)
         if text is None:
             return _COMPUTED if is_numba and self.names.is_omp(call.func) else None
-        reading = read("omp", text, Dialect.NUMBA if is_numba else Dialect.OMP4PY)
+        reading = read("omp", text, PythonDialect.NUMBA if is_numba else PythonDialect.OMP4PY)
         return reading if reading.directive.leaves or self.names.is_omp(call.func) else None
 
     def header_of(self, statement: Statement, scope: Scope) -> Header | None:
@@ -239,7 +241,7 @@ def _unfit(item: _Mark | Statement, place: _Place) -> Obstacle | None:
 
 def _rigid_levels(reading: Reading) -> int:
     directive = reading.directive
-    if reading.dialect is not Dialect.OMP4PY:
+    if reading.dialect is not PythonDialect.OMP4PY:
         return 0
     if directive.association is Association.LOOP:
         return directive.loop_depth or 1
@@ -248,7 +250,7 @@ def _rigid_levels(reading: Reading) -> int:
 
 def _runs_to_end(reading: Reading) -> bool:
     is_block = reading.directive.association in (Association.BLOCK, Association.SEPARATOR)
-    return reading.dialect is Dialect.PYCCEL and is_block
+    return reading.dialect is PythonDialect.PYCCEL and is_block
 
 
 def _pair(items: list[_Mark | Statement]) -> dict[int, int]:
@@ -259,7 +261,7 @@ def _pair(items: list[_Mark | Statement]) -> dict[int, int]:
         if isinstance(item, Statement):
             continue
         directive = item.reading.directive
-        is_pyccel = item.reading.dialect is Dialect.PYCCEL and directive.api == "omp"
+        is_pyccel = item.reading.dialect is PythonDialect.PYCCEL and directive.api == "omp"
         if (is_pyccel and directive.is_end) or directive.name == "inst end":
             matches = (at for at in reversed(range(len(opened))) if _closes(directive, opened[at][1]))
             if (at := next(matches, None)) is not None:

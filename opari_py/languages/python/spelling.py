@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from opari_py.directives import Directive, DirectiveSyntaxError, parse
 from opari_py.directives.spelling import misspelt_clauses, nearest_directive
 from opari_py.directives.table import clause_rows, directive_rows
-from opari_py.languages.python.model import Dialect
+from opari_py.languages.python.model import PythonDialect
 from opari_py.languages.site import Obstacle, unparsed
 
 _COMMENT = re.compile(r"#\s*(?:(?P<pyccel>\$)\s*|(?P<pragma>pragma)\s+)?(?P<api>p?omp)\s+(?P<text>\S.*)")
@@ -21,7 +21,7 @@ _LEADING_WORDS = re.compile(r"([\w\s,]+)\(")
 @dataclass(frozen=True, slots=True)
 class Reading:
     directive: Directive
-    dialect: Dialect
+    dialect: PythonDialect
     obstacle: Obstacle | None = None
 
 
@@ -45,18 +45,18 @@ def read_comment(comment: str) -> Reading | None:
     if not match:
         return None
     text = match["text"].partition("#")[0].strip()
-    reading = read(match["api"], text, Dialect.PYCCEL if match["pyccel"] else Dialect.COMMENT)
+    reading = read(match["api"], text, PythonDialect.PYCCEL if match["pyccel"] else PythonDialect.COMMENT)
     return reading if match["pyccel"] or match["pragma"] or _is_meant(reading, text) else None
 
 
 def read_string(string: str) -> Reading | None:
     if not string.startswith("omp "):
         return None
-    reading = read("omp", string[4:], Dialect.STRING)
+    reading = read("omp", string[4:], PythonDialect.STRING)
     return reading if _is_meant(reading, string[4:]) else None
 
 
-def read(api: str, text: str, dialect: Dialect) -> Reading:
+def read(api: str, text: str, dialect: PythonDialect) -> Reading:
     try:
         return Reading(parse(api, text), dialect)
     except DirectiveSyntaxError as error:

@@ -1,0 +1,52 @@
+"""The back end for opari-py's own probes in C, C++ and Fortran."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opari_py.directives import Trait
+from opari_py.instrument.back_end import Candidate, Refusal, Strategy
+from opari_py.instrument.naming import Label
+from opari_py.instrument.nesting import Node, nest
+from opari_py.instrument.strategy import Splitter, choose
+from opari_py.languages.site import Obstacle, Site
+
+
+class NativeBackEnd:
+    """Without a `splitter`, no combined directive is rewritten."""
+
+    def __init__(
+        self, sites: tuple[Site, ...], labels: Sequence[Label], family: str, splitter: Splitter | None
+    ) -> None:
+        self.family = family
+        self.splitter = splitter
+        self.candidates = native_candidates(sites, labels, family)
+        self.untied_ids: dict[Node, str] = {}
+
+    def measure(self, candidate: Candidate[Site], refusal: Refusal | None) -> Strategy | Refusal:
+        if refusal:
+            return refusal
+        node = self.candidates[candidate]
+        strategy = choose(node, self.splitter)
+        if "untied" in strategy.flags:
+            self.untied_ids[node] = candidate.id
+        if Trait.SCHEDULES in candidate.directive.traits and (task := node.nearest("task", "taskloop", "parallel")):
+            return replace(strategy, resumes=self.untied_ids.get(task))
+        return strategy
+
+
+def native_candidates(sites: tuple[Site, ...], labels: Sequence[Label], family: str) -> dict[Candidate[Site], Node]:
+    """A candidate for each site of a C or Fortran file, with its place among the others."""
+    return {_candidate(node, label, family): node for node, label in zip(nest(sites), labels, strict=True)}
+
+
+def _candidate(node: Node, label: Label, family: str) -> Candidate[Site]:
+    site, leaves = node.site, node.site.directive.leaves
+    obstacle, enclosure = node.obstacle, node.enclosure
+    # A directive that the compiler may not know is worth its warning wherever it stands.
+    if foreign := next((leaf for leaf in leaves if leaf.only not in (None, family)), None):
+        obstacle, enclosure = Obstacle("unknown-directive", f"this language has no '{foreign.name}' directive"), None
+    elif not leaves:
+        obstacle, enclosure = site.obstacle, None
+    elif leaves[0].probes == "none" and not obstacle:
+        enclosure = enclosure or f"'{leaves[0].name}' is part of the construct around it"
+    return Candidate(site, site.directive, *label, obstacle, enclosure, site.closer.directive if site.closer else None)
