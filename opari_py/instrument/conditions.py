@@ -7,8 +7,8 @@ from opari_py.directives import Association
 from opari_py.directives.spelling import unknown_clauses
 from opari_py.directives.splitting import WRITTEN_BACK, CannotSplit, Split, default_of, listed, split
 from opari_py.instrument.nesting import Node
-from opari_py.languages.expressions import Expressions, LoopControl
 from opari_py.languages.site import Site
+from opari_py.languages.source_file import LoopControl, SourceFile
 
 # Clauses that do the same whether the closing barrier is implicit or stands straight after the construct.
 _INDIFFERENT_TO_BARRIER = frozenset(
@@ -33,7 +33,7 @@ def why_barrier_stays(node: Node) -> str | None:
     return None
 
 
-def proven_split(node: Node, expressions: Expressions, family: str, *, trust_bounds: bool = False) -> Split:
+def proven_split(node: Node, expressions: SourceFile, family: str, *, trust_bounds: bool = False) -> Split:
     """`parallel X` as two directives that compute the same. Raises CannotSplit.
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
@@ -85,7 +85,7 @@ def proven_split(node: Node, expressions: Expressions, family: str, *, trust_bou
     return parts
 
 
-def _loop_controls(site: Site, expressions: Expressions) -> tuple[LoopControl, ...]:
+def _loop_controls(site: Site, expressions: SourceFile) -> tuple[LoopControl, ...]:
     if site.directive.association is not Association.LOOP:
         return ()
     controls = expressions.loop_controls(site)

@@ -9,7 +9,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association, Directive
 
 if TYPE_CHECKING:
-    from opari_py.languages.expressions import Expressions
+    from opari_py.languages.source_file import SourceFile
 
 MAX_NESTING = 256
 
@@ -105,8 +105,8 @@ class Scan:
     # Conditionals in which no probe can land may be left out.
     branch_ends: tuple[int, ...] = ()
     warnings: tuple[tuple[int, Diagnostic], ...] = ()
-    # Makes the reader of the sites' expressions, which only a rewrite needs. None if there are no sites.
-    expressions: "Callable[[], Expressions] | None" = None
+    # Makes the `SourceFile`, which only rewrites and advice need. None if the file could not be read.
+    expressions: "Callable[[], SourceFile] | None" = None
 
 
 def unparsed(api: str, text: str) -> Directive:

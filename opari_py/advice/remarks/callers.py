@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from opari_py.advice.model import Place
-from opari_py.advice.source.listing import Listing, block_of
-from opari_py.advice.source.syntax import names_in
+from opari_py.advice.source.listing import SiteListing, block_of
 from opari_py.instrument.model import Source
-from opari_py.languages.c.functions import Functions
-from opari_py.languages.c.unit import read_unit
+from opari_py.languages.source_file import names_in
 
 
 class Callers:
@@ -17,14 +15,14 @@ class Callers:
         self._kernels: list[Place] = []
         # For each name, the functions and the kernels in which it stands.
         self._users: dict[str, set[str | Place]] = defaultdict(set)
-        for listing in map(Listing, sources):
-            for function in Functions(read_unit(listing.text, preprocessed=False)).all:
-                lines = range(listing.line(function.body.start), listing.line(function.body.end - 1) + 1)
-                self._functions[listing.source.name].append((lines, function.short_name))
-                self._note(function.short_name, listing.syntax.code(function.body))
+        for listing in map(SiteListing, sources):
+            for name, body in listing.file.functions:
+                lines = range(listing.line(body.start), listing.line(body.end - 1) + 1)
+                self._functions[listing.source.name].append((lines, name))
+                self._note(name, listing.file.code(body))
             for node in listing.constructs("target"):
                 self._kernels.append(listing.place(node.site))
-                self._note(self._kernels[-1], listing.syntax.code(block_of(node.site)))
+                self._note(self._kernels[-1], listing.file.code(block_of(node.site)))
 
     def _note(self, user: str | Place, code: str) -> None:
         for name in names_in(code):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from opari_py.advice.source import barriers, criticals, forks, kernels, mapping, merging
 from opari_py.advice.source.checking import checked
-from opari_py.advice.source.listing import Edit, Listing, Suggestion
+from opari_py.advice.source.listing import SiteListing, Suggestion, edits_of
 from opari_py.advice.source.patch import unified_diff
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.edits import has_edits
@@ -37,13 +37,13 @@ class Examined:
     def patch(self) -> bytes:
         """Files are named from the working folder, or from the root if they lie outside that."""
         inside = not os.path.relpath(self.root).startswith(os.pardir)
-        edits: dict[str, list[Edit]] = defaultdict(list)
+        by_file: dict[str, list[Suggestion]] = defaultdict(list)
         for suggestion in self.suggestions:
-            edits[suggestion.saves[0].file] += suggestion.edits
+            by_file[suggestion.saves[0].file].append(suggestion)
         return b"".join(
             unified_diff(os.path.relpath(source.shown_path) if inside else source.name, source.data, own)
             for source in self.files
-            if (own := edits[source.name])
+            if (own := edits_of(by_file[source.name]))
         )
 
 
@@ -74,7 +74,7 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
         if illegible := why_illegible(source.data, source.language, member.path):
             diagnostics.append(illegible)
             continue
-        listing = Listing(source)
+        listing = SiteListing(source)
         files.append(source)
         for each in checked(listing, [each for rule in RULES for each in rule(listing)]):
             suggestions.append(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion, Unproved, block_of, directives_of
+from opari_py.advice.source.listing import SiteListing, Suggestion, Unproved, block_of, directives_of
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.conditions import why_barrier_stays
 from opari_py.instrument.nesting import Node
@@ -14,7 +14,7 @@ _MAKE_NO_COPIES = ("shared", "num_threads", "proc_bind", "if")
 _CAUSES = (Cause.BARRIER, Cause.VARYING_WORK)
 
 
-def find(listing: Listing) -> Iterator[Suggestion]:
+def find(listing: SiteListing) -> Iterator[Suggestion]:
     repeats = {
         second: first
         for first, second in listing.neighbours()
@@ -37,7 +37,7 @@ def _is_barrier(site: Site) -> bool:
     return site.directive.api == "omp" and site.directive.name == "barrier"
 
 
-def _ends_in_barrier(listing: Listing, site: Site) -> bool:
+def _ends_in_barrier(listing: SiteListing, site: Site) -> bool:
     return (
         site.directive.api == "omp"
         and site.directive.name in _END_IN_BARRIER
@@ -46,15 +46,15 @@ def _ends_in_barrier(listing: Listing, site: Site) -> bool:
     )
 
 
-def _ends(listing: Listing, barrier: Site, team: Node) -> bool:
+def _ends(listing: SiteListing, barrier: Site, team: Node) -> bool:
     """A brace may follow only if it is the region's own, and not that of a loop or branch that is its statement."""
-    syntax, block = listing.syntax, block_of(team.site)
-    is_own_brace = syntax.is_fortran or syntax.code(block).lstrip().startswith("{")
-    is_last = is_own_brace and syntax.is_empty(Span(barrier.end, block.end), "}")
+    file, block = listing.file, block_of(team.site)
+    is_own_brace = file.is_fortran or file.code(block).lstrip().startswith("{")
+    is_last = is_own_brace and file.is_empty(Span(barrier.end, block.end), "}")
     return team.site.directive.name == "parallel" and is_last
 
 
-def _keeps_alive(listing: Listing, team: Node) -> str | None:
+def _keeps_alive(listing: SiteListing, team: Node) -> str | None:
     """A thread's own variables end before the region's barrier, while others may still be using them."""
     directive, block = team.site.directive, block_of(team.site)
     copies = [each for each in directive.clauses if each.name not in _MAKE_NO_COPIES]
@@ -62,15 +62,15 @@ def _keeps_alive(listing: Listing, team: Node) -> str | None:
         return "it may keep a thread's private variables alive for other threads or for tasks"
     sites = [node.site for node in listing.within(block) if node.around[-1] is team]
     gaps = map(Span, (block.start, *(site.end for site in sites)), (site.span.start for site in sites))
-    if not listing.syntax.is_fortran and not all(listing.syntax.is_empty(gap, "{") for gap in gaps):
+    if not listing.file.is_fortran and not all(listing.file.is_empty(gap, "{") for gap in gaps):
         return "it may keep the region's local variables alive for other threads or for tasks"
     has_tasks = any(node.site.directive.has_leaf("task", "taskloop", "target") for node in listing.within(block))
-    if listing.syntax.is_fortran and has_tasks and listing.syntax.loops_within(block):
+    if listing.file.is_fortran and has_tasks and listing.file.loops_within(block):
         return "it may keep the private variables of DO loops alive for tasks"
     return listing.doubt(team.site)
 
 
-def _suggestion(listing: Listing, node: Node, message: str, unproved: Unproved | None) -> Suggestion:
+def _suggestion(listing: SiteListing, node: Node, message: str, unproved: Unproved | None) -> Suggestion:
     site = node.site
     team = node.nearest("parallel")
     if team and any(each.site.directive.has_leaf("cancel") for each in listing.within(block_of(team.site))):
@@ -78,5 +78,5 @@ def _suggestion(listing: Listing, node: Node, message: str, unproved: Unproved |
     if reason := listing.doubt(site):
         unproved = unproved or Unproved(reason, "the compiler reads it as it is written here")
     finding = Finding("redundant-barrier", listing.place(site), None, message, "Remove this barrier.")
-    edits = () if unproved else (listing.rewritten(site.span),)
+    edits = () if unproved else (listing.layout.rewritten(site.span),)
     return Suggestion(finding, (listing.place(site),), _CAUSES, edits).unless_proved(filter(None, [unproved]))

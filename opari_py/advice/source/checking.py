@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from opari_py.advice.source.listing import Listing, Suggestion, Unproved
-from opari_py.equivalence import Difference, Replacement, first_difference
+from opari_py.advice.source.listing import SiteListing, Suggestion, Unproved, edits_of
+from opari_py.equivalence import Difference, first_difference
 
 
-def checked(listing: Listing, suggestions: list[Suggestion]) -> list[Suggestion]:
+def checked(listing: SiteListing, suggestions: list[Suggestion]) -> list[Suggestion]:
     """The patches that are left pass together, as they will be applied."""
     if not _difference(listing, suggestions):
         return suggestions
@@ -21,7 +21,6 @@ def checked(listing: Listing, suggestions: list[Suggestion]) -> list[Suggestion]
     return results
 
 
-def _difference(listing: Listing, suggestions: list[Suggestion]) -> Difference | None:
-    edits = sorted((edit for each in suggestions for edit in each.edits), key=lambda edit: edit.span)
-    replacements = [Replacement(*span, text) for span, text in edits]
-    return first_difference(listing.text, replacements, listing.form, is_patch=True) if edits else None
+def _difference(listing: SiteListing, suggestions: list[Suggestion]) -> Difference | None:
+    edits = edits_of(suggestions)
+    return first_difference(listing.text, edits, listing.form, is_patch=True) if edits else None

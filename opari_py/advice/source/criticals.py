@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.fortran_syntax import FortranSyntax
-from opari_py.advice.source.listing import Listing, Suggestion, block_of, directives_of, provided
-from opari_py.advice.source.syntax import NAME, names_in
+from opari_py.advice.source.listing import SiteListing, Suggestion, block_of, directives_of, provided
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.nesting import Node
 from opari_py.languages.fortran.statements import skeleton
 from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import NAME, names_in
 
 _PLACE = rf"(?P<x>\*?{NAME}(?:(?:\.|->|%){NAME}|\[[^=;]*?\]|\([^=;]*?\))*)"
 _EXTREME = r"(?:std::)?[fad]?(?P<op>max|min)[fl01]?"
@@ -46,12 +45,12 @@ class _Update(NamedTuple):
         return re.split(r"[^\w$]", self.place.removeprefix("*"))[0]
 
 
-def find(listing: Listing) -> Iterator[Suggestion]:
+def find(listing: SiteListing) -> Iterator[Suggestion]:
     sections = listing.constructs("critical")
     # An atomic would not exclude another critical section that uses the variable.
-    uses = Counter(name for node in sections for name in listing.syntax.names_reached(block_of(node.site)))
+    uses = Counter(name for node in sections for name in listing.file.names_reached(block_of(node.site)))
     for node in sections:
-        statements = listing.syntax.statements(block_of(node.site))
+        statements = listing.file.statements(block_of(node.site))
         updates = [update for update in map(_update, statements) if update]
         if not updates or len(updates) < len(statements) or node.site.opacity:
             continue
@@ -87,15 +86,15 @@ def _update(statement: str) -> _Update | None:
     return None if found.variable in names_in(found.operand) else found
 
 
-def _reducing_team(listing: Listing, node: Node, updates: list[_Update]) -> Site | None:
+def _reducing_team(listing: SiteListing, node: Node, updates: list[_Update]) -> Site | None:
     """The region, if neither it nor a function of this file that it calls does anything else with these variables."""
     around = node.nearest("parallel", "task", "taskloop")
     if not around or not around.site.directive.has_leaf("parallel"):
         return None
-    syntax, team = listing.syntax, around.site
+    file, team = listing.file, around.site
     whole, own = block_of(team), block_of(node.site)
     elsewhere = (Span(whole.start, own.start), Span(own.end, whole.end))
-    used = set().union(*map(syntax.names_used, elsewhere), *(names_in(update.operand) for update in updates))
+    used = set().union(*map(file.names_used, elsewhere), *(names_in(update.operand) for update in updates))
     # A threadprivate directive names it too; only a shared clause says nothing against a reduction.
     sites = (
         team,
@@ -104,18 +103,18 @@ def _reducing_team(listing: Listing, node: Node, updates: list[_Update]) -> Site
     )
     for part in (part for site in sites for part in directives_of(site)):
         arguments = (part.argument, *(clause.arguments for clause in part.clauses if clause.name != "shared"))
-        used |= names_in(syntax.fold(" ".join(each.text for each in arguments if each)))
-    callees = syntax.names_reached(whole) - {team.function.rpartition("::")[2]}
-    called = set().union(*(syntax.procedures.get(name, ()) for name in callees))
+        used |= names_in(file.fold(" ".join(each.text for each in arguments if each)))
+    callees = file.names_reached(whole) - {team.function.rpartition("::")[2]}
+    called = set().union(*(file.names_by_function.get(name, ()) for name in callees))
     for update in updates:
         name = update.variable
-        may_be_seen = syntax.is_fortran or not listing.expressions.is_local(team, name)
+        may_be_seen = file.is_fortran or not listing.file.is_local(team, name)
         if update.place != name or update.operator == "/" or name in used or (may_be_seen and name in called):
             return None
     return team if len({update.place for update in updates}) == len(updates) else None
 
 
-def _reduction_fix(listing: Listing, team: Site, updates: list[_Update]) -> str:
+def _reduction_fix(listing: SiteListing, team: Site, updates: list[_Update]) -> str:
     clauses = " ".join(f"reduction({update.operator.replace('-', '+')}: {update.place})" for update in updates)
     order = f"Remove the critical directive, and add {clauses} to the directive at line {listing.line(team.span.start)}"
     if shared := sorted(listing.variables(team.directive, "shared") & {update.place for update in updates}):
@@ -123,24 +122,19 @@ def _reduction_fix(listing: Listing, team: Site, updates: list[_Update]) -> str:
     conditions = [
         f"{update.place} is a number that no function called here, and no pointer, reads or writes"
         for update in updates
-        if not listing.expressions.is_local(team, update.place)
+        if not listing.file.is_local(team, update.place)
     ]
     return provided((*conditions, *_about_calls(updates)), f"{order}.")
 
 
-def _suits_atomic(listing: Listing, node: Node, update: _Update) -> bool:
-    """Not for a whole array or a section of one."""
-    syntax = listing.syntax
-    is_array = isinstance(syntax, FortranSyntax) and (
-        ":" in update.place or syntax.is_array(block_of(node.site), update.place)
-    )
-    return update.is_one_operation and not is_array
+def _suits_atomic(listing: SiteListing, node: Node, update: _Update) -> bool:
+    return update.is_one_operation and not listing.file.is_whole_array(node.site, update.place)
 
 
-def _atomic_fix(listing: Listing, update: _Update) -> str:
+def _atomic_fix(listing: SiteListing, update: _Update) -> str:
     place, operator, operand, _ = update
     order = "Use 'atomic' instead."
-    if operator in ("max", "min") and listing.syntax.is_fortran:
+    if operator in ("max", "min") and listing.file.is_fortran:
         order = f"Use 'atomic' instead, on '{place} = {operator}({place}, {operand})'."
     elif operator in ("max", "min"):
         sign = "<" if operator == "max" else ">"

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion
-from opari_py.advice.source.syntax import Loop
+from opari_py.advice.source.listing import SiteListing, Suggestion
 from opari_py.analysis.causes import Cause
 from opari_py.languages.site import Site
+from opari_py.languages.source_file import Loop
 from opari_py.wording import plural
 
 # A loop is hot from so many rounds.
@@ -16,7 +16,7 @@ HOT = 100
 _COUNTED = re.compile(r"for\([^;]*=(\d+);\w+<=?(\d+);[^;]*|do\w+=(\d+),(\d+)")
 
 
-def find(listing: Listing) -> Iterator[Suggestion]:
+def find(listing: SiteListing) -> Iterator[Suggestion]:
     by_loop: dict[Loop, list[Site]] = defaultdict(list)
     for node in listing.constructs("parallel"):
         if not node.nearest("parallel", "target", "teams") and _rounds(loops := listing.serial_loops(node)) >= HOT:

@@ -10,25 +10,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from opari_py.advice.model import Finding, Place
-from opari_py.advice.source.c_syntax import CSyntax
-from opari_py.advice.source.fortran_syntax import FortranSyntax
-from opari_py.advice.source.syntax import Loop, Syntax, names_in
+from opari_py.advice.source.layout import DirectiveLayout
 from opari_py.analysis.causes import Cause
 from opari_py.directives import Directive
 from opari_py.directives.spelling import unknown_clauses
+from opari_py.directives.splitting import listed
+from opari_py.equivalence import Replacement
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import as_unicode
 from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.pipeline import dialect_of, scannable
-from opari_py.languages import kinds
-from opari_py.languages.expressions import Expressions
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Form, Site, Span
-
-
-class Edit(NamedTuple):
-    span: Span
-    text: str
+from opari_py.languages.source_file import Loop, SourceFile, names_in
 
 
 class Unproved(NamedTuple):
@@ -48,7 +42,7 @@ class Suggestion:
     finding: Finding
     saves: tuple[Place, ...]
     causes: tuple[Cause, ...]
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[Replacement, ...] = ()
     least_executions: int = 0
 
     def unless_proved(self, unproved: Iterable[Unproved]) -> "Suggestion":
@@ -59,7 +53,12 @@ class Suggestion:
         return replace(self, finding=replace(self.finding, fix=fix, evidence=(*self.finding.evidence, *reasons)))
 
 
-class Listing:
+def edits_of(suggestions: Iterable[Suggestion]) -> list[Replacement]:
+    """In the order of the text."""
+    return sorted((edit for each in suggestions for edit in each.edits), key=lambda edit: (edit.start, edit.end))
+
+
+class SiteListing:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.text = source.data.decode("latin-1")
@@ -71,14 +70,11 @@ class Listing:
         self._positions = Positions(lines, scan.markers)
         # Patches count lines by their line feeds.
         self._has_plain_lines = lines == self.text
-        self.syntax: Syntax = (
-            CSyntax(lines)
-            if source.language == kinds.C or not self.nodes
-            else FortranSyntax(lines, source.language == kinds.FORTRAN_FIXED)
-        )
+        self.layout = DirectiveLayout(lines, dialect)
 
     @cached_property
-    def expressions(self) -> Expressions:
+    def file(self) -> SourceFile:
+        """Only for a listing that has nodes, or is in C."""
         assert self._scan.expressions
         return self._scan.expressions()
 
@@ -86,9 +82,9 @@ class Listing:
         """In its code, its clauses and those of the directives inside it."""
         nodes = self.within(Span(site.span.start, site.end))
         clauses = " ".join(str(part) for node in nodes for part in directives_of(node.site))
-        named = names_in(self.syntax.fold(clauses))
-        expanded = (self.syntax.abbreviations.get(name, set()) for name in named)
-        return named.union(self.syntax.names_used(block_of(site)), *expanded)
+        named = names_in(self.file.fold(clauses))
+        expanded = (self.file.abbreviations.get(name, set()) for name in named)
+        return named.union(self.file.names_used(block_of(site)), *expanded)
 
     def line(self, offset: int) -> int:
         return self._positions.at(offset).line
@@ -119,9 +115,9 @@ class Listing:
                 if (
                     one.end <= other.span.start
                     and not (one.obstacle or other.obstacle or one.is_conditional)
-                    and self.syntax.is_empty(Span(one.end, other.span.start))
-                    and self.syntax.begins_statement(one.span.start)
-                    and self.syntax.loops_around(one.span) == self.syntax.loops_around(other.span)
+                    and self.file.is_empty(Span(one.end, other.span.start))
+                    and self.file.begins_statement(one.span.start)
+                    and self.file.loops_around(one.span) == self.file.loops_around(other.span)
                 ):
                     yield first, second
 
@@ -129,7 +125,7 @@ class Listing:
         """The loops around a construct that stand inside the same constructs, but for data regions. Outermost first."""
         outers = (outer.site for outer in node.around if not outer.site.directive.has_leaf("target data", "data"))
         limit = max((site.block.start for site in outers if site.block), default=-1)
-        return [loop for loop in self.syntax.loops_around(node.site.span) if loop.span.start > limit]
+        return [loop for loop in self.file.loops_around(node.site.span) if loop.span.start > limit]
 
     def doubt(self, site: Site) -> str | None:
         """Why the text may not show all that the compiler reads there."""
@@ -139,22 +135,14 @@ class Listing:
             return "the preprocessor chooses the directive"
         if unknown := [name for part in directives_of(site) for name in unknown_clauses(part)]:
             return f"'{unknown[0]}' is not a known clause"
-        starts_line = not self.text[self.syntax.line_start(site.span.start) : site.span.start].strip()
+        starts_line = not self.text[self.layout.line_start(site.span.start) : site.span.start].strip()
         if site.form is not Form.LINE or not starts_line or not self._has_plain_lines:
             return "the directive does not stand on lines of its own"
         return None
 
-    def rewritten(self, directive: Span, *texts: str) -> Edit:
-        """Puts other directives, or none, in a directive's place. Its comments stay."""
-        syntax = self.syntax
-        comments = (syntax.indent(directive.start) + each + syntax.newline for each in syntax.comments(directive))
-        lines = (*comments, *(syntax.directive(text, directive) for text in texts))
-        return Edit(syntax.whole_lines(directive), "".join(lines))
-
     def variables(self, directive: Directive, *clauses: str) -> set[str]:
         """The names that those clauses list, without array sections."""
-        items = (item for arguments in directive.arguments_of(*clauses) for item in arguments.groups[-1])
-        return {self.syntax.fold(base_of(item)) for item in items}
+        return set(listed(directive.clauses, clauses, self.file.is_fortran))
 
 
 def base_of(item: str) -> str:
@@ -173,5 +161,5 @@ def block_of(site: Site) -> Span:
 
 def provided(conditions: Iterable[str], order: str) -> str:
     """An order as it is, or as a sentence that begins with its conditions."""
-    listed = ", and if ".join(dict.fromkeys(conditions))
-    return as_unicode(f"If {listed}, {order[0].lower()}{order[1:]}" if listed else order)
+    joined = ", and if ".join(dict.fromkeys(conditions))
+    return as_unicode(f"If {joined}, {order[0].lower()}{order[1:]}" if joined else order)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Listing, Suggestion, base_of, provided
-from opari_py.advice.source.syntax import NAME, Loop, names_in
+from opari_py.advice.source.listing import SiteListing, Suggestion, base_of, provided
 from opari_py.directives import Trait
 from opari_py.instrument.naming import as_unicode
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import NAME, Loop, names_in
 
 _ACC_COPIES = ("copy", "copyin", "copyout")
 _COPYING = ("target", "target data", "target enter data", "parallel", "kernels", "serial", "data", "enter data")
@@ -21,7 +21,7 @@ _MOVED_IN_C = rf"(?<![\w$])ARRAY\s*(?:\+=|=(?!=)(?!\s*{NAME}\s*[;,]))"
 _MOVED_IN_FORTRAN = r"\bARRAY\s*=>[^\n]*\(|\ballocate\s*\(\s*ARRAY\b"
 
 
-def find(listing: Listing) -> Iterator[Suggestion]:
+def find(listing: SiteListing) -> Iterator[Suggestion]:
     keepers = _keepers(listing)
     for node in listing.nodes:
         site = node.site
@@ -32,12 +32,12 @@ def find(listing: Listing) -> Iterator[Suggestion]:
             continue
         items = [item for item in _copied(site) if _is_same_array(listing, site, loop, item)]
         names = dict.fromkeys(map(base_of, items))
-        arrays = [name for name in names if not _is_kept(node, keepers[listing.syntax.fold(name)])]
+        arrays = [name for name in names if not _is_kept(node, keepers[listing.file.fold(name)])]
         if not arrays:
             continue
         host = Span(loop.span.start, site.span.start), Span(site.end, loop.span.end)
         used = set().union(*(_on_host(listing, span) for span in host))
-        touched = [name for name in arrays if listing.syntax.fold(name) in used]
+        touched = [name for name in arrays if listing.file.fold(name) in used]
         region, update = ("acc data", "acc update") if site.directive.api == "acc" else ("target data", "target update")
         others = ", ".join(name for name in arrays if name not in touched)
         conditions = [f"no host function or pointer in that loop reads or writes {others}"] if others else []
@@ -55,11 +55,11 @@ def find(listing: Listing) -> Iterator[Suggestion]:
         yield Suggestion(finding, (listing.place(site),), ())
 
 
-def _changes_device(listing: Listing, site: Site, loop: Loop) -> bool:
-    syntax = listing.syntax
-    chosen = names_in(syntax.fold(" ".join(each.text for each in site.directive.arguments_of("device"))))
+def _changes_device(listing: SiteListing, site: Site, loop: Loop) -> bool:
+    file = listing.file
+    chosen = names_in(file.fold(" ".join(each.text for each in site.directive.arguments_of("device"))))
     sets = any(node.site.directive.name == "set" for node in listing.within(loop.span))
-    return sets or bool(chosen & syntax.assigned(loop.span) or _SETS_DEVICE.search(syntax.code(loop.span)))
+    return sets or bool(chosen & file.assigned(loop.span) or _SETS_DEVICE.search(file.code(loop.span)))
 
 
 def _copied(site: Site) -> Iterator[str]:
@@ -68,20 +68,20 @@ def _copied(site: Site) -> Iterator[str]:
             yield from arguments.groups[-1]
 
 
-def _is_same_array(listing: Listing, site: Site, loop: Loop, item: str) -> bool:
+def _is_same_array(listing: SiteListing, site: Site, loop: Loop, item: str) -> bool:
     """Not a scalar, and not another part of an array in each round."""
-    syntax, name = listing.syntax, listing.syntax.fold(base_of(item))
-    section, subscripted = syntax.fold(item)[len(name) :], rf"(?<![\w$]){re.escape(name)}\s*[\[(]"
-    if not section.strip() and not (site.block and re.search(subscripted, syntax.code(site.block))):
+    file, name = listing.file, listing.file.fold(base_of(item))
+    section, subscripted = file.fold(item)[len(name) :], rf"(?<![\w$]){re.escape(name)}\s*[\[(]"
+    if not section.strip() and not (site.block and re.search(subscripted, file.code(site.block))):
         return False
-    if names_in(section) & syntax.assigned(loop.span):
+    if names_in(section) & file.assigned(loop.span):
         return False
     # A pointer that is only exchanged with another still means the same few arrays.
-    moved = (_MOVED_IN_FORTRAN if syntax.is_fortran else _MOVED_IN_C).replace("ARRAY", re.escape(name))
-    return not re.search(moved, syntax.code(loop.span))
+    moved = (_MOVED_IN_FORTRAN if file.is_fortran else _MOVED_IN_C).replace("ARRAY", re.escape(name))
+    return not re.search(moved, file.code(loop.span))
 
 
-def _keepers(listing: Listing) -> dict[str, list[Node]]:
+def _keepers(listing: SiteListing) -> dict[str, list[Node]]:
     """For each variable, the directives that may keep it on a device."""
     keepers = defaultdict(list)
     for node in listing.nodes:
@@ -89,7 +89,7 @@ def _keepers(listing: Listing) -> dict[str, list[Node]]:
         if directive.leaves[0].name in _KEEPING:
             for arguments in filter(None, (directive.argument, *(clause.arguments for clause in directive.clauses))):
                 for item in arguments.groups[-1]:
-                    keepers[listing.syntax.fold(base_of(item))].append(node)
+                    keepers[listing.file.fold(base_of(item))].append(node)
     return keepers
 
 
@@ -103,12 +103,12 @@ def _is_kept(node: Node, keepers: list[Node]) -> bool:
     )
 
 
-def _on_host(listing: Listing, span: Span) -> set[str]:
+def _on_host(listing: SiteListing, span: Span) -> set[str]:
     """The names in a stretch of code, but for its kernels."""
     names, start = set(), span.start
     for node in listing.within(span):
         site = node.site
         if Trait.DEVICE in site.directive.traits and start <= site.span.start:
-            names |= names_in(listing.syntax.code(Span(start, site.span.start)))
+            names |= names_in(listing.file.code(Span(start, site.span.start)))
             start = site.end
-    return names | names_in(listing.syntax.code(Span(start, span.end)))
+    return names | names_in(listing.file.code(Span(start, span.end)))

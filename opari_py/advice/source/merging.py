@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import Edit, Listing, Suggestion, Unproved, block_of
+from opari_py.advice.source.listing import SiteListing, Suggestion, Unproved, block_of
 from opari_py.advice.source.merge_conditions import ON_TEAM, SAME_FOR_ALL, inner_name, newly_shared, why_not_merged
 from opari_py.analysis.causes import Cause
+from opari_py.equivalence import Replacement
 from opari_py.instrument.nesting import Node
-from opari_py.languages.site import Site, Span
+from opari_py.languages.site import Site
 
 # Each further region is checked against all before it, and saves ever less.
 _MOST_IN_ONE = 16
 _WORKSHARING = ("for", "do", "for simd", "do simd", "sections", "workshare")
 
 
-def find(listing: Listing) -> Iterator[Suggestion]:
+def find(listing: SiteListing) -> Iterator[Suggestion]:
     chains: dict[Node, list[Node]] = {}
     for first, second in listing.neighbours():
         if _is_team(first.site) and _is_team(second.site):
@@ -48,33 +49,33 @@ def _is_team(site: Site) -> bool:
     return is_parallel and inner_name(site) in ("", *_WORKSHARING)
 
 
-def _merged(listing: Listing, sites: list[Site]) -> Iterator[Edit]:
-    syntax, first, last = listing.syntax, sites[0], sites[-1]
-    start = syntax.line_start(first.span.start)
-    opening = syntax.directive(_team_directive(listing, sites), first.span)
-    brace = syntax.indent(block_of(first).start) + "{}" + syntax.newline
-    yield Edit(Span(start, start), opening + ("" if syntax.is_fortran else brace.format("{")))
+def _merged(listing: SiteListing, sites: list[Site]) -> Iterator[Replacement]:
+    layout, is_fortran, first, last = listing.layout, listing.file.is_fortran, sites[0], sites[-1]
+    start = layout.line_start(first.span.start)
+    opening = layout.directive(_team_directive(listing, sites), first.span)
+    brace = layout.indent(block_of(first).start) + "{}" + layout.newline
+    yield Replacement(start, start, opening + ("" if is_fortran else brace.format("{")))
     needs_barrier = False
     for site in sites:
         inner = inner_name(site)
         # The region's own barrier follows the last construct's.
         nowait = " nowait" * (site is last)
         clauses = [str(clause) for clause in site.directive.clauses if clause.name not in ON_TEAM]
-        texts = [" ".join((inner, *clauses)) + nowait * (not syntax.is_fortran)] if inner else []
-        yield listing.rewritten(site.span, *["barrier"] * needs_barrier, *texts)
+        texts = [" ".join((inner, *clauses)) + nowait * (not is_fortran)] if inner else []
+        yield layout.rewritten(site.span, *["barrier"] * needs_barrier, *texts)
         needs_barrier = not inner
-        if syntax.is_fortran:
+        if is_fortran:
             texts = [f"end {inner}{nowait}"] * bool(inner and (site.closer or nowait)) + ["end parallel"] * bool(nowait)
             if site.closer:
-                yield listing.rewritten(site.closer.span, *texts)
+                yield layout.rewritten(site.closer.span, *texts)
             else:
-                yield Edit(Span(site.end, site.end), "".join(syntax.directive(text, site.span) for text in texts))
-    if not syntax.is_fortran:
-        end = syntax.next_line(last.end)
-        yield Edit(Span(end, end), brace.format("}"))
+                yield Replacement(site.end, site.end, "".join(layout.directive(text, site.span) for text in texts))
+    if not is_fortran:
+        end = layout.next_line(last.end)
+        yield Replacement(end, end, brace.format("}"))
 
 
-def _team_directive(listing: Listing, sites: list[Site]) -> str:
+def _team_directive(listing: SiteListing, sites: list[Site]) -> str:
     clauses = [str(each) for each in sites[0].directive.clauses if each.name in SAME_FOR_ALL]
     for clause, more in (("shared", newly_shared(listing, sites)), ("firstprivate", set())):
         if names := more.union(*(listing.variables(site.directive, clause) for site in sites)):

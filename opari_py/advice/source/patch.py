@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from opari_py.advice.source.listing import Edit
+from opari_py.equivalence import Replacement
 
 _CONTEXT = 3
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
@@ -22,12 +22,12 @@ class _Change(NamedTuple):
     lines: list[bytes]
 
 
-def unified_diff(name: str, data: bytes, edits: Iterable[Edit]) -> bytes:
-    """For `patch -p1` and `git apply`. Edits span whole lines, so there is nothing to search for, as difflib would."""
+def unified_diff(name: str, data: bytes, edits: Iterable[Replacement]) -> bytes:
+    """For `patch -p1` and `git apply`. Edits are in order and span whole lines, so there is nothing to search for."""
     old = _LINE.findall(data)
     starts = [0, *accumulate(map(len, old))]
     hunks: list[list[_Change]] = []
-    for span, text in sorted(edits, key=lambda edit: edit.span):
+    for *span, text in edits:
         first, end = (bisect_left(starts, offset) for offset in span)
         change = _Change(first, end, _LINE.findall(text.encode("latin-1")))
         if not hunks or change.first - hunks[-1][-1].end > 2 * _CONTEXT:

@@ -1,9 +1,8 @@
 """C and C++, raw or preprocessed."""
 
 from opari_py.languages.c.scanner import Scanner
-from opari_py.languages.c.unit import read_unit
 from opari_py.languages.site import Scan
 
 
 def scan(text: str, *, preprocessed: bool) -> Scan:
-    return Scanner(read_unit(text, preprocessed=preprocessed)).scan()
+    return Scanner(text, preprocessed=preprocessed).scan()

@@ -15,9 +15,9 @@ from opari_py.languages.c.functions import Function, Functions
 from opari_py.languages.c.pragmas import Pragma
 from opari_py.languages.c.statements import WRAP_CAN, Statements, is_transparent, takes_statement
 from opari_py.languages.c.tokens import Token, Unclear
-from opari_py.languages.c.unit import Unit
-from opari_py.languages.expressions import Expressions
+from opari_py.languages.c.unit import read_unit
 from opari_py.languages.site import Form, Obstacle, Scan, Site, Span
+from opari_py.languages.source_file import SourceFile
 
 _LOCK_CALL = re.compile(r"omp_(?<![\w$]omp_)\w*lock\w*(?=\s*\()")
 _CONTROL_KEYWORDS = ("if", "for", "while", "switch", "constexpr")
@@ -25,8 +25,9 @@ _SEALING_WORDS = frozenset(("target", "teams", "simd", "loop", "atomic", "distri
 
 
 class Scanner:
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
+    def __init__(self, text: str, *, preprocessed: bool) -> None:
+        self.text = text
+        self.unit = unit = read_unit(text, preprocessed=preprocessed)
         routines = directive_rows("routine")
         self.calls = [match for match in _LOCK_CALL.finditer(unit.code) if match[0] in routines]
         self.starts = sorted((*unit.pragmas, *(call.start() for call in self.calls)))
@@ -41,12 +42,13 @@ class Scanner:
         sites.sort(key=lambda site: site.span.start)
         if sites:
             self.mark_restricted(sites)
-        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings, self.expressions)
 
-    def expressions(self) -> Expressions:
-        from opari_py.languages.c.expressions import CExpressions
+        def source_file() -> SourceFile:
+            from opari_py.languages.c.source_file import CSourceFile
 
-        return CExpressions(self.unit, self.functions)
+            return CSourceFile(tuple(sites), self.text, self.unit, self.functions)
+
+        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings, source_file)
 
     def walker(self, offset: int) -> Statements:
         return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association
-from opari_py.languages.expressions import Expressions
 from opari_py.languages.fortran.blocks import pair_blocks
 from opari_py.languages.fortran.enclosures import Enclosures
 from opari_py.languages.fortran.fixed import FixedReader
@@ -16,6 +15,7 @@ from opari_py.languages.fortran.marks import WRAP_CAN, Mark, parse_directives
 from opari_py.languages.fortran.outline import Outline, Unit
 from opari_py.languages.fortran.repairs import IN_EXPRESSION, declaration_points, find_calls, make_room
 from opari_py.languages.site import MAX_NESTING, Closer, Form, Obstacle, Scan, Site, Span
+from opari_py.languages.source_file import SourceFile
 
 ALL_APIS = ("omp", "acc", "pomp")
 _REWRITTEN_CLOSERS = ("do", "sections", "workshare", "scope", "masked", "master")
@@ -24,17 +24,12 @@ _REWRITTEN_CLOSERS = ("do", "sections", "workshare", "scope", "masked", "master"
 def scan(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Scan:
     """`line_length` is the last column of fixed form, 0 for none. Sentinels not in `apis` begin comments."""
     try:
-        listing = read(text, fixed=fixed, line_length=line_length, apis=apis)
-        sites, expressions = _sites(Outline(text, listing), listing, fixed)
+        listing = _read_fixed(text, apis, line_length) if fixed else FreeReader(text, apis).read()
+        sites, source_file = _sites(Outline(text, listing), listing, fixed)
     except TooDeep as error:
         message = f"the file is left as it is: constructs are nested more than {MAX_NESTING} deep"
         return Scan(warnings=((error.offset, Diagnostic("warning", message, "too-deep")),))
-    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), expressions)
-
-
-def read(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Listing:
-    """The statements and directives, as `scan` sees them. Raises TooDeep."""
-    return _read_fixed(text, apis, line_length) if fixed else FreeReader(text, apis).read()
+    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), source_file)
 
 
 def _read_fixed(text: str, apis: Collection[str], line_length: int | None) -> Listing:
@@ -51,7 +46,7 @@ def _count_broken(listing: Listing) -> int:
     return sum(item.text.count("(") != item.text.count(")") for item in listing.items if isinstance(item, Item))
 
 
-def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site, ...], Callable[[], Expressions]]:
+def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site, ...], Callable[[], SourceFile]]:
     directives = parse_directives(listing, fixed)
     pair_blocks(outline, directives)
     pair_loops(outline, directives)
@@ -66,13 +61,14 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site,
             mark.enclosure = enclosures.of(mark) or mark.enclosure
     make_room(outline, marks)
     declarations = declaration_points(outline, directives, marks)
+    sites = tuple(_site(outline, mark, declarations) for mark in marks)
 
-    def expressions() -> Expressions:
-        from opari_py.languages.fortran.expressions import FortranExpressions
+    def source_file() -> SourceFile:
+        from opari_py.languages.fortran.source_file import FortranSourceFile
 
-        return FortranExpressions(outline, marks)
+        return FortranSourceFile(sites, outline, marks)
 
-    return tuple(_site(outline, mark, declarations) for mark in marks), expressions
+    return sites, source_file
 
 
 def _report_stray_ends(outline: Outline, listing: Listing, marks: Collection[Mark]) -> None:

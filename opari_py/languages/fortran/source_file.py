@@ -1,18 +1,28 @@
-"""Loop heads and steady expressions in Fortran. `languages/expressions.py` says what each answer means."""
+"""Fortran as a `SourceFile`, which says what each answer means."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Set
+from functools import cached_property
 
-from opari_py.languages.expressions import LoopControl
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.declarations import Declarations
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.marks import Mark
 from opari_py.languages.fortran.outline import Outline, Unit
 from opari_py.languages.fortran.statements import NAME, Kind
-from opari_py.languages.site import Site
+from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import Loop, LoopControl, Procedure, SourceFile, names_in
 
 _COUNTED = re.compile(rf"(?:{NAME}:)?do\d*,?({NAME})=(.+)")
+_TARGET = re.compile(rf"({NAME})=")
+_INDEX = re.compile(rf",({NAME})=(?=[^=]*,)|[(,:]({NAME})=(?=[^=,]*:)")
+_HAS_INDEX = re.compile(r"(?:^|\))(?:read|write|print|forall)|concurrent\(|\(/|\[")
+_STATEMENT_FUNCTION = re.compile(rf"({NAME})\([\w$,]*\)=")
+_MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|.)*)")
+_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t:]*include")
+_PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#")
 _REFERENCE = re.compile(rf"(?<![\w$%.])({NAME})(?![\w$]*=(?!=))(\(?)")
 _ARITHMETIC = re.compile(r"[\w$%(),:=+*/-]*")
 # Intrinsic procedures without effects. The first three read nothing but an array's shape.
@@ -25,11 +35,96 @@ _SHAPE_OF = re.compile(rf"(?<![\w$%])(?:{'|'.join(_SHAPES)})\(({NAME})(?=[,)])")
 _OTHER_NAMES = frozenset(("aliased", "pointer", "target", "volatile"))
 
 
-class FortranExpressions:
-    def __init__(self, outline: Outline, marks: list[Mark]) -> None:
+class FortranSourceFile(SourceFile):
+    is_fortran = True
+
+    def __init__(self, sites: tuple[Site, ...], outline: Outline, marks: list[Mark]) -> None:
+        super().__init__(sites)
         self.outline = outline
         self.marks = {mark.item.start: mark for mark in marks}
         self.declarations = Declarations(outline)
+        self._items = [item for item in outline.items if isinstance(item, Item)]
+
+    def _within(self, span: Span) -> list[Item]:
+        first, last = (bisect_left(self._items, offset, key=lambda item: item.start) for offset in span)
+        return self._items[first:last]
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        outline, loops = self.outline, []
+        for construct in outline.opened.values():
+            if construct.kind in (Kind.DO, Kind.CONCURRENT) and construct.last is not None:
+                first, last = outline.item(construct.first), outline.item(construct.last)
+                counted = _COUNTED.fullmatch(first.text)
+                header = f"do {counted[1]}={counted[2]}" if counted else first.text
+                loops.append(Loop(Span(first.start, last.end), header, counted[1] if counted else ""))
+        return loops
+
+    @cached_property
+    def functions(self) -> list[Procedure]:
+        item = self.outline.item
+        return [
+            Procedure(heading.name, Span(item(each.first).end, item(each.lasts[-1]).end))
+            for each in self.outline.opened.values()
+            if each.kind is Kind.UNIT and each.lasts and (heading := each.unit.heading) and heading.is_procedure
+        ]
+
+    @cached_property
+    def _macros(self) -> dict[str, set[str]]:
+        names: dict[str, set[str]] = defaultdict(set)
+        for name, body in _MACRO.findall(self.outline.source.lower()):
+            names[name] |= names_in(body)
+        return names
+
+    @cached_property
+    def abbreviations(self) -> dict[str, set[str]]:
+        names = defaultdict(set, self._macros)
+        # A statement function looks like an assignment to an array, and stands before its unit's first loop.
+        past_first_loop = set()
+        for index, item in enumerate(self.outline.items):
+            if (unit := self.outline.unit_at(index)) in past_first_loop or not isinstance(item, Item):
+                continue
+            if index in self.outline.opened and self.outline.opened[index].kind is Kind.DO:
+                past_first_loop.add(unit)
+            elif (head := _STATEMENT_FUNCTION.match(item.text)) and "array" not in self._attributes(unit, head[1]):
+                names[head[1]] = names[head[1]] | names_in(item.text)
+        return names
+
+    def is_whole_array(self, site: Site, designator: str) -> bool:
+        return ":" in designator or "array" in self._attributes(self._unit(site), designator)
+
+    def hides_code(self, span: Span) -> bool:
+        is_included = any(statement.startswith("include'") for statement in self.statements(span))
+        has_macro = bool(_INCLUDE.search(self.outline.source)) or not names_in(self.code(span)).isdisjoint(self._macros)
+        return is_included or has_macro or bool(_PREPROCESSOR_LINE.search(self.outline.source, *span))
+
+    def code(self, span: Span) -> str:
+        return "\n".join(
+            item.as_written(self.outline.source).lower() for item in self._within(span) if item.api is None
+        )
+
+    def statements(self, span: Span) -> list[str]:
+        found = [item.text for item in self._within(span) if item.api is None]
+        if len(found) == 3 and statements.is_if_then(found[0]) and found[2] == "endif":
+            return [found[0].removesuffix("then") + found[1]]
+        return found
+
+    def is_empty(self, span: Span, brackets: str = "") -> bool:
+        return not self._within(span) and not _PREPROCESSOR_LINE.search(self.outline.source, *span)
+
+    def assigned(self, span: Span) -> set[str]:
+        names = self.implied_counters(span) | {loop.variable for loop in self.loops_within(span) if loop.variable}
+        for statement in self.statements(span):
+            action = statement[statements.action_start(statement) :]
+            if action.startswith(("call", "read(")) and "=" not in statements.skeleton(action):
+                names |= names_in(action)
+            elif target := _TARGET.match(action):
+                names.add(target[1])
+        return names
+
+    def implied_counters(self, span: Span) -> set[str]:
+        holders = filter(_HAS_INDEX.search, self.statements(span))
+        return {listed or ranged for statement in holders for listed, ranged in _INDEX.findall(statement)}
 
     def loop_controls(self, site: Site) -> tuple[LoopControl, ...] | None:
         mark, depth = self.marks[site.span.start], site.directive.loop_depth
@@ -127,7 +222,7 @@ class FortranExpressions:
 
     def _is_associated(self, name: str) -> bool:
         """An ASSOCIATE or SELECT TYPE construct of this file gives it a second name, or makes it one."""
-        texts = (item.text for item in self.outline.items if isinstance(item, Item) and "=>" in item.text)
+        texts = (item.text for item in self._items if "=>" in item.text)
         pattern = re.compile(rf"(?:associate|selecttype)\((?:.*[,>])?{re.escape(name)}(?![\w$])")
         return any(map(pattern.search, texts))
 

@@ -1,35 +1,96 @@
-"""Loop heads and steady expressions in C and C++. `languages/expressions.py` says what each answer means."""
+"""C and C++ as a `SourceFile`, which says what each answer means."""
 
 import re
 from collections.abc import Set
+from contextlib import suppress
+from functools import cached_property
 
 from opari_py.languages.c.functions import Functions
-from opari_py.languages.c.statements import Statements
+from opari_py.languages.c.lexer import lex
+from opari_py.languages.c.statements import Statements, takes_statement
 from opari_py.languages.c.tokens import Unclear
 from opari_py.languages.c.unit import Unit
-from opari_py.languages.expressions import LoopControl
 from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import NAME, Loop, LoopControl, Procedure, SourceFile, names_in
 
 _NAME = re.compile(r"(?<![\w$.])(?<!->)[A-Za-z_$][\w$]*")
 _ARITHMETIC = re.compile(r"(?:[\w\s*/%]|[-+](?![-+])|(?<![\w\s)])\s*\(|\))*")
 _CONSTANT = re.compile(r"(?:\d\w*|[-+*/%()\s<])+")
 _FOR = re.compile(r"\bfor\b")
+_LOOP = re.compile(r"(?<![\w$])(?:for|while|do)(?![\w$])")
+_ONCE = re.compile(r"while\s*\(\s*(?:0|false)\s*\)\s*;\Z")
+_CHANGED = re.compile(
+    rf"(?<![\w$.>])({NAME})\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--|[(,=]\s*&)\s*({NAME})(?![\w$\[.])"
+)
+_BRACED_IF = re.compile(r"(if\([^;{}]*\))\{([^;{}]*;)\}")
 _COUNTED = re.compile(r"(?s)\s*([^=;]*?)(?<![\w$])([A-Za-z_$][\w$]*)\s*=([^;]*);(.*)")
 _OVER_RANGE = re.compile(r"(?s)[^;]*?([A-Za-z_$][\w$]*)\s*:(?!:)([^;]*)")
 _INTEGER = r"const|unsigned|signed|long|short|int|(?:std::)?(?:size|ptrdiff|u?int\d+)_t"
 _NUMBER = rf"{_INTEGER}|float|double"
 
 
-class CExpressions:
-    def __init__(self, unit: Unit, functions: Functions) -> None:
+class CSourceFile(SourceFile):
+    def __init__(self, sites: tuple[Site, ...], text: str, unit: Unit, functions: Functions) -> None:
+        super().__init__(sites)
+        self._text = text
         self.unit = unit
-        self.functions = functions
+        self._functions = functions
+
+    def _walker(self, offset: int) -> Statements:
+        return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        code, loops = self.unit.code, []
+        for keyword in _LOOP.finditer(code):
+            walker = self._walker(keyword.start())
+            with suppress(Unclear):
+                span = Span(keyword.start(), walker.statement(keyword.start()))
+                header = code[
+                    span.start : keyword.end() if keyword[0] == "do" else walker.bracketed(keyword.end(), "(")
+                ]
+                if keyword[0] != "do" or not _ONCE.search(code, max(span.start, span.end - 80), span.end):
+                    control = _control(header.partition("(")[2][:-1]) if keyword[0] == "for" else None
+                    loops.append(Loop(span, header, control.counter if control else ""))
+        return loops
+
+    @cached_property
+    def abbreviations(self) -> dict[str, set[str]]:
+        return {name: names_in(" ".join(each.body for each in macros)) for name, macros in self.unit.macros.items()}
+
+    @cached_property
+    def functions(self) -> list[Procedure]:
+        return [Procedure(function.short_name, function.body) for function in self._functions.all]
+
+    def code(self, span: Span) -> str:
+        return self.unit.code[span.start : span.end].replace("#", " ")
+
+    def statements(self, span: Span) -> list[str]:
+        # A declaration's two words must not run into one name.
+        code = re.sub(r"\s+", "", re.sub(r"(?<=\w)\s+(?=\w)", "@", self.unit.code[span.start : span.end]))
+        code = code[1:-1] if code.startswith("{") else code
+        return [statement for statement in _BRACED_IF.sub(r"\1\2", code).split(";") if statement]
+
+    def is_empty(self, span: Span, brackets: str = "") -> bool:
+        if "".join(self.unit.code[span.start : span.end].split()) not in ("", brackets):
+            return False
+        lexed = lex(self._text[span.start : span.end])
+        return not lexed.lines and not lexed.markers
+
+    def begins_statement(self, offset: int) -> bool:
+        before = self._walker(offset).previous(offset)
+        if pragma := self.unit.pragmas.get(before.start):
+            return not takes_statement(pragma) and self.begins_statement(before.start)
+        return before.text in (";", "{", "}")
+
+    def assigned(self, span: Span) -> set[str]:
+        return {before or after for before, after in _CHANGED.findall(self.code(span))}
 
     def loop_controls(self, site: Site) -> tuple[LoopControl, ...] | None:
         depth = site.directive.loop_depth
         if site.block is None or depth is None:
             return None
-        walker = Statements(self.unit, self.unit.conditionals.configuration(site.span.start), assume=True)
+        walker = self._walker(site.span.start)
         controls, position = [], site.block.start
         for level in range(depth):
             keyword = (_FOR.search if level else _FOR.match)(self.unit.code, position, site.block.end)
@@ -58,7 +119,7 @@ class CExpressions:
         return self._is_automatic(site, name, _NUMBER) and not self._has_alias(site, name)
 
     def may_have_variable_length(self, site: Site, name: str) -> bool:
-        function = self.functions.at(site.span.start)
+        function = self._functions.at(site.span.start)
         declarator = re.compile(rf"(?:(?:\w\s|[,*])\s*{re.escape(name)}\s*|\btypedef\b[^;\[]*)((?:\[[^]]*\]\s*)+)")
         sizes = declarator.findall(self.unit.code, function.span.start if function else 0, site.span.start)
         return any(self.variables_in(site, each) for each in sizes)
@@ -80,7 +141,7 @@ class CExpressions:
 
     def _is_automatic(self, site: Site, name: str, type_words: str) -> bool:
         """A parameter of such a type, or an automatic variable of a block that is still open at the site."""
-        function = self.functions.at(site.span.start)
+        function = self._functions.at(site.span.start)
         if function is None or name in self.unit.macros:
             return False
         before = self.unit.code[function.span.start : site.span.start]
@@ -95,7 +156,7 @@ class CExpressions:
 
     def _has_alias(self, site: Site, name: str) -> bool:
         """Whether a macro, pointer, reference or lambda of its function can stand for it."""
-        function, word = self.functions.at(site.span.start), _word(name)
+        function, word = self._functions.at(site.span.start), _word(name)
         assert function
         alias = rf"&[\s(]*{word}|&\s*\w+\s*[={{(]\s*{word}|ref\s*\(\s*{word}|\[\s*&"
         in_macro = any(re.search(word, macro.body) for macros in self.unit.macros.values() for macro in macros)
