@@ -92,7 +92,7 @@ class _Batch:
             own = {number: case for number, case in cases.items() if _bears_on(way, case)}
             found = dict(self.faults_of(way, own, expected)) if own else {}
             doubtful = {number for number in found if number not in self.complaints} - unstable
-            unstable |= {number for number in doubtful if not self.is_stable(number, expected[number])}
+            unstable |= {number for number in doubtful if not self.has_one_result(number, expected[number])}
             faults += (
                 (number, Fault(cases[number], self.compiler, self.suffix, way, what)) for number, what in found.items()
             )
@@ -165,7 +165,12 @@ class _Batch:
         lines = dict(line.split(" ", 1) for line in done.stdout.splitlines() if re.match(r"\d+ ", line))
         return {number: lines.get(str(number), "failed to end") for number in numbers}
 
-    def is_stable(self, number, expected):
+    def has_one_result(self, number, expected):
+        """Compilers have faults of their own, by which a plain build races or reads what was left on its stack."""
+        settings = {"PATIENCE_S": _PROBED_PATIENCE_S, **_ENVIRONMENT}
+        checked = sh("valgrind", "--quiet", "./app", number, cwd=self.folder / "plain", status=None, **settings)
+        if "depends on uninitialised value" in checked.stderr:
+            return False
         return all(self.run("plain", [number])[number] == expected for _ in range(_RUNS_FOR_STABILITY))
 
     def wrong_visits(self, way, cases, printed):

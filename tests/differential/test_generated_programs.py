@@ -40,7 +40,7 @@ PLANTED = {
 @pytest.mark.parametrize("family", COMPILERS)
 def test_a_sample_behaves_as_its_plain_build(family, suffix):
     compiler = COMPILERS[family][suffix]
-    need(compiler, "opari2-config", "patch")
+    need(compiler, "valgrind", "opari2-config", "patch")
     space = generated.all_cases(compiler, suffix)
     cases = generated.sample(space, f"{SEED}{suffix}", SAMPLE_SIZES[family])
     verdicts = [judge(batch, compiler, suffix, WAYS) for batch in generated.batches(cases, compiler)]
@@ -69,7 +69,7 @@ def test_the_cases_hold_every_clause_that_a_split_moves():
 def planted(fault, *options):
     case, suffix, way, _ = PLANTED[fault]
     compiler = COMPILERS["gcc"][suffix]
-    need(compiler, "opari2-config")
+    need(compiler, "valgrind", "opari2-config")
     tool = (sys.executable, Path(__file__).with_name("planting.py"), fault, *options)
     return [each.what for each in judge([case], compiler, suffix, [way], tool=tool).faults]
 
