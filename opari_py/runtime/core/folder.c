@@ -94,11 +94,9 @@ uint64_t opari_py_job(void)
     Thread *thread = launcher ? claim_caller() : NULL;
     if (!thread)
         return 0;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opy_lock_recording();
     uint64_t token = job_token(launcher);
-    opari_py_unlock(&opy_core->recording.lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     release(thread);
     return token;
 }

@@ -12,13 +12,11 @@ static uint32_t metric_named(Thread *thread, const char *name)
     if (LIKELY(cell))
         return (uint32_t)cell;
     Recording *recording = &opy_core->recording;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&recording->lock);
+    opari_py_saved saved = opy_lock_recording();
     cell = (uintptr_t)opari_py_table_get(&recording->metrics, hash, length);
     if (!cell && (cell = opy_store_text(TAG_METRIC, 0, name, length)))
         opari_py_table_put(&recording->metrics, hash, length, (void *)cell);
-    opari_py_unlock(&recording->lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     if (cell)
         opari_py_table_put(&thread->metrics, hash, length, (void *)cell);
     return (uint32_t)cell;

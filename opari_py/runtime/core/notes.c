@@ -13,12 +13,10 @@ static Header *started_header(void)
 
 static void store_text(uint32_t tag, uint64_t id, const char *text, size_t length)
 {
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opy_lock_recording();
     if (opy_core->recording.header)
         opy_store_text(tag, id, text, length);
-    opari_py_unlock(&opy_core->recording.lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
 }
 
 void opari_py_note(const char *text)

@@ -3,24 +3,24 @@
 #include "frames.h"
 #include "tasks.h"
 
-static COLD void enter_any(uint64_t id, Text descriptor, bool waiting, bool visit)
+static COLD void enter_any(uint64_t id, Text descriptor, FrameKind kind, bool waiting, bool visit)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
-    Frame *frame = open_region(thread, id, descriptor, FRAME_PLAIN, waiting, visit);
+    Frame *frame = open_region(thread, id, descriptor, kind, waiting, visit);
     if (UNLIKELY(thread->has_untied) && frame && waiting && frame[-1].kind == FRAME_TASK && frame[-1].stack)
         frame->stack = STACK_DEPTH;
     release(thread);
 }
 
-static COLD void leave_any(uint64_t id, bool whole)
+static COLD void leave_any(uint64_t id, unsigned kinds, bool whole)
 {
     Thread *thread = claim_caller_in(id);
     if (UNLIKELY(!thread))
         return;
     bool anothers = UNLIKELY(thread->has_untied) && opy_is_another_tasks(thread, id, STACK_DEPTH);
-    if (!anothers && surface(thread, id, KIND(FRAME_PLAIN))) {
+    if (!anothers && surface(thread, id, kinds)) {
         thread->top->whole &= whole;
         close_frame(thread, read_clock());
     }
@@ -71,7 +71,7 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
 HOT void enter(uint64_t id, Text descriptor, bool waiting)
 {
     if (!enter_quickly(opy_local.thread, id, waiting))
-        enter_any(id, descriptor, waiting, true);
+        enter_any(id, descriptor, FRAME_PLAIN, waiting, true);
 }
 
 HOT bool is_innermost(const Thread *thread, uint64_t id)
@@ -162,7 +162,7 @@ void opari_py_count(uint64_t id, const char *descriptor)
 void opari_py_exit(uint64_t id)
 {
     if (!leave_quickly(opy_local.thread, id))
-        leave_any(id, true);
+        leave_any(id, KIND(FRAME_PLAIN), true);
 }
 
 int opari_py_exit_with(uint64_t id, int value)
@@ -185,33 +185,24 @@ void opari_py_work(uint64_t id)
 
 void opari_py_suspend(uint64_t id)
 {
-    leave_any(id, false);
+    leave_any(id, KIND(FRAME_PLAIN), false);
 }
 
 void opari_py_resume(uint64_t id, const char *descriptor)
 {
-    enter_any(id, C_TEXT(descriptor), false, false);
+    enter_any(id, C_TEXT(descriptor), FRAME_PLAIN, false, false);
 }
 
 void opari_py_open(uint64_t id, opari_py_frame_kind kind, bool waiting, bool visit)
 {
-    Thread *thread = id ? claim_caller() : NULL;
-    if (thread) {
-        open_region(thread, id, NO_TEXT, (FrameKind)kind, waiting, visit);
-        release(thread);
-    }
+    if (id)
+        enter_any(id, NO_TEXT, (FrameKind)kind, waiting, visit);
 }
 
 void opari_py_close(uint64_t id, bool whole)
 {
-    Thread *thread = id ? claim_caller_in(id) : NULL;
-    if (!thread)
-        return;
-    if (surface(thread, id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION))) {
-        thread->top->whole &= whole;
-        close_frame(thread, read_clock());
-    }
-    release(thread);
+    if (id)
+        leave_any(id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION), whole);
 }
 
 void opari_py_on(void)

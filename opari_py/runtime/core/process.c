@@ -67,6 +67,19 @@ void opari_py_unlock(int *lock)
     STORE(*lock, 0);
 }
 
+opari_py_saved opy_lock_recording(void)
+{
+    opari_py_saved saved = opari_py_save();
+    opari_py_lock(&opy_core->recording.lock);
+    return saved;
+}
+
+void opy_unlock_recording(opari_py_saved saved)
+{
+    opari_py_unlock(&opy_core->recording.lock);
+    opari_py_restore(saved);
+}
+
 /* Without stdio, which would call the program's malloc. */
 static Core *find_core(const char *landmark, size_t page)
 {

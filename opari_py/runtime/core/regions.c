@@ -94,13 +94,11 @@ static bool make_room_for_slot(Thread *thread)
 COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
 {
     Recording *recording = &opy_core->recording;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&recording->lock);
+    opari_py_saved saved = opy_lock_recording();
     const Region *region = opari_py_table_get(&recording->regions, id, 0);
     if (!region && descriptor.start)
         region = add_region(id, descriptor);
-    opari_py_unlock(&recording->lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     if (!region || !make_room_for_slot(thread))
         return NULL;
     thread->slot_count++;
@@ -111,11 +109,9 @@ COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
 void *opy_thread_cell(Thread *thread, uint32_t *index)
 {
     if (!thread->spare_count) {
-        opari_py_saved saved = opari_py_save();
-        opari_py_lock(&opy_core->recording.lock);
+        opari_py_saved saved = opy_lock_recording();
         thread->spare_cells = opy_take_cells(CELLS_AT_ONCE, &thread->spare_index);
-        opari_py_unlock(&opy_core->recording.lock);
-        opari_py_restore(saved);
+        opy_unlock_recording(saved);
         if (!thread->spare_cells)
             return NULL;
         thread->spare_count = CELLS_AT_ONCE;
@@ -154,11 +150,9 @@ static const Path *path_of(uint32_t parent_cell, const Region *region)
 
 static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t parent_path)
 {
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opy_lock_recording();
     const Path *path = path_of(parent_path, region);
-    opari_py_unlock(&opy_core->recording.lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     uint32_t index;
     NodeCell *node = path ? opy_thread_cell(thread, &index) : NULL;
     if (!node || !opari_py_table_put(&thread->nodes, parent_path, region->cell, node))
@@ -172,11 +166,9 @@ static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t pa
 /* This thread's node for a path that any thread has made. */
 NodeCell *opy_node_at(Thread *thread, uint32_t path_cell)
 {
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&opy_core->recording.lock);
+    opari_py_saved saved = opy_lock_recording();
     const Path *path = opari_py_table_get(&opy_core->recording.paths_by_cell, path_cell, 0);
-    opari_py_unlock(&opy_core->recording.lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     if (!path)
         return NULL;
     uint32_t parent = path->parent ? path->parent->cell : 0;

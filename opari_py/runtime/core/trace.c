@@ -125,11 +125,9 @@ COLD void opy_flush(Thread *thread)
     if (!thread->buffer)
         return;
     Recording *recording = &opy_core->recording;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&recording->lock);
+    opari_py_saved saved = opy_lock_recording();
     opy_calibrate(recording->header);
-    opari_py_unlock(&recording->lock);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     uint64_t end = read_clock(), length = end > start ? end - start : 0;
     thread->cell->last += length;
     thread->cell->flush_time += length;

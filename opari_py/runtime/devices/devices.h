@@ -36,10 +36,6 @@ typedef struct {
     bool is_spoilt; /* by work that is timed in another way */
 } Batch;
 
-typedef struct {
-    uintptr_t start, size;
-} Segment;
-
 typedef enum { LEDGER_BLOCK, LEDGER_OPERATION, LEDGER_PATH } Book;
 
 #pragma GCC visibility push(hidden)
@@ -70,7 +66,6 @@ unsigned opd_call_site(const void *return_address, char *file, char *function, s
 
 /* places.c: regions for what has no probe */
 uint64_t opd_region_at(const void *return_address, const char *group, const char *construct, const char *flags);
-Segment opd_library_at(const void *address);
 
 #pragma GCC visibility pop
 

@@ -2,7 +2,6 @@
 #include "../symbols/symbols.h"
 #include "devices.h"
 
-#include <link.h>
 #include <stdio.h>
 
 typedef struct {
@@ -37,27 +36,4 @@ static uint64_t describe_place(const void *address, const void *data, void *scra
 uint64_t opd_region_at(const void *return_address, const char *group, const char *construct, const char *flags)
 {
     return opari_py_region_at(return_address, construct, describe_place, &(PlaceKind){group, construct, flags});
-}
-
-static int widen_to_segment(struct dl_phdr_info *loaded, size_t size, void *data)
-{
-    (void)size;
-    Segment *found = data;
-    for (int i = 0; i < loaded->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
-        uintptr_t start = loaded->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && found->start - start < segment->p_memsz) {
-            *found = (Segment){start, *loaded->dlpi_name ? segment->p_memsz : 0};
-            return 1;
-        }
-    }
-    return 0;
-}
-
-/* The code of the shared library that holds the address. It is empty for a library that is part of the program. */
-Segment opd_library_at(const void *address)
-{
-    Segment found = {(uintptr_t)address, 0};
-    dl_iterate_phdr(widen_to_segment, &found);
-    return found;
 }

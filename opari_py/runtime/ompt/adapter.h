@@ -3,6 +3,7 @@
 #define OPARI_PY_OMPT_ADAPTER_H
 
 #include "../devices/devices.h"
+#include "../symbols/symbols.h"
 #include "interface.h"
 
 /* How the times of a device's work are known. */

@@ -22,7 +22,7 @@ static __thread struct {
 
 bool opo_operations_have_ends;
 static bool hears_targets, hears_copies, hears_kernels;
-static Segment offloading_library;
+static LoadedSegment offloading_library;
 static int (*get_task_info)(int level, int *flags, ToolData **task, void **frame, ToolData **parallel, int *thread);
 
 bool opo_in_target(void)
@@ -66,7 +66,7 @@ bool opo_defer(ToolData *task, int flags, const void *return_address)
         return false;
     opari_py_offload offload;
     Work work = {.origin = opari_py_origin_here(&offload), .device = -1, .queue = NO_QUEUE};
-    if ((uintptr_t)return_address - offloading_library.start < offloading_library.size)
+    if (is_in_shared_library(&offloading_library, return_address))
         work.origin = visit_routine(NULL); /* omp_target_memcpy_async and its kin */
     else if (offload != OPARI_PY_OFFLOAD_WORK)
         work.origin = opari_py_count_origin(
@@ -325,7 +325,7 @@ static bool listen_to_either(int event, Routine callback, int old_event, Routine
 void opo_listen_to_targets(Lookup lookup)
 {
     get_task_info = (__typeof__(get_task_info))lookup("ompt_get_task_info");
-    offloading_library = opd_library_at((const void *)__tgt_register_lib);
+    offloading_library = opy_segment_at((const void *)__tgt_register_lib);
     hears_targets = listen_to_either(CALLBACK_TARGET_EMI, (Routine)on_target_emi, CALLBACK_TARGET, (Routine)on_target);
     hears_copies = listen_to_either(CALLBACK_TARGET_DATA_OP_EMI, (Routine)on_data_op_emi, CALLBACK_TARGET_DATA_OP,
                                     (Routine)on_data_op);

@@ -13,17 +13,17 @@ static __thread struct {
     unsigned seals;
 } stack;
 
-static Segment library;
+static LoadedSegment library;
 
 /* `address` is in the OpenMP library's code. */
 void oph_find_library(const void *address)
 {
-    library = opd_library_at(address);
+    library = opy_segment_at(address);
 }
 
 bool oph_is_in_library(const void *address)
 {
-    return (uintptr_t)address - library.start < library.size;
+    return is_in_shared_library(&library, address);
 }
 
 /* From within a callback. Null if it is not found. */

@@ -18,26 +18,29 @@ typedef struct {
     opari_py_table names; /* by offset */
 } Module;
 
-typedef struct {
-    uintptr_t address, base;
-    const char *name;
-} Search;
-
 static opari_py_table modules;
 
-static int holds_address(struct dl_phdr_info *loaded, size_t size, void *data)
+/* `start` is the address that is looked for, until it is found. */
+static int widen_to_segment(struct dl_phdr_info *loaded, size_t size, void *data)
 {
     (void)size;
-    Search *search = data;
+    LoadedSegment *found = data;
     for (int i = 0; i < loaded->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &loaded->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD && search->address - loaded->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-            search->base = loaded->dlpi_addr;
-            search->name = loaded->dlpi_name;
+        uintptr_t start = loaded->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && found->start - start < segment->p_memsz) {
+            *found = (LoadedSegment){start, segment->p_memsz, loaded->dlpi_addr, loaded->dlpi_name};
             return 1;
         }
     }
     return 0;
+}
+
+LoadedSegment opy_segment_at(const void *address)
+{
+    LoadedSegment found = {.start = (uintptr_t)address, .module = ""};
+    dl_iterate_phdr(widen_to_segment, &found);
+    return found;
 }
 
 static bool fits(uint64_t offset, uint64_t size, uint64_t file_size)
@@ -129,18 +132,17 @@ static const Names *names_around(const Module *module, uint64_t offset)
 
 static Symbol find_symbol(const void *address, const Names *(*choose)(const Module *, uint64_t))
 {
-    Search search = {.address = (uintptr_t)address, .name = ""};
-    bool loaded = dl_iterate_phdr(holds_address, &search);
-    uint64_t name_hash = opari_py_hash(0, search.name, strlen(search.name));
-    Symbol symbol = {.source = "", .module = "", .offset = search.address - search.base};
-    if (!loaded)
+    LoadedSegment segment = opy_segment_at(address);
+    uint64_t name_hash = opari_py_hash(0, segment.module, strlen(segment.module));
+    Symbol symbol = {.source = "", .module = "", .offset = (uintptr_t)address - segment.base};
+    if (!segment.size)
         return symbol;
     int *lock = opari_py_this_process().lock;
     opari_py_lock(lock);
-    Module *module = opari_py_table_get(&modules, search.base, name_hash);
+    Module *module = opari_py_table_get(&modules, segment.base, name_hash);
     if (!module && (module = opari_py_allocate(sizeof *module))) {
-        read_module(module, search.name);
-        opari_py_table_put(&modules, search.base, name_hash, module);
+        read_module(module, segment.module);
+        opari_py_table_put(&modules, segment.base, name_hash, module);
     }
     const Names *names = module ? choose(module, symbol.offset) : NULL;
     opari_py_unlock(lock);

@@ -17,6 +17,18 @@ typedef struct {
     unsigned line;     /* in `source`, where something other than the table has told it */
 } Symbol;
 
+/* A mapped part of a module. `module` is empty for the program itself. */
+typedef struct {
+    uintptr_t start, size, base;
+    const char *module;
+} LoadedSegment;
+
+/* False for a library that is part of the program. */
+static inline bool is_in_shared_library(const LoadedSegment *code, const void *address)
+{
+    return (uintptr_t)address - code->start < code->size && *code->module;
+}
+
 /* How a describer uses its scratch memory. */
 typedef struct {
     char function[LONGEST_NAME], file[LONGEST_NAME];
@@ -27,6 +39,7 @@ _Static_assert(sizeof(Description) <= OPARI_PY_SCRATCH_SIZE, "a description fits
 #pragma GCC visibility push(hidden)
 
 /* symbols.c */
+LoadedSegment opy_segment_at(const void *address); /* of size 0 if there is none */
 Symbol opy_symbol_at(const void *address);
 Symbol opy_symbol_around(const void *address);
 
