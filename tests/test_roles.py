@@ -11,6 +11,7 @@ from support import ROOT, need, opari_py, region, report, sh, write
 
 from opari_py.advice import advise
 from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.trace.spans import Activity, activity_of
 from opari_py.directives import parse
 from opari_py.directives.table import directive_rows
 from opari_py.measurement import load
@@ -18,7 +19,6 @@ from opari_py.measurement.catalogue import role_of
 from opari_py.model.descriptor import Descriptor
 from opari_py.model.metrics import Adding, Metric, MetricUnit, metric_named
 from opari_py.model.roles import RegionRole, compound_role
-from opari_py.output.html_report.timeline.spans import Activity, activity_of
 from opari_py.toolchain.mpi.wrappers import declared_calls
 
 RELEASED = json.loads((ROOT / "tests/release/stored/vocabulary.json").read_text())

@@ -8,8 +8,10 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Advice, Finding, Place, ranked
 from opari_py.analysis.efficiency import efficiencies
 from opari_py.analysis.ledger import Ledger
-from opari_py.analysis.replay import Progress, megabytes_needed, replay
+from opari_py.analysis.replay import Replayer, megabytes_needed
+from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Run
+from opari_py.model.progress import Progress
 
 __all__ = ["Advice", "Finding", "Place", "advise"]
 
@@ -22,23 +24,34 @@ def advise(
     run: Run, *, least_percent: float = LEAST_PERCENT, memory_mb: float = MEMORY_MB, progress: Progress | None = None
 ) -> Advice:
     """A loss is a finding from `least_percent` of the run's thread-seconds up. `memory_mb` is for the trace."""
-    ledger = Ledger(run)
-    for_waits_mb, for_all_mb = megabytes_needed(ledger.tree)
-    has_room = run.streams and for_waits_mb <= memory_mb
-    replayed = replay(ledger.tree, progress, with_path=for_all_mb <= memory_mb) if has_room else None
-    notes = list(summary.notes(ledger))
-    if run.streams and for_all_mb > memory_mb:
-        left_out = "The critical path is" if has_room else "The wait states and the critical path are"
-        notes.append(f"{left_out} left out of so long a trace; 'advise --memory {ceil(for_all_mb)}' gives all.")
-    facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
-    time = {str(name): seconds for name, seconds in ledger.classes().items()}
-    findings = ranked(measured.findings(facts))
-    advice = Advice(run, findings, time, efficiencies(ledger), notes=tuple(notes))
-    if not replayed:
-        return advice
-    return replace(
-        advice,
-        wait_states=summary.wait_states(ledger, replayed),
-        critical_path=summary.steps(ledger, replayed),
-        diagnostics=replayed.problems,
-    )
+    return Adviser(TracePass(run, progress, warn=None), memory_mb).advice(least_percent)
+
+
+class Adviser:
+    """`advise` in two steps, between which others may take what they need from the same pass over the trace."""
+
+    def __init__(self, reading: TracePass, memory_mb: float = MEMORY_MB) -> None:
+        self._ledger = ledger = Ledger(reading.run)
+        self._notes = list(summary.notes(ledger))
+        for_waits_mb, for_all_mb = megabytes_needed(ledger.tree)
+        has_room = reading.run.streams and for_waits_mb <= memory_mb
+        self._replayer = Replayer(ledger.tree, reading, with_path=for_all_mb <= memory_mb) if has_room else None
+        if reading.run.streams and for_all_mb > memory_mb:
+            left_out = "The critical path is" if has_room else "The wait states and the critical path are"
+            remedy = f"'advise --memory {ceil(for_all_mb)}' gives all"
+            self._notes.append(f"{left_out} left out of so long a trace; {remedy}.")
+
+    def advice(self, least_percent: float = LEAST_PERCENT) -> Advice:
+        ledger, replayed = self._ledger, self._replayer.replay() if self._replayer else None
+        facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
+        time = {str(name): seconds for name, seconds in ledger.classes().items()}
+        findings = ranked(measured.findings(facts))
+        advice = Advice(ledger.run, findings, time, efficiencies(ledger), notes=tuple(self._notes))
+        if not replayed:
+            return advice
+        return replace(
+            advice,
+            wait_states=summary.wait_states(ledger, replayed),
+            critical_path=summary.steps(ledger, replayed),
+            diagnostics=replayed.problems,
+        )

@@ -88,7 +88,7 @@ class CallTree:
             self.outermost_team[index] = self.team[index] if outer == NO_PARENT else outer
 
     def region(self, path: int) -> Region:
-        return self.run.regions[self.run.paths[path].region]
+        return self.run.region_at(path)
 
     def where(self, *parts: Part) -> Flags:
         return np.isin(self.parts, parts)

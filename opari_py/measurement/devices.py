@@ -3,7 +3,7 @@
 The runtime's side is runtime/devices/devices.h.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -86,6 +86,5 @@ def without_short_figures(metrics: tuple[str, ...], values: Values, region: Indi
         if name in metrics:
             kept &= ~((values.metric == metrics.index(name)) & np.isin(of_row, gaps))
     used, renumbered = np.unique(values.metric[kept], return_inverse=True)
-    columns = {field.name: getattr(values, field.name)[kept] for field in fields(values)}
-    remaining = Values(**{**columns, "metric": renumbered.astype(np.int32)})
+    remaining = replace(values.pick(kept), metric=renumbered.astype(np.int32))
     return Settled(tuple(metrics[index] for index in used.tolist()), remaining, frozenset(unknown), lost)

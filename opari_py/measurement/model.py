@@ -14,6 +14,7 @@ Indices = NDArray[np.int32]
 Counts = NDArray[np.int64]
 Seconds = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+_ELEMENT_TYPES: dict[object, type] = {Indices: np.int32, Counts: np.int64, Seconds: np.float64, Flags: np.bool_}
 
 NO_PARENT = -1
 NO_KEY = -1
@@ -134,6 +135,13 @@ class Columns:
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))
 
+    def pick(self, rows: Counts | Flags | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(*(np.zeros(0, _ELEMENT_TYPES[field.type]) for field in fields(cls)))
+
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
@@ -205,10 +213,14 @@ class Run:
         """From the first process's start to the last one's end."""
         return max(process.end_s for process in self.processes) - min(process.start_s for process in self.processes)
 
+    def region_at(self, path: int) -> Region:
+        """A call path's innermost region."""
+        return self.regions[self.paths[path].region]
+
     def regions_along(self, path: int) -> list[Region]:
         """A call path's regions, outermost first."""
         regions = []
         while path != NO_PARENT:
-            regions.append(self.regions[self.paths[path].region])
+            regions.append(self.region_at(path))
             path = self.paths[path].parent
         return regions[::-1]

@@ -49,13 +49,15 @@ def batches(run: Run, stream: Stream, warn: Warn = Diagnostic.show) -> Iterator[
 def events(run: Run, stream: Stream, warn: Warn = Diagnostic.show) -> Iterator[Event]:
     """A stream's events one by one."""
     for batch in batches(run, stream, warn):
-        details: list[Detail | None] = [None] * len(batch)
-        for row, *values in zip(
-            *(getattr(batch.details, field.name).tolist() for field in fields(Details)), strict=True
-        ):
-            details[row] = Detail(*values)
-        columns = (batch.time_s, batch.kind, batch.path, batch.waiting, batch.role, batch.visit)
-        yield from map(Event._make, zip(*(column.tolist() for column in columns), details, strict=True))
+        yield from events_in(batch)
+
+
+def events_in(batch: Batch) -> Iterator[Event]:
+    details: list[Detail | None] = [None] * len(batch)
+    for row, *values in zip(*(getattr(batch.details, field.name).tolist() for field in fields(Details)), strict=True):
+        details[row] = Detail(*values)
+    columns = (batch.time_s, batch.kind, batch.path, batch.waiting, batch.role, batch.visit)
+    return map(Event._make, zip(*(column.tolist() for column in columns), details, strict=True))
 
 
 def _read(stream: Stream) -> Iterator[Records]:

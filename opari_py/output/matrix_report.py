@@ -8,7 +8,7 @@ from dataclasses import asdict, astuple
 from rich.console import Console
 from rich.table import Table
 
-from opari_py.analysis.messages import Traffic, matrix
+from opari_py.analysis.traffic import Traffic, matrix
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.model import Run
 from opari_py.wording import count

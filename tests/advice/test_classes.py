@@ -8,7 +8,7 @@ from pytest import approx
 from report.generated import INNER, LOOP, STEP, Profile, described, ocean
 
 from opari_py.advice import advise
-from opari_py.analysis.replay.keys import combined, ordinals_within
+from opari_py.analysis.grouping import combined, ordinals_within
 from opari_py.measurement import load
 
 

@@ -8,11 +8,13 @@ import pytest
 from report.generated import LOOP, STEP, Profile, described, ocean
 from support import need, opari_py, write
 
+from opari_py.analysis.trace.device_work import levels
+from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.trace.spans import Activity, Spans, Window, state_of
 from opari_py.measurement import load
 from opari_py.output.html_report import bars, folding, page, traffic
 from opari_py.output.html_report.options import Options
-from opari_py.output.html_report.timeline import arrows, building, devices, segments
-from opari_py.output.html_report.timeline.spans import Activity, Spans, Window, state_of
+from opari_py.output.html_report.timeline import arrows, building, segments
 
 BUSY = """
     #include <unistd.h>
@@ -80,7 +82,7 @@ def test_what_one_lane_does_not_need_goes_to_the_others():
 
 
 def test_overlapping_work_on_a_device_gets_lanes_of_its_own():
-    assert devices.levels(np.array([0, 1, 2, 5, 9]), np.array([9, 5, 3, 6, 10])).tolist() == [0, 1, 2, 1, 0]
+    assert levels(np.array([0, 1, 2, 5, 9]), np.array([9, 5, 3, 6, 10])).tolist() == [0, 1, 2, 1, 0]
 
 
 def test_a_sample_of_arrows_is_bounded_and_favours_no_rank(monkeypatch):
@@ -106,7 +108,7 @@ def busy(tmp_path_factory):
 def test_the_timeline_has_the_profiles_totals(most_lanes, most_segments, busy, monkeypatch):
     monkeypatch.setattr(building, "MOST_LANES", most_lanes)
     monkeypatch.setattr(building, "MOST_SEGMENTS", most_segments)
-    timeline = building.timeline(busy, Options(), lambda done, total: None)
+    timeline = building.timeline(TracePass(busy), Options())
     packed, lanes = timeline["segments"], timeline["lanes"]
     assert len(lanes) == most_lanes
     assert len(packed["path"]) <= 1.02 * most_segments
@@ -141,7 +143,7 @@ def test_a_damaged_trace_is_shown_up_to_the_damage(busy, visit, tmp_path):
         os.pwrite(file.fileno(), b"\x63" * 64, stream.chunks[1][0])
     assert opari_py("report", "run", "-o", "page.html", cwd=tmp_path).stderr.count("[damaged-file]") == 1
     assert "thread 0 is shown up to the damage" in visit(tmp_path / "page.html", "timeline").text(".notice")
-    timeline = building.timeline(load(tmp_path / "run"), Options(), lambda done, total: None)
+    timeline = building.timeline(TracePass(load(tmp_path / "run")), Options())
     assert timeline["segments"]["length_ns"][: timeline["lanes"][0]["count"]].sum() / 1e9 < busy.wall_s - 0.2
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 from support import OPARI_PY, ROOT, opari_py, region, report, sh, write
 
-from opari_py.analysis.messages import messages
+from opari_py.analysis.trace.messages import MpiEvents
+from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement import load
 from opari_py.toolchain.mpi import wrappers
 from opari_py.toolchain.runtime_build import compile_flags
@@ -39,10 +41,14 @@ def traffic(folder):
 
 
 def matched(folder):
-    found = list(messages(load(folder / "run")))
-    assert [each for each in found if not (each.send and each.receive)] == []
-    assert [each for each in found if each.receive.time_s < each.send.time_s] == []
-    return found
+    """The sends and their receives, row by row."""
+    reading = TracePass(load(folder / "run"))
+    messages = reading.collect(MpiCollector(reading.run)).messages
+    reading.finish()
+    sends, receives = (MpiEvents.concatenate(list(ends)) for ends in zip(*messages.pairs(), strict=True))
+    assert (sends.time_s <= receives.time_s).all()
+    assert (sends.size == receives.size).all()
+    return sends, receives
 
 
 def test_every_kind_of_call(mpi, tmp_path):
@@ -77,14 +83,13 @@ def test_every_kind_of_call(mpi, tmp_path):
     sizes = {(pair["sender"], pair["receiver"]): pair["bytes"] for pair in pairs}
     assert sizes == {(0, 1): ring + 40, (1, 2): ring, (2, 0): ring, (0, 2): 36 + 44, (1, 0): 48}
 
-    run, pairs = load(tmp_path / "run"), matched(tmp_path)
-    assert len(pairs) == 2 + 3 * (1 + 2 + 4 + 1 + 20)
-    completions = {(each.size, run.regions_along(each.receive.path)[-1].name) for each in pairs if each.tag == 1}
+    run, (sends, receives) = load(tmp_path / "run"), matched(tmp_path)
+    assert len(sends) == 2 + 3 * (1 + 2 + 4 + 1 + 20)
+    tagged = receives.pick(receives.tag == 1)
+    completions = {(size, run.region_at(path).name) for size, path in zip(tagged.size, tagged.path, strict=True)}
     assert completions == {(4, "MPI_Waitany"), (8, "MPI_Wait")}
-    threads = [
-        [run.threads[run.streams[end.stream].thread].number for end in each[:2]] for each in pairs if each.tag == 21
-    ]
-    assert threads == [[1, 1]] * 30
+    for ends in (sends, receives):
+        assert [run.threads[run.streams[stream].thread].number for stream in ends.stream[ends.tag == 21]] == [1] * 30
 
 
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])
@@ -96,7 +101,8 @@ def test_fortran_bindings(binding, mpi, tmp_path):
     )
     others = {"Waitany": (4, None, None), "Irecv": (4, None, 36), "Isend": (2, 28, None), "Send": (2, 8, None)}
     assert traffic(tmp_path) == {**once, **others, "Allgather": (2, 8, 16)}
-    assert sorted((each.sender, each.size) for each in matched(tmp_path)) == [(0, 4), (0, 12), (1, 4), (1, 16)]
+    _, receives = matched(tmp_path)
+    assert sorted(zip(receives.peer, receives.size, strict=True)) == [(0, 4), (0, 12), (1, 4), (1, 16)]
     assert (tmp_path / "named").exists()
 
 
@@ -121,7 +127,7 @@ def test_mpi4py(mpi, tmp_path):
     sh(*command, cwd=tmp_path, LD_LIBRARY_PATH=libraries, **mpi.environment)
     assert traffic(tmp_path)["Allreduce"] == (2, 48, 48)
     run = load(tmp_path / "run")
-    assert [run.regions_along(each.send.path)[0].name for each in matched(tmp_path)] == ["talk", "talk"]
+    assert [run.regions_along(path)[0].name for path in matched(tmp_path)[0].path] == ["talk", "talk"]
 
 
 def test_a_skewed_clock_is_aligned(mpich, tmp_path):
@@ -130,7 +136,7 @@ def test_a_skewed_clock_is_aligned(mpich, tmp_path):
     opari_py("wrap", "mpicc", write(tmp_path / "ping.c", PING), "-o", "app", cwd=tmp_path)
     job = ("-n", "1", "./app", ":", "-n", "1", "env", "LD_PRELOAD=./skew.so", "./app")
     mpich.run(*job, cwd=tmp_path, OPARI_PY_TRACE=1, OPARI_PY_CLOCK="monotonic")
-    assert len(matched(tmp_path)) == 20
+    assert len(matched(tmp_path)[0]) == 20
     # Without the comparison the skew shows, so it was real.
     shutil.rmtree(tmp_path / "run")
     mpich.run(*job, cwd=tmp_path, OPARI_PY_CLOCK="monotonic")

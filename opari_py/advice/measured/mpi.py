@@ -54,7 +54,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         waits = facts.replay.waits
         other_s = other_s - sum_by(waits.path, waits.seconds, ledger.tree.size) * width
         for state in WaitState:
-            yield from _traced(facts, state, waits.where(waits.state == state), width)
+            yield from _traced(facts, state, waits.pick(waits.state == state), width)
     else:
         waited_s = _least_collective_wait_s(facts) * width
         other_s = other_s - waited_s
@@ -81,7 +81,7 @@ def _traced(facts: Facts, state: WaitState, waits: Waits, width: Seconds) -> Ite
     process = np.array([run.threads[stream.thread].process for stream in run.streams])
     waited_s = sum_by(waits.path, waits.seconds, tree.size)
     for place, paths in _by_place(facts, waited_s).items():
-        here = waits.where(np.isin(waits.path, paths))
+        here = waits.pick(np.isin(waits.path, paths))
         total_s, lost_s = float(here.seconds.sum()), float((waited_s * width)[paths].sum())
         delays_s = sum_by(process[here.cause], here.seconds, 0)
         late = int(delays_s.argmax())

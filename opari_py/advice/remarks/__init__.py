@@ -16,10 +16,10 @@ from opari_py.advice.remarks.clang import CompileError, Remark
 from opari_py.advice.remarks.explanations import explain
 from opari_py.advice.remarks.flags import Command, read_database
 from opari_py.advice.source import Examined
-from opari_py.analysis.replay import Progress
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Source
 from opari_py.languages import kinds
+from opari_py.model.progress import Progress
 from opari_py.sources.workers import usable_cores
 from opari_py.toolchain.compile_commands import find_database
 from opari_py.toolchain.options import SUFFIXES

@@ -1,22 +1,20 @@
 """What only the order of events shows: who waited for whom, the critical path, and where serial code lies.
 
-The trace is read twice, a batch at a time. Only MPI's events and the arrivals at barriers are kept, as arrays.
+One pass keeps the MPI calls and the arrivals at barriers, as arrays. Only then is the critical path known, so the
+streams that it runs on are read again for its call paths.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from opari_py.analysis.call_tree import BARRIERS, CallTree, Part
 from opari_py.analysis.replay.critical_path import CriticalPath, Links, critical_path
-from opari_py.analysis.replay.mpi_events import MpiEvents
 from opari_py.analysis.replay.serial_code import SerialCode
 from opari_py.analysis.replay.team_links import TeamLinks
 from opari_py.analysis.replay.wait_states import Waits, wait_states
+from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.trace.reading import TracePass
 from opari_py.diagnostics import Diagnostic
-from opari_py.measurement import trace
 from opari_py.measurement.events import Batch, Kind
-
-Progress = Callable[[int, int], None]
 
 # At the peak, as benchmarks/advising.py and benchmarks/reading.py show.
 _BYTES_PER_CALL, _BYTES_PER_ARRIVAL = 250, 85
@@ -41,32 +39,30 @@ def megabytes_needed(tree: CallTree) -> tuple[float, float]:
     return for_calls, for_calls + has_teams * arrivals * _BYTES_PER_ARRIVAL / 2**20
 
 
-def replay(tree: CallTree, progress: Progress | None = None, *, with_path: bool = True) -> Replay:
-    run = tree.run
-    total, done = (1 + with_path) * sum(stream.records for stream in run.streams), 0
-    problems: dict[Diagnostic, None] = {}
+class Replayer:
+    """Collects from a pass that has not begun yet; `replay` finishes the pass."""
 
-    def read(number: int) -> Iterable[Batch]:
-        nonlocal done
-        for batch in trace.batches(run, run.streams[number], problems.setdefault):
-            done += len(batch)
-            if progress:
-                progress(done, total)
-            yield batch
+    def __init__(self, tree: CallTree, reading: TracePass, *, with_path: bool) -> None:
+        self._tree, self._reading = tree, reading
+        self._mpi = reading.collect(MpiCollector(tree.run))
+        self._mpi.keeps_calls = True
+        self._serial, self._teams = SerialCode(tree), TeamLinks(tree) if with_path else None
+        self._of_threads: set[int] = set()
+        reading.collect(self)
+        reading.readings += with_path
 
-    mpi, teams, serial = MpiEvents(tree), TeamLinks(tree), SerialCode(tree)
-    # A stream that only reports a device's work is no thread's own.
-    of_threads: set[int] = set()
-    for number in range(len(run.streams)):
-        for batch in read(number):
-            if number not in of_threads and not (batch.kind <= Kind.COUNT).any():
-                continue
-            of_threads.add(number)
-            for collector in (mpi, teams, serial) if with_path else (mpi, serial):
-                collector.add(number, batch)
-    waits = wait_states(tree, mpi)
-    path = None
-    if with_path:
-        links = Links.concatenate([*teams.links(), Links(waits.stream, waits.until_s, waits.cause)])
-        path = critical_path(tree, links, sorted(of_threads) or [0], read)
-    return Replay(waits, path, serial.seconds(), tuple(problems))
+    def add(self, stream: int, batch: Batch) -> None:
+        # A stream that only reports a device's work is no thread's own.
+        if stream in self._of_threads or (batch.kind <= Kind.COUNT).any():
+            self._of_threads.add(stream)
+            self._serial.add(stream, batch)
+            if self._teams:
+                self._teams.add(stream, batch)
+
+    def replay(self) -> Replay:
+        self._reading.finish()
+        waits, path = wait_states(self._tree, self._mpi), None
+        if self._teams:
+            links = Links.concatenate([*self._teams.links(), Links(waits.stream, waits.until_s, waits.cause)])
+            path = critical_path(self._tree, links, sorted(self._of_threads) or [0], self._reading.batches)
+        return Replay(waits, path, self._serial.seconds(), tuple(self._reading.problems))

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from opari_py.analysis.call_tree import CallTree
-from opari_py.analysis.replay.keys import dense
+from opari_py.analysis.grouping import dense
 from opari_py.measurement.events import Batch
 from opari_py.measurement.model import NO_PARENT
 

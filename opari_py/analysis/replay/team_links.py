@@ -9,21 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from opari_py.analysis.call_tree import BARRIERS, CallTree
+from opari_py.analysis.grouping import combined, dense, firsts, latest_within, ordinals, partners
 from opari_py.analysis.replay.critical_path import Links
-from opari_py.analysis.replay.keys import combined, dense, firsts, latest_within, ordinals, partners
+from opari_py.analysis.trace.teams import Seats, seats_in
 from opari_py.measurement.events import Batch, Kind
-from opari_py.measurement.model import NO_PARENT, Columns, Counts, Flags, Indices, Seconds
-
-
-@dataclass(frozen=True, slots=True)
-class _Seats(Columns):
-    """A thread's joining of a team. `team` and `round` name the team within its process."""
-
-    stream: Indices
-    team: Indices
-    round: Counts
-    is_forker: Flags
-    time_s: Seconds
+from opari_py.measurement.model import NO_PARENT, Columns, Counts, Seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +35,7 @@ class TeamLinks:
         self._is_team = in_outermost & (team == np.arange(tree.size))
         self._is_barrier = in_outermost & tree.where(*BARRIERS)
         self._links: list[Links] = []
-        self._seats: list[_Seats] = []
+        self._seats: list[Seats] = []
         self._arrivals: list[_Arrivals] = []
         self._process = self._stream = -1
         self._count = self._first_seat = 0
@@ -59,20 +49,15 @@ class TeamLinks:
             if process != self._process:
                 self._link()
             self._process, self._stream, self._first_seat, self._was_waiting = process, stream, self._count, False
-        details = batch.details
-        joins = (batch.kind[details.row] == Kind.TEAM) & self._is_team[batch.path[details.row]]
-        rows = details.row[joins]
-        streams = np.full(len(rows), stream, np.int32)
-        self._seats.append(
-            _Seats(streams, details.peer[joins], details.token[joins], details.subject[joins] == 0, batch.time_s[rows])
-        )
+        seats = seats_in(stream, batch)
+        self._seats.append(seats := seats.pick(self._is_team[batch.path[seats.row]]))
         exits = np.flatnonzero((batch.kind == Kind.EXIT) & self._is_barrier[batch.path] & batch.outermost)
         was_waiting = np.where(exits > 0, batch.waiting[exits - 1], self._was_waiting)
         before_s = np.where(exits > 0, batch.time_s[exits - 1], self._last_s)
-        seat = self._count - 1 + np.searchsorted(rows, exits)
+        seat = self._count - 1 + np.searchsorted(seats.row, exits)
         seated = seat >= self._first_seat
         self._arrivals.append(_Arrivals(seat[seated], np.where(was_waiting, before_s, batch.time_s[exits])[seated]))
-        self._count += len(rows)
+        self._count += len(seats)
         self._last_s, self._was_waiting = batch.time_s[-1], batch.waiting[-1]
 
     def links(self) -> list[Links]:
@@ -81,9 +66,9 @@ class TeamLinks:
 
     def _link(self) -> None:
         if self._count:
-            seats, arrivals = _Seats.concatenate(self._seats), _Arrivals.concatenate(self._arrivals)
+            seats, arrivals = Seats.concatenate(self._seats), _Arrivals.concatenate(self._arrivals)
             team = combined(seats.team, seats.round)
-            members, forkers = partners(team, ~seats.is_forker, seats.is_forker)
+            members, forkers = partners(team, seats.number != 0, seats.number == 0)
             self._links.append(Links(seats.stream[members], seats.time_s[members], seats.stream[forkers]))
             barrier = dense(combined(team[arrivals.seat], ordinals(firsts(arrivals.seat))))
             last, stream = latest_within(barrier, arrivals.time_s), seats.stream[arrivals.seat]

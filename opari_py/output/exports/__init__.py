@@ -1,18 +1,12 @@
-"""Other tools' formats. Each is a module with `write(run, path, progress)`."""
+"""Other tools' formats. Every module here is one, with `write(run, path, progress)`; `export --help` shows the first
+line of its docstring."""
 
 import importlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING
+import pkgutil
+from types import ModuleType
 
-if TYPE_CHECKING:
-    from opari_py.measurement.model import Run
-
-FORMATS = ("otf2", "perfetto", "tau", "cube")
-
-# Told how much is done, and how much there is.
-Progress = Callable[[int, int], None]
+FORMATS = tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 
-def export(run: "Run", format_name: str, path: Path, progress: Progress | None = None) -> None:
-    importlib.import_module(f"{__name__}.{format_name}").write(run, path, progress or (lambda done, total: None))
+def exporter(format_name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{format_name}")

@@ -1,4 +1,7 @@
-"""Cube4: a tar file of one XML description and, for each metric, a matrix of call paths by threads."""
+"""A Cube4 file, for Cube.
+
+It is a tar file of one XML description and, for each metric, a matrix of call paths by threads.
+"""
 
 import struct
 import tarfile
@@ -18,7 +21,8 @@ from opari_py.analysis.views import outside_regions_s
 from opari_py.files import writing_output
 from opari_py.measurement.model import NO_PARENT, Run
 from opari_py.model.metrics import Adding, MetricUnit, metric_named
-from opari_py.output.exports import Progress, roles
+from opari_py.model.progress import Progress
+from opari_py.output import scorep_terms as terms
 from opari_py.wording import printable
 
 _SPARSE_INDEX = 1
@@ -130,7 +134,7 @@ def _anchor(run: Run, metrics: list[_CubeMetric], walk: list[int | None]) -> Ite
         yield {"time": "", "wait": "</metric>\n</metric>"}.get(metric.name, "</metric>")  # waiting is a part of time
     yield "</metrics>\n<program>"
     described = [
-        (each.file, each.line, each.end_line, roles.name(each), roles.paradigm(each), roles.role(each))
+        (each.file, each.line, each.end_line, terms.name(each), terms.paradigm(each), terms.role(each))
         for each in run.regions
     ]
     described.append(("", 0, 0, run.processes[0].program, "user", "artificial"))

@@ -1,4 +1,4 @@
-"""The JSON trace format that Perfetto reads. A path that ends in .gz is compressed."""
+"""A JSON file for Perfetto, compressed if it ends in .gz. Needs a trace."""
 
 import gzip
 import json
@@ -8,12 +8,15 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from opari_py.analysis.messages import messages
+from opari_py.analysis.trace.device_work import NO_LAUNCH, DeviceCollector
+from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.trace.spans import moment_ns
 from opari_py.files import writing_output
+from opari_py.measurement import trace
 from opari_py.measurement.events import Kind
 from opari_py.measurement.model import Region, Run
-from opari_py.output.exports import Progress
-from opari_py.output.exports.timeline import Timeline, nanoseconds, region_at
+from opari_py.model.progress import Progress
 
 _WAITING = '"name":"waiting","cat":"wait"'
 _ARRIVAL = '"name":"message received","cat":"message"'
@@ -24,13 +27,13 @@ _FIRST_LAUNCH_ARROW = 1 << 48
 
 
 def write(run: Run, path: Path, progress: Progress) -> None:
-    timeline = Timeline(run, progress)
+    trace.streams(run)
     with (
         writing_output(path) as raw,
         gzip.GzipFile("", "wb", 1, raw, 0) if path.suffix == ".gz" else nullcontext(raw) as file,
     ):
         separator = b'{"displayTimeUnit":"ns","traceEvents":[\n'
-        for fields in _Events(run, timeline):
+        for fields in _PerfettoEvents(TracePass(run, progress)):
             file.write(b"%b{%b}" % (separator, fields.encode()))
             separator = b",\n"
         file.write(b"\n]}\n")
@@ -60,14 +63,14 @@ def _title(what: str, track: str, name: str) -> str:
     return f'"ph":"M",{track},"name":"{what}_name","args":{json.dumps({"name": name})}'
 
 
-class _Events:
+class _PerfettoEvents:
     """The fields of each event."""
 
-    def __init__(self, run: Run, timeline: Timeline) -> None:
-        self.run = run
-        self.timeline = timeline
+    def __init__(self, reading: TracePass) -> None:
+        self.reading, self.run = reading, reading.run
+        self.mpi, self.devices = reading.collect(MpiCollector(self.run)), reading.collect(DeviceCollector(self.run))
         # Perfetto takes 0 for the kernel, and a thread with its process's number for the main one.
-        self.first_tid = len(run.processes) + 1
+        self.first_tid = len(self.run.processes) + 1
 
     def track(self, process: int, lane: int) -> str:
         return f'"pid":{process + 1},"tid":{self.first_tid + lane}'
@@ -81,21 +84,25 @@ class _Events:
             yield _title("thread", tracks[number], f"thread {thread.number}")
             yield from self.of_thread(number, tracks[number])
         yield from self.of_devices()
-        for number, message in enumerate(messages(run)):
-            if message.send and message.receive:
-                sender, receiver = (tracks[run.streams[end.stream].thread] for end in (message.send, message.receive))
+        yield from self.of_messages([tracks[stream.thread] for stream in run.streams])
+
+    def of_messages(self, track_of_stream: list[str]) -> Iterator[str]:
+        arrows = count(1)
+        for sends, receives in self.mpi.messages.pairs():
+            columns = (sends.stream, sends.time_s, receives.stream, receives.time_s)
+            for sender, sent_s, receiver, received_s in zip(*(column.tolist() for column in columns), strict=True):
                 # A send is dated at its call's very start; a nanosecond later it is surely inside.
-                yield _arrow("s", sender, "message", number + 1, nanoseconds(message.send.time_s) + 1)
+                yield _arrow("s", track_of_stream[sender], "message", arrow := next(arrows), moment_ns(sent_s) + 1)
                 # Perfetto draws from the slice that began first, which for a late sender would be the receiving call.
-                ns = max(nanoseconds(message.receive.time_s), 3)
-                yield _slice(receiver, _ARRIVAL, ns - 3, ns - 1)
-                yield _arrow("f", receiver, "message", number + 1, ns - 2)
+                ns = max(moment_ns(received_s), 3)
+                yield _slice(track_of_stream[receiver], _ARRIVAL, ns - 3, ns - 1)
+                yield _arrow("f", track_of_stream[receiver], "message", arrow, ns - 2)
 
     def of_thread(self, thread: int, track: str) -> Iterator[str]:
         entered: list[int] = []
         waiting_since: int | None = None
-        for event in self.timeline.events(thread):
-            ns = nanoseconds(event.time_s)
+        for event in self.reading.events(thread):
+            ns = moment_ns(event.time_s)
             if event.kind <= Kind.WORK:
                 if waiting_since is not None and ns > waiting_since:
                     yield _slice(track, _WAITING, waiting_since, ns)
@@ -103,24 +110,24 @@ class _Events:
             if event.kind == Kind.ENTER:
                 entered.append(ns)
             elif event.kind == Kind.EXIT:
-                yield _slice(track, _naming(region_at(self.run, event.path)), entered.pop(), ns)
+                yield _slice(track, _naming(self.run.region_at(event.path)), entered.pop(), ns)
             elif event.kind == Kind.COUNT:
-                yield f'"ph":"i",{track},"ts":{_microseconds(ns)},{_naming(region_at(self.run, event.path))}'
+                yield f'"ph":"i",{track},"ts":{_microseconds(ns)},{_naming(self.run.region_at(event.path))}'
             elif event.kind == Kind.LAUNCH and not entered:
                 yield _slice(track, _LAUNCH, ns, ns + 1)  # for its arrows to hold on to
             elif event.kind == Kind.FLUSH and event.detail:
-                yield _slice(track, _FLUSH, ns, nanoseconds(event.detail.end_s))
+                yield _slice(track, _FLUSH, ns, moment_ns(event.detail.end_s))
 
     def of_devices(self) -> Iterator[str]:
         arrows = count(_FIRST_LAUNCH_ARROW)
-        for number, lane in enumerate(self.timeline.device_lanes(), len(self.run.threads)):
+        for number, lane in enumerate(self.devices.lanes(), len(self.run.threads)):
             track = self.track(lane.process, number)
             yield _title("thread", track, lane.name)
-            for work in lane.work:
+            for work in lane.operations(self.run):
                 name = f"{work.what} {work.region.place}" if work.region else work.what
                 naming = json.dumps({"name": name, "cat": "device", "args": {"bytes": work.size} if work.size else {}})
                 yield _slice(track, naming[1:-1], work.begin_ns, work.end_ns)
-                if launch := self.timeline.launches.get((lane.process, work.token)):
+                if work.launcher != NO_LAUNCH:
                     arrow = next(arrows)
-                    yield _arrow("s", self.track(lane.process, launch.thread), "launch", arrow, launch.ns)
-                    yield _arrow("f", track, "launch", arrow, max((work.begin_ns + work.end_ns) // 2, launch.ns))
+                    yield _arrow("s", self.track(lane.process, work.launcher), "launch", arrow, work.launch_ns)
+                    yield _arrow("f", track, "launch", arrow, max((work.begin_ns + work.end_ns) // 2, work.launch_ns))

@@ -1,4 +1,7 @@
-"""TAU profiles: a text file for each thread, named profile.RANK.PROCESS.THREAD, in microseconds."""
+"""A folder of TAU profiles, for ParaProf.
+
+It has a text file for each thread, named profile.RANK.PROCESS.THREAD, in microseconds.
+"""
 
 import re
 from collections import defaultdict
@@ -9,8 +12,8 @@ import numpy as np
 
 from opari_py.analysis.views import outside_regions_s
 from opari_py.measurement.model import Region, Run
-from opari_py.output.exports import Progress
-from opari_py.output.exports.destination import replacing_folder
+from opari_py.model.progress import Progress
+from opari_py.output.export_folder import replacing_folder
 from opari_py.wording import printable
 
 _ROOT = (".TAU application", "TAU_DEFAULT")

@@ -3,11 +3,12 @@
 import numpy as np
 
 from opari_py.analysis.totals import Totals
+from opari_py.analysis.trace.spans import nanoseconds
 from opari_py.analysis.views import outside_regions_s
 from opari_py.measurement.model import Counts, Run, Seconds
 from opari_py.output.html_report import folding
 from opari_py.output.html_report.folding import Fold
-from opari_py.output.html_report.packing import Block, nanoseconds
+from opari_py.output.html_report.packing import Block
 
 MOST_ROWS = 256
 # Past this many bars in one grouping, the cheapest regions go without.

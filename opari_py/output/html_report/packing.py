@@ -11,13 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from opari_py.measurement.model import Counts, Seconds
+from opari_py.measurement.model import Counts
 
 Block = dict[str, Any]
-
-
-def nanoseconds(seconds: Seconds) -> Counts:
-    return np.rint(seconds * 1e9).astype(np.int64)
 
 
 def pack(block: Block) -> str:

@@ -7,10 +7,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from opari_py import __version__
-from opari_py.advice import advise
+from opari_py.advice import Adviser
+from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Run
+from opari_py.model.progress import Progress
 from opari_py.output.advice_report import document
-from opari_py.output.exports import Progress
 from opari_py.output.html_report import bars, profile
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import pack
@@ -23,18 +24,17 @@ from opari_py.wording import printable
 FOLDER = Path(shipped("templates", "html"))
 # The scripts become one module. This one starts the page, so it comes last.
 LAST_SCRIPT = "main.js"
-_HALF = 500
 
 
 def render(run: Run, options: Options, progress: Progress | None = None) -> str:
-    # The trace is read twice, and each reading is half of the progress.
-    tell = progress or (lambda done, total: None)
-    traced = timeline(run, options, lambda done, total: tell(_HALF * done // max(total, 1), 2 * _HALF))
-    advice = advise(run, progress=lambda done, total: tell(_HALF + _HALF * done // max(total, 1), 2 * _HALF))
+    # The advice and the timeline share one pass over the trace.
+    reading = TracePass(run, progress)
+    adviser = Adviser(reading)
+    traced = timeline(reading, options)
     files, texts = sources(run, options)
     summary = {
         "run": profile.heading(run),
-        "advice": document(advice),
+        "advice": document(adviser.advice()),
         "regions": profile.regions(run),
         "paths": profile.paths(run),
         "files": files,

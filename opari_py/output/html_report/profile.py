@@ -6,11 +6,11 @@ import numpy as np
 
 from opari_py.analysis import quality
 from opari_py.analysis.totals import Totals
+from opari_py.analysis.trace.spans import activity_of, nanoseconds
 from opari_py.analysis.views import Row, by_region, outside_regions_s, thread_label
 from opari_py.measurement.model import Run
 from opari_py.model.metrics import metric_named
-from opari_py.output.html_report.packing import Block, nanoseconds
-from opari_py.output.html_report.timeline.spans import activity_of
+from opari_py.output.html_report.packing import Block
 from opari_py.output.text_report import NEGLIGIBLE
 
 MOST_NOTES = 200

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from opari_py.analysis.messages import matrix
 from opari_py.analysis.totals import Totals
+from opari_py.analysis.traffic import matrix
 from opari_py.measurement.model import Run
 from opari_py.output.html_report.packing import Block
 

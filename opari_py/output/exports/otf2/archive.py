@@ -8,24 +8,24 @@ from typing import Any
 import _otf2
 
 from opari_py import __version__
+from opari_py.analysis.trace.device_work import DeviceCollector
+from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.trace.teams import TeamMembers
 from opari_py.diagnostics import OpariError
-from opari_py.measurement.model import Run
 from opari_py.output.exports.otf2.definitions import Definitions
 from opari_py.output.exports.otf2.records import Recorder
-from opari_py.output.exports.otf2.teams import Teams
-from opari_py.output.exports.timeline import Timeline
 
 _EVENT_CHUNK, _DEFINITION_CHUNK = 1 << 20, 1 << 22
 
 
-def write_archive(run: Run, timeline: Timeline, folder: Path) -> None:
+def write_archive(reading: TracePass, folder: Path) -> None:
     try:
-        _write(run, timeline, folder)
+        _write(reading, folder)
     except _otf2.Error as error:
         raise OpariError(f"the OTF2 library failed: {error}", "io", str(folder.parent)) from None
 
 
-def _write(run: Run, timeline: Timeline, folder: Path) -> None:
+def _write(reading: TracePass, folder: Path) -> None:
     modes = (_otf2.FILEMODE_WRITE, _EVENT_CHUNK, _DEFINITION_CHUNK, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE)
     archive = _otf2.Archive_Open(str(folder), "traces", *modes)
     callbacks = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
@@ -34,7 +34,11 @@ def _write(run: Run, timeline: Timeline, folder: Path) -> None:
     _otf2.Archive_SetCreator(archive, f"opari-py {__version__}")
     _otf2.Archive_OpenEvtFiles(archive)
     _otf2.Archive_OpenDefFiles(archive)
-    definitions, teams = Definitions(run), Teams(run)
+    run, definitions = reading.run, Definitions(reading.run)
+    # OTF2 wants a team's members at its fork, so the events are written in a second reading.
+    teams, devices = reading.collect(TeamMembers(run)), reading.collect(DeviceCollector(run))
+    reading.readings += 1
+    reading.finish()
 
     @contextmanager
     def recording(location: int) -> Iterator[Recorder]:
@@ -47,10 +51,10 @@ def _write(run: Run, timeline: Timeline, folder: Path) -> None:
 
     for location in range(len(definitions.locations)):
         with recording(location) as recorder:
-            recorder.record_thread(timeline.events(location))
-    for lane in timeline.device_lanes():
+            recorder.record_thread(reading.events(location))
+    for lane in devices.lanes():
         with recording(definitions.add_device_lane(lane)) as recorder:
-            recorder.record_device(lane, timeline.launches)
+            recorder.record_device(lane)
     _otf2.Archive_CloseEvtFiles(archive)
     _otf2.Archive_CloseDefFiles(archive)
     definitions.write(_otf2.Archive_GetGlobalDefWriter(archive))

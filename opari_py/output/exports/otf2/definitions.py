@@ -7,10 +7,11 @@ from typing import Any
 
 import _otf2
 
+from opari_py.analysis.trace.device_work import DeviceLane
 from opari_py.measurement.communicators import OTHER_JOB, Communicators
+from opari_py.measurement.devices import device_name
 from opari_py.measurement.model import Region, Run
-from opari_py.output.exports import roles
-from opari_py.output.exports.timeline import Lane
+from opari_py.output import scorep_terms as terms
 from opari_py.wording import printable
 
 _MACHINE = 0
@@ -68,8 +69,8 @@ class Definitions:
                 self._groups.append((f"MPI Rank {rank} (missing)", 0, None))
         return [found[rank] for rank in range(size)]
 
-    def add_device_lane(self, lane: Lane) -> int:
-        group = (lane.device, lane.process, lane.process)
+    def add_device_lane(self, lane: DeviceLane) -> int:
+        group = (device_name(lane.device), lane.process, lane.process)
         if group not in self._groups:
             self._groups.append(group)
         self.locations.append(Location(lane.name, self._groups.index(group), is_device=True))
@@ -80,7 +81,7 @@ class Definitions:
         self._end_ns = max(self._end_ns, last_ns)
 
     def region(self, region: Region | None, name: str, role: str) -> int:
-        paradigm = roles.paradigm(region) if region else "openmp"
+        paradigm = terms.paradigm(region) if region else "openmp"
         return self._regions.setdefault((name, role, paradigm, region), len(self._regions))
 
     def team(self, members: tuple[int, ...]) -> int:

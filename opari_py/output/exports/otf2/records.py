@@ -9,13 +9,14 @@ from typing import Any
 import _otf2
 
 from opari_py.analysis.call_tree import BARRIERS, PART_OF_ROLE
+from opari_py.analysis.trace.device_work import NO_LAUNCH, DeviceLane
+from opari_py.analysis.trace.spans import moment_ns
+from opari_py.analysis.trace.teams import TeamMembers
 from opari_py.measurement.events import Detail, Event, Kind, Role
 from opari_py.measurement.model import Region
 from opari_py.model.roles import RegionRole
-from opari_py.output.exports import roles
+from opari_py.output import scorep_terms as terms
 from opari_py.output.exports.otf2.definitions import Attribute, Definitions
-from opari_py.output.exports.otf2.teams import Teams
-from opari_py.output.exports.timeline import Lane, Launch, nanoseconds, region_at
 
 
 def _region_record(name: str) -> Any:
@@ -66,7 +67,7 @@ class _Frame:
 
 
 class Recorder:
-    def __init__(self, writer: Any, definitions: Definitions, teams: Teams, location: int) -> None:
+    def __init__(self, writer: Any, definitions: Definitions, teams: TeamMembers, location: int) -> None:
         self.writer = writer
         self.definitions = definitions
         self.teams = teams
@@ -82,8 +83,9 @@ class Recorder:
         record(self.writer, None, self.ns, *fields)
 
     def record_thread(self, events: Iterator[Event]) -> None:
-        for event, following in pairwise(chain(events, [_END])):
-            self.ns = max(self.ns, nanoseconds(event.time_s))
+        on_host = (event for event in events if event.kind <= Kind.LAUNCH)
+        for event, following in pairwise(chain(on_host, [_END])):
+            self.ns = max(self.ns, moment_ns(event.time_s))
             if event.kind == Kind.ENTER:
                 self.enter(event, following)
             elif event.kind == Kind.EXIT:
@@ -96,17 +98,17 @@ class Recorder:
             elif event.detail:
                 self.record_detail(Kind(event.kind), event.detail)
 
-    def record_device(self, lane: Lane, launches: dict[tuple[int, int], Launch]) -> None:
+    def record_device(self, lane: DeviceLane) -> None:
         """OTF2 has no record for a launch, so each entry names its thread and its time in attributes."""
         attributes = _otf2.AttributeList_New()  # emptied by each record that it goes with
-        for work in lane.work:
-            name = roles.name(work.region, work.what) if work.region else work.what
+        for work in lane.operations(self.run):
+            name = terms.name(work.region, work.what) if work.region else work.what
             number = self.definitions.region(
                 work.region, name, "function" if work.what == "kernel" else "data transfer"
             )
-            if launch := launches.get((lane.process, work.token)):
-                _otf2.AttributeList_AddLocationRef(attributes, Attribute.LAUNCHED_BY, launch.thread)
-                _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, launch.ns)
+            if work.launcher != NO_LAUNCH:
+                _otf2.AttributeList_AddLocationRef(attributes, Attribute.LAUNCHED_BY, work.launcher)
+                _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, work.launch_ns)
             if work.size:
                 _otf2.AttributeList_AddUint64(attributes, Attribute.BYTES, work.size)
             _otf2.EvtWriter_Enter(self.writer, attributes, work.begin_ns, number)
@@ -116,14 +118,14 @@ class Recorder:
 
     def number_of(self, path: int) -> int:
         if path not in self.numbers:
-            region = region_at(self.run, path)
-            self.numbers[path] = self.definitions.region(region, roles.name(region), roles.role(region))
+            region = self.run.region_at(path)
+            self.numbers[path] = self.definitions.region(region, terms.name(region), terms.role(region))
         return self.numbers[path]
 
     def enter(self, event: Event, following: Event) -> None:
-        frame = _Frame(region_at(self.run, event.path), self.number_of(event.path), self.task)
+        frame = _Frame(self.run.region_at(event.path), self.number_of(event.path), self.task)
         if following.kind == Kind.TEAM and (team := following.detail):
-            members = self.teams.members(self.run.threads[self.location].process, team.peer, team.token)
+            members = self.teams.threads(self.run.threads[self.location].process, team.peer, team.token)
             frame.team = self.definitions.team(members)
             self.task = (frame.team, members.index(self.location), 0)
             if event.role == Role.FORKER:
@@ -146,7 +148,7 @@ class Recorder:
             self.put(_LEAVE, frame.part)
         has_part = waiting is not None and frame.region.role in (_HAS_BARRIER if waiting else _HAS_BLOCK)
         role = "implicit barrier" if waiting else f"{frame.region.role} sblock"
-        frame.part = self.definitions.region(frame.region, roles.name(frame.region, role), role) if has_part else None
+        frame.part = self.definitions.region(frame.region, terms.name(frame.region, role), role) if has_part else None
         if frame.part is not None:
             self.put(_ENTER, frame.part)
 
@@ -169,7 +171,7 @@ class Recorder:
         subject = communicators.index(process, detail.subject)
         has_peer = communicators.world_rank(process, detail.subject, detail.peer) is not None
         if kind == Kind.FLUSH:
-            self.put(_otf2.EvtWriter_BufferFlush, nanoseconds(detail.end_s))
+            self.put(_otf2.EvtWriter_BufferFlush, moment_ns(detail.end_s))
         elif kind in _MESSAGES and has_peer:
             record, has_request = _MESSAGES[kind]
             self.put(record, detail.peer, subject, detail.tag, detail.size, *[detail.token] * has_request)

@@ -1,15 +1,14 @@
 """The timeline's arrows: messages, and launches of work on a device."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 
 import numpy as np
 
-from opari_py.analysis.messages import messages
-from opari_py.measurement.model import Columns, Counts, Run
+from opari_py.analysis.trace.messages import MessageMatcher, MpiEvents
+from opari_py.analysis.trace.spans import Window, nanoseconds
+from opari_py.measurement.model import Columns, Counts
 from opari_py.output.html_report.packing import Block
-from opari_py.output.html_report.timeline.spans import Window
 
 MOST_ARROWS = 50_000
 
@@ -25,27 +24,13 @@ class Arrows(Columns):
     size: Counts
     tag: Counts
 
-    def pick(self, rows: Counts) -> "Arrows":
-        return Arrows(*(getattr(self, name)[rows] for name in Arrows.__slots__))
 
+def of_messages(messages: MessageMatcher, lane_of_stream: Counts) -> Iterator[Arrows]:
+    def end(events: MpiEvents) -> tuple[Counts, Counts, Counts]:
+        return lane_of_stream[events.stream], nanoseconds(events.time_s), events.path.astype(np.int64)
 
-def of_messages(run: Run, lane_of: dict[int, int]) -> Iterator[Arrows]:
-    """Those that have both ends on threads with a lane."""
-    is_mpi = np.array([region.group == "mpi" for region in run.regions], np.bool_)
-    callers = lane_of.keys() & set(np.unique(run.nodes.thread[is_mpi[run.nodes.region]]).tolist())
-    streams = tuple(stream for stream in run.streams if stream.thread in callers)
-    lanes = [lane_of[stream.thread] for stream in streams]
-    rows = (
-        (
-            *(lanes[send.stream], round(send.time_s * 1e9), send.path),
-            *(lanes[receive.stream], round(receive.time_s * 1e9), receive.path),
-            *(size, tag),
-        )
-        for send, receive, _, _, tag, size in messages(replace(run, streams=streams))
-        if send and receive
-    )
-    while some := list(islice(rows, MOST_ARROWS)):
-        yield Arrows(*np.array(some, np.int64).T)
+    for sends, receives in messages.pairs():
+        yield Arrows(*end(sends), *end(receives), np.maximum(sends.size, receives.size), sends.tag.astype(np.int64))
 
 
 def sample(parts: Iterable[Arrows], window: Window) -> Block:
@@ -54,7 +39,7 @@ def sample(parts: Iterable[Arrows], window: Window) -> Block:
     The choice is random, with a fixed seed: taking every nth would lock on to a program's rhythm and hide whole ranks.
     """
     random = np.random.default_rng(0)
-    kept, lots, total = Arrows(*np.zeros((len(Arrows.__slots__), 0), np.int64)), np.zeros(0), 0
+    kept, lots, total = Arrows.empty(), np.zeros(0), 0
     for arrows in parts:
         rows = np.flatnonzero((arrows.to_ns >= window.begin) & (arrows.from_ns <= window.end))
         total += len(rows)

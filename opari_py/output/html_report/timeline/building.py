@@ -1,52 +1,54 @@
 """Reads a trace into the page's timeline."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.analysis.trace.device_work import DeviceCollector
+from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.trace.spans import Activity, SpanReader, Spans, Window
+from opari_py.diagnostics import OpariError
 from opari_py.measurement import trace
-from opari_py.measurement.events import Batch
-from opari_py.measurement.model import Run, Stream
-from opari_py.output.exports import Progress
+from opari_py.measurement.model import Run
 from opari_py.output.html_report import folding
 from opari_py.output.html_report.folding import Fold
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
 from opari_py.output.html_report.timeline import arrows, lanes
-from opari_py.output.html_report.timeline.devices import Devices
+from opari_py.output.html_report.timeline.device_lanes import device_lanes
 from opari_py.output.html_report.timeline.lanes import Lane
 from opari_py.output.html_report.timeline.segments import WHOLE, Segments, allowances
-from opari_py.output.html_report.timeline.spans import Activity, Spans, States, Window
 
 MOST_LANES = 1024
 MOST_SEGMENTS = 1_000_000
 
 
-def timeline(run: Run, options: Options, progress: Progress) -> Block | None:
-    """None for a run without a trace."""
+def timeline(reading: TracePass, options: Options) -> Block | None:
+    """None for a run without a trace. It reads only the ranks that it shows, and must be the first to read."""
+    run = reading.run
     if not (run.streams or options.ranks or options.window_s):
         return None
-    streams = [stream for stream in trace.streams(run) if options.has_rank(run.threads[stream.thread].rank)]
-    if not streams:
+    threads = {stream.thread for stream in trace.streams(run) if options.has_rank(run.threads[stream.thread].rank)}
+    if not threads:
         raise OpariError("--ranks names no rank that was traced", "bad-ranks", str(run.folder))
     window = _window(run, options)
-    reader = _Reader(run, streams, window, progress)
-    folds = folding.by_place(run, sorted(reader.streams), MOST_LANES)
-    count = reader.count_in_window if options.window_s else reader.count
-    counts = [sum(map(count, fold.threads)) for fold in folds]
-    allowed = allowances([*map(lanes.wanted, (len(fold.threads) for fold in folds), counts)], MOST_SEGMENTS)
-    thread_lanes = [*map(reader.lane, range(len(folds)), folds, counts, allowed)]
-    device_lanes, launches = reader.devices.finish(len(folds))
-    lane_of = {thread: lane for lane, fold in enumerate(folds) for thread in fold.threads}
+    mpi, devices = reading.collect(MpiCollector(run)), reading.collect(DeviceCollector(run, window))
+    folds = folding.by_place(run, sorted(threads), MOST_LANES)
+    thread_lanes = list(_thread_lanes(reading, folds, window, is_whole_run=not options.window_s))
+    del reading.collectors[DeviceCollector]  # others may read on, into ranks that are not shown
+    lane_of_thread = np.zeros(len(run.threads), np.int64)
+    for lane, fold in enumerate(folds):
+        lane_of_thread[fold.threads] = lane
+    lanes_of_devices, launches = device_lanes(run, devices, window, lane_of_thread)
+    messages = arrows.of_messages(mpi.messages, lane_of_thread[[stream.thread for stream in run.streams]])
     return {
         "window_ns": window,
         "is_part": bool(options.ranks or options.window_s),
-        "damage": reader.damage,
-        **_pack_lanes(run, [*thread_lanes, *device_lanes]),
-        "messages": arrows.sample(arrows.of_messages(run, lane_of), window),
+        "damage": [f"{problem.file} {problem.message}" for problem in reading.problems],
+        **_pack_lanes(run, [*thread_lanes, *lanes_of_devices]),
+        "messages": arrows.sample(messages, window),
         "launches": arrows.sample(launches, window),
     }
 
@@ -59,57 +61,22 @@ def _window(run: Run, options: Options) -> Window:
     return Window(begin, max(round(min(end_s, run.wall_s) * 1e9), begin + 1))
 
 
-class _Reader:
-    def __init__(self, run: Run, streams: list[Stream], window: Window, progress: Progress) -> None:
-        self.streams: dict[int, list[Stream]] = defaultdict(list)
-        for stream in streams:
-            self.streams[stream.thread].append(stream)
-        self.devices = Devices(run, window)
-        self.damage: list[str] = []
-        self._run = run
-        self._window = window
-        self._states = States(run)
-        self._progress = progress
-        self._done, self._total = 0, sum(stream.records for stream in streams)
+def _thread_lanes(reading: TracePass, folds: list[Fold], window: Window, is_whole_run: bool) -> Iterator[Lane]:
+    run, reader = reading.run, SpanReader(reading)
+    streams = [[stream for thread in fold.threads for stream in reading.streams_of_thread[thread]] for fold in folds]
 
-    def count(self, thread: int) -> int:
-        """An upper bound on the thread's spans."""
-        return sum(stream.records + 1 for stream in self.streams[thread])
+    def spans(numbers: list[int]) -> Iterator[Spans]:
+        return (each.within(window) for number in numbers for each in reader.spans(number))
 
-    def count_in_window(self, thread: int) -> int:
-        return sum(
-            len(spans)
-            for stream in self.streams[thread]
-            for spans in self._spans(stream, trace.batches(self._run, stream, lambda _: None))
-        )
-
-    def lane(self, number: int, fold: Fold, count: int, allowed: int) -> Lane:
-        streams = (stream for thread in fold.threads for stream in self.streams[thread])
-        parts = (spans for stream in streams for spans in self._spans(stream, self._batches(stream, number)))
-        reduced = lanes.reduce(parts, len(fold.threads), count, allowed, self._window)
-        return Lane(fold.label, [self._run.threads[thread].process for thread in fold.threads], False, *reduced)
-
-    def _spans(self, stream: Stream, batches: Iterator[Batch]) -> Iterator[Spans]:
-        is_whole_life = self._run.threads[stream.thread].is_main and len(self.streams[stream.thread]) == 1
-        damage_before = len(self.damage)
-        for spans in self._states.spans(stream, batches, is_whole_life):
-            if len(self.damage) > damage_before:
-                # Only the regions' ends follow, and the time after them is not known.
-                spans = spans.pick(spans.state >= len(Activity))
-            yield spans.within(self._window)
-
-    def _batches(self, stream: Stream, lane: int) -> Iterator[Batch]:
-        after = self._done + stream.records
-        for batch in trace.batches(self._run, stream, self._warn):
-            self.devices.note(batch, self._run.threads[stream.thread].process, lane)
-            self._done += len(batch)
-            self._progress(self._done, self._total)
-            yield batch
-        self._done = after
-
-    def _warn(self, diagnostic: Diagnostic) -> None:
-        diagnostic.show()
-        self.damage.append(f"{diagnostic.file} {diagnostic.message}")
+    if is_whole_run:
+        counts = [sum(run.streams[number].records + 1 for number in numbers) for numbers in streams]
+    else:  # only a reading of its own tells how many spans a window holds
+        reading.readings += 1
+        counts = [sum(map(len, spans(numbers))) for numbers in streams]
+    allowances_of_folds = allowances([*map(lanes.wanted, (len(fold.threads) for fold in folds), counts)], MOST_SEGMENTS)
+    for fold, numbers, count, allowed in zip(folds, streams, counts, allowances_of_folds, strict=True):
+        reduced = lanes.reduce(spans(numbers), len(fold.threads), count, allowed, window)
+        yield Lane(fold.label, [run.threads[thread].process for thread in fold.threads], False, *reduced)
 
 
 def _pack_lanes(run: Run, all_lanes: list[Lane]) -> Block:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from opari_py.analysis.trace.spans import Spans, Window
 from opari_py.output.html_report.timeline import segments
 from opari_py.output.html_report.timeline.segments import Segments
-from opari_py.output.html_report.timeline.spans import Spans, Window
 
 # Overlaying takes time for each step of each member.
 MOST_OVERLAID_STEPS = 4096
@@ -33,8 +33,7 @@ def reduce(parts: Iterable[Spans], members: int, count: int, allowed: int, windo
     reduced = (segments.coarse(spans, step) if step else segments.exact(spans) for spans in parts)
     whole = Segments.concatenate([segments.NONE, *reduced])
     # A thread's streams may take turns.
-    order = np.argsort(whole.begin, kind="stable")
-    return step, Segments(whole.begin[order], whole.end[order], whole.state[order], whole.shares[order])
+    return step, whole.pick(np.argsort(whole.begin, kind="stable"))
 
 
 def wanted(members: int, count: int) -> int:

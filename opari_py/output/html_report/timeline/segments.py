@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from opari_py.analysis.trace.spans import Activity, Spans, Window
 from opari_py.measurement.model import Columns, Counts, Seconds
-from opari_py.output.html_report.timeline.spans import Activity, Spans, Window
 
 WHOLE = 255
 
@@ -29,7 +29,7 @@ def exact(spans: Spans) -> Segments:
     return Segments(spans.begin, spans.end, spans.state, np.zeros((len(spans), len(Activity)), np.uint8))
 
 
-NONE = exact(Spans(*np.zeros((3, 0), np.int64)))
+NONE = exact(Spans.empty())
 
 
 def coarse(spans: Spans, step: int) -> Segments:

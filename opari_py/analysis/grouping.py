@@ -1,4 +1,4 @@
-"""Grouping and joining of arrays."""
+"""Groups and joins the rows of tables that are held as arrays."""
 
 import numpy as np
 
