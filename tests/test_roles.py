@@ -19,6 +19,7 @@ from opari_py.measurement.catalogue import role_of
 from opari_py.model.descriptor import Descriptor
 from opari_py.model.metrics import Adding, Metric, MetricUnit, metric_named
 from opari_py.model.roles import RegionRole, compound_role
+from opari_py.output import scorep_terms
 from opari_py.toolchain.mpi.wrappers import declared_calls
 
 RELEASED = json.loads((ROOT / "tests/release/stored/vocabulary.json").read_text())
@@ -105,6 +106,8 @@ def test_the_reader_goes_by_the_role_and_not_the_name(tmp_path):
     novel = (number, replace(descriptor, role=RegionRole.BARRIER))
     run = load(Profile().visit(0, [novel], work=0, wait=1).save(tmp_path).parent)
     assert (part_of(run.regions[0]), run.regions[0].flags) == (Part.BARRIER, ())
+    assert (scorep_terms.role(run.regions[0]), activity_of(run.regions[0])) == ("barrier", Activity.WORK)
+    assert replace(run.regions[0], role=RegionRole.CRITICAL, construct="alone", name="alone").label == "alone"
 
 
 def test_the_runtime_goes_by_the_role_and_else_by_the_name(tmp_path):

@@ -2,7 +2,7 @@
 
 from opari_py.directives.model import Arguments, Clause, Directive
 from opari_py.directives.parser import Blanks, DirectiveSyntaxError, parse, routine_call
-from opari_py.directives.table import Association, Row, Trait
+from opari_py.directives.table import Association, DirectiveRow, Trait
 
 __all__ = [
     "Arguments",
@@ -10,8 +10,8 @@ __all__ = [
     "Blanks",
     "Clause",
     "Directive",
+    "DirectiveRow",
     "DirectiveSyntaxError",
-    "Row",
     "Trait",
     "parse",
     "routine_call",

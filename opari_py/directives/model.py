@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opari_py.directives.table import Association, Row, Trait
+from opari_py.directives.table import Association, DirectiveRow, Trait
 from opari_py.model.roles import RegionRole, compound_role
 
 
@@ -34,7 +34,7 @@ class Directive:
 
     api: str
     name: str
-    leaves: tuple[Row, ...]
+    leaves: tuple[DirectiveRow, ...]
     association: Association
     traits: frozenset[Trait]
     argument: Arguments | None = None

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from opari_py.directives.model import Clause, Directive
 from opari_py.directives.syntax import DirectiveSyntaxError as DirectiveSyntaxError
 from opari_py.directives.syntax import Item, items
-from opari_py.directives.table import Association, Row, Trait, clause_rows, directive_rows
+from opari_py.directives.table import Association, DirectiveRow, Trait, clause_rows, directive_rows
 
 MAX_DIRECTIVE_LENGTH = 200_000
 _MAX_JOINED_LENGTH = 200
@@ -48,9 +48,9 @@ def routine_call(name: str) -> Directive:
     return Directive("routine", name, (row,), row.association, row.traits)
 
 
-def _leaves(api: str, words: list[Item], is_end: bool) -> tuple[tuple[Row, ...], int]:
+def _leaves(api: str, words: list[Item], is_end: bool) -> tuple[tuple[DirectiveRow, ...], int]:
     """The leaves that the leading words name, and how many words they take."""
-    leaves: list[Row] = []
+    leaves: list[DirectiveRow] = []
     taken = 0
     spellings = _spellings(api, is_end)
     while taken < len(words):
@@ -71,7 +71,7 @@ def _leaves(api: str, words: list[Item], is_end: bool) -> tuple[tuple[Row, ...],
 
 
 @cache
-def _spellings(api: str, is_end: bool) -> dict[str, Row]:
+def _spellings(api: str, is_end: bool) -> dict[str, DirectiveRow]:
     rows = dict(directive_rows(api))
     rows |= {name: row for row in rows.values() for name in row.formerly}
     if is_end:  # `end declare variant` closes `begin declare variant`
@@ -111,7 +111,7 @@ def _segment(api: str, word: str) -> tuple[tuple[str, ...], str]:
 
 
 def _meaning(
-    leaves: tuple[Row, ...], clauses: tuple[Clause, ...], blanks: Blanks
+    leaves: tuple[DirectiveRow, ...], clauses: tuple[Clause, ...], blanks: Blanks
 ) -> tuple[Association, frozenset[Trait]]:
     """The association and traits of the directive as a whole."""
     if not leaves:

@@ -29,7 +29,7 @@ class Trait(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class DirectiveRow:
     """A leaf directive. The table's header explains the columns."""
 
     name: str
@@ -57,10 +57,10 @@ def _load(name: str) -> dict[str, Any]:
 
 
 @cache
-def directive_rows(api: str) -> dict[str, Row]:
+def directive_rows(api: str) -> dict[str, DirectiveRow]:
     """The directives of `omp`, `acc` or `pomp`, or the library calls of `routine`."""
     return {
-        name: Row(
+        name: DirectiveRow(
             name,
             RegionRole(row["role"]),
             row.get("since"),

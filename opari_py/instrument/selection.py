@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from opari_py.diagnostics import OpariError, did_you_mean
-from opari_py.directives import Directive, Row
+from opari_py.directives import Directive, DirectiveRow
 from opari_py.directives.table import directive_rows
 from opari_py.model.descriptor import Descriptor
 from opari_py.settings import Settings, line_of
@@ -105,7 +105,7 @@ def _patterns(lines: tuple[str, ...]) -> Any:
         raise OpariError(str(error), "bad-pattern") from None
 
 
-def _names(api: str, row: Row) -> set[str]:
+def _names(api: str, row: DirectiveRow) -> set[str]:
     """Every word of --disable that switches this row off. OPARI2 writes `omp:atomic`."""
     own = {row.name, _SAME_CONSTRUCT.get(row.name, row.name), row.group or row.name}
     family = _FAMILIES[api]

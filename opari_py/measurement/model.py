@@ -42,8 +42,8 @@ class Region:
             return self.name or self.construct
         if self.group == "openacc":
             return f"acc {self.construct}"
-        named = self.name and self.role is RegionRole.CRITICAL and not self.name.startswith("critical")
-        return f"critical({self.name})" if named else self.construct
+        named = self.name and self.role is RegionRole.CRITICAL and not self.name.startswith(self.construct)
+        return f"{self.construct}({self.name})" if named else self.construct
 
     @property
     def place(self) -> str:

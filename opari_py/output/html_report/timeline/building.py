@@ -18,7 +18,7 @@ from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
 from opari_py.output.html_report.timeline import arrows, lanes
 from opari_py.output.html_report.timeline.device_lanes import device_lanes
-from opari_py.output.html_report.timeline.lanes import Lane
+from opari_py.output.html_report.timeline.lanes import TimelineLane
 from opari_py.output.html_report.timeline.segments import WHOLE, Segments, allowances
 
 MOST_LANES = 1024
@@ -61,7 +61,7 @@ def _window(run: Run, options: Options) -> Window:
     return Window(begin, max(round(min(end_s, run.wall_s) * 1e9), begin + 1))
 
 
-def _thread_lanes(reading: TracePass, folds: list[Fold], window: Window, is_whole_run: bool) -> Iterator[Lane]:
+def _thread_lanes(reading: TracePass, folds: list[Fold], window: Window, is_whole_run: bool) -> Iterator[TimelineLane]:
     run, reader = reading.run, SpanReader(reading)
     streams = [[stream for thread in fold.threads for stream in reading.streams_of_thread[thread]] for fold in folds]
 
@@ -76,10 +76,10 @@ def _thread_lanes(reading: TracePass, folds: list[Fold], window: Window, is_whol
     allowances_of_folds = allowances([*map(lanes.wanted, (len(fold.threads) for fold in folds), counts)], MOST_SEGMENTS)
     for fold, numbers, count, allowed in zip(folds, streams, counts, allowances_of_folds, strict=True):
         reduced = lanes.reduce(spans(numbers), len(fold.threads), count, allowed, window)
-        yield Lane(fold.label, [run.threads[thread].process for thread in fold.threads], False, *reduced)
+        yield TimelineLane(fold.label, [run.threads[thread].process for thread in fold.threads], False, *reduced)
 
 
-def _pack_lanes(run: Run, all_lanes: list[Lane]) -> Block:
+def _pack_lanes(run: Run, all_lanes: list[TimelineLane]) -> Block:
     whole = Segments.concatenate([lane.segments for lane in all_lanes])
     path, activity = np.divmod(whole.state, len(Activity))
     return {

@@ -9,7 +9,7 @@ from opari_py.measurement.model import Counts, Run
 from opari_py.output.html_report import folding
 from opari_py.output.html_report.timeline import lanes
 from opari_py.output.html_report.timeline.arrows import Arrows
-from opari_py.output.html_report.timeline.lanes import Lane
+from opari_py.output.html_report.timeline.lanes import TimelineLane
 from opari_py.output.html_report.timeline.segments import allowances
 
 MOST_LANES = 256
@@ -18,7 +18,7 @@ MOST_SEGMENTS = 200_000
 
 def device_lanes(
     run: Run, devices: DeviceCollector, window: Window, lane_of_thread: Counts
-) -> tuple[list[Lane], list[Arrows]]:
+) -> tuple[list[TimelineLane], list[Arrows]]:
     """The lanes are numbered on from the threads'."""
     folds = folding.blocks(list(devices.lanes()), MOST_LANES)
     counts = [sum(len(each.work) for each in fold) for fold in folds]
@@ -28,11 +28,13 @@ def device_lanes(
     return [_lane(run, window, *sizes) for sizes in zip(folds, counts, allowed, strict=True)], arrows
 
 
-def _lane(run: Run, window: Window, fold: list[DeviceLane], count: int, allowed: int) -> Lane:
+def _lane(run: Run, window: Window, fold: list[DeviceLane], count: int, allowed: int) -> TimelineLane:
     ranks = folding.span("rank", (run.processes[each.process].rank for each in fold))
     name = fold[0].name if len(fold) == 1 else "devices"
     reduced = lanes.reduce((_spans(each.work).within(window) for each in fold), len(fold), count, allowed, window)
-    return Lane(f"{ranks} {name}" if run.processes[-1].rank else name, [each.process for each in fold], True, *reduced)
+    return TimelineLane(
+        f"{ranks} {name}" if run.processes[-1].rank else name, [each.process for each in fold], True, *reduced
+    )
 
 
 def _spans(work: DeviceWork) -> Spans:

@@ -14,7 +14,7 @@ MOST_OVERLAID_STEPS = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Lane:
+class TimelineLane:
     """`processes` has an entry for each member. What is shorter than `step` is summed; with 0, nothing is."""
 
     label: str
