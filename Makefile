@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo test matrix lint bench system-packages clean
+.PHONY: demo docs test matrix lint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -23,6 +23,10 @@ test: system-packages lint $(VENV)/open-mpi
 matrix: system-packages $(VENV)/installed-for-tests
 	$(BIN)/python -m compileall -q opari_py
 	PYTHONPATH=tests $(BIN)/python -m differential generated $(ONLY)
+
+docs: $(VENV)/installed-for-tests
+	$(BIN)/python docs/tools/generate.py
+	$(BIN)/mkdocs build --quiet --config-file docs/tools/mkdocs.yml
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check .

@@ -86,8 +86,14 @@ def test_the_task_sample(tmp_path):
     assert region(found, "taskwait")["visits"] == 2**22 // 2**14 - 1
 
 
-def test_the_table_of_constructs_is_current():
-    assert runpy.run_path(ROOT / "docs/constructs.py")["page"]() == (ROOT / "docs/constructs.md").read_text()
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(ROOT / "docs/tools/generate.py")["pages"]()
+    assert [path.name for path, text in pages.items() if path.read_text() != text] == [], "run `make docs`"
+
+
+def test_the_manual_builds_as_a_site(tmp_path):
+    sh(sys.executable, "-m", "mkdocs", "build", "-f", ROOT / "docs/tools/mkdocs.yml", "-d", tmp_path, cwd=tmp_path)
+    assert {page.stem for page in (ROOT / "docs").glob("*.md")} <= {page.stem for page in tmp_path.glob("*.html")}
 
 
 def test_links_in_the_docs_lead_somewhere():
