@@ -1,17 +1,25 @@
 """Find which OpenMP directive costs the time, on which thread, and why.
 
-`region(name)` measures a block or a function, and `load(run)` reads a run.
+`region(name)` measures a block or a function, `load(run)` reads a run, and `advise(run)` says what to change.
+docs/api.md lists every public name.
 """
 
 __version__ = "0.1.0"
-__all__ = ["load", "region"]
+__all__ = ["OpariError", "advise", "load", "region"]
 
 TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
+    from opari_py.advice import advise
     from opari_py.analysis.profile import load
+    from opari_py.diagnostics import OpariError
     from opari_py.python.regions import region
 else:
-    _HOMES = {"load": "opari_py.analysis.profile", "region": "opari_py.python.regions"}
+    _HOMES = {
+        "OpariError": "opari_py.diagnostics",
+        "advise": "opari_py.advice",
+        "load": "opari_py.analysis.profile",
+        "region": "opari_py.python.regions",
+    }
 
     def __getattr__(name):
         """The compiler wrapper imports this package on every call, so it loads nothing until it is asked."""

@@ -31,7 +31,9 @@ an error. The codes of findings are in [Advice](advice.md).
 def codes_in_source() -> Iterator[str]:
     for path in (ROOT / "opari_py").rglob("*.py"):
         for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
-            if _MAKES_MESSAGE.fullmatch(ast.unparse(call.func).rpartition(".")[2]) and "warnings" not in ast.unparse(call.func):
+            if _MAKES_MESSAGE.fullmatch(ast.unparse(call.func).rpartition(".")[2]) and "warnings" not in ast.unparse(
+                call.func
+            ):
                 arguments = (*call.args, *(keyword.value for keyword in call.keywords))
                 texts = (each.value for each in arguments if isinstance(each, ast.Constant))
                 yield from (text for text in texts if isinstance(text, str) and _CODE.fullmatch(text))

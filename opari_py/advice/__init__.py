@@ -1,13 +1,17 @@
 """From timings and source text to findings: `advise(run)` gives an `Advice`."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil
 
+from opari_py import measurement
 from opari_py.advice import measured, summary
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Advice, Finding, Place, ranked
 from opari_py.analysis.efficiency import efficiencies
 from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.profile import Profile
 from opari_py.analysis.replay import Replayer, megabytes_needed
 from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Run
@@ -19,12 +23,38 @@ LEAST_PERCENT = 2.0
 LEAST_S = 0.01
 MEMORY_MB = 400
 
+FilePath = str | os.PathLike[str]
+
 
 def advise(
-    run: Run, *, least_percent: float = LEAST_PERCENT, memory_mb: float = MEMORY_MB, progress: Progress | None = None
+    run: Profile | Run | FilePath | None = None,
+    *,
+    sources: Iterable[FilePath] | FilePath = (),
+    remarks: bool = False,
+    least_percent: float = LEAST_PERCENT,
+    memory_mb: float = MEMORY_MB,
+    progress: Progress | None = None,
 ) -> Advice:
-    """A loss is a finding from `least_percent` of the run's thread-seconds up. `memory_mb` is for the trace."""
-    return Adviser(TracePass(run, progress, warn=None), memory_mb).advice(least_percent)
+    """Findings from a run, from source files and folders, or from both. With neither, from the newest run.
+
+    A loss is a finding from `least_percent` of the run's thread-seconds up. `memory_mb` bounds the analysis of a trace.
+    With `remarks`, Clang is asked about the sources too. Raises OpariError if the run cannot be read.
+    """
+    paths = [os.fspath(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+    if run is None and paths:
+        advice = Advice(None, ())
+    else:
+        loaded = run.run if isinstance(run, Profile) else run if isinstance(run, Run) else measurement.load(run)
+        advice = Adviser(TracePass(loaded, progress, warn=None), memory_mb).advice(least_percent)
+    if not paths:
+        return advice
+    # These load the instrumenter.
+    from opari_py.advice.remarks import Remarks, gather
+    from opari_py.advice.source import examine
+    from opari_py.advice.sources import with_sources
+
+    examined = examine(paths)
+    return with_sources(advice, examined, gather(examined) if remarks else Remarks())
 
 
 class Adviser:
