@@ -1,6 +1,4 @@
-"""Writes docs/constructs.md from the directive table: python docs/constructs.py"""
-
-from pathlib import Path
+"""The page of constructs, from the table of directives."""
 
 from opari_py.directives import Trait
 from opari_py.directives.table import directive_rows
@@ -26,7 +24,7 @@ APIS = {"omp": "OpenMP", "routine": "OpenMP", "acc": "OpenACC"}
 
 PAGE = """# Constructs
 
-<!-- Written by docs/constructs.py from grammar/directives.toml. -->
+<!-- Written by docs/tools/constructs.py from grammar/directives.toml. -->
 
 Every directive of OpenMP up to 6.0 and of OpenACC 3.3 is parsed. This table says what is measured for each, and which
 group switches it off in `--disable`. Directives that offload also get their [kernels and copies](accelerators.md).
@@ -72,7 +70,3 @@ def page() -> str:
             inside = "no" if Trait.SEALED in row.traits else "" if row.association in ("none", "call") else "yes"
             rows.append(f"| {name} | {standard} {row.since} | {HOW[row.probes]} | {inside} | {row.group or ''} |")
     return PAGE.format(rows="\n".join(rows), declarative=", ".join(declarative))
-
-
-if __name__ == "__main__":
-    Path(__file__).with_suffix(".md").write_text(page())
