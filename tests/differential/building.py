@@ -12,6 +12,8 @@ from support import OPARI_PY, sh
 # As Score-P does: the lazy start of OPARI2's test library fails inside target regions.
 _START_POMP2 = "void POMP2_Init(void);\n__attribute__((constructor)) static void start(void) { POMP2_Init(); }\n"
 _PATIENCE_S = 900
+# When an LLVM compiler crashes, naming the frames of its stack takes seconds.
+_SETTINGS = {"LC_ALL": "C", "LLVM_DISABLE_SYMBOLIZATION": 1}
 COMPILERS = {
     "gcc": {".c": "gcc", ".cpp": "g++", ".cc": "g++", ".f90": "gfortran", ".f": "gfortran"},
     "llvm": {".c": "clang-19", ".cpp": "clang++-19", ".cc": "clang++-19", ".f90": "flang-new-19", ".f": "flang-new-19"},
@@ -91,7 +93,7 @@ def gist(messages):
 
 def _step(place, *command):
     try:
-        done = sh(*command, cwd=place, status=None, timeout=_PATIENCE_S, LC_ALL="C")
+        done = sh(*command, cwd=place, status=None, timeout=_PATIENCE_S, **_SETTINGS)
     except subprocess.TimeoutExpired as error:
         raise Refused(str(error)) from None
     if done.returncode:

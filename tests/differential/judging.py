@@ -70,7 +70,11 @@ class _Batch:
         self.folder, self.compiler, self.suffix = folder, compiler, suffix
         is_llvm = "lang" in compiler
         own = (
-            ["-fopenmp-version=51", "-ferror-limit=0"] if "clang" in compiler else [] if is_llvm else ["-fmax-errors=0"]
+            ["-fopenmp-version=51", "-ferror-limit=0", "-fno-crash-diagnostics"]
+            if "clang" in compiler
+            else []
+            if is_llvm
+            else ["-fmax-errors=0"]
         )
         others = (str(folder / "observer.o"), str(folder / "table.o"))
         self.build = Build(folder, f"kernels{suffix}", compiler, ("-fopenmp", *own, *flags), others, links, tool)
