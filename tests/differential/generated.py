@@ -39,8 +39,18 @@ def all_cases(compiler, suffix):
     """By construct."""
     language, is_early = LANGUAGES[suffix], compiler == "gfortran"
     return {
-        leaves: cases_of(leaves, language, reads_bounds_early=is_early) for leaves in known_constructs(compiler, suffix)
+        leaves: [
+            case
+            for case in cases_of(leaves, language, reads_bounds_early=is_early)
+            if not ("flang" in compiler and _corrupts_flang(case))
+        ]
+        for leaves in known_constructs(compiler, suffix)
     }
+
+
+def _corrupts_flang(case):
+    """Flang 19 damages its own memory on these, and may crash later, at another case."""
+    return len(case.leaves) > 1 and case.has("simd") and case.clauses.startswith(("if ", "order", "nontemporal"))
 
 
 def sample(cases, seed, size):

@@ -10,7 +10,8 @@ typedef struct {
     Ticket ticket;
 } GnuLaunch;
 
-static void serve_gnu_team(void *argument)
+/* The library's fork and join guard the launch, as they do the compiler's own data. No sanitizer can see those. */
+__attribute__((no_sanitize_thread)) static void serve_gnu_team(void *argument)
 {
     const GnuLaunch *launch = argument;
     Ticket outer = opy_begin_serving(launch->ticket);
