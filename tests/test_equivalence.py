@@ -31,6 +31,7 @@ C_CASES = [
     ("@critical;;<|{ work();>if (a) b(); else c();<|}>", SAME),
     ("@critical;;<|{ work();>if (a) b();<|}> else c();", "other code"),
     ("@critical;;<|work();>x++;", "other code"),
+    ("@critical;;<|{ work();>if (a) [[unlikely]] { b(); }<|}> c();", SAME),
     ("@single;;{ x++; <|}{>;;@task;;y++; }", "other code"),
     ("x++;<|;;@flush;;>", "would be added"),
     ("<@barrier;;|>x++;", "would be lost"),
@@ -40,6 +41,7 @@ C_CASES = [
 FORTRAN_CASES = [
     (f"@do;;{DO}<|@end do nowait;;@barrier;;>", SAME),
     (f"@DO PRIVATE(T);;{DO}<@END DO;;|@end do nowait;;@barrier;;>", SAME),
+    ("do k = 1, 2;;@do;;do i = 1, n;;dot = f(a(i), b(i));;end do;;<|@end do nowait;;@barrier;;>end do;;", SAME),
     (f"@do;;{DO}<@end do;;|@end do nowait;;>", "closing barrier"),
     (f"@do;;{DO}x = 1;;<|@end do nowait;;@barrier;;>", "other code"),
     (f"<@parallel do &;;@ private(t);;|@parallel private(t);;@do;;>{DO}<|@end do nowait;;@end parallel;;>", SAME),

@@ -53,6 +53,8 @@ class CStatements:
                 end = self._group(self._group(handler[1]))
             return end
         following, after_following = self._token(after)
+        if word == following == "[":  # an attribute
+            return self._statement(self._group(position), depth + 1)
         if following == ":":
             return self._statement(after_following, depth + 1)
         if following == "(":

@@ -227,8 +227,10 @@ class _Matcher:
 
 
 def _written_back(clauses: set[Clause]) -> set[str]:
-    arguments = (re.sub(r"\[[^]]*\]", "", argument) for name, argument in clauses if name in _WRITES_BACK)
-    return {word for argument in arguments for word in re.findall(r"[\w$]+", argument)}
+    arguments = ((name, re.sub(r"\[[^]]*\]", "", argument)) for name, argument in clauses if name in _WRITES_BACK)
+    # A colon follows a modifier or an operator, but precedes the step of `linear`.
+    lists = (text.split(":")[0 if name == "linear" else -1] for name, text in arguments)
+    return {word for text in lists for word in re.findall(r"[\w$]+", text)}
 
 
 def _is_shared_anyway(variable: str, old: Construct) -> bool:

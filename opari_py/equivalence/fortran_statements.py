@@ -8,9 +8,10 @@ _NOISE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|!(?!\$)[^\n]*""")
 _FREE_CONTINUATION = re.compile(r"&\s*(?:!\$)?[ \t]*&?")
 _FIXED_CONTINUATION = re.compile(r"\n\s*^(?:(?:  |[!cC*]\$)   [^\s0]|\t[1-9])", re.MULTILINE)
 _STATEMENT = re.compile(r"\s*+(?:(?:!|(?<=\n)[cC*])\$)?([^\n;]*)[\n;]?")
+_INNERMOST_BRACKETS = re.compile(r"[(\[][^()\[\]]*[)\]]")
 _PARTS = re.compile(
     r"0*(?P<label>\d*)(?:(?P<end>end(?:do|block)\w*$)"
-    r"|(?:\w+:)?(?P<opens>block$|do0*(?P<target>\d*),?(?:$|while\(|concurrent\(|\w+=(?:[^(),]|\(.*\))+,)))?"
+    r"|(?:\w+:)?(?P<opens>block$|do0*(?P<target>\d*),?(?:$|while@|concurrent@|\w+=[^,]+,)))?"
 )
 
 
@@ -30,7 +31,7 @@ class FortranStatements:
             position = statement.end()
             if "'" in statement[1] or '"' in statement[1]:  # a string goes on in the next line, and may hold anything
                 return None
-            parts = _PARTS.match("".join(statement[1].lower().split()))
+            parts = _PARTS.match(_without_arguments("".join(statement[1].lower().split())))
             assert parts
             if parts["opens"]:
                 open_labels.append(parts["target"] or "")
@@ -43,3 +44,11 @@ class FortranStatements:
             if not open_labels:
                 return position
         return None
+
+
+def _without_arguments(text: str) -> str:
+    """With `@` for each pair of brackets, so that only a DO statement's own commas are left."""
+    emptied = text.count("do")
+    while emptied:
+        text, emptied = _INNERMOST_BRACKETS.subn("@", text)
+    return text

@@ -33,7 +33,7 @@ def why_barrier_stays(node: Node) -> str | None:
     return None
 
 
-def proven_split(node: Node, expressions: SourceFile, family: str, *, trust_bounds: bool = False) -> Split:
+def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: bool = False) -> Split:
     """`parallel X` as two directives that compute the same. Raises CannotSplit.
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
@@ -54,10 +54,12 @@ def proven_split(node: Node, expressions: SourceFile, family: str, *, trust_boun
         set(listed(directive.clauses, names, is_fortran))
         for names in (("private",), ("firstprivate",), ("shared",), WRITTEN_BACK)
     )
+    if macro := next((name for name in sorted(private | copied | written_back) if file.may_be_macro(name)), None):
+        raise CannotSplit(f"'{macro}' may be a macro that lists other variables")
     for name in listed(directive.clauses, ("reduction",), is_fortran):
-        if expressions.may_have_variable_length(site, name):
+        if file.may_have_variable_length(site, name):
             raise CannotSplit(f"'{name}' may be an array of variable length, which GCC's 'for' cannot reduce")
-    controls = _loop_controls(site, expressions)
+    controls = _loop_controls(site, file)
     counters = {control.counter for control in controls}
     for control in controls if directive.has_leaf("simd") else ():
         if not control.declares_counter and control.counter not in private:
@@ -66,7 +68,7 @@ def proven_split(node: Node, expressions: SourceFile, family: str, *, trust_boun
         raise CannotSplit("compilers differ on what its default clause covers")
 
     def require_same_meaning(expression: str, own: set[str], *, is_listed: bool) -> None:
-        names = expressions.variables_in(site, expression) - (counters - own)
+        names = file.variables_in(site, expression) - (counters - own)
         if hidden := names & (private | written_back | own):
             raise CannotSplit(f"'{min(hidden)}' has another meaning inside the team")
         if not is_listed and default_of(directive) != "shared" and (unlisted := names - shared - copied):
@@ -74,21 +76,21 @@ def proven_split(node: Node, expressions: SourceFile, family: str, *, trust_boun
 
     for expression in parts.expressions:
         require_same_meaning(expression, counters, is_listed=False)
-        if reason := expressions.why_unsteady(site, expression, shared, copied):
+        if reason := file.why_unsteady(site, expression, shared, copied):
             raise CannotSplit(f"in a clause, {reason}")
     for level, control in enumerate(controls):
         # A bound may name the counters of the loops around it.
         require_same_meaning(control.bounds, {each.counter for each in controls[level:]}, is_listed=not is_fortran)
     for control in controls if is_fortran and not trust_bounds else ():
-        if reason := expressions.why_unsteady(site, control.bounds, shared, copied | counters):
+        if reason := file.why_unsteady(site, control.bounds, shared, copied | counters):
             raise CannotSplit(f"{ABOUT_BOUNDS}, {reason}")
     return parts
 
 
-def _loop_controls(site: Site, expressions: SourceFile) -> tuple[LoopControl, ...]:
+def _loop_controls(site: Site, file: SourceFile) -> tuple[LoopControl, ...]:
     if site.directive.association is not Association.LOOP:
         return ()
-    controls = expressions.loop_controls(site)
+    controls = file.loop_controls(site)
     if controls is None:
         raise CannotSplit("the text does not show the heads of its loops")
     return controls

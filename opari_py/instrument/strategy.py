@@ -40,9 +40,9 @@ def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
 
 
 def splitter_for(scan: Scan, family: str, *, trust_bounds: bool = False) -> Splitter | None:
-    if scan.expressions is None:
+    if scan.source_file is None:
         return None
-    return partial(proven_split, expressions=scan.expressions(), family=family, trust_bounds=trust_bounds)
+    return partial(proven_split, file=scan.source_file(), family=family, trust_bounds=trust_bounds)
 
 
 def _combined(node: Node, splitter: Splitter | None) -> Strategy:

@@ -106,7 +106,7 @@ class Scan:
     branch_ends: tuple[int, ...] = ()
     warnings: tuple[tuple[int, Diagnostic], ...] = ()
     # Makes the `SourceFile`, which only rewrites and advice need. None if the file could not be read.
-    expressions: "Callable[[], SourceFile] | None" = None
+    source_file: "Callable[[], SourceFile] | None" = None
 
 
 def unparsed(api: str, text: str) -> Directive:

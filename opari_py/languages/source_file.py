@@ -1,6 +1,7 @@
 """One file as its scanner has read it: what rewrites and advice ask about the code around its directives."""
 
 import re
+import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import defaultdict
@@ -125,6 +126,14 @@ class SourceFile(ABC):
         for name, body in self.functions:
             names[name] |= names_in(self.code(body))
         return names
+
+    @cached_property
+    def names(self) -> set[str]:
+        return names_in(self.code(Span(0, sys.maxsize)))
+
+    def may_be_macro(self, name: str) -> bool:
+        """For a name in a clause. A variable would be named in the code as well."""
+        return name in self.abbreviations or not names_in(name) <= self.names
 
     def names_used(self, span: Span) -> set[str]:
         """The names in its code, and in the macros and statement functions that it uses."""

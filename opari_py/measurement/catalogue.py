@@ -49,7 +49,8 @@ class Catalogue:
             if number & _OF_TOOL and (number, text) not in self._by_text and (code := code_of(text)):
                 with contextlib.suppress(ValueError):
                     given = Descriptor.decode(text.decode(errors="replace"))
-                    new[number, text] = Addressed(replace(given, role=role_of(given)), code)
+                    given = replace(given, role=role_of(given), flags=(*given.flags, "by-address"))
+                    new[number, text] = Addressed(given, code)
         for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
             stable_id = region_id(given.file, given.group, given.construct, given.line)
             self._by_text[key] = self._add_region(stable_id, given)

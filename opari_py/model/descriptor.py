@@ -33,7 +33,8 @@ class Descriptor:
       is not known;
     - `count`: visits are counted, and there is no duration;
     - `nowait`, `untied`: the directive has that clause;
-    - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see.
+    - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;
+    - `by-address`, which the reader adds: no probe named it, so its line is from debug information.
 
     `role` travels as one more flag, such as `role=team`. Release 0.1.0 wrote none.
     """

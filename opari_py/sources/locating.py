@@ -162,7 +162,7 @@ def _all_in_place(regions: list[Region], entries: tuple[Entry, ...], lines: list
     def is_in_place(region: Region) -> bool:
         if max(region.line, region.end_line) > len(lines):
             return False
-        if len(region.id) > _DIRECTIVE_ID_DIGITS:
+        if len(region.id) > _DIRECTIVE_ID_DIGITS or "by-address" in region.flags:
             return True
         if seen := by_line.get((region.line, region.construct)):
             # Raw text may not show where a block ends, or may end it in another branch of the preprocessor.

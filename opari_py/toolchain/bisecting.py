@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 MOST_TRIALS = 40
 
 
-def find_rejected(ids: Sequence[str], compiles_without: Callable[[frozenset[str]], bool]) -> frozenset[str]:
+def find_rejected(
+    ids: Sequence[str], compiles_without: Callable[[frozenset[str]], bool]
+) -> tuple[frozenset[str], bool]:
     """The ids to leave out so that the rest compile, given that all together do not.
 
-    What there is no trial left for is left out too.
+    Also says whether each of them is known to fail: what there is no trial left for is left out too.
     """
     rejected = frozenset(ids)
     pending = _halves(ids)
@@ -21,7 +23,7 @@ def find_rejected(ids: Sequence[str], compiles_without: Callable[[frozenset[str]
             rejected = rejected.difference(group)
         else:
             pending += _halves(group)
-    return rejected
+    return rejected, not pending
 
 
 def _halves(group: Sequence[str]) -> list[Sequence[str]]:

@@ -13,7 +13,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
-from opari_py.toolchain.bisecting import find_rejected
+from opari_py.toolchain.bisecting import MOST_TRIALS, find_rejected
 from opari_py.toolchain.command import Command, Input, is_output, response_file
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.messages import say_the_same
@@ -144,10 +144,12 @@ class _Compilation:
             return None if process.captured(self.words(copies, "-w")).returncode else copies
 
         ids = list(dict.fromkeys(id for each in staged.values() for id in each.measured))
-        rejected = find_rejected(ids, lambda rejected: compile_without(rejected) is not None)
+        rejected, is_settled = find_rejected(ids, lambda rejected: compile_without(rejected) is not None)
         copies = compile_without(rejected) if len(rejected) < len(ids) else None
         if copies is None:
             return None
+        if not is_settled:
+            self.warn(f"{MOST_TRIALS} trials have not told all directives apart, so some of those below may be sound")
         return [warning for each in copies.values() for warning in each.diagnostics if warning.code == "fallback"]
 
     def warn(self, message: str, severity: str = "warning") -> None:

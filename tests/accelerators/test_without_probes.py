@@ -8,6 +8,7 @@ from runtime.probed import assert_trace_equals_profile
 from support import measure, need, opari_py, region, report, sh, write
 
 from opari_py.measurement import load
+from opari_py.sources.locating import Fit, Locator
 
 
 def visits(profile):
@@ -44,6 +45,10 @@ def test_waiting_is_told_from_work(constructs):
     assert all(other["wait_s"] > other["exclusive_s"] for other in others[:1])
     assert (uneven["function"], region(seen, "critical")["function"], seen["complete"]) == ("main", "add", True)
     assert_trace_equals_profile(load(folder / "ompt"))
+
+
+def test_the_source_is_found_although_no_probe_named_its_lines(constructs):
+    assert Locator(load(constructs[0] / "ompt")).find("host_constructs.c").fit is Fit.MEASURED
 
 
 def test_target_directives_at_their_lines(tmp_path):

@@ -50,7 +50,8 @@ def all_cases(compiler, suffix):
 
 def _corrupts_flang(case):
     """Flang 19 damages its own memory on these, and may crash later, at another case."""
-    return len(case.leaves) > 1 and case.has("simd") and case.clauses.startswith(("if ", "order", "nontemporal"))
+    with_simd = case.has("simd") and case.clauses.startswith(("if ", "nontemporal"))
+    return len(case.leaves) > 1 and (with_simd or case.clauses == "order")
 
 
 def sample(cases, seed, size):

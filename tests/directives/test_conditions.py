@@ -12,7 +12,10 @@ FOR = "for (i = 0; i < n; i++) a[i] = 0;"
 DO = "do i = 1, n | a(i) = 0 | end do"
 
 C_CASES = [
-    (f"@parallel for private(t) reduction(+: s) | {FOR}", SPLIT),
+    (f"int t, s; | @parallel for private(t) reduction(+: s) | {FOR}", SPLIT),
+    (f"int s; | @parallel for firstprivate(VARIABLES) lastprivate(s) | {FOR}", "may be a macro"),
+    (f"int j, k; | @parallel for linear(j: k) firstprivate(k) | {FOR}", SPLIT),
+    (f"int c = 4; Holder h{{c}}; | @parallel for schedule(static, c) | {FOR}", "'c' may change"),
     ("@parallel for | for (i = 0; i < size(); i++) a[i] = 0;", SPLIT),
     (f"@parallel for private(n) | {FOR}", "'n' has another meaning"),
     (f"#define LAST n | @parallel for lastprivate(n) | {FOR.replace('< n', '< LAST')}", "'n' has another meaning"),
@@ -65,6 +68,12 @@ FORTRAN_CASES = [
     ("target n | @parallel do | do i = 1, n | p = 1 | end do", "'n' may change"),
     ("associate (m => n) | @parallel do | do i = 1, n | m = 1 | end do | end associate", "'n' may change"),
     ("@parallel do | do i = 1, a(1) | a(i) = 0 | end do", "'a' may change"),
+    (f'#include "m.h" | @parallel do | {DO.replace(", n", ", m")}', "'m' may be threadprivate"),
+    (f'#include "m.h" | integer m | @parallel do | {DO.replace(", n", ", m")}', "'m' may be threadprivate"),
+    (f"implicit none | @parallel do | {DO.replace(', n', ', m')}", "'m' may be threadprivate"),
+    (f"#define M batch() | @parallel do | {DO.replace(', n', ', M')}", "a macro hides"),
+    ("#define SHRINK n = 1 | @parallel do | do i = 1, n | SHRINK | end do", "a macro hides"),
+    (f"#define M 8 | @parallel do | {DO.replace(', n', ', M')}", SPLIT),
     (f"@parallel do firstprivate(/c/) lastprivate(x) | {DO}", "common block"),
 ]
 
@@ -87,3 +96,23 @@ def test_a_directive(name, code, refusal):
     assert (b"fork_combined" in outcome.data) == (refusal is not SPLIT), entry.reason
     assert refusal is SPLIT or refusal in entry.reason
     assert b"fork_combined" in instrument(source, Selection()).data
+
+
+def test_a_submodule_may_get_a_bound_from_its_parent():
+    text = f"submodule (parent) child | contains | subroutine f | !$omp parallel do | {DO} | end subroutine | end | "
+    source = Source("a.f90", text.replace(" | ", "\n").encode(), language_of("a.f90"))
+    (entry,) = instrument(source, Selection(split=True)).entries
+    assert "'n' may be threadprivate" in entry.reason
+
+
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [
+        *((f"SET(a, 0)\n{following};", "skipped") for following in ("++n", "--*a", "*a = 1", "(void)n", "::g()")),
+        *((f"{expression};", "measured") for expression in ("AT(a, 0)++", "AT(a, 0) *= 2", "pick(n)(a)", "N++")),
+    ],
+)
+def test_a_macro_without_a_semicolon_takes_no_statement_along(statement, status):
+    text = f"void f(int n, int *a) {{\n#pragma omp single\n{statement}\n}}\n"
+    (entry,) = instrument(Source("a.c", text.encode(), language_of("a.c")), Selection()).entries
+    assert entry.status == status

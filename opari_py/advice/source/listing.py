@@ -75,8 +75,8 @@ class SiteListing:
     @cached_property
     def file(self) -> SourceFile:
         """Only for a listing that has nodes, or is in C."""
-        assert self._scan.expressions
-        return self._scan.expressions()
+        assert self._scan.source_file
+        return self._scan.source_file()
 
     def names_used(self, site: Site) -> set[str]:
         """In its code, its clauses and those of the directives inside it."""

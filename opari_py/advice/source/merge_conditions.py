@@ -139,9 +139,16 @@ def _is_confined(listing: SiteListing, owner: Site, name: str, sites: list[Site]
         listing.file.is_local(owner, name)
         and name not in file.assigned(block_of(owner)) | listing.variables(owner.directive, *WRITTEN_BACK)
         and not any(name in listing.names_used(site) for site in others)
+        # A name in capitals that this file does not define may be a header's macro, which can name anything.
+        and (file.is_fortran or not any(_may_use_foreign_macro(listing, site) for site in sites))
         # A contained procedure sees its host's variables.
         and not (file.is_fortran and any(name in file.names_reached(block_of(site)) for site in others))
     )
+
+
+def _may_use_foreign_macro(listing: SiteListing, site: Site) -> bool:
+    file = listing.file
+    return any(name.isupper() and name not in file.abbreviations for name in file.names_used(block_of(site)))
 
 
 def _associated_loops(listing: SiteListing, site: Site) -> list[Loop]:

@@ -160,7 +160,9 @@ class CSourceFile(SourceFile):
         assert function
         alias = rf"&[\s(]*{word}|&\s*\w+\s*[={{(]\s*{word}|ref\s*\(\s*{word}|\[\s*&"
         in_macro = any(re.search(word, macro.body) for macros in self.unit.macros.values() for macro in macros)
-        return in_macro or self._holds(function.body, alias)
+        # C++ may bind a reference to an argument or an initialiser.
+        passed = rf"(?:(?<!\w)(?!(?:if|while|switch)\b)\w+\s*[({{]|[=>]\s*\{{)(?:[^;(){{}}]*,)?\s*{word}\s*[,)}}]"
+        return in_macro or self._holds(function.body, alias) or self._holds(Span(function.body.start, site.end), passed)
 
     def _holds(self, span: Span, pattern: str) -> bool:
         return re.compile(pattern).search(self.unit.code, *span) is not None

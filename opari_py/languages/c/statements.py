@@ -14,6 +14,8 @@ WRAP_CAN = "; `opari-py wrap` can measure it"
 
 _STRUCTURE = re.compile(r"[;(){}\[\]#]")
 _CAPITALS = re.compile(r"[A-Z_][A-Z0-9_]+")
+# After a name or a call, these more likely begin a statement than go on with an expression that is used for its effect.
+_NEW_STATEMENT = re.compile(r"\s*(?:\{|(?:\+\+|--)\s*[\w(*]|\*(?!=)|::(?<=\s::))|[^\S\n]*\n\s*\(")
 _PREFIX_KEYWORDS = frozenset(
     [
         "return",
@@ -168,7 +170,7 @@ class Statements(Tokens):
             return end, False
         is_suspect = has_arguments or bool(_CAPITALS.fullmatch(head.text))
         runs_on = (after.is_word and after.text not in _INFIX_KEYWORDS) or after.text in ("#", "}")
-        if self.unit.is_raw and is_suspect and (runs_on or after.text == "{"):
+        if self.unit.is_raw and is_suspect and (runs_on or _NEW_STATEMENT.match(self.code, end)):
             raise hidden
         if runs_on and not has_arguments and after.is_word:
             raise Unclear("unbalanced", "a declaration stands where its statement should")

@@ -13,6 +13,7 @@ _ENTITIES = re.compile(
     rf"({TYPE}|dimension|allocatable|pointer|target|save|volatile|external|value)(?:((?:,[^:]*)?)::|,?)({NAME}.*)"
 )
 _ENTITY = re.compile(rf"(?:^|,)({NAME})(\(\))?")
+_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t:]*include")
 _TYPE_DEFINITION = re.compile(rf"type(?:,.*)?(?:::)?{NAME}(?:\(\))?")
 # Statements that give storage a second name, or a life beyond the call.
 _SHARING = ("common", "equivalence", "namelist", "pointer(", "data")
@@ -27,12 +28,15 @@ class Scope:
         self.uses_modules = False
         self.includes_files = False
         self.imported: set[str] = set()
+        self.types_implicitly = True
 
     def read(self, text: str) -> None:
         shape = statements.skeleton(text)
         names = re.findall(NAME, text)
         if text.startswith("include'"):
             self.includes_files = True
+        elif text.startswith("implicitnone"):
+            self.types_implicitly = False
         elif text.startswith("use") and statements.is_preamble(text):
             _, only, listed = text.partition(",only:")
             self.uses_modules |= not only and not re.match(r"use(?:,intrinsic::)?(?:omp_lib|iso_\w+)$", text)
@@ -53,18 +57,22 @@ class Scope:
 class Declarations:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
+        self.has_header = bool(_INCLUDE.search(outline.source))
 
     def of(self, unit: Unit | None, name: str) -> tuple[Unit, set[str]] | None:
         """The unit or host that owns the name, and its attributes; None if it may come from another file."""
+        types_implicitly = not self.has_header  # which may make any name a macro
         while unit:
             scope = self._scopes[unit]
+            types_implicitly &= scope.types_implicitly
             if name in scope.attributes:
                 is_open = scope.includes_files and not scope.attributes[name] & {"dummy", "parameter"}
                 return None if is_open else (unit, scope.attributes[name])
             if scope.uses_modules or scope.includes_files or name in scope.imported:
                 return None
             if unit.host is None:
-                return unit, set()  # typed by its first letter
+                is_whole = unit.heading is not None or unit.has_end
+                return (unit, set()) if types_implicitly and is_whole else None
             unit = unit.host
         return None
 
@@ -85,12 +93,19 @@ class Declarations:
             if index in outline.headings:
                 dummies = re.search(r"(?:subroutine|function)[\w$*]+\(([^()]*)\)", item.text)
                 scope = scopes[outline.opened[index].original.unit]
+                # A submodule's host, and a separate procedure's interface, are in another file.
+                scope.uses_modules |= item.text.startswith(("submodule(", "moduleprocedure"))
                 for name in dummies[1].split(",") if dummies else ():
                     scope.attributes[name].add("dummy")
             elif is_in_type or _defines_type(item.text):
                 is_in_type = not item.text.startswith("endtype")
             elif (around := outline.scopes[index]) and around.kind is statements.Kind.UNIT:
                 scopes[around.original.unit].read(item.text)
+        for construct in outline.opened.values():
+            if construct.kind is statements.Kind.UNIT:
+                last = construct.unit.contains_at or construct.last
+                span = outline.item(construct.first).start, outline.item(last).start if last else len(outline.source)
+                scopes[construct.original.unit].includes_files |= bool(_INCLUDE.search(outline.source, *span))
         for scope in scopes.values():
             scope.attributes = dict(scope.attributes)
         return scopes

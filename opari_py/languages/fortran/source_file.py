@@ -21,7 +21,6 @@ _INDEX = re.compile(rf",({NAME})=(?=[^=]*,)|[(,:]({NAME})=(?=[^=,]*:)")
 _HAS_INDEX = re.compile(r"(?:^|\))(?:read|write|print|forall)|concurrent\(|\(/|\[")
 _STATEMENT_FUNCTION = re.compile(rf"({NAME})\([\w$,]*\)=")
 _MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|.)*)")
-_INCLUDE = re.compile(r"(?m)^[ \t]*#[ \t:]*include")
 _PREPROCESSOR_LINE = re.compile(r"(?m)^[ \t]*#")
 _REFERENCE = re.compile(rf"(?<![\w$%.])({NAME})(?![\w$]*=(?!=))(\(?)")
 _ARITHMETIC = re.compile(r"[\w$%(),:=+*/-]*")
@@ -95,7 +94,7 @@ class FortranSourceFile(SourceFile):
 
     def hides_code(self, span: Span) -> bool:
         is_included = any(statement.startswith("include'") for statement in self.statements(span))
-        has_macro = bool(_INCLUDE.search(self.outline.source)) or not names_in(self.code(span)).isdisjoint(self._macros)
+        has_macro = self.declarations.has_header or not names_in(self.code(span)).isdisjoint(self._macros)
         return is_included or has_macro or bool(_PREPROCESSOR_LINE.search(self.outline.source, *span))
 
     def code(self, span: Span) -> str:
@@ -143,7 +142,8 @@ class FortranSourceFile(SourceFile):
         unit = self._unit(site)
         references = _REFERENCE.findall(_compact(expression))
         names = {name for name, bracket in references if not (bracket and self._is_pure(unit, name))}
-        return {name for name in names if "parameter" not in self._attributes(unit, name)}
+        numbers = {name for name, expansion in self._macros.items() if not expansion}
+        return {name for name in names - numbers if "parameter" not in self._attributes(unit, name)}
 
     def is_local(self, site: Site, name: str) -> bool:
         unit = self._unit(site)
@@ -162,6 +162,8 @@ class FortranSourceFile(SourceFile):
             return f"'{called}' may be a function, which each thread would call"
         by_value = self.variables_in(site, _SHAPE_OF.sub("(0", expression))
         for name in sorted(self.variables_in(site, expression) - copied):
+            if name in self._macros or any(name in expansion for expansion in self._macros.values()):
+                return f"a macro hides what '{name}' is, or what becomes of it"
             declared = self.declarations.of(unit, name)
             if name not in shared and (declared is None or self._is_threadprivate(name, declared[1])):
                 return f"'{name}' may be threadprivate"
