@@ -12,7 +12,7 @@ from rich.console import Console
 
 from opari_py import measurement
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
-from opari_py.cli.choosing import ERROR, fortran_form_option, show_diagnostics
+from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
 from opari_py.output import advice_text

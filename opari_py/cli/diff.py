@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from opari_py.cli.choosing import DIFFERENT, ERROR, fortran_form_option, show_diagnostics
+from opari_py.cli.source_options import DIFFERENT, ERROR, fortran_form_option, show_diagnostics
 from opari_py.languages.legibility import ILLEGIBLE_CODES
 from opari_py.output.change_list import FORMATS
 from opari_py.settings import Settings

@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 import click
 
-from opari_py.doctor import Verdict, examine
+from opari_py.doctor import Check, examine
 from opari_py.wording import printable
 
 _SUBJECT_WIDTH = 18
@@ -24,18 +24,18 @@ def command(format_name: str, words: tuple[str, ...]) -> None:
     if format_name == "json":
         click.echo(json.dumps({"schema": 1, "checks": [*map(asdict, examine(compiler))]}, indent=1))
         return
-    for verdict in examine(compiler):
-        _show(verdict)
+    for check in examine(compiler):
+        _show(check)
 
 
-def _show(verdict: Verdict) -> None:
+def _show(check: Check) -> None:
     indent = " " * (_SUBJECT_WIDTH + len("yes "))
     width = max(shutil.get_terminal_size().columns - len(indent), 40)
-    paragraphs = [*verdict.found.splitlines(), *([f"-> {verdict.remedy}"] if verdict.remedy else [])]
+    paragraphs = [*check.found.splitlines(), *([f"-> {check.remedy}"] if check.remedy else [])]
     lines = (
         line
         for paragraph in paragraphs
         for line in textwrap.wrap(printable(paragraph), width, break_long_words=False, break_on_hyphens=False)
     )
-    answer = click.style("yes ", "green") if verdict.works else click.style("no  ", "yellow")
-    click.echo(f"{verdict.subject:{_SUBJECT_WIDTH}}{answer}" + f"\n{indent}".join(lines))
+    answer = click.style("yes ", "green") if check.works else click.style("no  ", "yellow")
+    click.echo(f"{check.subject:{_SUBJECT_WIDTH}}{answer}" + f"\n{indent}".join(lines))

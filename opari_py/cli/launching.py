@@ -2,7 +2,7 @@
 
 import click
 
-from opari_py.python.launch import python_command
+from opari_py.launch.interpreter import python_command
 
 
 def command_words(arguments: tuple[str, ...]) -> list[str]:

@@ -95,7 +95,9 @@ def command(
     language = pomp2.language_of(source, named, form)
     disabled, opaque = pomp2.parse_disabled(disable)
     variable = pomp2.tpd_name(language, mangling) if tpd else None
-    options = pomp2.Options(language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds)
+    options = pomp2.Opari2Options(
+        language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds
+    )
     diagnostics = pomp2.translate_file(source, output or pomp2.default_output(source, options), options)
     for diagnostic in diagnostics:
         diagnostic.show()

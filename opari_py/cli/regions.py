@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from opari_py.cli.choosing import ERROR, as_settings, choosing_options, show_diagnostics, tree_options
+from opari_py.cli.source_options import ERROR, as_settings, choosing_options, show_diagnostics, tree_options
 from opari_py.instrument.selection import Selection
 from opari_py.output.progress import progress_bar
 from opari_py.output.region_list import FORMATS

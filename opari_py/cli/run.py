@@ -4,9 +4,9 @@ import click
 
 from opari_py.cli.launching import command_words
 from opari_py.diagnostics import Diagnostic
-from opari_py.measurement import launch
+from opari_py.launch import program
+from opari_py.launch.interpreter import python_environment
 from opari_py.output.report import show_summary
-from opari_py.python.launch import python_environment
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -30,15 +30,15 @@ def command(
 ) -> None:
     """Run COMMAND, a .py script or `-m MODULE`, measured. Its output and exit status are passed on."""
     words = command_words(arguments)
-    environment = launch.settings(trace, metrics, filter_file) | python_environment(packages)
+    environment = program.settings(trace, metrics, filter_file) | python_environment(packages)
     if ompt:
         from opari_py.toolchain.ompt import tool_environment
 
         environment |= tool_environment()
-    outcome = launch.launch(words, output, environment)
+    outcome = program.launch(words, output, environment)
     if ompt and outcome.token is None:
         message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
         Diagnostic("warning", f"{message}; build it with 'opari-py wrap'", "nothing-measured").show()
     elif not quiet:
         show_summary(outcome.folder, outcome.token)
-    launch.exit_as(outcome.status)
+    program.exit_as(outcome.status)

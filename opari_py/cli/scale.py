@@ -13,10 +13,10 @@ import click
 from opari_py import measurement
 from opari_py.cli.launching import command_words
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.measurement import launch
+from opari_py.launch import program
+from opari_py.launch.interpreter import python_environment
 from opari_py.measurement.folder import new_folder_name
 from opari_py.output.report import show_problems
-from opari_py.python.launch import python_environment
 from opari_py.wording import plural
 
 
@@ -73,10 +73,10 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
     click.echo(FORMATS[format_name](scaling(runs)))
 
 
-def _run(words: list[str], count: int, folder: Path) -> launch.Outcome:
-    environment = {**launch.settings(False, None, None), **python_environment(()), "OMP_NUM_THREADS": str(count)}
+def _run(words: list[str], count: int, folder: Path) -> program.Ending:
+    environment = {**program.settings(False, None, None), **python_environment(()), "OMP_NUM_THREADS": str(count)}
     with _output_on_stderr():
-        outcome = launch.launch(words, str(folder), environment)
+        outcome = program.launch(words, str(folder), environment)
     if outcome.status:
         ending = f"exited with {outcome.status}" if outcome.status > 0 else f"died of signal {-outcome.status}"
         raise OpariError(f"it {ending} with {plural(count, 'thread')}", "command-failed", words[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from opari_py.cli.choosing import as_settings, choosing_options
+from opari_py.cli.source_options import as_settings, choosing_options
 from opari_py.toolchain.wrapper import wrap
 
 

@@ -23,7 +23,7 @@ _RUN_SETTINGS = ("OPARI_PY_OUT", "OPARI_PY_RUN", "OPARI_PY_TRACE", "OPARI_PY_MET
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Check:
     """`remedy` says what to install or change for more."""
 
     subject: str
@@ -33,7 +33,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Trial:
     """`run` is None if it was not built, failed, or recorded nothing; `complaint` then says why."""
 
     flags: tuple[str, ...]
@@ -73,15 +73,15 @@ class Bench:
             [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
         ).returncode
 
-    def first_that_works(self, trial: str, choices: Iterable[tuple[str, ...]]) -> Outcome:
+    def first_that_works(self, trial: str, choices: Iterable[tuple[str, ...]]) -> Trial:
         """The outcome with the first flags that give a run, or else with the last."""
-        outcome = Outcome((), complaint="no flag for it is known")
+        outcome = Trial((), complaint="no flag for it is known")
         for flags in choices:
             if (outcome := self.attempt(trial, flags)).run:
                 break
         return outcome
 
-    def attempt(self, trial: str, flags: tuple[str, ...], compiler: list[str] | None = None) -> Outcome:
+    def attempt(self, trial: str, flags: tuple[str, ...], compiler: list[str] | None = None) -> Trial:
         """Builds a trial through the wrapper, in the compiler's language, and runs it."""
         compiler = compiler or self.compiler
         name = os.path.basename(compiler[0])
@@ -89,15 +89,15 @@ class Bench:
         shutil.copy(_TRIALS / f"{trial}{suffix.replace('pp', '')}", self.folder / f"{trial}{suffix}")
         wrap = [sys.executable, "-P", "-m", "opari_py", "wrap"]
         built = self._call([*wrap, *compiler, f"{trial}{suffix}", *flags, "-o", trial], OPARI_PY_FALLBACK="0")
-        return Outcome(flags, complaint=_complaint(built)) if built.returncode else self.run(trial, flags)
+        return Trial(flags, complaint=_complaint(built)) if built.returncode else self.run(trial, flags)
 
-    def run(self, trial: str, flags: tuple[str, ...] = (), **settings: str) -> Outcome:
+    def run(self, trial: str, flags: tuple[str, ...] = (), **settings: str) -> Trial:
         self._runs += 1
         folder = self.folder / f"run{self._runs}"
         done = self._call([f"./{trial}"], OPARI_PY_OUT=str(folder), OMP_WAIT_POLICY="passive", **settings)
         if done.returncode or not folder.exists():
-            return Outcome(flags, done.stdout, complaint=_complaint(done))
-        return Outcome(flags, done.stdout, measurement.load(folder))
+            return Trial(flags, done.stdout, complaint=_complaint(done))
+        return Trial(flags, done.stdout, measurement.load(folder))
 
     def build_listener(self, name: str, *flags: str) -> str:
         """Builds a tool that prints what it is told, and returns its path."""

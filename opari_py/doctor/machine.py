@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from opari_py.doctor.bench import Bench, Verdict
+from opari_py.doctor.bench import Bench, Check
 from opari_py.measurement.functions import line_finders
 
 _COUNTERS = {
@@ -16,15 +16,15 @@ _COUNTERS = {
 }
 
 
-def examine(bench: Bench) -> Iterator[Verdict]:
+def examine(bench: Bench) -> Iterator[Check]:
     for subject, (names, remedy) in _COUNTERS.items():
         run = bench.run("parallel", OPARI_PY_METRICS=",".join(names)).run
         recorded = {metric.removesuffix("_ns") for metric in run.metrics} if run else set()
         found = [name for name in names if name in recorded]
-        yield Verdict(subject, bool(found), ", ".join(found) or "none", "" if len(found) == len(names) else remedy)
+        yield Check(subject, bool(found), ", ".join(found) or "none", "" if len(found) == len(names) else remedy)
     finder = next(filter(None, map(shutil.which, line_finders())), None)
     remedy = "install binutils, for the lines of `run --ompt` and `wrap --functions`"
-    yield Verdict("Source lines", bool(finder), finder or "no addr2line", "" if finder else remedy)
+    yield Check("Source lines", bool(finder), finder or "no addr2line", "" if finder else remedy)
     has_otf2 = find_spec("_otf2") is not None
     remedy = "pip install 'opari-py[otf2]'"
-    yield Verdict("OTF2 export", has_otf2, "installed" if has_otf2 else "no library", "" if has_otf2 else remedy)
+    yield Check("OTF2 export", has_otf2, "installed" if has_otf2 else "no library", "" if has_otf2 else remedy)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from opari_py.analysis.devices import by_device
-from opari_py.doctor.bench import Bench, Outcome, Verdict
+from opari_py.doctor.bench import Bench, Check, Trial
 from opari_py.measurement.devices import devices_of
 from opari_py.measurement.model import Run
 from opari_py.toolchain.command import Command
@@ -26,29 +26,27 @@ _TIMINGS = {
 }
 
 
-def examine(bench: Bench) -> Iterator[Verdict]:
+def examine(bench: Bench) -> Iterator[Check]:
     if bench.openmp_flags is None:
         return
     outcome = _offload(bench, bench.openmp_flags)
     if outcome.run is None:
-        yield Verdict(
-            "Offloading", False, f"a target directive does not build or run: {outcome.complaint}", _GET_DEVICE
-        )
+        yield Check("Offloading", False, f"a target directive does not build or run: {outcome.complaint}", _GET_DEVICE)
     elif device := next(iter(devices_of(outcome.run.processes[0]).values()), None):
         yield _figures(outcome.run, f"to '{device.type}' with {' '.join(outcome.flags)}")
         found, remedy = _TIMINGS.get(device.timing, ("kernels and copies are timed by the device", ""))
-        yield Verdict("Device tracing", device.timing == "traced", found, remedy)
+        yield Check("Device tracing", device.timing == "traced", found, remedy)
         if _lacks_library_name(bench):
             found = f"{_NAME_IS_MISSING}; opari-py supplies the name"
-            yield Verdict("OMPT for devices", True, found, f"for other tools, {_name_remedy(bench)}")
+            yield Check("OMPT for devices", True, found, f"for other tools, {_name_remedy(bench)}")
     else:
         has_device = outcome.said("devices") != ["0"]
         found = "no device reports its work" if has_device else "no device"
         remedy = _GET_DEVICE if bench.is_llvm and not has_device else _GET_OMPT
         if has_device and _lacks_library_name(bench):
             found, remedy = f"{found}: {_NAME_IS_MISSING}", _name_remedy(bench)
-        yield Verdict("Offloading", False, f"{found}; target directives are timed from the host", remedy)
-        yield Verdict("Device tracing", False, "none")
+        yield Check("Offloading", False, f"{found}; target directives are timed from the host", remedy)
+        yield Check("Device tracing", False, "none")
 
 
 def _lacks_library_name(bench: Bench) -> bool:
@@ -62,7 +60,7 @@ def _name_remedy(bench: Bench) -> str:
     return f"put {bench.library_folder} on LD_LIBRARY_PATH"
 
 
-def _offload(bench: Bench, openmp: tuple[str, ...]) -> Outcome:
+def _offload(bench: Bench, openmp: tuple[str, ...]) -> Trial:
     """With the user's flags; else to a GPU if there is one, or to the host as a device."""
     choices: list[tuple[str, ...]] = []
     if bench.is_llvm and not Command(bench.compiler).offloads:
@@ -75,10 +73,10 @@ def _offload(bench: Bench, openmp: tuple[str, ...]) -> Outcome:
     return bench.first_that_works("target", flags)
 
 
-def _figures(run: Run, where: str) -> Verdict:
+def _figures(run: Run, where: str) -> Check:
     figures = {name: amount for row in by_device(run) for name, amount in row.figures.items()}
     moved = (figures.get("bytes_to_device"), figures.get("bytes_from_device"))
     if None in moved:
-        return Verdict("Offloading", True, f"{where}; copies are not reported")
+        return Check("Offloading", True, f"{where}; copies are not reported")
     exact = "bytes are exact" if moved == (_BYTES, _BYTES) else f"{_BYTES} bytes each way were reported as {moved}"
-    return Verdict("Offloading", True, f"{where}; {exact}")
+    return Check("Offloading", True, f"{where}; {exact}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opari_py.diagnostics import OpariError
-from opari_py.doctor.bench import Bench, Outcome, Verdict
+from opari_py.doctor.bench import Bench, Check, Trial
 
 TOOL = "ompt_listener.so"
 _VERSIONS = {
@@ -24,7 +24,7 @@ _ANSWERS = {"5": "always", "4": "sometimes", "3": "sometimes"}
 _GET_OMPT = "for `run --ompt` and for figures from devices, use LLVM (Debian: clang-19 libomp-19-dev)"
 
 
-def examine(bench: Bench) -> Iterator[Verdict]:
+def examine(bench: Bench) -> Iterator[Check]:
     choices = [("-fopenmp",), ("-fopenmp", *bench.library_flags), ("-mp=ompt",), ("-qopenmp",)]
     outcome = bench.first_that_works("parallel", choices[:2] if bench.is_llvm else choices)
     if not (outcome.run and outcome.said("version")):
@@ -32,20 +32,20 @@ def examine(bench: Bench) -> Iterator[Verdict]:
         if not plain.run:
             raise OpariError(f"cannot build and run a measured program with it: {plain.complaint}", "no-compiler")
         remedy = "install its OpenMP library (Debian: libomp-N-dev for clang-N)"
-        yield Verdict("OpenMP", False, "programs are measured, but run on one thread", remedy)
+        yield Check("OpenMP", False, "programs are measured, but run on one thread", remedy)
         return
     bench.openmp_flags = outcome.flags
     date = int(outcome.said("version")[0])
     version = next((name for since, name in reversed(_VERSIONS.items()) if since <= date), "unknown")
-    yield Verdict("OpenMP", True, f"version {version} ({date}) with {' '.join(outcome.flags)}; probes work")
+    yield Check("OpenMP", True, f"version {version} ({date}) with {' '.join(outcome.flags)}; probes work")
     yield _callbacks(bench.run("parallel", OMP_TOOL_LIBRARIES=bench.build_listener(TOOL, "-shared")))
 
 
-def _callbacks(outcome: Outcome) -> Verdict:
+def _callbacks(outcome: Trial) -> Check:
     if not outcome.said("library"):
-        return Verdict("OMPT", False, "its OpenMP library starts no tool", _GET_OMPT)
+        return Check("OMPT", False, "its OpenMP library starts no tool", _GET_OMPT)
     by_answer: dict[str, list[str]] = {"always": [], "sometimes": [], "never": []}
     for answer, name in map(str.split, outcome.said("callback")):
         by_answer[_ANSWERS.get(answer, "never")].append(name)
     lists = (f"{answer}: {', '.join(names)}" for answer, names in by_answer.items() if names)
-    return Verdict("OMPT", True, "\n".join((outcome.said("library")[0], *lists)))
+    return Check("OMPT", True, "\n".join((outcome.said("library")[0], *lists)))

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opari_py.equivalence.constructs import WORKSHARING, Clause, Comparison, Construct
+from opari_py.equivalence.constructs import WORKSHARING, Clause, Construct, TextPair
 from opari_py.equivalence.kernels import why_kernel_differs
 from opari_py.equivalence.reading import Replacement, SourceForm
 
@@ -50,14 +50,14 @@ def first_difference(
 ) -> Difference | None:
     """`replacements` are in order. `ignored` names the directives and clauses that the user has asked to change."""
     try:
-        _Matcher(Comparison(original, replacements, form), is_patch, ignored).match()
+        _Matcher(TextPair(original, replacements, form), is_patch, ignored).match()
     except _Differs as error:
         return error.difference
     return None
 
 
 class _Matcher:
-    def __init__(self, texts: Comparison, is_patch: bool, ignored: Sequence[str]) -> None:
+    def __init__(self, texts: TextPair, is_patch: bool, ignored: Sequence[str]) -> None:
         self.texts = texts
         self.is_patch = is_patch
         self.ignored = ignored

@@ -57,7 +57,7 @@ class Construct:
         return self.is_team or (self.name in WORKSHARING and ("nowait", "") not in self.clauses)
 
 
-class Comparison:
+class TextPair:
     """The original and the rewritten text, read."""
 
     def __init__(self, original: str, replacements: Sequence[Replacement], form: SourceForm) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from opari_py.equivalence.constructs import Clause, Comparison, Construct
+from opari_py.equivalence.constructs import Clause, Construct, TextPair
 
 _C_HEAD = re.compile(r"for\([^;{}]*?\b([\w$]+)=[^;{}]*;[^;{}]*;[^;{}()]*\)")
 _FORTRAN_HEAD = re.compile(r"(?i)\d*(?:\w+:)?do\d*,?([\w$]+)=[^=;\n]*")
@@ -10,7 +10,7 @@ _CLOSING = re.compile(r"(?i)\}?|\d*(?:enddo\w*|continue)")
 _OF_INNER = ("private", "reduction", "safelen", "simdlen", "shared")
 
 
-def why_kernel_differs(texts: Comparison, outer: Construct, inner: Construct, new: Construct) -> str | None:
+def why_kernel_differs(texts: TextPair, outer: Construct, inner: Construct, new: Construct) -> str | None:
     head = _FORTRAN_HEAD if texts.form.is_fortran else _C_HEAD
     before = head.fullmatch(_code(texts, outer.first, inner.first).removesuffix("{"))
     own = head.match(_code(texts, inner.first, inner.last))
@@ -30,7 +30,7 @@ def why_kernel_differs(texts: Comparison, outer: Construct, inner: Construct, ne
     return f"its '{min(changed)[0]}' clause would change" if changed else None
 
 
-def _code(texts: Comparison, start: int, end: int | None) -> str:
+def _code(texts: TextPair, start: int, end: int | None) -> str:
     """Without comments, and with a blank only between two words of C."""
     code = texts.code[start:end]
     if texts.form.is_fortran:

@@ -30,6 +30,11 @@ def language_of(path: str) -> str | None:
     return _LANGUAGES.get(os.path.splitext(path)[1].lower())
 
 
+def has_pythran_exports(path: str) -> bool:
+    """A `.pythran` file beside a module makes it one for a compiler."""
+    return os.path.exists(os.path.splitext(path)[0] + ".pythran")
+
+
 def may_hold_directives(data: bytes, language: str) -> bool:
     """False only if scanning would find nothing, and miss nothing."""
     return _shows_sign(data, language) or has_wide_directives(data, language)

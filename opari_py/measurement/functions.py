@@ -25,7 +25,7 @@ class Code:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class SourceLine:
     file: str
     number: int
     function: str
@@ -56,7 +56,7 @@ def demangled(names: list[str]) -> list[str]:
     return [plain.get(name, name) for name in names]
 
 
-def source_lines(codes: list[Code]) -> dict[Code, Line]:
+def source_lines(codes: list[Code]) -> dict[Code, SourceLine]:
     """Of those for which the debug information has one."""
     by_module = defaultdict(list)
     for code in codes:
@@ -70,7 +70,7 @@ def source_lines(codes: list[Code]) -> dict[Code, Line]:
         answers = _ask(line_finders(), ["-f", "-p", "-e", module], offsets)
         for code, answer in zip(in_module, answers, strict=False):
             if found := _SOURCE_LINE.fullmatch(answer):
-                lines[code] = Line(shortened(found["file"]), int(found["line"]), found["function"].strip("?"))
+                lines[code] = SourceLine(shortened(found["file"]), int(found["line"]), found["function"].strip("?"))
     return lines
 
 

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 
-from opari_py.measurement.functions import Code, Line, demangled, shortened, source_lines
+from opari_py.measurement.functions import Code, SourceLine, demangled, shortened, source_lines
 from opari_py.model.descriptor import Descriptor
 from opari_py.model.roles import DEVICE_DIRECTIVES
 
@@ -26,7 +26,7 @@ def located(regions: list[Addressed]) -> list[Descriptor]:
     return [_as_written(replace(each, function=name)) for each, name in zip(found, functions, strict=True)]
 
 
-def _placed(region: Addressed, line: Line | None) -> Descriptor:
+def _placed(region: Addressed, line: SourceLine | None) -> Descriptor:
     descriptor, code = region.descriptor, region.code
     if descriptor.line:
         return replace(descriptor, file=shortened(descriptor.file))

@@ -34,7 +34,7 @@ def compile_with_probes(path: str, data: bytes) -> CodeType | None:
     if _IMPORT in data:
         return None
     try:
-        from opari_py.python import processes, rereading
+        from opari_py.python import omp4py_source, processes
 
         code, text, origins, warnings = _cached(path, data)
     except (ImportError, OSError, ValueError, SyntaxError, RecursionError) as error:
@@ -43,7 +43,7 @@ def compile_with_probes(path: str, data: bytes) -> CodeType | None:
     if warnings and not processes.is_worker():
         print(*warnings, sep="\n", file=sys.stderr)
     if code:
-        rereading.remember(path, text, origins)
+        omp4py_source.remember(path, text, origins)
     return code
 
 
@@ -83,7 +83,7 @@ def _instrument(name: str, data: bytes) -> tuple[bytes, Origins, list[str]]:
 def _compile(path: str, text: bytes, origins: Origins) -> CodeType:
     import ast
 
-    from opari_py.python.lending import lend_to_omp4py
+    from opari_py.python.omp4py_ast import lend_to_omp4py
     from opari_py.python.suspension_points import probe_suspension_points
 
     tree = ast.parse(text, path)

@@ -39,9 +39,8 @@ def stamp(path: str) -> Stamp:
 
 
 def source_stamp(member: Member) -> Stamp:
-    """Of all on disk that decides its copy: a `.pythran` file beside a module makes that one for a compiler."""
-    has_exports = member.language == kinds.PYTHON and os.path.exists(os.path.splitext(member.path)[0] + ".pythran")
-    return (*stamp(member.path), has_exports)
+    """Of all on disk that decides its copy."""
+    return (*stamp(member.path), member.language == kinds.PYTHON and kinds.has_pythran_exports(member.path))
 
 
 def is_settled(source: Stamp) -> bool:

@@ -23,7 +23,7 @@ _MACRO = re.compile(r"(?s)(\w+)(\([^)]*\))?(?:=(.*))?")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CompileCommand:
     """`file` is a real path, and `folder` is where the command runs."""
 
     file: str
@@ -43,7 +43,7 @@ def find_database(root: str) -> str | None:
         folder = os.path.dirname(folder)
 
 
-def read_entries(path: str) -> list[Entry]:
+def read_entries(path: str) -> list[CompileCommand]:
     """`path` is the database or its folder. Raises OpariError."""
     path = os.path.join(path, FILE_NAME) if os.path.isdir(path) else path
     with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
@@ -68,12 +68,12 @@ def read_entries(path: str) -> list[Entry]:
     return entries
 
 
-def _entry(record: Any, database_folder: str) -> Entry:
+def _entry(record: Any, database_folder: str) -> CompileCommand:
     folder = os.path.join(database_folder, record["directory"])
     words = record["arguments"] if "arguments" in record else shlex.split(record["command"] or "")
     if not (words and isinstance(words, list) and all(isinstance(word, str) for word in words)):
         raise TypeError
-    return Entry(os.path.realpath(os.path.join(folder, record["file"])), folder, tuple(words))
+    return CompileCommand(os.path.realpath(os.path.join(folder, record["file"])), folder, tuple(words))
 
 
 def _line_of(text: str, number: int) -> int:
@@ -102,7 +102,7 @@ def read_compilations(path: str) -> dict[str, Compilation]:
     return compilations
 
 
-def _compilation(entry: Entry) -> Compilation | None:
+def _compilation(entry: CompileCommand) -> Compilation | None:
     command = Command(list(entry.words), entry.folder)
     named = (each for each in command.inputs if os.path.basename(each.path) == os.path.basename(entry.file))
     source = next(named, None) or Input(entry.file, None)

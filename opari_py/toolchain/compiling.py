@@ -17,7 +17,7 @@ from opari_py.toolchain.bisecting import MOST_TRIALS, find_rejected
 from opari_py.toolchain.command import Command, Input, is_output, response_file
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.messages import say_the_same
-from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, Reading, uses_cpp
+from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, SourceVersions, uses_cpp
 from opari_py.toolchain.staging import Staged, Stager
 
 _FAILED = 1
@@ -25,7 +25,9 @@ _POMP = re.compile(rb"pragma\s+pomp\b")
 _MAX_COMMAND_LENGTH = 100_000
 
 
-def compile_instrumented(command: Command, readings: list[Reading], settings: Settings, additions: list[str]) -> int:
+def compile_instrumented(
+    command: Command, readings: list[SourceVersions], settings: Settings, additions: list[str]
+) -> int:
     """`additions` go at the end of every command line."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the folder is removed
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
@@ -37,7 +39,7 @@ def compile_instrumented(command: Command, readings: list[Reading], settings: Se
 
 class _Compilation:
     def __init__(
-        self, command: Command, readings: list[Reading], settings: Settings, additions: list[str], folder: str
+        self, command: Command, readings: list[SourceVersions], settings: Settings, additions: list[str], folder: str
     ) -> None:
         self.command = command
         self.readings = readings

@@ -17,7 +17,7 @@ _USER_TEXT = rb'\n# \d+ "(?:[^"\\\n]|\\.)*+"(?: [12])?\r?\n'
 _SYSTEM_TEXT = rb'" [12] 3(?: 4)?\r?\n'
 
 
-class Reading:
+class SourceVersions:
     """A source as written, and as preprocessed if that can be compiled in its place."""
 
     def __init__(self, command: Command, source: Input) -> None:

@@ -20,7 +20,7 @@ from opari_py.toolchain import options
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.project import name_in_project, project_root
 from opari_py.toolchain.python_sources import python_sources
-from opari_py.toolchain.reading import Reading, uses_cpp
+from opari_py.toolchain.reading import SourceVersions, uses_cpp
 from opari_py.toolchain.runtime_build import compile_flags
 from opari_py.toolchain.source_form import line_length
 
@@ -46,7 +46,7 @@ class Staged:
 
 class Stager:
     def __init__(
-        self, command: Command, reading: Reading, settings: Settings, folder: str, rejected: frozenset[str]
+        self, command: Command, reading: SourceVersions, settings: Settings, folder: str, rejected: frozenset[str]
     ) -> None:
         """The directives in `rejected` get no probes."""
         self.measured: list[str] = []

@@ -5,7 +5,7 @@ import os
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
-from opari_py.toolchain.reading import Reading
+from opari_py.toolchain.reading import SourceVersions
 
 TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
         from opari_py.toolchain.runtime_build import static_link_flags
 
         additions += static_link_flags()
-    readings = [Reading(command, source) for source in command.sources]
+    readings = [SourceVersions(command, source) for source in command.sources]
     if functions:
         additions.append("-finstrument-functions")
         for reading in readings:

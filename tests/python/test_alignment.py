@@ -2,7 +2,7 @@
 
 import pytest
 
-from opari_py.instrument.python.alignment import Item, align
+from opari_py.instrument.python.alignment import Extent, align
 
 
 def items(text):
@@ -14,7 +14,7 @@ def items(text):
             index = opened.pop()
             found[index] = found[index]._replace(end=position)
         else:
-            found.append(Item(len(found), letter, position, position + 1))
+            found.append(Extent(len(found), letter, position, position + 1))
     return found
 
 

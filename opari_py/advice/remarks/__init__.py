@@ -14,7 +14,7 @@ from opari_py.advice.remarks import clang
 from opari_py.advice.remarks.callers import Callers
 from opari_py.advice.remarks.clang import CompileError, Remark
 from opari_py.advice.remarks.explanations import explain
-from opari_py.advice.remarks.flags import Command, read_database
+from opari_py.advice.remarks.flags import FileFlags, read_database
 from opari_py.advice.source import Examined
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Source
@@ -63,7 +63,7 @@ def gather(
     commands = read_database(database) if database else {}
     # What the database does not know may find its headers anywhere among the sources.
     folders = sorted({os.path.dirname(os.path.abspath(path)) for path in examined.c_paths if not _is_unit(path)})
-    guess = Command(os.getcwd(), tuple(f"-idirafter{folder}" for folder in folders))
+    guess = FileFlags(os.getcwd(), tuple(f"-idirafter{folder}" for folder in folders))
 
     def compile_unit(unit: tuple[str, bool]) -> tuple[list[Remark], Diagnostic | None]:
         path, offloads = unit

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from opari_py.advice.remarks.flags import Command
+from opari_py.advice.remarks.flags import FileFlags
 
 VARIABLE = "OPARI_PY_CLANG"
 DEFAULT_GPU = "sm_90"
@@ -59,12 +59,12 @@ def _listed(folder: str) -> list[str]:
     return os.listdir(folder) if os.path.isdir(folder) else []
 
 
-def host_remarks(clang: str, file: str, command: Command) -> list[Remark]:
+def host_remarks(clang: str, file: str, command: FileFlags) -> list[Remark]:
     flags = [flag for flag in command.flags if not flag.startswith("--offload-arch")]
     return _compile(clang, file, command.folder, [*flags, *_HOST])
 
 
-def device_remarks(clang: str, file: str, command: Command) -> list[Remark]:
+def device_remarks(clang: str, file: str, command: FileFlags) -> list[Remark]:
     chosen = [flag.partition("=")[2].split(",")[0] for flag in command.flags if flag.startswith("--offload-arch")]
     gpu = next((name for name in chosen if name != "native"), DEFAULT_GPU)
     flags = [*(flag for flag in command.flags if not flag.startswith("--offload-arch")), f"--offload-arch={gpu}"]

@@ -14,14 +14,14 @@ _PREFIXES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class FileFlags:
     folder: str
     flags: tuple[str, ...] = ()
 
 
-def read_database(path: str) -> dict[str, Command]:
+def read_database(path: str) -> dict[str, FileFlags]:
     """By each file's real path. Raises OpariError."""
-    return {entry.file: Command(entry.folder, tuple(_kept(iter(entry.words)))) for entry in read_entries(path)}
+    return {entry.file: FileFlags(entry.folder, tuple(_kept(iter(entry.words)))) for entry in read_entries(path)}
 
 
 def _kept(words: Iterator[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from opari_py.instrument.conditions import ABOUT_BOUNDS
 from opari_py.instrument.model import Status
 from opari_py.instrument.naming import Label
 from opari_py.instrument.native import native_candidates
-from opari_py.instrument.pomp2.options import Options
+from opari_py.instrument.pomp2.options import Opari2Options
 from opari_py.instrument.strategy import Splitter, choose
 from opari_py.languages.site import Form, Site, Span
 
@@ -70,7 +70,12 @@ class Pomp2Region(Strategy):
 
 class Pomp2BackEnd:
     def __init__(
-        self, sites: tuple[Site, ...], labels: list[Label], family: str, splitter: Splitter | None, options: Options
+        self,
+        sites: tuple[Site, ...],
+        labels: list[Label],
+        family: str,
+        splitter: Splitter | None,
+        options: Opari2Options,
     ) -> None:
         self.family = family
         self.splitter = splitter

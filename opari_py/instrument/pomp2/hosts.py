@@ -11,7 +11,7 @@ from opari_py.instrument.dialects.c import C, PreprocessedC
 from opari_py.instrument.dialects.fortran import Fortran
 from opari_py.instrument.edits import Edit
 from opari_py.instrument.pomp2.back_end import Handle, Pomp2Region
-from opari_py.instrument.pomp2.options import Options
+from opari_py.instrument.pomp2.options import Opari2Options
 from opari_py.instrument.templates import macros
 from opari_py.languages import kinds
 from opari_py.languages.site import Form, Obstacle, Site
@@ -45,7 +45,7 @@ class Host(ABC):
 
     template: str
 
-    def __init__(self, options: Options, tag: str, include: str) -> None:
+    def __init__(self, options: Opari2Options, tag: str, include: str) -> None:
         self.options = options
         self.tag = tag
         self.include = include

@@ -16,7 +16,7 @@ _PARADIGMS = {"omp": _OPENMP, "pomp": ("user",), "region": ("user",), "offload":
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class Opari2Options:
     """`tpd` names the thread-private variable that teams copy in."""
 
     language: str

@@ -15,7 +15,7 @@ from opari_py.instrument.plan import Plan, Probe, make_plan
 from opari_py.instrument.pomp2 import ctc
 from opari_py.instrument.pomp2.back_end import Handle, Pomp2BackEnd, Pomp2Region
 from opari_py.instrument.pomp2.hosts import CHost, FortranHost, Host
-from opari_py.instrument.pomp2.options import Options
+from opari_py.instrument.pomp2.options import Opari2Options
 from opari_py.instrument.render import Renderer
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import splitter_for
@@ -27,14 +27,14 @@ from opari_py.languages.site import Scan, Site, Span
 _FORM_OPTION = "give --free-form or --fix-form"
 
 
-def default_output(path: str, options: Options) -> str:
+def default_output(path: str, options: Opari2Options) -> str:
     """With line markers, OPARI2 gives Fortran the suffix that compilers preprocess."""
     stem, suffix = os.path.splitext(path)
     is_preprocessed = options.language != kinds.C and options.line_markers
     return f"{stem}.mod{suffix.upper() if is_preprocessed else suffix}"
 
 
-def translate_file(path: str, output: str, options: Options) -> list[Diagnostic]:
+def translate_file(path: str, output: str, options: Opari2Options) -> list[Diagnostic]:
     """Writes nothing if one of the diagnostics is an error."""
     with open(path, "rb") as file:
         data = file.read(MAX_SOURCE_BYTES + 1)

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 
-class Item(NamedTuple):
+class Extent(NamedTuple):
     """A directive and its code, from `start` up to but not including `end`, in any unit."""
 
     key: int
@@ -18,16 +18,16 @@ class Item(NamedTuple):
 
 
 class _Node(NamedTuple):
-    item: Item
+    item: Extent
     children: list["_Node"]
 
 
-def align(generated: Sequence[Item], written: Sequence[Item]) -> Iterator[tuple[int, int]]:
+def align(generated: Sequence[Extent], written: Sequence[Extent]) -> Iterator[tuple[int, int]]:
     """The keys of each pair that is beyond doubt. Both sequences are in source order."""
     return _align(_nest(generated), _nest(written))
 
 
-def _nest(items: Sequence[Item]) -> list[_Node]:
+def _nest(items: Sequence[Extent]) -> list[_Node]:
     roots: list[_Node] = []
     around: list[_Node] = []
     for item in items:

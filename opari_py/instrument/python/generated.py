@@ -7,7 +7,7 @@ from itertools import groupby
 
 from opari_py.instrument.model import Entry, Source
 from opari_py.instrument.naming import Label, Namer
-from opari_py.instrument.python.alignment import Item, align
+from opari_py.instrument.python.alignment import Extent, align
 from opari_py.instrument.python.lines import split_lines
 from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
@@ -43,7 +43,7 @@ class GeneratedNamer(Namer):
         directives = [index for index, site in enumerate(sites) if site.directive.api == "omp"]
         for function, indices in groupby(directives, key=lambda index: sites[index].function):
             generated = [
-                Item(
+                Extent(
                     index,
                     re.sub(r"\bdo\b", "for", labels[index].descriptor.construct),
                     sites[index].span.start,
@@ -53,7 +53,7 @@ class GeneratedNamer(Namer):
             ]
             entries = self.entries_of(function, {item.construct for item in generated})
             written = [
-                Item(index, place.construct, place.line, place.end_line + 1)
+                Extent(index, place.construct, place.line, place.end_line + 1)
                 for index, place in enumerate(entry.descriptor for entry in entries)
             ]
             for index, original in align(generated, written):

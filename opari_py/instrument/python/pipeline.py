@@ -1,6 +1,5 @@
 """Instruments one Python module: scan, plan, render, and check the result."""
 
-import os
 import tokenize
 import warnings
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from opari_py.instrument.python.back_end import PythonBackEnd
 from opari_py.instrument.python.lines import decode, encoding_of, split_lines, string_lines, strip_python
 from opari_py.instrument.python.render import ModuleText, Origin, render
 from opari_py.instrument.selection import Selection
+from opari_py.languages.kinds import has_pythran_exports
 from opari_py.languages.python.spelling import holds_directives
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
 
 
 def _is_for_a_compiler(found: "PythonScan", source: Source) -> bool:
-    return found.is_for_a_compiler or os.path.exists(os.path.splitext(source.shown_path)[0] + ".pythran")
+    return found.is_for_a_compiler or has_pythran_exports(source.shown_path)
 
 
 def _compile_error(data: bytes) -> SyntaxError | None:

@@ -21,25 +21,27 @@ _HEAVY = re.compile(rf"(?<!\w)(?!(?:{_LIGHT})\b)\w++\s*+\(")
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class StructuredBlock:
     span: Span
     loop_bodies: tuple[Span, ...] = ()
     has_heavy_iterations: bool = False
     ends_in_macro: bool = False
 
 
-def find_block(unit: Unit, directive: Directive, span: Span, *, holds_sites: Callable[[Span], bool]) -> Block:
+def find_block(unit: Unit, directive: Directive, span: Span, *, holds_sites: Callable[[Span], bool]) -> StructuredBlock:
     """Raises Unclear."""
 
-    def read(walker: Statements) -> Block:
+    def read(walker: Statements) -> StructuredBlock:
         start = walker.next(span.end).start
         if directive.association is Association.SEPARATOR:
-            return Block(Span(start, _section_end(walker, span.end)))
+            return StructuredBlock(Span(start, _section_end(walker, span.end)))
         is_loop = directive.association is Association.LOOP and Trait.VARIANTS not in directive.traits
         head = walker.skip_directives(span.end)
         if is_loop and head.text not in ("for", "{", "[", "_Pragma") and not (unit.is_raw and _may_be_macro(head.text)):
             raise Unclear("unbalanced", "no for loop follows it")
-        block = Block(Span(start, walker.statement(span.end, is_loop=is_loop)), ends_in_macro=walker.ends_in_macro)
+        block = StructuredBlock(
+            Span(start, walker.statement(span.end, is_loop=is_loop)), ends_in_macro=walker.ends_in_macro
+        )
         if is_loop and head.text == "for" and (directive.name == "taskloop" or holds_sites(block.span)):
             bodies = _loop_bodies(walker, head.end, directive.loop_depth)
             is_heavy = len(bodies) == directive.loop_depth and _is_heavy(unit, bodies[-1])
@@ -57,13 +59,15 @@ def find_block(unit: Unit, directive: Directive, span: Span, *, holds_sites: Cal
     whole = Span(min(block.span.start for block in blocks), ends.pop())
     bodies = [block.loop_bodies[-1] for block in blocks if block.loop_bodies]
     shared_body = (Span(min(body.start for body in bodies), max(body.end for body in bodies)),) if bodies else ()
-    return Block(whole, shared_body, ends_in_macro=any(block.ends_in_macro for block in blocks))
+    return StructuredBlock(whole, shared_body, ends_in_macro=any(block.ends_in_macro for block in blocks))
 
 
-def in_every_configuration(unit: Unit, offset: int, read: Callable[[Statements], Block]) -> list[Block]:
+def in_every_configuration(
+    unit: Unit, offset: int, read: Callable[[Statements], StructuredBlock]
+) -> list[StructuredBlock]:
     """The distinct results of `read`, trying both values of each condition that it asks about."""
     pending = [unit.conditionals.configuration(offset)]
-    results: dict[Block, None] = {}
+    results: dict[StructuredBlock, None] = {}
     for _ in range(_MAX_CONFIGURATIONS):
         configuration = pending.pop()
         try:

@@ -27,7 +27,7 @@ class Branch(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Conditional:
     branches: list[Branch]
-    parent: "Place | None"
+    parent: "BranchPlace | None"
     endif: PreprocessorLine = field(init=False)
 
     @property
@@ -39,7 +39,7 @@ class Conditional:
         return [Span(branch.line.end, end) for branch, end in zip(self.branches, ends, strict=True)]
 
 
-class Place(NamedTuple):
+class BranchPlace(NamedTuple):
     conditional: Conditional
     branch: int
 
@@ -50,7 +50,7 @@ class Conditionals:
         # The conditional that each `#if`, `#else` or `#endif` belongs to, by the offset of its `#`.
         self.owners: dict[int, Conditional] = {}
         self._offsets = [0]
-        self._places: list[Place | None] = [None]
+        self._places: list[BranchPlace | None] = [None]
         for line in lines:
             self._read(line)
         place = self._places[-1]
@@ -63,11 +63,11 @@ class Conditionals:
         if line.keyword in _OPENERS:
             conditional = Conditional([_branch(line)], place)
             self.all.append(conditional)
-            place = Place(conditional, 0)
+            place = BranchPlace(conditional, 0)
         elif place and line.keyword in _ALTERNATIVES:
             conditional = place.conditional
             conditional.branches.append(_branch(line))
-            place = Place(conditional, place.branch + 1)
+            place = BranchPlace(conditional, place.branch + 1)
         elif place and line.keyword == "endif":
             conditional = place.conditional
             conditional.endif = line
@@ -78,7 +78,7 @@ class Conditionals:
         self._offsets.append(line.end)
         self._places.append(place)
 
-    def place(self, offset: int) -> Place | None:
+    def place(self, offset: int) -> BranchPlace | None:
         return self._places[bisect_right(self._offsets, offset) - 1]
 
     def configuration(self, offset: int) -> Configuration:

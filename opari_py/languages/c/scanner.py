@@ -9,7 +9,7 @@ from functools import cached_property
 
 from opari_py.directives import Association, Trait, routine_call
 from opari_py.directives.table import directive_rows
-from opari_py.languages.c.blocks import Block, find_block
+from opari_py.languages.c.blocks import StructuredBlock, find_block
 from opari_py.languages.c.enclosures import device_code, macro_expansion_words, named_lambdas, restricted_functions
 from opari_py.languages.c.functions import Function, Functions
 from opari_py.languages.c.pragmas import Pragma
@@ -102,7 +102,7 @@ class Scanner:
         return site
 
     def with_block(self, site: Site) -> Site:
-        block: Block = find_block(self.unit, site.directive, site.span, holds_sites=self.holds_sites)
+        block: StructuredBlock = find_block(self.unit, site.directive, site.span, holds_sites=self.holds_sites)
         place = self.unit.conditionals.place
         opacity = "its statement is a macro, which may hold several" if block.ends_in_macro else None
         return replace(

@@ -4,7 +4,7 @@ from opari_py.directives import Association, Trait
 from opari_py.languages.fortran.items import check_depth, exclusive
 from opari_py.languages.fortran.marks import BRANCHED, WRAP_CAN, Mark
 from opari_py.languages.fortran.outline import Outline
-from opari_py.languages.fortran.statements import Kind
+from opari_py.languages.fortran.statements import StatementKind
 from opari_py.languages.fortran.walk import following, optional_closer
 from opari_py.languages.site import Obstacle, Span
 
@@ -50,7 +50,12 @@ class _Pairing:
         """A BLOCK construct right after the directive is all its code, and the end directive is optional."""
         first = next(following(self.outline, mark.index), -1)
         block = self.outline.opened.get(first)
-        if block is None or block.kind is not Kind.BLOCK or block.last is None or mark.directive.has_leaf("sections"):
+        if (
+            block is None
+            or block.kind is not StatementKind.BLOCK
+            or block.last is None
+            or mark.directive.has_leaf("sections")
+        ):
             return False
         last = self.outline.item(block.last)
         mark.first, mark.last, mark.block = first, block.last, Span(mark.item.end, last.end)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.items import Item
-from opari_py.languages.fortran.outline import Outline, Unit
+from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.statements import NAME, TYPE
 
 _ENTITIES = re.compile(
@@ -19,7 +19,7 @@ _TYPE_DEFINITION = re.compile(rf"type(?:,.*)?(?:::)?{NAME}(?:\(\))?")
 _SHARING = ("common", "equivalence", "namelist", "pointer(", "data")
 
 
-class Scope:
+class UnitNames:
     """A program unit's own names. Attributes are keywords, with `array`, `dummy`, `in` and `aliased` added."""
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class Declarations:
         self.outline = outline
         self.has_header = bool(_INCLUDE.search(outline.source))
 
-    def of(self, unit: Unit | None, name: str) -> tuple[Unit, set[str]] | None:
+    def of(self, unit: ProgramUnit | None, name: str) -> tuple[ProgramUnit, set[str]] | None:
         """The unit or host that owns the name, and its attributes; None if it may come from another file."""
         types_implicitly = not self.has_header  # which may make any name a macro
         while unit:
@@ -76,16 +76,16 @@ class Declarations:
             unit = unit.host
         return None
 
-    def is_redefined(self, unit: Unit | None, intrinsic: str) -> bool:
+    def is_redefined(self, unit: ProgramUnit | None, intrinsic: str) -> bool:
         """Whether this file gives the name of an intrinsic procedure another meaning."""
         while unit and intrinsic not in (scope := self._scopes[unit]).attributes and intrinsic not in scope.imported:
             unit = unit.host
         return unit is not None or any(each.heading and each.heading.name == intrinsic for each in self._scopes)
 
     @cached_property
-    def _scopes(self) -> dict[Unit, Scope]:
+    def _scopes(self) -> dict[ProgramUnit, UnitNames]:
         outline = self.outline
-        scopes: dict[Unit, Scope] = defaultdict(Scope)
+        scopes: dict[ProgramUnit, UnitNames] = defaultdict(UnitNames)
         is_in_type = False
         for index, item in enumerate(outline.items):
             if not isinstance(item, Item) or item.api:
@@ -99,10 +99,10 @@ class Declarations:
                     scope.attributes[name].add("dummy")
             elif is_in_type or _defines_type(item.text):
                 is_in_type = not item.text.startswith("endtype")
-            elif (around := outline.scopes[index]) and around.kind is statements.Kind.UNIT:
+            elif (around := outline.scopes[index]) and around.kind is statements.StatementKind.UNIT:
                 scopes[around.original.unit].read(item.text)
         for construct in outline.opened.values():
-            if construct.kind is statements.Kind.UNIT:
+            if construct.kind is statements.StatementKind.UNIT:
                 last = construct.unit.contains_at or construct.last
                 span = outline.item(construct.first).start, outline.item(last).start if last else len(outline.source)
                 scopes[construct.original.unit].includes_files |= bool(_INCLUDE.search(outline.source, *span))

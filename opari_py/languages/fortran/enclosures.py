@@ -9,8 +9,8 @@ from opari_py.directives import Trait
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.marks import Mark
-from opari_py.languages.fortran.outline import Outline, Unit
-from opari_py.languages.fortran.statements import NAME, Kind
+from opari_py.languages.fortran.outline import Outline, ProgramUnit
+from opari_py.languages.fortran.statements import NAME, StatementKind
 from opari_py.languages.fortran.walk import next_statement
 
 _REFERENCE = re.compile(rf"(?:\bcall|%)({NAME})|\b({NAME})\(")
@@ -19,8 +19,8 @@ _GENERIC_BINDING = re.compile(rf"generic[^:]*::({NAME})=>(.*)")
 _SPECIFICS = re.compile(r"(?:module)?procedure(?:::)?([\w$,]+)")
 _INTERFACE = re.compile(rf"interface({NAME})")
 _CONSTRUCTS = {
-    Kind.CONCURRENT: "no probe may stand inside 'do concurrent'",
-    Kind.MASK: "no probe may stand inside 'where' or 'forall'",
+    StatementKind.CONCURRENT: "no probe may stand inside 'do concurrent'",
+    StatementKind.MASK: "no probe may stand inside 'where' or 'forall'",
 }
 _SPECIFICATION = "no probe may stand among declarations"
 # OpenMP 6.0 lets these stand in a pure procedure, beside declarative directives and loop transformations.
@@ -38,13 +38,13 @@ class Enclosures:
             # Without any statement, the file is for including, as a lone `barrier` may be.
             return _SPECIFICATION if self.outline.opened else None
         unit = scope.original.unit
-        while scope and scope.kind is not Kind.UNIT:
+        while scope and scope.kind is not StatementKind.UNIT:
             if scope.kind in _CONSTRUCTS:
                 return _CONSTRUCTS[scope.kind]
             scope = scope.parent
         return self._of_unit(unit) or self._of_position(mark, unit)
 
-    def _of_unit(self, unit: Unit) -> str | None:
+    def _of_unit(self, unit: ProgramUnit) -> str | None:
         heading = unit.heading
         if heading and heading.is_procedure and (heading.is_kernel or heading.name in self._device_names):
             return "no probe may stand in a procedure that runs on a device or in SIMD lanes"
@@ -57,7 +57,7 @@ class Enclosures:
             return "the procedure may be pure, and no probe may stand in one"
         return None
 
-    def _of_position(self, mark: Mark, unit: Unit) -> str | None:
+    def _of_position(self, mark: Mark, unit: ProgramUnit) -> str | None:
         if mark.item.api is None:
             return None
         if unit.is_interface_body or (unit.contains_at is not None and unit.contains_at < mark.index):
@@ -71,12 +71,12 @@ class Enclosures:
         return None
 
     @cached_property
-    def _units(self) -> list[tuple[Unit, int, int]]:
+    def _units(self) -> list[tuple[ProgramUnit, int, int]]:
         """With their first and last index."""
         return [
             (construct.unit, construct.first, construct.unit.contains_at or construct.last or len(self.outline.items))
             for construct in self.outline.opened.values()
-            if construct.kind is Kind.UNIT
+            if construct.kind is StatementKind.UNIT
         ]
 
     @cached_property
@@ -85,7 +85,7 @@ class Enclosures:
         return {heading.name: heading.is_pure for heading in bodies if heading}
 
     @cached_property
-    def _impure_units(self) -> set[Unit | None]:
+    def _impure_units(self) -> set[ProgramUnit | None]:
         """Those with a directive that a pure procedure cannot hold."""
         return {
             self.outline.unit_at(mark.index)

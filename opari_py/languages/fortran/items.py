@@ -46,7 +46,7 @@ class Item:
 
 
 @dataclass(frozen=True, slots=True)
-class Conditional:
+class ConditionalLine:
     """`keyword` is `if`, `else` or `endif`; an `#elif` is an `else`."""
 
     keyword: str
@@ -56,7 +56,7 @@ class Conditional:
 
 @dataclass(slots=True)
 class Listing:
-    items: list[Item | Conditional] = field(default_factory=list)
+    items: list[Item | ConditionalLine] = field(default_factory=list)
     markers: list[LineMarker] = field(default_factory=list)
     branch_ends: list[int] = field(default_factory=list)
     warnings: list[tuple[int, Diagnostic]] = field(default_factory=list)

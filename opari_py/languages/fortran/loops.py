@@ -6,12 +6,12 @@ from itertools import islice
 from opari_py.directives import Association, Trait
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.marks import BRANCHED, WRAP_CAN, Mark
-from opari_py.languages.fortran.outline import Construct, Outline
-from opari_py.languages.fortran.statements import Kind
+from opari_py.languages.fortran.outline import ControlConstruct, Outline
+from opari_py.languages.fortran.statements import StatementKind
 from opari_py.languages.fortran.walk import following, optional_closer
 from opari_py.languages.site import Obstacle, Span
 
-_LOOPS = (Kind.DO, Kind.CONCURRENT)
+_LOOPS = (StatementKind.DO, StatementKind.CONCURRENT)
 _END_IF = re.compile(r"endif[\w$]*")
 _EMPTY = re.compile(r"continue|enddo[\w$]*")
 # The longest atomic construct: `if`, assignment, `else`, assignment, `end if`, with a statement before and after.
@@ -106,7 +106,7 @@ def _cover(outline: Outline, marks: dict[int, Mark], mark: Mark, first: int, las
     mark.ends_at(closer.item if closer and closer.item.end > final.end else final)
 
 
-def loops_ended_with(outline: Outline, mark: Mark) -> list[Construct]:
+def loops_ended_with(outline: Outline, mark: Mark) -> list[ControlConstruct]:
     """The loops around the directive that end with its last statement, innermost first."""
     loops = []
     scope = outline.scopes[mark.index]
@@ -116,7 +116,7 @@ def loops_ended_with(outline: Outline, mark: Mark) -> list[Construct]:
     return loops
 
 
-def _find_bodies(outline: Outline, mark: Mark, loop: Construct) -> None:
+def _find_bodies(outline: Outline, mark: Mark, loop: ControlConstruct) -> None:
     depth = mark.directive.loop_depth
     nest = [loop]
     while depth and len(nest) < depth and (inner := _first_loop_in(outline, nest[-1])):
@@ -128,21 +128,21 @@ def _find_bodies(outline: Outline, mark: Mark, loop: Construct) -> None:
         mark.has_heavy_iterations = _is_heavy(outline, mark, nest[-1])
 
 
-def _first_loop_in(outline: Outline, loop: Construct) -> Construct | None:
+def _first_loop_in(outline: Outline, loop: ControlConstruct) -> ControlConstruct | None:
     inner = (outline.opened.get(index) for index in range(loop.first + 1, loop.last or 0))
     return next((each for each in inner if each and each.kind in _LOOPS and each.last), None)
 
 
-def _body(outline: Outline, loop: Construct) -> Span:
+def _body(outline: Outline, loop: ControlConstruct) -> Span:
     last = outline.item(loop.last or loop.first)
     return Span(outline.item(loop.first).end, last.start if _EMPTY.fullmatch(last.text) else last.end)
 
 
-def _is_heavy(outline: Outline, mark: Mark, loop: Construct) -> bool:
+def _is_heavy(outline: Outline, mark: Mark, loop: ControlConstruct) -> bool:
     """Probes fit at both ends of the body, no jump can pass them, and there is enough work between them."""
     assert loop.last
     first, *body, last = outline.statements_in(loop.first, loop.last)
-    if loop.kind is not Kind.DO or outline.scopes[loop.last] is not loop or not _EMPTY.fullmatch(last.text):
+    if loop.kind is not StatementKind.DO or outline.scopes[loop.last] is not loop or not _EMPTY.fullmatch(last.text):
         return False
     if any(end.guard != mark.item.guard or end.is_ragged or end.needs_openmp for end in (first, last)):
         return False

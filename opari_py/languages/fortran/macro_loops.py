@@ -8,7 +8,7 @@ from opari_py.directives import Association, Trait
 from opari_py.languages.fortran.items import Item, exclusive
 from opari_py.languages.fortran.loops import HIDDEN_END, NO_LOOP
 from opari_py.languages.fortran.marks import Mark
-from opari_py.languages.fortran.outline import Outline, Unit
+from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.walk import closes, next_statement
 from opari_py.languages.site import Span
 
@@ -18,7 +18,7 @@ _MACRO_USE = re.compile(r"(?s)[\w$]+\s*(?:\([^=]*\))?|[$@]:.*")
 
 def pair_macro_loops(outline: Outline, marks: dict[int, Mark]) -> None:
     # By unit, the loop directives that have no end directive so far.
-    unclosed: dict[Unit | None, list[Mark]] = defaultdict(list)
+    unclosed: dict[ProgramUnit | None, list[Mark]] = defaultdict(list)
     for mark in marks.values():
         if mark.closer or mark.is_claimed:
             continue

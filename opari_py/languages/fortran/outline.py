@@ -4,19 +4,19 @@ import re
 from dataclasses import dataclass, field
 
 from opari_py.languages.fortran import statements
-from opari_py.languages.fortran.items import Conditional, Item, Listing, check_depth
-from opari_py.languages.fortran.statements import Heading, Kind, Opening
+from opari_py.languages.fortran.items import ConditionalLine, Item, Listing, check_depth
+from opari_py.languages.fortran.statements import Heading, Opening, StatementKind
 
 _NO_IMPLICIT_EXTERNALS = re.compile(r"implicitnone\((?:type,)?external")
-_LOOPS = (Kind.DO, Kind.CONCURRENT)
+_LOOPS = (StatementKind.DO, StatementKind.CONCURRENT)
 
 
 @dataclass(slots=True, eq=False)
-class Unit:
+class ProgramUnit:
     """`heading` is None for a main program without a PROGRAM statement, and for the text of an include file."""
 
     heading: Heading | None
-    host: "Unit | None"
+    host: "ProgramUnit | None"
     is_interface_body: bool = False
     has_end: bool = False
     contains_at: int | None = None
@@ -38,24 +38,24 @@ class Unit:
 
 
 @dataclass(slots=True, eq=False)
-class Construct:
+class ControlConstruct:
     """`first` and `lasts` index the listing. Preprocessor branches may give a construct several last statements."""
 
     opening: Opening
     first: int
-    parent: "Construct | None"
-    unit: Unit
+    parent: "ControlConstruct | None"
+    unit: ProgramUnit
     depth: int
     lasts: list[int] = field(default_factory=list)
     # The construct that an earlier preprocessor branch opens in its place.
-    twin: "Construct | None" = None
+    twin: "ControlConstruct | None" = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> StatementKind:
         return self.opening.kind
 
     @property
-    def original(self) -> "Construct":
+    def original(self) -> "ControlConstruct":
         construct = self
         while construct.twin:
             construct = construct.twin
@@ -72,21 +72,21 @@ class Outline:
         self.source = source
         self.items = listing.items
         # For each item, the innermost construct around it. A construct holds its last statement but not its first.
-        self.scopes: list[Construct | None] = []
-        self.opened: dict[int, Construct] = {}
+        self.scopes: list[ControlConstruct | None] = []
+        self.opened: dict[int, ControlConstruct] = {}
         self.headings: set[int] = set()
         # For each `#else`, where its `#endif` is.
         self.endifs: dict[int, int] = {}
-        self._top: Construct | None = None
-        self._groups: list[tuple[Construct | None, list[Construct | None], list[int]]] = []
+        self._top: ControlConstruct | None = None
+        self._groups: list[tuple[ControlConstruct | None, list[ControlConstruct | None], list[int]]] = []
         for index, item in enumerate(self.items):
             self.scopes.append(self._top)
-            if isinstance(item, Conditional):
+            if isinstance(item, ConditionalLine):
                 self._branch(index, item)
             elif item.api is None:
                 self._statement(index, item)
         while self._top:
-            self._top.unit.is_unbalanced |= self._top.kind is not Kind.UNIT
+            self._top.unit.is_unbalanced |= self._top.kind is not StatementKind.UNIT
             self._top = self._top.parent
 
     def item(self, index: int) -> Item:
@@ -97,18 +97,24 @@ class Outline:
     def statements_in(self, first: int, last: int) -> list[Item]:
         return [item for item in self.items[first : last + 1] if isinstance(item, Item) and item.api is None]
 
-    def unit_at(self, index: int) -> Unit | None:
+    def unit_at(self, index: int) -> ProgramUnit | None:
         scope = self.scopes[index]
         return scope.original.unit if scope else None
 
     def _statement(self, index: int, statement: Item) -> None:
         text, top = statement.text, self._top
-        if top is None or top.kind is Kind.INTERFACE or (top.unit.contains_at and top.kind is Kind.UNIT):
-            in_interface = top is not None and top.kind is Kind.INTERFACE
+        if (
+            top is None
+            or top.kind is StatementKind.INTERFACE
+            or (top.unit.contains_at and top.kind is StatementKind.UNIT)
+        ):
+            in_interface = top is not None and top.kind is StatementKind.INTERFACE
             is_list = in_interface and text.startswith("moduleprocedure")
             heading = None if is_list else statements.heading(text, is_outermost=top is None)
             if heading or top is None:
-                self._open(index, Opening(Kind.UNIT), Unit(heading, top.unit if top else None, in_interface))
+                self._open(
+                    index, Opening(StatementKind.UNIT), ProgramUnit(heading, top.unit if top else None, in_interface)
+                )
                 if heading:
                     self.headings.add(index)
                     return
@@ -134,25 +140,25 @@ class Outline:
             self.scopes[index] = self._top
             index -= 1
 
-    def _open(self, index: int, opening: Opening, unit: Unit) -> None:
+    def _open(self, index: int, opening: Opening, unit: ProgramUnit) -> None:
         depth = self._top.depth + 1 if self._top else 1
         check_depth(depth, self.item(index).start)
-        self._top = Construct(opening, index, self._top, unit, depth)
+        self._top = ControlConstruct(opening, index, self._top, unit, depth)
         self.opened[index] = self._top
 
-    def _close(self, index: int, kind: Kind, statement: Item) -> None:
+    def _close(self, index: int, kind: StatementKind, statement: Item) -> None:
         assert self._top
         unit = self._top.unit
-        if self._top.kind is Kind.UNIT and statement.text.startswith("endblockdata"):
-            kind = Kind.UNIT
-        if kind is Kind.UNIT:
-            while self._top.kind is not Kind.UNIT and self._top.parent:
+        if self._top.kind is StatementKind.UNIT and statement.text.startswith("endblockdata"):
+            kind = StatementKind.UNIT
+        if kind is StatementKind.UNIT:
+            while self._top.kind is not StatementKind.UNIT and self._top.parent:
                 unit.is_unbalanced = True
                 self._top = self._top.parent
             # Without a heading, END SUBROUTINE means that a macro wrote one.
             unit.has_end = unit.heading is not None or statement.text in ("end", "endprogram")
             self._pop(index)
-        elif self._top.kind is kind or (kind is Kind.DO and self._top.kind in _LOOPS):
+        elif self._top.kind is kind or (kind is StatementKind.DO and self._top.kind in _LOOPS):
             self._pop(index)
         else:
             unit.is_unbalanced = True
@@ -162,7 +168,7 @@ class Outline:
         self._top.lasts.append(index)
         self._top = self._top.parent
 
-    def _branch(self, index: int, conditional: Conditional) -> None:
+    def _branch(self, index: int, conditional: ConditionalLine) -> None:
         """Each branch starts from the state at the `#if`; what follows goes on from the first that changed it."""
         keyword = conditional.keyword
         if keyword == "if":
@@ -184,7 +190,7 @@ class Outline:
             _join(self._top, other)
 
 
-def _join(first: Construct | None, other: Construct | None) -> None:
+def _join(first: ControlConstruct | None, other: ControlConstruct | None) -> None:
     if first and other and first.depth != other.depth:
         first.unit.is_unbalanced = True
         return

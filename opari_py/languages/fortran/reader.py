@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 
 from opari_py.languages.fortran import fypp
-from opari_py.languages.fortran.items import BLANKS, Conditional, Item, Listing
+from opari_py.languages.fortran.items import BLANKS, ConditionalLine, Item, Listing
 from opari_py.languages.fortran.preprocessor import Group, Preprocessor
 
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
@@ -72,7 +72,7 @@ class Reader(ABC):
                 if self.listing.is_template and fypp.SUBSTITUTION in entry.text:
                     entry.doubt = fypp.WRITES_PART
         self.listing.items = [
-            entry for entry in self.listing.items if isinstance(entry, Conditional) or entry.api or entry.text
+            entry for entry in self.listing.items if isinstance(entry, ConditionalLine) or entry.api or entry.text
         ]
         return self.listing
 
@@ -82,7 +82,7 @@ class Reader(ABC):
             self._passed.append((keyword, group, end))
         if group is None:
             return
-        self.listing.items.append(Conditional(keyword, group.is_definition))
+        self.listing.items.append(ConditionalLine(keyword, group.is_definition))
         if keyword == "if":
             group.continued = self.continued
         elif keyword == "else":

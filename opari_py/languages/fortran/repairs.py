@@ -8,7 +8,7 @@ from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.loops import loops_ended_with
 from opari_py.languages.fortran.marks import RAGGED, Mark
-from opari_py.languages.fortran.outline import Construct, Outline, Unit
+from opari_py.languages.fortran.outline import ControlConstruct, Outline, ProgramUnit
 from opari_py.languages.site import Obstacle, Span
 
 IN_EXPRESSION = "no probe may stand inside a Fortran expression"
@@ -55,7 +55,7 @@ def _call(source: str, mark: Mark) -> Mark:
 
 def make_room(outline: Outline, marks: list[Mark]) -> None:
     """Where code ends with the last statement of a labelled loop around it, that loop gets an END DO instead."""
-    freed: set[Construct] = set()
+    freed: set[ControlConstruct] = set()
     for mark in marks:
         if mark.last is None or mark.closer or mark.enclosure:
             continue
@@ -75,15 +75,17 @@ def make_room(outline: Outline, marks: list[Mark]) -> None:
             mark.repairs.append((Span(mark.end, mark.end), _line(item, "end do")))
 
 
-def declaration_points(outline: Outline, directives: dict[int, Mark], marks: list[Mark]) -> dict[Unit, int | None]:
+def declaration_points(
+    outline: Outline, directives: dict[int, Mark], marks: list[Mark]
+) -> dict[ProgramUnit, int | None]:
     """For the units that hold one of `marks`."""
     wanted = {outline.unit_at(mark.index) for mark in marks}
     constructs = (each for each in outline.opened.values() if each.unit in wanted)
-    units = (each for each in constructs if each.kind is statements.Kind.UNIT and not each.twin)
+    units = (each for each in constructs if each.kind is statements.StatementKind.UNIT and not each.twin)
     return {construct.unit: _declaration_point(outline, directives, construct) for construct in units}
 
 
-def _declaration_point(outline: Outline, directives: dict[int, Mark], unit: Construct) -> int | None:
+def _declaration_point(outline: Outline, directives: dict[int, Mark], unit: ControlConstruct) -> int | None:
     """The first place after the IMPLICIT statements that every build compiles."""
     first = unit.first
     while first and outline.scopes[first - 1] is unit:
@@ -107,7 +109,7 @@ def _declaration_point(outline: Outline, directives: dict[int, Mark], unit: Cons
     return None
 
 
-def _can_free(outline: Outline, mark: Mark, loops: list[Construct]) -> bool:
+def _can_free(outline: Outline, mark: Mark, loops: list[ControlConstruct]) -> bool:
     heads = [outline.item(loop.first) for loop in loops]
     if mark.is_conditional or any(head.guard != mark.item.guard for head in heads):
         return False

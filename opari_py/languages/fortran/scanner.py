@@ -12,7 +12,7 @@ from opari_py.languages.fortran.items import Item, Listing, TooDeep, exclusive
 from opari_py.languages.fortran.loops import pair_loops
 from opari_py.languages.fortran.macro_loops import pair_macro_loops
 from opari_py.languages.fortran.marks import WRAP_CAN, Mark, parse_directives
-from opari_py.languages.fortran.outline import Outline, Unit
+from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.repairs import IN_EXPRESSION, declaration_points, find_calls, make_room
 from opari_py.languages.site import MAX_NESTING, Closer, Form, Obstacle, Scan, Site, Span
 from opari_py.languages.source_file import SourceFile
@@ -110,7 +110,7 @@ def _obstruct_overlaps(marks: list[Mark]) -> None:
         around.append(mark)
 
 
-def _site(outline: Outline, mark: Mark, declarations: dict[Unit, int | None]) -> Site:
+def _site(outline: Outline, mark: Mark, declarations: dict[ProgramUnit, int | None]) -> Site:
     item, closer, unit = mark.item, mark.closer, outline.unit_at(mark.index)
     opacity = mark.opacity
     if mark.is_conditional and closer and mark.directive.has_leaf(*_REWRITTEN_CLOSERS):

@@ -10,8 +10,8 @@ from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.declarations import Declarations
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.marks import Mark
-from opari_py.languages.fortran.outline import Outline, Unit
-from opari_py.languages.fortran.statements import NAME, Kind
+from opari_py.languages.fortran.outline import Outline, ProgramUnit
+from opari_py.languages.fortran.statements import NAME, StatementKind
 from opari_py.languages.site import Site, Span
 from opari_py.languages.source_file import Loop, LoopControl, Procedure, SourceFile, names_in
 
@@ -52,7 +52,7 @@ class FortranSourceFile(SourceFile):
     def loops(self) -> list[Loop]:
         outline, loops = self.outline, []
         for construct in outline.opened.values():
-            if construct.kind in (Kind.DO, Kind.CONCURRENT) and construct.last is not None:
+            if construct.kind in (StatementKind.DO, StatementKind.CONCURRENT) and construct.last is not None:
                 first, last = outline.item(construct.first), outline.item(construct.last)
                 counted = _COUNTED.fullmatch(first.text)
                 header = f"do {counted[1]}={counted[2]}" if counted else first.text
@@ -65,7 +65,10 @@ class FortranSourceFile(SourceFile):
         return [
             Procedure(heading.name, Span(item(each.first).end, item(each.lasts[-1]).end))
             for each in self.outline.opened.values()
-            if each.kind is Kind.UNIT and each.lasts and (heading := each.unit.heading) and heading.is_procedure
+            if each.kind is StatementKind.UNIT
+            and each.lasts
+            and (heading := each.unit.heading)
+            and heading.is_procedure
         ]
 
     @cached_property
@@ -83,7 +86,7 @@ class FortranSourceFile(SourceFile):
         for index, item in enumerate(self.outline.items):
             if (unit := self.outline.unit_at(index)) in past_first_loop or not isinstance(item, Item):
                 continue
-            if index in self.outline.opened and self.outline.opened[index].kind is Kind.DO:
+            if index in self.outline.opened and self.outline.opened[index].kind is StatementKind.DO:
                 past_first_loop.add(unit)
             elif (head := _STATEMENT_FUNCTION.match(item.text)) and "array" not in self._attributes(unit, head[1]):
                 names[head[1]] = names[head[1]] | names_in(item.text)
@@ -130,7 +133,7 @@ class FortranSourceFile(SourceFile):
         if mark.first is None or mark.last is None or depth is None:
             return None
         loops = (self.outline.opened.get(index) for index in range(mark.first, mark.last))
-        heads = [self.outline.item(loop.first) for loop in loops if loop and loop.kind is Kind.DO][:depth]
+        heads = [self.outline.item(loop.first) for loop in loops if loop and loop.kind is StatementKind.DO][:depth]
         counted = [
             match for head in heads if head.guard <= mark.item.guard and (match := _COUNTED.fullmatch(head.text))
         ]
@@ -171,17 +174,17 @@ class FortranSourceFile(SourceFile):
                 return f"'{name}' may change while the construct runs"
         return None
 
-    def _unit(self, site: Site) -> Unit | None:
+    def _unit(self, site: Site) -> ProgramUnit | None:
         return self.outline.unit_at(self.marks[site.span.start].index)
 
-    def _attributes(self, unit: Unit | None, name: str) -> set[str]:
+    def _attributes(self, unit: ProgramUnit | None, name: str) -> set[str]:
         declared = self.declarations.of(unit, name)
         return declared[1] if declared else set()
 
-    def _is_pure(self, unit: Unit | None, name: str) -> bool:
+    def _is_pure(self, unit: ProgramUnit | None, name: str) -> bool:
         return name in _PURE and not self.declarations.is_redefined(unit, name)
 
-    def _calls(self, unit: Unit | None, text: str) -> Iterator[str]:
+    def _calls(self, unit: ProgramUnit | None, text: str) -> Iterator[str]:
         """The names before a bracket that are not known to be arrays or intrinsic. A component may be either."""
         for is_component, name in re.findall(rf"(%)?(?<![\w$])({NAME})\(", text):
             is_known = name in _KEYWORDS or self._is_pure(unit, name) or "array" in self._attributes(unit, name)

@@ -20,7 +20,7 @@ _DECLARATION = re.compile(
 )
 
 
-class Kind(Enum):
+class StatementKind(Enum):
     DO = auto()
     CONCURRENT = auto()
     BLOCK = auto()
@@ -39,7 +39,7 @@ class Heading(NamedTuple):
 
 
 class Opening(NamedTuple):
-    kind: Kind
+    kind: StatementKind
     # Of a DO statement: the label of its last statement, and where that stands in the text.
     label: int = 0
     label_span: tuple[int, int] = (0, 0)
@@ -48,15 +48,15 @@ class Opening(NamedTuple):
 _MAY_OPEN = re.compile(rf"(?:{NAME}:)?(?:do|block$|where\(|forall\()|interface|abstractinterface")
 _DO = re.compile(rf"(?:{NAME}:)?do(\d{{0,5}}),?(?:(concurrent\(\)[^=]*)|while\(\)|{NAME}=[^,]+,.+|)")
 _OTHER_OPENINGS = (
-    (re.compile(rf"(?:{NAME}:)?block"), Kind.BLOCK),
-    (re.compile(rf"(?:{NAME}:)?(?:where|forall)\(\)"), Kind.MASK),
-    (re.compile(rf"(?:abstract)?interface(?:{NAME}(?:\(\))?)?"), Kind.INTERFACE),
+    (re.compile(rf"(?:{NAME}:)?block"), StatementKind.BLOCK),
+    (re.compile(rf"(?:{NAME}:)?(?:where|forall)\(\)"), StatementKind.MASK),
+    (re.compile(rf"(?:abstract)?interface(?:{NAME}(?:\(\))?)?"), StatementKind.INTERFACE),
 )
 _END = re.compile(
     r"end(?:(do)|(block)|(where|forall)|(interface)|(subroutine|function|program|module|submodule|procedure|$))"
     r"[\w$]*(?(4)(?:\(.*\))?)"
 )
-_ENDED = (Kind.DO, Kind.BLOCK, Kind.MASK, Kind.INTERFACE, Kind.UNIT)
+_ENDED = (StatementKind.DO, StatementKind.BLOCK, StatementKind.MASK, StatementKind.INTERFACE, StatementKind.UNIT)
 _PROGRAM_UNIT = re.compile(rf"(?:program|module|submodule\(\)|blockdata)({NAME})|blockdata")
 _SEPARATE_PROCEDURE = re.compile(rf"moduleprocedure({NAME})")
 _IF_THEN = re.compile(rf"(?:{NAME}:)?if\(\)then")
@@ -91,11 +91,11 @@ def opening(text: str) -> Opening | None:
         return None
     shape = skeleton(text)
     if loop := _DO.fullmatch(shape):
-        return Opening(Kind.CONCURRENT if loop[2] else Kind.DO, int(loop[1] or 0), loop.span(1))
+        return Opening(StatementKind.CONCURRENT if loop[2] else StatementKind.DO, int(loop[1] or 0), loop.span(1))
     return next((Opening(kind) for pattern, kind in _OTHER_OPENINGS if pattern.fullmatch(shape)), None)
 
 
-def ending(text: str) -> Kind | None:
+def ending(text: str) -> StatementKind | None:
     match = _END.fullmatch(text)
     return _ENDED[match.lastindex - 1] if match and match.lastindex else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opari_py.languages.fortran.items import Conditional, exclusive
+from opari_py.languages.fortran.items import ConditionalLine, exclusive
 from opari_py.languages.fortran.marks import Mark
 from opari_py.languages.fortran.outline import Outline
 from opari_py.languages.site import MAX_NESTING
@@ -17,7 +17,7 @@ def following(outline: Outline, index: int) -> Iterator[int]:
         if index >= len(outline.items):
             return
         item = outline.items[index]
-        if not isinstance(item, Conditional):
+        if not isinstance(item, ConditionalLine):
             if not exclusive(item.guard, guard):
                 yield index
         elif item.keyword == "if":

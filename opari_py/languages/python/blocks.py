@@ -34,7 +34,7 @@ class Block:
     indent: str | None
 
 
-class Outline:
+class ModuleOutline:
     def __init__(self, module: cst.Module, lines: Sequence[str]) -> None:
         self.module = module
         self.lines = lines

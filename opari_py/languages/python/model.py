@@ -38,7 +38,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class WithHeader:
     """The `with omp(...):` of an OMP4Py construct, which ends on line `last`.
 
     If the body stands on that same line, `inline` has the header's text and the body's, and `body_indent` is None.
@@ -63,7 +63,7 @@ class PythonSite:
     first: int
     last: int
     indent: str
-    header: Header | None = None
+    header: WithHeader | None = None
     has_code: bool = False
     # Its code holds a `yield` or an `await`.
     suspends: bool = False

@@ -10,21 +10,21 @@ from opari_py.languages.python.blocks import (
     Block,
     Comment,
     Flow,
-    Outline,
+    ModuleOutline,
     Statement,
     prologue_end,
     small_statements,
     string_value,
 )
-from opari_py.languages.python.model import Header, PythonDialect, PythonScan, PythonSite, Scope, Translator
+from opari_py.languages.python.model import PythonDialect, PythonScan, PythonSite, Scope, Translator, WithHeader
 from opari_py.languages.python.names import Names
-from opari_py.languages.python.spelling import Reading, is_pyccel_comment, read, read_comment, read_string
+from opari_py.languages.python.spelling import Spelled, is_pyccel_comment, read, read_comment, read_string
 from opari_py.languages.site import Obstacle
 
 _SHARES_LINE = Obstacle("shared-line", "it shares its line with other code")
 _NO_STATEMENT = Obstacle("no-statement", "no statement follows it in its block")
 # PyOMP takes a variable too. That may hold any directive, `target` included.
-_COMPUTED = Reading(
+_COMPUTED = Spelled(
     Directive("omp", "openmp", (), Association.NONE, frozenset({Trait.DEVICE})),
     PythonDialect.NUMBA,
     Obstacle("computed-directive", "its text is not a literal"),
@@ -35,7 +35,7 @@ _COMPUTED = Reading(
 class _Mark:
     """A directive on lines of its own: a comment, or a string as a statement."""
 
-    reading: Reading
+    reading: Spelled
     line: int
     last: int
     column: int
@@ -58,7 +58,7 @@ class _Place:
 def scan(text: str, lines: Sequence[str]) -> PythonScan:
     """Raises libcst's ParserSyntaxError."""
     module = cst.parse_module(text)
-    scanner = _Scanner(Outline(module, lines), Names(module))
+    scanner = _Scanner(ModuleOutline(module, lines), Names(module))
     top = scanner.outline.top()
     prologue = prologue_end(top, may_have_docstring=True)
     scanner.block(top, _Place(Scope("<module>"), "", prologue))
@@ -73,7 +73,7 @@ def scan(text: str, lines: Sequence[str]) -> PythonScan:
 
 
 class _Scanner:
-    def __init__(self, outline: Outline, names: Names) -> None:
+    def __init__(self, outline: ModuleOutline, names: Names) -> None:
         self.outline = outline
         self.names = names
         self.sites: list[PythonSite] = []
@@ -127,7 +127,7 @@ class _Scanner:
         self.sites.append(replace(site, is_closed=closer is not None))
 
     def site(
-        self, reading: Reading, at: _Mark | Statement, last: int, code: list[Statement], place: _Place
+        self, reading: Spelled, at: _Mark | Statement, last: int, code: list[Statement], place: _Place
     ) -> PythonSite:
         flow = Flow([statement.node for statement in code])
         is_section = reading.dialect is PythonDialect.OMP4PY and reading.directive.name == "section"
@@ -175,13 +175,13 @@ class _Scanner:
         can_suspend = isinstance(node, cst.FunctionDef) and bool(node.asynchronous or Flow([node.body]).suspends)
         return Scope(name, statement.first, statement.line, place.indent or "", translator, can_suspend, outer)
 
-    def reading_of(self, statement: Statement, scope: Scope) -> Reading | None:
+    def reading_of(self, statement: Statement, scope: Scope) -> Spelled | None:
         """The directive that is part of the statement itself."""
         node = statement.node
         if isinstance(node, cst.If):
             return read_string(string_value(node.test) or "")
         if isinstance(node, cst.For) and isinstance(node.iter, cst.Call) and self.names.is_prange(node.iter.func):
-            return Reading(parse("omp", "parallel for"), PythonDialect.NUMBA)
+            return Spelled(parse("omp", "parallel for"), PythonDialect.NUMBA)
         if isinstance(node, cst.With):
             return next(filter(None, (self.read_call(item.item, scope) for item in node.items)), None)
         smalls = small_statements(node)
@@ -193,7 +193,7 @@ class _Scanner:
                 return reading
         return None
 
-    def read_call(self, call: cst.BaseExpression, scope: Scope) -> Reading | None:
+    def read_call(self, call: cst.BaseExpression, scope: Scope) -> Spelled | None:
         if not (isinstance(call, cst.Call) and len(call.args) == 1 and self.names.is_like_omp(call.func)):
             return None
         text = string_value(call.args[0].value)
@@ -203,7 +203,7 @@ class _Scanner:
         reading = read("omp", text, PythonDialect.NUMBA if is_numba else PythonDialect.OMP4PY)
         return reading if reading.directive.leaves or self.names.is_omp(call.func) else None
 
-    def header_of(self, statement: Statement, scope: Scope) -> Header | None:
+    def header_of(self, statement: Statement, scope: Scope) -> WithHeader | None:
         """None if the construct cannot be taken apart, or may be somebody else's `omp`."""
         node = statement.node
         if not isinstance(node, cst.With) or len(node.items) > 1 or node.items[0].asname:
@@ -215,12 +215,12 @@ class _Scanner:
         callee = self.outline.module.code_for_node(call.func)
         positions = self.outline.positions
         if isinstance(node.body, cst.IndentedBlock):
-            return Header(callee, positions[node.body.header].start.line, statement.blocks[0].indent)
+            return WithHeader(callee, positions[node.body.header].start.line, statement.blocks[0].indent)
         if statement.line != statement.last:
             return None
         line = self.outline.lines[statement.line - 1]
         start, end = positions[node.body.body[0]].start.column, positions[node.body.body[-1]].end.column
-        return Header(callee, statement.line, None, (line[:start].strip(), line[start:end]))
+        return WithHeader(callee, statement.line, None, (line[:start].strip(), line[start:end]))
 
 
 def _string_mark(statement: Statement) -> _Mark | None:
@@ -239,7 +239,7 @@ def _unfit(item: _Mark | Statement, place: _Place) -> Obstacle | None:
     return None
 
 
-def _rigid_levels(reading: Reading) -> int:
+def _rigid_levels(reading: Spelled) -> int:
     directive = reading.directive
     if reading.dialect is not PythonDialect.OMP4PY:
         return 0
@@ -248,7 +248,7 @@ def _rigid_levels(reading: Reading) -> int:
     return int(directive.has_leaf("sections", "atomic") or directive.association is Association.NONE)
 
 
-def _runs_to_end(reading: Reading) -> bool:
+def _runs_to_end(reading: Spelled) -> bool:
     is_block = reading.directive.association in (Association.BLOCK, Association.SEPARATOR)
     return reading.dialect is PythonDialect.PYCCEL and is_block
 

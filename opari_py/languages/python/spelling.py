@@ -19,7 +19,7 @@ _LEADING_WORDS = re.compile(r"([\w\s,]+)\(")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Spelled:
     directive: Directive
     dialect: PythonDialect
     obstacle: Obstacle | None = None
@@ -40,7 +40,7 @@ def is_pyccel_comment(comment: str) -> bool:
     return comment[1:].lstrip().startswith("$")
 
 
-def read_comment(comment: str) -> Reading | None:
+def read_comment(comment: str) -> Spelled | None:
     match = _COMMENT.match(comment)
     if not match:
         return None
@@ -49,21 +49,21 @@ def read_comment(comment: str) -> Reading | None:
     return reading if match["pyccel"] or match["pragma"] or _is_meant(reading, text) else None
 
 
-def read_string(string: str) -> Reading | None:
+def read_string(string: str) -> Spelled | None:
     if not string.startswith("omp "):
         return None
     reading = read("omp", string[4:], PythonDialect.STRING)
     return reading if _is_meant(reading, string[4:]) else None
 
 
-def read(api: str, text: str, dialect: PythonDialect) -> Reading:
+def read(api: str, text: str, dialect: PythonDialect) -> Spelled:
     try:
-        return Reading(parse(api, text), dialect)
+        return Spelled(parse(api, text), dialect)
     except DirectiveSyntaxError as error:
-        return Reading(unparsed(api, text), dialect, Obstacle("bad-directive", f"it does not parse: {error}"))
+        return Spelled(unparsed(api, text), dialect, Obstacle("bad-directive", f"it does not parse: {error}"))
 
 
-def _is_meant(reading: Reading, text: str) -> bool:
+def _is_meant(reading: Spelled, text: str) -> bool:
     """Prose has bare words that are no clauses. A directive with a slip in it is worth a warning."""
     directive = reading.directive
     clauses = clause_rows(directive.api)

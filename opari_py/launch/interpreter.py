@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 from opari_py.diagnostics import OpariError
 from opari_py.fingerprints import fingerprint
+from opari_py.resources import PACKAGE
 from opari_py.settings import find_settings
 from opari_py.toolchain.project import project_root
 
-BOOT_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
+BOOT_FOLDER = os.path.join(PACKAGE, "python", "boot")
 
 
 def python_command(arguments: list[str]) -> list[str]:

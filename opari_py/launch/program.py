@@ -22,7 +22,7 @@ _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Ending:
     """`status` is negative for a signal. `token` is None if nothing was recorded."""
 
     status: int
@@ -41,7 +41,7 @@ def settings(trace: bool, metrics: str | None, filter_file: str | None) -> dict[
     return {name: value for name, value in chosen.items() if value}
 
 
-def launch(command: list[str], output: str | None, environment: dict[str, str]) -> Outcome:
+def launch(command: list[str], output: str | None, environment: dict[str, str]) -> Ending:
     """Runs the command as a new run. An earlier run in `output` is removed once the new one has recorded something."""
     output = output or os.environ.get("OPARI_PY_OUT")
     folder = Path(output) if output else new_folder_name()
@@ -54,9 +54,9 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
     status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
     if not (folder.is_dir() and token in files_by_run(folder)):
-        return Outcome(status, folder, None)
+        return Ending(status, folder, None)
     remove_runs(folder, earlier)
-    return Outcome(status, folder, token)
+    return Ending(status, folder, token)
 
 
 def _check_writable(folder: Path) -> None:

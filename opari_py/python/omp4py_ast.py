@@ -1,4 +1,4 @@
-"""Puts the calls of `rereading` around each use of OMP4Py's decorator, in a syntax tree."""
+"""Puts the calls of `omp4py_source` around each use of OMP4Py's decorator, in a syntax tree."""
 
 import ast
 import re
@@ -13,7 +13,7 @@ def lend_to_omp4py(tree: ast.Module, text: bytes) -> None:
 
 
 def _helper(name: str, near: ast.expr) -> ast.expr:
-    tree = ast.parse(f"__import__('opari_py.python.rereading').python.rereading.{name}", mode="eval")
+    tree = ast.parse(f"__import__('opari_py.python.omp4py_source').python.omp4py_source.{name}", mode="eval")
     for node in ast.walk(tree.body):
         ast.copy_location(node, near)
     return tree.body

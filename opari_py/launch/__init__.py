@@ -1,0 +1,1 @@
+"""Starts a program with measuring set up."""
