@@ -18,6 +18,7 @@ MAY_IMPORT = {
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
     "runtime": {"runtime"},
     "sources": {*INSTRUMENTING[: INSTRUMENTING.index("toolchain")], "measurement"},
+    "launch": {"launch", "toolchain", "measurement"},
     "doctor": {"doctor", "toolchain", *REPORTING},
     "advice": {"advice", *INSTRUMENTING, *REPORTING},
     "output": {"output", "advice", "instrument", "sources", *REPORTING},
@@ -43,6 +44,17 @@ def test_imports_point_one_way():
         if name not in {"model", *MAY_IMPORT[package.name]}
     ]
     assert wrong == []
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python 3.11.2, which Debian 12 has, keeps what the last, failed round took. An atomic group around it works."""
+    possessive = [
+        f"{path.relative_to(ROOT)}:{node.lineno}"
+        for path in (ROOT / "opari_py").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Constant) and re.search(r"(?<!\\)\)[*+?]\+", str(node.value))
+    ]
+    assert possessive == []
 
 
 def test_the_wrapper_loads_no_library_for_a_file_without_directives(tmp_path):

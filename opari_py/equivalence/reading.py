@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _SPLICE = r"\\[ \t]*\r?\n"
-_C_COMMENT = rf"/\*(?s:.*?)\*/|//(?:{_SPLICE}|[^\n])*+"
-_C_STRING = rf'"(?:{_SPLICE}|\\.|[^"\\\n])*+"'
+_C_COMMENT = rf"/\*(?s:.*?)\*/|//(?>(?:{_SPLICE}|[^\n])*)"
+_C_STRING = rf'"(?>(?:{_SPLICE}|\\.|[^"\\\n])*)"'
 _C_NOT_CODE = re.compile(
     rf"""(?=[/"'\#_\[R])(?:{_C_COMMENT}|R"([^\s(]*)\((?s:.*?)\)\1"|{_C_STRING}
-    |'(?<![0-9a-fA-F]')(?:\\.|[^'\\\n])*+'|'(?<=u8')(?:\\.|[^'\\\n])*+'
-    |(?P<line>\#(?:[^\n\\/"]++|{_SPLICE}|{_C_COMMENT}|{_C_STRING}|[^\n])*+)
+    |'(?<![0-9a-fA-F]')(?>(?:\\.|[^'\\\n])*)'|'(?<=u8')(?>(?:\\.|[^'\\\n])*)'
+    |(?P<line>\#(?>(?:[^\n\\/"]++|{_SPLICE}|{_C_COMMENT}|{_C_STRING}|[^\n])*))
     |_Pragma\s*\(\s*L?(?P<operator>{_C_STRING})\s*\)
     |\[\[\s*(?:using\s+omp\s*:|omp\s*::)\s*(?:directive\s*\((?P<attribute>[^;]*?)\)|[^;]*?)\s*\]\])""",
     re.VERBOSE,

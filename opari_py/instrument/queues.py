@@ -9,7 +9,7 @@ _DEFAULT_QUEUE = "-1"
 _NUMBER = re.compile(r"[0-9]{1,9}")
 # Arithmetic on plain variables. Anything else may call a function or follow a pointer.
 _C_OPERAND = r"[( ]*+\w++[) ]*+"
-_FORTRAN_OPERAND = r"(?:[( ]|mod *\()*+\w++[) ]*+"
+_FORTRAN_OPERAND = r"(?>(?:[( ]|mod *\()*)\w++[) ]*+"
 _ARITHMETIC = {
     "c": re.compile(rf"(?!.*\) *[*&]){_C_OPERAND}(?:[-+*%&]{_C_OPERAND})*", re.ASCII),
     "fortran": re.compile(rf"{_FORTRAN_OPERAND}(?:[-+*,]{_FORTRAN_OPERAND})*", re.ASCII | re.IGNORECASE),

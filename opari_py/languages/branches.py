@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opari_py.languages.conditions import Macros, MacroTable
 
-_FORTRAN_LINE = re.compile(r"(?m)^(?! {5}#)[ \t]*+(#[ \t]*([a-z]+)((?:[^\n\\]++|\\\r?\n|\\)*+)\n?)")
+_FORTRAN_LINE = re.compile(r"(?m)^(?! {5}#)[ \t]*+(#[ \t]*([a-z]+)((?>(?:[^\n\\]++|\\\r?\n|\\)*))\n?)")
 _COMMENT_OR_SPLICE = re.compile(r"(?s)/\*.*?\*/|\\\r?\n")
 _DEFINITION = re.compile(r"(?s)(\w+)(\(?)(.*)")
 _NOTHING_KNOWN = Macros()

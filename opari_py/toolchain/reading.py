@@ -13,7 +13,7 @@ from opari_py.toolchain.source_form import language_of
 QUIET_ABOUT_UNUSED = "-Wno-unused-command-line-argument"
 _FORTRAN_INCLUDE = rb"""(?im)^(?:[!c*]\$)?[ \t]*(?:!\$)?[ \t]*include[ \t]*['"]([^'"\r\n]+)['"]"""
 # From a line marker for a file that is not a system header, to the next marker that is.
-_USER_TEXT = rb'\n# \d+ "(?:[^"\\\n]|\\.)*+"(?: [12])?\r?\n'
+_USER_TEXT = rb'\n# \d+ "(?>(?:[^"\\\n]|\\.)*)"(?: [12])?\r?\n'
 _SYSTEM_TEXT = rb'" [12] 3(?: 4)?\r?\n'
 
 

@@ -14,7 +14,7 @@ from opari_py.languages.site import MAX_NESTING, Span
 _MAX_HEADING = 4000
 _BOUNDARY = re.compile(r"[{};]")
 # Braces up to six deep with nothing of the preprocessor's between them: most bodies, matched in one step.
-_SIMPLE_BODY = re.compile(r"\{(?:[^{}#]++|" * 5 + r"\{[^{}#]*+\}" + r")*+\}" * 5)
+_SIMPLE_BODY = re.compile(r"\{(?>(?:[^{}#]++|" * 5 + r"\{[^{}#]*+\}" + r")*)\}" * 5)
 _MAY_OPEN_SCOPE = re.compile(r'namespace|class|struct|union|[":]')
 _MAY_BE_NAME = re.compile(r"(?<!\w)(?:operator\b|\w++(?=\s*+[(<=\[]))")
 _HANDLER = re.compile(r"catch\b")
@@ -26,7 +26,7 @@ _NOISE = re.compile(
     r"|__launch_bounds__|_Pragma)\s*@|\[\[.*?\]\]|\b(?:public|private|protected)\s*:(?!:)|#"
 )
 _SCOPE = re.compile(r"\b(?:namespace|class|struct|union)\b([\w\s:@]*?)(?:\bfinal\s*)?(?:(?<!:):(?!:)[^=]*)?$")
-_DECLARATOR = re.compile(r"((?:[\w$\x80-\xff]++\s*::\s*)*+~?\s*[\w$\x80-\xff]++)\s*@")
+_DECLARATOR = re.compile(r"((?>(?:[\w$\x80-\xff]++\s*::\s*)*)~?\s*[\w$\x80-\xff]++)\s*@")
 _INITIALISER_LIST = re.compile(r"@[\w\s]*:(?!:).*\w\s*$", re.S)
 _VARIABLE = re.compile(r"(\w+)\s*(?:\[[^=]*\]\s*)?=")
 

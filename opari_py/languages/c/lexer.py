@@ -11,20 +11,20 @@ from typing import NamedTuple
 from opari_py.languages.site import LineMarker
 
 _SPLICE = r"\\[ \t]*+\r?\n"
-_COMMENT = rf"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|//(?:[^\\\n]++|{_SPLICE}|\\)*+"
-_STRING = rf'"(?:[^"\\\n]++|{_SPLICE}|\\.)*+"?'
-_CHARACTER = rf"'(?:[^'\\\n]++|{_SPLICE}|\\.)*+'?"
-_NUMBER = r"(?<!\w)\d(?:\w|'\w)*+"
+_COMMENT = rf"/\*(?>(?:[^*]++|\*(?!/))*)(?:\*/)?|//(?>(?:[^\\\n]++|{_SPLICE}|\\)*)"
+_STRING = rf'"(?>(?:[^"\\\n]++|{_SPLICE}|\\.)*)"?'
+_CHARACTER = rf"'(?>(?:[^'\\\n]++|{_SPLICE}|\\.)*)'?"
+_NUMBER = r"(?<!\w)\d(?>(?:\w|'\w)*)"
 
 _NOT_CODE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|#|{_SPLICE}")
 _RAW_PREFIX = re.compile(r"(?<![\w$])(?:u8|[uUL])?R\Z")
 _RAW_OPENING = re.compile(r'"([^\s()\\]{0,16})\(')
 _NUMBER_BEFORE = re.compile(r"(?<![\w'])\d[\w'.]*\Z")
-_REST_OF_LINE = re.compile(rf"(?:[^\n\\/\"'\d]++|{_SPLICE}|{_COMMENT}|{_STRING}|{_NUMBER}|{_CHARACTER}|[^\n])*+\n?")
+_REST_OF_LINE = re.compile(rf"(?>(?:[^\n\\/\"'\d]++|{_SPLICE}|{_COMMENT}|{_STRING}|{_NUMBER}|{_CHARACTER}|[^\n])*)\n?")
 _COMMENT_OR_LITERAL = re.compile(rf"({_STRING}|{_NUMBER}|{_CHARACTER})|{_COMMENT}")
 _KEYWORD = re.compile(r"\s*([A-Za-z_]*)\s*")
 _MARKER = re.compile(r'(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)"([ \d]*))?')
-_USER_MARKER = re.compile(r'\n# \d+ "(?:[^"\\\n]|\\.)*+"(?: [12])?\r?\n')
+_USER_MARKER = re.compile(r'\n# \d+ "(?>(?:[^"\\\n]|\\.)*)"(?: [12])?\r?\n')
 _ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
 
 

@@ -151,7 +151,7 @@ class CSourceFile(SourceFile):
         word = re.escape(name)
         if re.search(rf"\b(?:static|extern|_Thread_local|thread_local|__thread)\b[^;{{]*\b{word}\b[^;{{]*;", before):
             return False
-        of_type = rf"(?:(?:{type_words})\s+)++"
+        of_type = rf"(?>(?:(?:{type_words})\s+)+)"
         return bool(re.search(rf"(?:[(,]\s*{of_type}|[;{{]\s*{of_type}(?:[^;(){{}}]*,\s*)?){word}\s*[=,;)]", before))
 
     def _has_alias(self, site: Site, name: str) -> bool:

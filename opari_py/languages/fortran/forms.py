@@ -8,7 +8,7 @@ from opari_py.languages.fortran import fypp
 from opari_py.languages.fortran.fixed import STANDARD_LENGTH
 
 # Preprocessor lines and C comments, which follow neither form.
-_NOT_FORTRAN = re.compile(r"(?m)^(?:(?! {5}#)[ \t]*+#(?:[^\n\\]++|\\\r?\n|\\)*+|/\*(?s:.*?)(?:\*/|\Z))")
+_NOT_FORTRAN = re.compile(r"(?m)^(?:(?! {5}#)[ \t]*+#(?>(?:[^\n\\]++|\\\r?\n|\\)*)|/\*(?s:.*?)(?:\*/|\Z))")
 _KEYWORDS = (
     "program|module|submodule|subroutine|function|end[a-z]*|use|implicit|integer|real|double|complex|logical|character|"
     "type|interface|contains|call|do|if|else|print|write|read|allocate|return|stop"
@@ -18,9 +18,9 @@ _STATEMENT_IN_LABEL_FIELD = re.compile(
     rf"(?im)^(?:(?!c|d[ \t\d])[ \d]{{0,4}}(?:(?:{_KEYWORDS})\b|[a-z]\w*[ \t]*(?:[(%][^\n!]*)?=)| {{5}}!\$(?:omp|acc))"
 )
 _AMPERSAND_AT_END = re.compile(
-    r"""(?im)^((?:!\$(?:omp|acc)?|(?![c*!]))(?:[^\n!'"&]++|'[^'\n]*'|"[^"\n]*"|&(?![ \t\r]*+(?:!|$)))*+)&"""
+    r"""(?im)^((?:!\$(?:omp|acc)?|(?![c*!]))(?>(?:[^\n!'"&]++|'[^'\n]*'|"[^"\n]*"|&(?![ \t\r]*+(?:!|$)))*))&"""
 )
-_FIXED_CONTINUATION = re.compile(r".*\n(?:[ \t\r]*\n|[c*!](?!\$).*\n)*+(?: {5}|[c*!]\$...)[^\s0]", re.I)
+_FIXED_CONTINUATION = re.compile(r".*\n(?>(?:[ \t\r]*\n|[c*!](?!\$).*\n)*)(?: {5}|[c*!]\$...)[^\s0]", re.I)
 # A comment or a continuation line of fixed form. Free form allows them only as the rest of a continued line.
 _FIXED_LINE = re.compile(
     r"(?im)^(?:\*|c(?:\$|[-*=]{2}|[ \t]*\r?$|[ \t]+[^\s=(%\[:&])|!\$(?:omp|acc)[+*1-9]"

@@ -6,9 +6,9 @@ from opari_py.languages.fortran.items import BLANKS, Item
 from opari_py.languages.fortran.reader import ANY_LINE, Reader
 
 _START = re.compile(r"[ \t\f]*+(?:!\$(p?omp|acc)|(!\$)(?=[ \t&])[ \t]*+)?", re.I)
-_COMMENT_LINES = r"(?:[ \t]*+(?:!(?!\$).*+)?\r?\n)++"
+_COMMENT_LINES = r"(?>(?:[ \t]*+(?:!(?!\$).*+)?\r?\n)+)"
 # A digit before an H may begin a Hollerith constant.
-_PLAIN_LINE = r"""[ \t]*+(?P<plain>[A-Za-z](?:[ \t]*+(?:[^\s\d'"!;&]++|\d(?![hH])))*+)[ \t]*+\r?\n"""
+_PLAIN_LINE = r"""[ \t]*+(?P<plain>[A-Za-z](?>(?:[ \t]*+(?:[^\s\d'"!;&]++|\d(?![hH])))*))[ \t]*+\r?\n"""
 _AMPERSAND = re.compile(r"[ \t]*&")
 
 

@@ -7,7 +7,7 @@ SUBSTITUTION = "$$"
 WRITES_PART = "fypp writes part of it"
 
 _OWN_LINE = re.compile(r"(?m)^(?! {5}[#$@][:!])[ \t]*+(?:#[:!]|[$@]:)|^ {5}#:(?:if|for|def|set|include)\b")
-_CONTROL_LINE = re.compile(r"(?m)^([ \t]*+)#(:(?:.*&[ \t\r]*\n)*+.*|!.*)")
+_CONTROL_LINE = re.compile(r"(?m)^([ \t]*+)#(:(?>(?:.*&[ \t\r]*\n)*).*|!.*)")
 _CONTINUATION = re.compile(r"&([ \t]*)(?=\r?\n)")
 _INLINE = re.compile(r"([$#@])\{(.*?)\}\1")
 

@@ -11,14 +11,14 @@ from opari_py.languages.fortran.preprocessor import Group, Preprocessor
 _BYTE_ORDER_MARK = "\xef\xbb\xbf"
 # A preprocessor line with its continuations, a C comment, or any other line.
 ANY_LINE = (
-    r"(?P<preprocessor>(?! {5}#)[ \t]*+#(?:[^\n\\]++|\\\r?\n|\\)*+\n?)"
+    r"(?P<preprocessor>(?! {5}#)[ \t]*+#(?>(?:[^\n\\]++|\\\r?\n|\\)*)\n?)"
     r"|/\*(?s:.*?)(?:\*/|\Z).*\n?|(?P<line>.+\n?|\n)"
 )
 _SPECIAL = re.compile(r"""['"!;hH](?<!\D[hH])(?<!^[hH])""")
 _HOLLERITH_COUNT = re.compile(r"(?:[(,/=.]|[(,/=] *\d+ *\*|^) *(\d{1,4})$")
 _LABEL = re.compile(r"\d{1,5}")
 _NOT_BLANK = re.compile(r"[^ \t\r\f]")
-_BEFORE_COMMENT = re.compile(r"""(?:[^!'"]++|'[^']*'|"[^"]*"|['"].*)*+""")
+_BEFORE_COMMENT = re.compile(r"""(?>(?:[^!'"]++|'[^']*'|"[^"]*"|['"].*)*)""")
 _CHOSEN = "the preprocessor chooses some of its clauses"
 
 

@@ -8,11 +8,11 @@ NAME = r"[a-z_$][\w$]*"
 
 _BRACKET = re.compile(r"[()\[\]]")
 _INNERMOST = re.compile(r"\([^()\[\]]*+\)")
-_FLAT = re.compile(rf"(?:[^()\[\]]++|{_INNERMOST.pattern})*+")
+_FLAT = re.compile(rf"(?>(?:[^()\[\]]++|{_INNERMOST.pattern})*)")
 TYPE = r"(?:integer|real|complex|logical|character|doubleprecision|doublecomplex|byte|type|class)(?:\*\d+|\*?\(\))?"
 _PREFIXES = re.compile(rf"impure|pure|simple|elemental|non_recursive|recursive|module|attributes\(\)|{TYPE}")
 _PROCEDURE = rf"(?:subroutine({NAME})(?:\(\))?|function({NAME})(?:\*\d+)?\(\))(?:result\(\)|bind\(\))*"
-_HEADING = re.compile(rf"((?:{_PREFIXES.pattern})*+){_PROCEDURE}")
+_HEADING = re.compile(rf"((?>(?:{_PREFIXES.pattern})*)){_PROCEDURE}")
 _HEADING_WITH_MACROS = re.compile(rf"([\w$()*]{{0,200}}?){_PROCEDURE}")
 _DECLARATION = re.compile(
     rf"[^=]*::.*|(?:{TYPE}|use|import|implicit|parameter|dimension|common|equivalence|external|intrinsic|save|"
