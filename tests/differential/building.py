@@ -108,5 +108,7 @@ def _config(option):
 
 @functools.cache
 def _library_flags(compiler):
-    """Flang does not find its own OpenMP library."""
-    return (f"-L{Path(shutil.which(compiler)).resolve().parent.parent / 'lib'}",) if "flang" in compiler else ()
+    """Flang does not find its OpenMP library, and both of LLVM's compilers call the offload one without linking it."""
+    libraries = Path(shutil.which(compiler)).resolve().parent.parent / "lib"
+    offloading = f"-Wl,-rpath,{libraries},--push-state,--as-needed,-lomptarget,--pop-state"
+    return (f"-L{libraries}", offloading) if "lang" in compiler else ()

@@ -44,8 +44,13 @@ void meet_(void) { meet(); }
 void leave_(void) { leave(); }
 int effect_(const int *value) { return effect(*value); }
 
+/* In a program without device code, nothing else starts LLVM's offload library. */
+void __tgt_rtl_init(void) __attribute__((weak));
+
 static void observe(int number)
 {
+    if (__tgt_rtl_init)
+        __tgt_rtl_init();
     alarm((unsigned)atoi(getenv("PATIENCE_S")));
     kernels[number]();
     printf("%d meetings %ld runs %ld team_sizes %ld effects %ld sums", number, meetings, all_runs, team_sizes, effects);
