@@ -71,6 +71,8 @@ def test_user_regions(case, name):
 def test_user_regions_with_pomp2(case, name, tmp_path):
     directives, _, calls, codes = CASES[case]
     (tmp_path / name).write_text(source_text(name, directives))
-    diagnostics = pomp2.translate_file(str(tmp_path / name), str(tmp_path / "out"), pomp2.Options(language_of(name)))
+    diagnostics = pomp2.translate_file(
+        str(tmp_path / name), str(tmp_path / "out"), pomp2.Opari2Options(language_of(name))
+    )
     assert tuple(calls_to(f"POMP2_{event}", (tmp_path / "out").read_text()) for event in ("Begin", "End")) == calls
     assert [diagnostic.code for diagnostic in diagnostics] == codes
