@@ -1,4 +1,4 @@
-"""Writing files so that a reader never sees half of one."""
+"""Finding and reading files, and writing them so that a reader never sees half of one."""
 
 import contextlib
 import os
@@ -6,6 +6,21 @@ from collections.abc import Iterator
 from io import BufferedWriter
 
 PARTIAL_SUFFIX = ".opari-py-partial"
+
+
+def folders_upwards(start: str, *top_marks: str) -> Iterator[str]:
+    """`start` and the folders above it, as far as the first that holds one of `top_marks`, or else the root."""
+    folder = os.path.abspath(start)
+    yield folder
+    if folder != os.path.dirname(folder) and not any(os.path.exists(os.path.join(folder, mark)) for mark in top_marks):
+        yield from folders_upwards(os.path.dirname(folder), *top_marks)
+
+
+def contents_or_nothing(path: str) -> bytes:
+    """For a caller that may pass over a file that cannot be read, or that leaves it to another to say so."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return b""
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from opari_py.diagnostics import OpariError, did_you_mean
+from opari_py.files import folders_upwards
 
 _LISTS = ("disable", "include", "exclude")
 _PATHS = ("filter", "root")
@@ -40,16 +41,12 @@ class Settings:
 
 def find_settings(start: str) -> Settings:
     """The nearest settings at or above `start`, not looking beyond its repository."""
-    folder = os.path.abspath(start)
-    while True:
+    for folder in folders_upwards(start, *_VERSION_CONTROL):
         for name in ("opari-py.toml", "pyproject.toml"):
             path = os.path.join(folder, name)
             if os.path.isfile(path) and (settings := _read(path)):
                 return settings
-        parent = os.path.dirname(folder)
-        if parent == folder or any(os.path.exists(os.path.join(folder, name)) for name in _VERSION_CONTROL):
-            return Settings()
-        folder = parent
+    return Settings()
 
 
 def _read(path: str) -> Settings | None:

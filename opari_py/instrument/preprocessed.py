@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from opari_py.files import contents_or_nothing
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Label, Namer, as_path
 from opari_py.instrument.pipeline import dialect_of, scannable
@@ -36,11 +37,7 @@ class PreprocessedNamer(Namer):
 
     def raw_file(self, path: str) -> _RawFile:
         if path not in self.files:
-            try:
-                with open(path, "rb") as file:
-                    data = file.read()
-            except OSError:  # a #line may name any file
-                data = b""
+            data = contents_or_nothing(path)  # a #line may name any file
             source = replace(self.source, name=self.name_in_project(path), data=data)
             self.files[path] = _RawFile(Namer(source, self.name_in_project))
         return self.files[path]

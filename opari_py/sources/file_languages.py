@@ -4,9 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
+from opari_py.files import contents_or_nothing
 from opari_py.instrument.model import Compilation
 from opari_py.instrument.selection import matches, settings_prefix
 from opari_py.languages import kinds
@@ -40,7 +40,9 @@ def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Co
         includers = includers_by_name.get(os.path.basename(member.name).lower(), set())
         is_named = not member.name.startswith(tree.folders) or os.path.splitext(member.name)[1] in suffixes_in_settings
         may_be_fortran = includers or is_named or member.name.lower().endswith(_INCLUDE_SUFFIXES)
-        if not (may_be_fortran and _may_be_included(member) and _has_sentinel(data := _contents(member))):
+        if not (
+            may_be_fortran and _may_be_included(member) and _has_sentinel(data := contents_or_nothing(member.path))
+        ):
             return member
         if not includers and member.language == kinds.C and kinds.may_hold_directives(data, kinds.C):
             return member
@@ -74,7 +76,7 @@ def _includers(members: list[Member]) -> dict[str, set[tuple[str | None, int | N
     pending = [(source, (source.language, source.line_length)) for source in sources]
     while pending:
         member, layout = pending.pop()
-        for path in _INCLUDE.findall(_contents(member).lower()):
+        for path in _INCLUDE.findall(contents_or_nothing(member.path).lower()):
             name = os.path.basename(os.fsdecode(path)).lower()
             if name in candidates and layout not in includers[name]:
                 includers[name].add(layout)
@@ -84,9 +86,3 @@ def _includers(members: list[Member]) -> dict[str, set[tuple[str | None, int | N
 
 def _has_sentinel(data: bytes) -> bool:
     return b"$" in data and _SENTINEL_LINE.search(data.replace(b"\0", b"")) is not None
-
-
-def _contents(member: Member) -> bytes:
-    with suppress(OSError), open(member.path, "rb") as file:  # reported when it is instrumented
-        return file.read()
-    return b""

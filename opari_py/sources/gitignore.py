@@ -4,6 +4,8 @@ import os
 from functools import cache
 from typing import Any
 
+from opari_py.files import folders_upwards
+
 # Each .gitignore in force, outermost first, with the folder that its patterns start from.
 Rules = tuple[tuple[str, Any], ...]
 
@@ -31,15 +33,11 @@ def _is_valid(line: str) -> bool:
 
 def inherited_rules(folder: str) -> Rules:
     """The rules from the folders above, within the repository. None apply if they ignore the folder itself."""
-    above = []
-    current = folder
-    while not os.path.exists(os.path.join(current, ".git")):
-        if current == os.path.dirname(current):
-            return ()
-        current = os.path.dirname(current)
-        above.append(current)
+    above = list(folders_upwards(folder, ".git"))
+    if not os.path.exists(os.path.join(above[-1], ".git")):
+        return ()
     rules: Rules = ()
-    for parent in reversed(above):
+    for parent in reversed(above[1:]):
         rules = with_rules_of(parent, rules)
     return () if _matches(rules, folder, is_folder=True) else rules
 

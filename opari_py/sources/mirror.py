@@ -13,10 +13,11 @@ from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import PARTIAL_SUFFIX, replacing
 from opari_py.instrument.model import Outcome, Status
 from opari_py.instrument.selection import Selection
+from opari_py.model.progress import Progress
 from opari_py.sources.manifest import Manifest, read_manifest
 from opari_py.sources.stamp_cache import MirroredMember, StampCache, is_settled, source_stamp, stamp
 from opari_py.sources.walking import Member, MemberKind, Tree
-from opari_py.sources.workers import Progress, for_each
+from opari_py.sources.workers import for_each
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,8 @@ def refuse_overlap(paths: tuple[str, ...], output: str) -> None:
 def stale_names(tree: Tree, manifest: Manifest) -> list[str]:
     """What was written for sources that are gone. Sources that were not asked about this time are left."""
     current = {member.name for member in tree.members}
-    return [] if tree.errors else sorted(name for name in manifest.names - current if name.startswith(tree.folders))
+    is_whole = all(each.severity != "error" for each in tree.diagnostics)
+    return sorted(name for name in manifest.names - current if is_whole and name.startswith(tree.folders))
 
 
 def outcome_of(member: Member, selection: Selection) -> Outcome | None:
@@ -160,17 +162,14 @@ def _mirror_member(output: str, selection: Selection, member: Member) -> Mirrore
             _write(member, outcome, target)
         stamps = (before, stamp(target)) if before and is_settled(before) else None
     except OSError as error:
-        return MirroredMember(
-            diagnostics=(Diagnostic("error", error.strerror or str(error), "io", error.filename or member.path),)
-        )
+        return MirroredMember(diagnostics=(member.unreadable(error),))
     measured = sum(entry.status is Status.MEASURED for entry in outcome.entries) if outcome else 0
     return MirroredMember(is_outdated, measured, outcome.diagnostics if outcome else (), stamps)
 
 
 def _write(member: Member, outcome: Outcome | None, target: str) -> None:
     is_new = not os.path.lexists(target)
-    if not os.path.isdir(os.path.dirname(target)):
-        os.makedirs(os.path.dirname(target), exist_ok=True)
+    os.makedirs(os.path.dirname(target), exist_ok=True)
     if member.kind is not MemberKind.FILE:
         if not is_new:
             os.unlink(target)

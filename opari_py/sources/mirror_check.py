@@ -2,16 +2,18 @@
 
 import difflib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.selection import Selection
+from opari_py.model.progress import Progress
 from opari_py.sources.manifest import Manifest, read_manifest
 from opari_py.sources.mirror import is_current, outcome_of, stale_names
-from opari_py.sources.survey import unreadable
 from opari_py.sources.walking import MANIFEST, Member, MemberKind, Tree
-from opari_py.sources.workers import Progress, for_each
+from opari_py.sources.workers import for_each
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ def _check(output: str, selection: Selection, patches: bool, member: Member) -> 
             _patch(target, _contents(target), outcome.data if outcome else _contents(member.path)) if patches else b""
         )
     except OSError as error:
-        return Checked((), (unreadable(member, error),))
+        return Checked((), (member.unreadable(error),))
     return Checked((MirrorDifference(target, "update" if os.path.lexists(target) else "create", patch),), diagnostics)
 
 
@@ -78,10 +80,9 @@ def _patch(path: str, old: bytes | None, new: bytes | None) -> bytes:
     names = [os.fsencode(os.devnull if side is None else path) for side in (old, new)]
     if any(b"\0" in side for side in (old, new) if side):
         return b"Binary files %b and %b differ\n" % (names[0], names[1])
-    lines = difflib.diff_bytes(difflib.unified_diff, _lines(old or b""), _lines(new or b""), names[0], names[1])
+    before, after = (BytesIO(side or b"").readlines() for side in (old, new))
+    return joined_diff(difflib.diff_bytes(difflib.unified_diff, before, after, names[0], names[1]))
+
+
+def joined_diff(lines: Iterable[bytes]) -> bytes:
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
-
-
-def _lines(data: bytes) -> list[bytes]:
-    *whole, last = data.split(b"\n")
-    return [line + b"\n" for line in whole] + [last] * bool(last)

@@ -6,13 +6,14 @@ import tempfile
 from dataclasses import replace
 
 from opari_py.diagnostics import OpariError
+from opari_py.files import folders_upwards
 from opari_py.instrument.model import Entry, Status
 from opari_py.instrument.pipeline import strip_probes
 from opari_py.instrument.selection import Selection
 from opari_py.settings import Settings, find_settings
 from opari_py.sources.file_languages import with_languages
 from opari_py.sources.survey import Survey, read_source, survey
-from opari_py.sources.walking import MANIFEST, Member, Tree, read_tree
+from opari_py.sources.walking import MANIFEST, Tree, read_tree
 
 
 def survey_side(side: str, options: Settings) -> Survey:
@@ -37,8 +38,7 @@ def _survey_path(path: str, options: Settings) -> Survey:
 
 def _probed_texts(tree: Tree, names: set[str], is_mirror: bool) -> dict[str, bytes]:
     """The files whose probes, not the settings, tell what is measured."""
-    members: list[Member] = [member for member in tree.members if member.name in names and member.language]
-    sources = map(read_source, members)
+    sources = (read_source(member) for member in tree.members if member.name in names and member.language)
     return {
         each.name: each.data for each in sources if is_mirror or strip_probes(each.data, each.language) != each.data
     }
@@ -74,11 +74,6 @@ def place_in_repository(side: str) -> str:
     """The path to the root of a side from that of the repository; without one, from the working folder."""
     if not os.path.exists(side) and ":" in side:
         return side.partition(":")[2]
-    folder = top = os.path.abspath(
-        side if os.path.isdir(side) else os.path.dirname(side) if os.path.exists(side) else "."
-    )
-    while not os.path.exists(os.path.join(top, ".git")):
-        if top == os.path.dirname(top):
-            return os.path.relpath(folder)
-        top = os.path.dirname(top)
-    return os.path.relpath(folder, top)
+    folder = side if os.path.isdir(side) else os.path.dirname(side) if os.path.exists(side) else os.curdir
+    *_, top = folders_upwards(folder, ".git")
+    return os.path.relpath(os.path.abspath(folder), top if os.path.exists(os.path.join(top, ".git")) else os.curdir)

@@ -51,9 +51,8 @@ class StampCache:
     def __init__(self, output: str, selection: Selection) -> None:
         self.output = output
         folder = cache_folder("mirrors")
-        self.path = folder and os.path.join(
-            folder, blake2b(os.fsencode(os.path.realpath(output)), digest_size=12).hexdigest()
-        )
+        name = blake2b(os.fsencode(os.path.realpath(output)), digest_size=12).hexdigest()
+        self.path = folder and os.path.join(folder, name)
         self.key = (instrumenter_fingerprint(), selection)
         self.results: dict[Member, MirroredMember] = {}
         with suppress(Exception), open(self.path or os.devnull, "rb") as file:  # any damage means working afresh

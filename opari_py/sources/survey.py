@@ -7,8 +7,9 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Entry, Outcome, Source
 from opari_py.instrument.pipeline import instrument
 from opari_py.instrument.selection import Selection
+from opari_py.model.progress import Progress
 from opari_py.sources.walking import Member, MemberKind, Tree
-from opari_py.sources.workers import Progress, for_each
+from opari_py.sources.workers import for_each
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,6 @@ def read_source(member: Member) -> Source:
         return Source(member.name, file.read(), member.language, member.path, member.line_length, macros=member.macros)
 
 
-def unreadable(member: Member, error: OSError) -> Diagnostic:
-    return Diagnostic("error", error.strerror or str(error), "io", error.filename or member.path)
-
-
 def survey(tree: Tree, selection: Selection, jobs: int | None = None, progress: Progress | None = None) -> Survey:
     sources = [member for member in tree.members if member.kind is MemberKind.FILE and member.language]
     outcomes = for_each(partial(_look_at, selection), sources, jobs, progress)
@@ -38,5 +35,5 @@ def _look_at(selection: Selection, member: Member) -> Outcome:
     try:
         outcome = instrument(read_source(member), selection, render=False)
     except OSError as error:
-        return Outcome(b"", (), (unreadable(member, error),))
+        return Outcome(b"", (), (member.unreadable(error),))
     return Outcome(b"", outcome.entries, outcome.diagnostics)

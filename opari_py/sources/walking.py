@@ -32,6 +32,9 @@ class Member:
     line_length: int | None = None
     macros: Macros | None = None
 
+    def unreadable(self, error: OSError) -> Diagnostic:
+        return Diagnostic("error", error.strerror or str(error), "io", error.filename or self.path)
+
 
 @dataclass(frozen=True, slots=True)
 class Tree:
@@ -40,12 +43,7 @@ class Tree:
     root: str
     members: tuple[Member, ...]
     folders: tuple[str, ...]
-    errors: tuple[Diagnostic, ...]
-    warnings: tuple[Diagnostic, ...] = ()
-
-    @property
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return (*self.errors, *self.warnings)
+    diagnostics: tuple[Diagnostic, ...]
 
 
 def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_files: bool = True) -> Tree:

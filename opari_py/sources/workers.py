@@ -6,12 +6,10 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from opari_py.model.progress import Progress
 from opari_py.sources.walking import Member
 
 Result = TypeVar("Result")
-
-# Told how many items are done, and how many there are.
-Progress = Callable[[int, int], None]
 
 _ITEMS_PER_WORKER = 24
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from opari_py.diagnostics import OpariError
+from opari_py.files import folders_upwards
 from opari_py.instrument.model import Compilation
 from opari_py.languages.conditions import Macros
 from opari_py.toolchain import options
@@ -33,14 +34,10 @@ class CompileCommand:
 
 def find_database(root: str) -> str | None:
     """In the sources' folder or its `build`, or likewise further up, as clangd looks for it."""
-    folder = os.path.abspath(root)
-    while True:
-        for path in (os.path.join(folder, FILE_NAME), os.path.join(folder, "build", FILE_NAME)):
-            if os.path.isfile(path):
-                return path
-        if folder == os.path.dirname(folder) or os.path.exists(os.path.join(folder, ".git")):
-            return None
-        folder = os.path.dirname(folder)
+    paths = (
+        os.path.join(folder, below, FILE_NAME) for folder in folders_upwards(root, ".git") for below in ("", "build")
+    )
+    return next(filter(os.path.isfile, paths), None)
 
 
 def read_entries(path: str) -> list[CompileCommand]:

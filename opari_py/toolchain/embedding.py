@@ -7,6 +7,7 @@ import os
 import re
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.files import contents_or_nothing, folders_upwards
 from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.runtime_build import LIBRARY, archive_folder
@@ -21,13 +22,9 @@ _WITH_DEVICES = (*_CORE, "opari_py_symbols.o", "opari_py_devices.o")
 def needs_embedded_runtime(command: Command) -> bool:
     if "-c" not in command.names or "CMakeFiles/" not in (command.output or "") or command.has("-flto"):
         return False
-    folder = os.getcwd()
-    while not os.path.exists(cache := os.path.join(folder, "CMakeCache.txt")):
-        if folder == os.path.dirname(folder):
-            return True  # a trial build while CMake configures
-        folder = os.path.dirname(folder)
-    with open(cache, "rb") as file:
-        return not _LINKS_RUNTIME.search(file.read())
+    # There is no cache yet for a trial build while CMake configures.
+    *_, top = folders_upwards(os.curdir, "CMakeCache.txt")
+    return not _LINKS_RUNTIME.search(contents_or_nothing(os.path.join(top, "CMakeCache.txt")))
 
 
 def embed_runtime(command: Command, scratch: str) -> None:

@@ -19,5 +19,5 @@ def as_built(tree: Tree, settings: Settings, database: str | None) -> Tree:
     if not any(os.path.realpath(member.path) in compilations for member in tree.members):
         example = f", only others such as '{next(iter(compilations))}'" if compilations else ""
         unused = Diagnostic("warning", f"it lists none of these sources{example}", "unused-database", database, 1)
-        tree = replace(tree, warnings=(unused,))
+        tree = replace(tree, diagnostics=(*tree.diagnostics, unused))
     return with_languages(tree, settings, compilations)

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -17,6 +16,7 @@ from opari_py.advice.remarks.explanations import explain
 from opari_py.advice.remarks.flags import FileFlags, read_database
 from opari_py.advice.source import Examined
 from opari_py.diagnostics import Diagnostic
+from opari_py.files import contents_or_nothing
 from opari_py.instrument.model import Source
 from opari_py.languages import kinds
 from opari_py.model.progress import Progress
@@ -96,16 +96,10 @@ def _units(examined: Examined, files: dict[str, Source]) -> Iterator[tuple[str, 
     """The files to compile, and whether for a device too. A header is compiled with those that include it."""
     headers = {os.fsencode(os.path.basename(path)): source for path, source in files.items() if not _is_unit(path)}
     for path in map(os.path.realpath, filter(_is_unit, examined.c_paths)):
-        included = _INCLUDE.findall(_contents(path)) if headers else []
+        included = _INCLUDE.findall(contents_or_nothing(path)) if headers else []
         sources = [source for source in (files.get(path), *map(headers.get, included)) if source]
         if sources:
             yield path, any(_OFFLOADS.search(source.data) for source in sources)
-
-
-def _contents(path: str) -> bytes:
-    with suppress(OSError), open(path, "rb") as file:  # it has been reported
-        return file.read()
-    return b""
 
 
 def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[Placed]:
@@ -129,7 +123,7 @@ def _findings(examined: Examined, found: list[tuple[str, Remark]]) -> Iterator[P
         elif remark.kernel_line:
             groups[remark.code, unit, remark.kernel_line].append((unit, replace(remark, column=0)))
     callers = cache(lambda: Callers(source for source in examined.files if source.language == kinds.C))
-    lines_of = cache(lambda path: _contents(path).split(b"\n"))
+    lines_of = cache(lambda path: contents_or_nothing(path).split(b"\n"))
     for (code, file, line), remarks in groups.items():
         explanation = explain(code, remarks[0][1].text)
         text = b"".join(lines_of(file)[line - 1 : line])

@@ -17,7 +17,7 @@ from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
 from opari_py.settings import Settings, find_settings
-from opari_py.sources.survey import read_source, unreadable
+from opari_py.sources.survey import read_source
 from opari_py.sources.walking import MemberKind, read_tree
 from opari_py.toolchain.source_tree import as_built
 
@@ -64,7 +64,7 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
         try:
             source = replace(read_source(member), line_length=None, macros=None)  # advice must suit every build
         except OSError as error:
-            diagnostics.append(unreadable(member, error))
+            diagnostics.append(member.unreadable(error))
             continue
         if not kinds.may_hold_directives(source.data, source.language):
             continue

@@ -4,13 +4,14 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import accumulate
 from typing import NamedTuple
 
 from opari_py.equivalence import Replacement
+from opari_py.sources.mirror_check import joined_diff
 
 _CONTEXT = 3
-_LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _NEEDS_QUOTES = re.compile(rb'["\\\x00-\x1f]')
 
 
@@ -24,12 +25,12 @@ class _Change(NamedTuple):
 
 def unified_diff(name: str, data: bytes, edits: Iterable[Replacement]) -> bytes:
     """For `patch -p1` and `git apply`. Edits are in order and span whole lines, so there is nothing to search for."""
-    old = _LINE.findall(data)
+    old = BytesIO(data).readlines()
     starts = [0, *accumulate(map(len, old))]
     hunks: list[list[_Change]] = []
     for *span, text in edits:
         first, end = (bisect_left(starts, offset) for offset in span)
-        change = _Change(first, end, _LINE.findall(text.encode("latin-1")))
+        change = _Change(first, end, BytesIO(text.encode("latin-1")).readlines())
         if not hunks or change.first - hunks[-1][-1].end > 2 * _CONTEXT:
             hunks.append([])
         hunks[-1].append(change)
@@ -43,7 +44,7 @@ def unified_diff(name: str, data: bytes, edits: Iterable[Replacement]) -> bytes:
             lines += (sign + line for sign, part in parts.items() for line in part)
             first = change.end
         growth += added
-    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+    return joined_diff(lines)
 
 
 def _heading(path: str) -> bytes:
