@@ -38,7 +38,7 @@ def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: boo
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
     2. The table gives each clause a place, and no array of variable length is reduced: GCC's `for` crashes on one.
-    3. A `simd` loop's counters are its own, so that no value of theirs is passed out.
+    3. A `simd` loop's counters are its own, so that no value of theirs is passed out. A `filter` is constant.
     4. Each expression that moves means the same inside the team as before it.
     5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
        to each thread, split or not; gfortran does not.
@@ -62,8 +62,11 @@ def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: boo
     controls = _loop_controls(site, file)
     counters = {control.counter for control in controls}
     for control in controls if directive.has_leaf("simd") else ():
-        if not control.declares_counter and control.counter not in private:
+        # Clang writes back even a private counter.
+        if not control.declares_counter and not (is_fortran and control.counter in private):
             raise CannotSplit(f"compilers differ on the last value of the counter '{control.counter}'")
+    if any(file.variables_in(site, each.text) for each in directive.arguments_of("filter")):
+        raise CannotSplit("compilers differ on a variable in the filter of a combined directive")
     if not is_fortran and default_of(directive) not in ("shared", "none"):
         raise CannotSplit("compilers differ on what its default clause covers")
 
