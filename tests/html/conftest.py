@@ -53,6 +53,14 @@ class Page:
         self.tab.locator("header").get_by_role("link", name=title, exact=True).click()
         return self.settle()
 
+    def back(self):
+        self.tab.go_back()
+        return self.settle()
+
+    def reload(self):
+        self.tab.reload()
+        return self.settle()
+
     def press(self, *keys):
         for key in keys:
             self.tab.keyboard.press(key)

@@ -41,9 +41,28 @@ def test_what_was_not_measured_is_no_zero(visit, tmp_path):
     profile.visit(0, [described("critical", 9)], work=2, visits=9000, untimed=8000)
     profile.visit(0, [described("flush", 20, flags=("count",))], work=0).save(tmp_path / "run")
     opari_py("report", "run", "-o", "page.html", cwd=tmp_path)
-    outside, throttled, counted = visit(tmp_path / "page.html", "regions").rows("Regions")
+    page = visit(tmp_path / "page.html", "regions")
+    outside, throttled, counted = page.rows("Regions")
     assert (outside["Wait"], counted["Total"], throttled["Wait"]) == ("\N{EN DASH}", "\N{EN DASH}", "0")
     assert "throttled" in throttled["Region"]
+    for view in ("overview", "regions", "source", "threads/1"):
+        page.tab.goto(f"{(tmp_path / 'page.html').as_uri()}#{view}")
+        assert re.match("throttled.*only some were timed", page.settle().text(".glossary")), view
+
+
+def test_a_view_with_nothing_to_show_keeps_its_key_and_says_why(visit, tmp_path):
+    Profile().save(tmp_path / "run")
+    opari_py("report", "run", "-o", "page.html", cwd=tmp_path)
+    page = visit(tmp_path / "page.html", "messages")
+    assert "measured no MPI call" in page.text()
+    for key, why in {"5": "No region of this run has a source line", "6": "no trace", "7": "no MPI call"}.items():
+        assert why in page.press(key).text()
+    unknown = page.tab.get_by_text("The address names no view")
+    page.tab.goto(page.tab.url.replace("#messages", "#mesages"))
+    assert page.settle().text("h2").startswith("Efficiency")
+    assert unknown.is_visible()
+    page.press("1")
+    assert not unknown.is_visible()
 
 
 def test_a_killed_run_says_so_and_where_it_was(visit, tmp_path):

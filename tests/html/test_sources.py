@@ -11,7 +11,7 @@ from opari_py.languages.kinds import language_of
 from opari_py.measurement import load
 from opari_py.output.html_report import highlighting
 from opari_py.output.html_report.options import Options
-from opari_py.output.html_report.sources import sources
+from opari_py.output.html_report.sources import listings, sources
 from opari_py.sources import locating
 
 PROGRAM = """\
@@ -43,7 +43,7 @@ def project(measured, tmp_path, monkeypatch):
 
 def text_or_remark(run, **options):
     (file,), texts = sources(load(run), Options(**options))
-    lines = dict(texts["texts"]).get(file["name"])
+    lines = dict(listings(texts)["texts"]).get(file["name"])
     return "".join("".join(piece[1:] for piece in line) + "\n" for line in lines) if lines else file["remark"]
 
 

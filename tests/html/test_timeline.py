@@ -17,6 +17,7 @@ WORK_IN_ROW = """(canvas, [row, rows]) => {
     }
     return work / painted;
 }"""
+PICTURE = "canvas => canvas.toDataURL()"
 
 
 def in_sight(page):
@@ -66,10 +67,40 @@ def test_an_arrow_joins_the_threads_that_sent_and_received(hybrid, visit):
     said = "Message of 1.20 kB, tag 7 from rank 0 thread 0 (MPI_Send) to rank 1 thread 1 (MPI_Recv)"
     assert said in walk_to(page, "In .*MPI_Send")
 
-    picture = "canvas => canvas.toDataURL()"
-    with_arrow = page.settle()(".lanes").evaluate(picture)
+    with_arrow = page.settle()(".lanes").evaluate(PICTURE)
     page("input[type=checkbox]").uncheck()
-    assert page.settle()(".lanes").evaluate(picture) != with_arrow
+    assert page.settle()(".lanes").evaluate(PICTURE) != with_arrow
+
+
+def test_an_arrow_is_selected_fitted_and_followed_by_keys(hybrid, visit):
+    page = visit(hybrid[0]).press("6").press("ArrowDown")
+    walk_to(page, "In .*MPI_Send")
+    plain = page.settle()(".lanes").evaluate(PICTURE)
+    said = page.press("a").text(".details")
+    assert re.match("Message of 1.20 kB.*Sent at .*MPI_Send Received at .*MPI_Recv", said)
+    assert page(".lanes").evaluate(PICTURE) != plain
+    assert re.search("rank 1 thread 1.* In .*MPI_Recv Message", page.press("ArrowRight").text(".details"))
+    flight_s = page.seconds(said).expected
+    assert in_sight(page.press("a", "f"))[1] == pytest.approx(3 * flight_s, rel=0.02)
+    assert page.reload().text(".details") == said
+    assert re.search("rank 0 thread 0.* In .*MPI_Send Message", page.press("ArrowLeft").text(".details"))
+
+
+def test_a_double_click_never_opens_an_earlier_selections_source(hybrid, visit):
+    page = visit(hybrid[0]).press("6").press("ArrowDown")
+    walk_to(page, "In .*MPI_Send")
+    sent, received = (page.seconds(text).expected for text in page.press("a")(".details p").all_inner_texts()[1:])
+    box = page(".lanes").bounding_box()
+    on_arrow = {"x": (sent + received) / 2 / hybrid[1]["wall_s"] * box["width"], "y": box["height"] / 2}
+    # The second thread has not yet begun.
+    on_nothing = {"x": 1, "y": box["height"] * 3 / 8}
+    page(".lanes").dblclick(position=on_nothing)
+    assert page.settle().text(".details").startswith("Select a stretch")
+    page.press("ArrowDown")
+    walk_to(page, "app.c:9")
+    page(".lanes").dblclick(position=on_arrow)
+    assert page.settle().marked_lines() == list(range(12, 21))
+    assert "Sent at" in page.back().text(".details")
 
 
 def test_the_pointer_zooms_pans_and_tells(hybrid, visit):

@@ -9,7 +9,8 @@ from support import opari_py, region
 
 def test_the_page_opens_with_efficiencies_and_findings(hybrid, visit):
     file, _ = hybrid
-    advice = json.loads(opari_py("advise", "run", "--format", "json", cwd=file.parent).stdout)
+    options = ("--source", "app.c", "--no-remarks", "--format", "json")
+    advice = json.loads(opari_py("advise", "run", *options, cwd=file.parent).stdout)
     page = visit(file)
     assert page("h2").all_inner_texts()[:3] == ["Efficiency", "Where the time went", "Findings"]
     names = [
@@ -18,7 +19,8 @@ def test_the_page_opens_with_efficiencies_and_findings(hybrid, visit):
     shown = [float(text.strip("<%")) / 100 for text in page(".factors tbody td").all_inner_texts()]
     assert shown == pytest.approx([advice["efficiency"][name] for name in names], abs=0.0051)
     assert [*advice["time"].values()] == [*map(page.seconds, page(".time-classes li > .muted").all_inner_texts())]
-    assert [each["lost_s"] for each in advice["findings"]] == [*map(page.seconds, page(".price b").all_inner_texts())]
+    prices = [text.replace("\N{EN DASH}", "0") for text in page(".price b").all_inner_texts()]
+    assert [each["lost_s"] for each in advice["findings"]] == [*map(page.seconds, prices)]
 
     finding = page(".findings details", has_text="Load imbalance.").filter(has_text="app.c:9")
     finding.evaluate("details => details.open = true")
@@ -53,8 +55,20 @@ def test_regions_have_the_reports_figures_and_sort(hybrid, visit):
         page("th button", has_text="Total").press("Enter")
         assert expected == [page.seconds(row["Total"]) for row in page.rows("Regions")]
         assert page(f"th[aria-sort={order}]").inner_text() == "Total"
-    page("input").fill("APP.C:9")
-    assert [row["Source"] for row in page.rows("Regions")] == ["app.c:9"]
+
+
+def test_the_filter_finds_any_words_that_a_row_shows(hybrid, visit):
+    page = visit(hybrid[0], "regions")
+    for words, names in {
+        "APP.C:9": {"parallel for main"},
+        "for main": {"parallel for main"},
+        " main  for ": {"parallel for main"},
+        "app.c:12": {"parallel main", "MPI_Send", "MPI_Recv"},
+        "mpi 1.20 kB": {"MPI_Send", "MPI_Recv"},
+        "for send": {"No row has all of those words."},
+    }.items():
+        page("input").fill(words)
+        assert set(page("td:first-child").all_text_contents()) == names, words
 
 
 def test_bars_of_work_and_waiting(hybrid, visit):
@@ -91,6 +105,22 @@ def test_the_flame_graph(hybrid, visit):
     assert width("waiting") / width("parallel for") == pytest.approx(loop["wait_s"] / loop["inclusive_s"], abs=0.01)
     assert "step app.c:8" in page.press("ArrowUp").text(".details")
     assert page.press("ArrowDown", "s").marked_lines() == [9, 10, 11]
+    page.back()("button", has_text="Show all").click()
+    assert width("parallel for") < width("step") <= width("All threads")
+
+
+def test_a_view_opened_by_its_key_takes_the_next_keys(hybrid, visit):
+    page = visit(hybrid[0])
+    assert page.press("2").press("Tab")(":focus").get_attribute("type") == "search"
+    assert "step app.c:8" in page.go("Threads").press("4").press("ArrowDown").text(".details")
+    assert page.press("S").marked_lines() == list(range(8, 22))
+    assert "rank 0 thread 0" in page.press("6").press("ArrowDown").text(".details")
+    whole = page.text(".range-readout")
+    assert page.press("Shift+F").text(".range-readout") != whole
+    page("input[type=checkbox]").focus()
+    assert page.press("7").press("ArrowDown").text(".readout") == "From rank 1 to rank 1: nothing"
+    page.tab.locator("#theme").focus()
+    assert page.press("7", "ArrowLeft").text(".readout") == "From rank 1 to rank 0: nothing"
 
 
 def test_the_source_has_times_in_its_margin(hybrid, visit):
@@ -142,3 +172,5 @@ def test_every_finding_links_to_a_line_of_the_source(hybrid, visit):
     links = page(".findings .links a[href^='#source']").evaluate_all("links => links.map(link => link.hash)")
     assert places
     assert links == [re.sub("app.c:", "#source/0/", place) for place in places]
+    page(".findings summary").get_by_role("link", name="app.c:9").first.click()
+    assert page.settle().marked_lines() == [9, 10, 11]

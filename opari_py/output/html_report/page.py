@@ -15,7 +15,8 @@ from opari_py.output.advice_report import document
 from opari_py.output.html_report import bars, profile
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import pack
-from opari_py.output.html_report.sources import sources
+from opari_py.output.html_report.source_findings import with_source_findings
+from opari_py.output.html_report.sources import listings, sources
 from opari_py.output.html_report.timeline.building import timeline
 from opari_py.output.html_report.traffic import traffic
 from opari_py.resources import shipped
@@ -34,7 +35,7 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
     files, texts = sources(run, options)
     summary = {
         "run": profile.heading(run),
-        "advice": document(adviser.advice()),
+        "advice": document(with_source_findings(adviser.advice(), texts)),
         "regions": profile.regions(run),
         "paths": profile.paths(run),
         "files": files,
@@ -42,11 +43,12 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
     # The page unpacks a block when a view first needs it.
     blocks = {
         "summary": summary,
-        "sources": texts,
+        "sources": listings(texts),
         "bars": bars.groupings(run),
         "traffic": traffic(run),
         "timeline": traced,
     }
+    packed = {name: pack(block) for name, block in blocks.items() if block is not None}
     script = _joined(sorted(FOLDER.glob("scripts/**/*.js"), key=lambda path: (path.name == LAST_SCRIPT, path)))
     style = _joined(sorted(FOLDER.glob("styles/*.css")))
     environment = Environment(
@@ -55,7 +57,8 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
     return environment.get_template("page.html.j2").render(
         program=printable(run.processes[0].program),
         version=__version__,
-        blocks={name: pack(block) for name, block in blocks.items() if block is not None},
+        blocks=packed,
+        fingerprint=_fingerprint(script, *packed.values()),
         script=script,
         style=style,
         script_hash=_hash(script),
@@ -65,6 +68,14 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
 
 def _joined(files: list[Path]) -> str:
     return "\n".join(file.read_text(encoding="utf-8") for file in files)
+
+
+def _fingerprint(*parts: str) -> str:
+    """The browser keeps a reader's filters and zoom under it, so that they never reach another page."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.encode())
+    return digest.hexdigest()[:16]
 
 
 def _hash(text: str) -> str:

@@ -7,7 +7,7 @@ from opari_py.measurement.model import Run
 from opari_py.output.html_report.highlighting import highlighted, plain
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import Block
-from opari_py.sources.locating import Fit, Located, Locator
+from opari_py.sources.locating import Fit, Located, Locator, SourceText
 from opari_py.wording import printable
 
 MOST_CHARACTERS = 8 * 2**20
@@ -25,7 +25,7 @@ REMARKS = {
 }
 
 
-def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
+def sources(run: Run, options: Options) -> tuple[list[Block], dict[str, SourceText]]:
     """What the page knows about each file from the start, and the text of those that may be shown."""
     own_s = np.bincount(run.nodes.region, run.nodes.exclusive_s + run.nodes.wait_s, len(run.regions)).tolist()
     seconds = dict(zip(run.regions, own_s, strict=True))
@@ -37,10 +37,22 @@ def sources(run: Run, options: Options) -> tuple[list[Block], Block]:
         path = found.text and str(found.text.path)
         files.append({"name": name, "own_s": cost[name], "path": path, "remark": REMARKS.get(found.fit)})
         if text := found.text:
-            size += sum(map(len, text.lines)) + len(text.lines)
-            texts[name] = highlighted(text.lines, text.language) if size <= MOST_HIGHLIGHTED else plain(text.lines)
+            size += _size(text)
+            texts[name] = text
     _warn([file for file in files if not file["path"]])
-    return files, {"texts": list(texts.items())}
+    return files, texts
+
+
+def listings(texts: dict[str, SourceText]) -> Block:
+    pieces, size = [], 0
+    for name, text in texts.items():
+        size += _size(text)
+        pieces.append((name, highlighted(text.lines, text.language) if size <= MOST_HIGHLIGHTED else plain(text.lines)))
+    return {"texts": pieces}
+
+
+def _size(text: SourceText) -> int:
+    return sum(map(len, text.lines)) + len(text.lines)
 
 
 def _warn(left_out: list[Block]) -> None:

@@ -1,18 +1,15 @@
-// Starts the page and shows the view that the address names, as in #source/FILE/LINE or #threads/REGION.
-//
-// A view is made when it is first shown. It has an `element`, and may have a `show`, which is given the numbers.
+// Starts the page.
 
-function viewsOf(profile) {
-  return [
-    { name: "overview", title: "Overview", make: overviewView },
-    { name: "regions", title: "Regions", make: regionsView },
-    { name: "threads", title: "Threads", make: threadsView },
-    { name: "flame", title: "Flame graph", make: flameView },
-    profile.files.length > 0 && { name: "source", title: "Source", make: sourceView },
-    { name: "timeline", title: "Timeline", make: timelineView },
-    hasBlock("traffic") && { name: "messages", title: "Messages", make: messagesView },
-  ].filter(Boolean);
-}
+// Every run has every view, so a key always opens the same one. A view with nothing to show says why.
+const VIEWS = [
+  { name: "overview", title: "Overview", make: overviewView },
+  { name: "regions", title: "Regions", make: regionsView },
+  { name: "threads", title: "Threads", make: threadsView },
+  { name: "flame", title: "Flame graph", make: flameView },
+  { name: "source", title: "Source", make: sourceView },
+  { name: "timeline", title: "Timeline", make: timelineView },
+  { name: "messages", title: "Messages", make: messagesView },
+];
 
 function showFacts({ run }) {
   const facts = [
@@ -37,7 +34,7 @@ async function start() {
   fill(main).ariaBusy = "true";
   const profile = new Profile(await block("summary"));
   showFacts(profile);
-  const views = viewsOf(profile);
+  const views = VIEWS.map((view) => ({ ...view, make: () => view.make(profile) }));
   for (const view of views) {
     view.link = el("a", { href: `#${view.name}` }, view.title);
     view.holder = el("div.view", {
@@ -57,35 +54,12 @@ async function start() {
     views.map((view) => view.holder),
   );
 
-  async function route() {
-    const [name, ...numbers] = location.hash.slice(1).split("/");
-    const view = views.find((each) => each.name === name) ?? views[0];
-    const hadFocus = main.contains(document.activeElement);
-    main.ariaBusy = "true";
-    if (!view.made) fill(view.holder, (view.made = await view.make(profile)).element);
-    const isNew = view.holder.hidden;
-    for (const each of views) {
-      each.holder.hidden = each !== view;
-      each.link.ariaCurrent = each === view ? "page" : null;
-    }
-    hideTooltip();
-    if (isNew) scrollTo(0, 0);
-    // The link that led here is hidden now, and the keyboard needs somewhere to go on from.
-    if (isNew && hadFocus) view.holder.focus({ preventScroll: true });
-    await view.made.show?.(...numbers.filter(Boolean).map(Number));
-    main.ariaBusy = "false";
-  }
-
-  let routing = route();
-  addEventListener("hashchange", () => (routing = routing.then(route).catch(showFailure)));
+  const router = new Router(views);
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("[type=search], select")) return;
     const view = /^[1-9]$/.test(event.key) && views[event.key - 1];
-    if (!view) return;
-    view.link.focus();
-    view.link.click();
+    if (view) router.open(view);
   });
-  await routing;
 }
 
 function showFailure(error) {

@@ -34,15 +34,33 @@ function button(label, onclick, attributes = {}) {
 }
 
 // `options` are pairs of value and text.
-function chooser(label, options, onchoose) {
-  const choices = options.map(([value, text]) => el("option", { value }, text));
-  const select = el("select", { "aria-label": label, onchange: () => onchoose(select.value) }, choices);
+function chooser(label, options, onchoose, chosen) {
+  const entries = options.map(([value, text]) => el("option", { value, selected: value === chosen }, text));
+  const select = el("select", { "aria-label": label, onchange: () => onchoose(select.value) }, entries);
   return { select, element: el("label.control", el("span", label), select) };
 }
 
-function searchBox(label, onsearch) {
-  const oninput = ({ target }) => onsearch(target.value.trim().toLowerCase());
-  return el("input", { type: "search", placeholder: label, "aria-label": label, oninput });
+// `onsearch` is given the words sought, in lower case: at once those from before a reload, and then on every change.
+function searchBox(label, name, onsearch) {
+  const search = (text) => onsearch(text.toLowerCase().match(/\S+/g) ?? []);
+  const oninput = ({ target }) => {
+    choices.keep(`search/${name}`, target.value);
+    search(target.value);
+  };
+  const value = choices.recall(`search/${name}`) ?? "";
+  search(value);
+  return el("input", { type: "search", placeholder: label, "aria-label": label, value, oninput });
+}
+
+function hasWords(text, words) {
+  const lowerCase = text.toLowerCase();
+  return words.every((word) => lowerCase.includes(word));
+}
+
+// `pairs` are terms and what they mean.
+function glossary(pairs) {
+  const entry = ([term, meaning]) => el("div", el("dt", term), el("dd", meaning));
+  return pairs.length > 0 && el("dl.glossary", pairs.map(entry));
 }
 
 function swatch(paint) {
@@ -87,10 +105,11 @@ function keyHints(hints) {
   return el("ul.hints", hints.map(hint));
 }
 
-// `actions` are by key, or by "Shift+" and key.
+// `actions` are by key, or by "Shift+" and key. A letter is named in lower case, and works in either.
 function onKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
-    const action = (event.shiftKey && actions[`Shift+${event.key}`]) || actions[event.key];
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const action = (event.shiftKey && actions[`Shift+${key}`]) || actions[key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     hideTooltip();

@@ -55,14 +55,16 @@ class Profile {
     return place && this.hasSource(place) ? `#source/${this.fileIndex.get(place.file)}/${place.line}` : null;
   }
 
-  goToSource(path) {
-    const address = this.sourceAddress(this.regionsAlong(path).findLast((region) => this.hasSource(region)));
+  // Of the first of the call paths that has any.
+  goToSource(...paths) {
+    const innermost = (path) => this.regionsAlong(path).findLast((region) => this.hasSource(region));
+    const address = this.sourceAddress(paths.map(innermost).find(Boolean));
     if (address) location.hash = address;
   }
 
   sourceLink(place) {
     const href = this.sourceAddress(place);
-    return href ? el("a.place", { href }, placeOf(place)) : el("span.place.muted", placeOf(place));
+    return href ? el("a.place", { href }, placeParts(place)) : el("span.place.muted", placeParts(place));
   }
 
   // An MPI call has no line of its own, so it links to the region around it.
@@ -79,6 +81,15 @@ class Profile {
 
 function placeOf({ file, line }) {
   return line ? `${file}:${line}` : (file ?? "");
+}
+
+// In a table, the folders get what room the file's name and the line leave.
+function placeParts(place) {
+  const text = placeOf(place);
+  const nameStart = text.lastIndexOf("/") + 1;
+  const style = { maxWidth: `max(2ch, var(--name-width) - ${text.length - nameStart}ch)` };
+  const folders = el("span.folders", { style, title: text }, el("bdi", { dir: "ltr" }, text.slice(0, nameStart)));
+  return [nameStart > 0 && folders, text.slice(nameStart)];
 }
 
 function nameOf(region) {
@@ -119,11 +130,30 @@ function waitText(region) {
 }
 
 // What a reader must know before trusting a region's figures.
+const CAVEATS = [
+  {
+    tag: "throttled",
+    holds: (region) => region.untimed_visits > 0,
+    meaning:
+      "It is so short and frequent that all its visits were counted, but only some were timed. " +
+      "The time of the others counts for the region around it.",
+  },
+  { tag: "open", holds: (region) => region.open, meaning: "It had not been left when its process died." },
+  {
+    tag: "cut short",
+    holds: (region) => region.cut_short,
+    meaning: "A visit was ended by the end of a region around it.",
+  },
+];
+
 function caveats(region) {
-  const tag = (text, title) => el("span.tag", { title }, text);
-  return [
-    region.untimed_visits > 0 && tag("throttled", `${count(region.untimed_visits)} visits were counted but not timed`),
-    region.open && tag("open", "It had not been left when its process died"),
-    region.cut_short && tag("cut short", "A visit was ended by the end of a region around it"),
-  ];
+  return CAVEATS.filter(({ holds }) => holds(region)).map(({ tag, meaning }) =>
+    el("span.tag", { title: meaning }, tag),
+  );
+}
+
+// Explains the tags that any of the regions has.
+function caveatKey(regions) {
+  const used = CAVEATS.filter(({ holds }) => regions.some(holds));
+  return glossary(used.map(({ tag, meaning }) => [el("span.tag", tag), meaning]));
 }

@@ -6,15 +6,21 @@ const knownColours = new Map();
 
 function startTheme() {
   const toggle = document.getElementById("theme");
-  const apply = (isDark) => {
+  const apply = () => {
+    const isDark = preferences.recall("isDark") ?? systemIsDark.matches;
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
     toggle.textContent = isDark ? "Light theme" : "Dark theme";
     knownColours.clear();
     themeChanges.dispatchEvent(new Event("change"));
   };
-  toggle.addEventListener("click", () => apply(document.documentElement.dataset.theme !== "dark"));
-  systemIsDark.addEventListener("change", () => apply(systemIsDark.matches));
-  apply(systemIsDark.matches);
+  toggle.addEventListener("click", () => {
+    const isDark = document.documentElement.dataset.theme !== "dark";
+    // To choose the system's theme is to follow the system again.
+    preferences.keep("isDark", isDark === systemIsDark.matches ? null : isDark);
+    apply();
+  });
+  systemIsDark.addEventListener("change", apply);
+  apply();
 }
 
 // As "#rrggbb".

@@ -28,7 +28,8 @@ function describeSegment(trace, { lane, segment }) {
   return [el("p", swatch(activity), el("b", ACTIVITY_NAMES[activity]), ` · ${who} · ${when}`), el("p", "In ", where)];
 }
 
-function describeArrow(trace, { from, to, size, tag }, isLaunch) {
+function describeArrow(trace, { kind, from, to, size, tag }) {
+  const isLaunch = kind === "launches";
   const what = isLaunch
     ? `Launch${size ? ` of a copy of ${byteSize(size)}` : ""}`
     : `Message of ${byteSize(size)}, tag ${tag}`;
@@ -38,14 +39,22 @@ function describeArrow(trace, { from, to, size, tag }, isLaunch) {
   return el("p", el("b", what), ` from ${end(from)} to ${end(to)}, ${flight} later`);
 }
 
-// The arrows that start or end in a segment: this is how a keyboard reaches them.
-function describeArrowsIn(trace, { lane, segment }) {
-  const isIn = (end) => end.lane === lane && end.time >= trace.begin[segment] && end.time <= trace.end[segment];
-  const touching = (arrows, isLaunch) =>
-    arrows.all.filter(({ from, to }) => isIn(from) || isIn(to)).map((arrow) => [arrow, isLaunch]);
-  const found = [...touching(trace.messages, false), ...touching(trace.launches, true)];
+function describeSelectedArrow(trace, arrow) {
+  const end = (verb, { path, time }) =>
+    el(
+      "p",
+      `${verb} at ${moment(time, Math.abs(arrow.to.time - arrow.from.time) / 100)} in `,
+      path === NO_PATH ? "no region" : trace.profile.pathLinks(path),
+    );
+  const ends =
+    arrow.kind === "launches" ? end("Launched", arrow.from) : [end("Sent", arrow.from), end("Received", arrow.to)];
+  return [describeArrow(trace, arrow), ends];
+}
+
+function describeArrowsIn(trace, selected) {
+  const found = trace.arrowsIn(selected);
   const more = found.length > ARROWS_LISTED && el("p.muted", `and ${count(found.length - ARROWS_LISTED)} more`);
-  return [found.slice(0, ARROWS_LISTED).map((pair) => describeArrow(trace, ...pair)), more];
+  return [found.slice(0, ARROWS_LISTED).map((arrow) => describeArrow(trace, arrow)), more];
 }
 
 function arrowStatus(arrows, { drawn, inSight }, noun) {

@@ -18,6 +18,7 @@ function listenToKeys(timeline) {
     "+": zoomIn,
     "=": zoomIn,
     "-": () => timeline.zoom(1 / 2),
+    a: () => timeline.selectNextArrow(),
     f: () => timeline.zoomToSelected(),
     Escape: () => timeline.showAll(),
     Enter: () => timeline.goToSource(),
@@ -42,13 +43,11 @@ function listenToPointer(timeline) {
   canvas.addEventListener("dblclick", () => timeline.goToSource());
   canvas.addEventListener("pointermove", (event) => {
     const point = pointIn(canvas, event);
-    const [line, found] = event.buttons ? [] : [timeline.arrowAt(point), timeline.segmentAt(point)];
+    const [arrow, found] = event.buttons ? [] : [timeline.arrowAt(point), timeline.segmentAt(point)];
+    canvas.style.cursor = arrow ? "pointer" : "";
     showTooltip(
       event,
-      (line || found) && [
-        found && describeSegment(trace, found),
-        line && describeArrow(trace, line.arrow, line.isLaunch),
-      ],
+      (arrow || found) && [arrow && describeArrow(trace, arrow), found && describeSegment(trace, found)],
     );
   });
   activity.addEventListener("pointermove", (event) => {
@@ -97,8 +96,7 @@ function banding(timeline, element) {
     drop(start, now) {
       const [left, right] = edges(start, now);
       if (right - left >= SHORTEST_DRAG) return timeline.showRange(geometry.timeAt(left), geometry.timeAt(right));
-      const found = element === timeline.canvas && timeline.segmentAt(start);
-      if (found) timeline.select(found);
+      if (element === timeline.canvas) timeline.selectAt(start);
     },
     end: () => (band.hidden = true),
   };

@@ -31,6 +31,11 @@ class Geometry {
     return (lane.row + 0.5) * this.laneHeight - this.scrollTop;
   }
 
+  line(arrow) {
+    const point = ({ lane, time }) => ({ x: this.x(time), y: this.middle(lane) });
+    return { arrow, start: point(arrow.from), stop: point(arrow.to) };
+  }
+
   rowAt(y) {
     return Math.floor((y + this.scrollTop) / this.laneHeight);
   }
@@ -121,8 +126,7 @@ function drawArrows(context, arrows, geometry, isDashed) {
   const room = (layers * geometry.width) / WIDTH_FOR_AN_ARROW;
   const onlyPasses = ({ from, to }) => from.time < range.begin && to.time > range.end;
   const chosen = lowest(inSight, Math.floor(room), (arrow) => arrow.lot + onlyPasses(arrow));
-  const point = ({ lane, time }) => ({ x: geometry.x(time), y: geometry.middle(lane) });
-  const drawn = chosen.map((arrow) => ({ arrow, isLaunch: isDashed, start: point(arrow.from), stop: point(arrow.to) }));
+  const drawn = chosen.map((arrow) => geometry.line(arrow));
   context.save();
   context.strokeStyle = context.fillStyle = colour("ink");
   context.setLineDash(isDashed ? [3, 3] : []);
@@ -132,6 +136,21 @@ function drawArrows(context, arrows, geometry, isDashed) {
   }
   context.restore();
   return { drawn, inSight: inSight.length };
+}
+
+// A rim in the page's colour sets it off from the lanes and the other arrows.
+function drawSelectedArrow(context, { arrow, start, stop }) {
+  context.save();
+  for (const [paint, width, head, dashes] of [
+    ["surface", 7, 2.5 * ARROWHEAD, []],
+    ["ink", 3, 2 * ARROWHEAD, arrow.kind === "launches" ? [6, 3] : []],
+  ]) {
+    context.strokeStyle = context.fillStyle = colour(paint);
+    context.lineWidth = width;
+    context.setLineDash(dashes);
+    drawArrow(context, start, stop, head);
+  }
+  context.restore();
 }
 
 function lowest(items, most, valueOf) {

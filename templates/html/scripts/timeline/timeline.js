@@ -10,16 +10,47 @@ class Timeline {
   constructor(trace) {
     this.trace = trace;
     this.range = trace.whole;
+    // A segment, and an arrow. With both, the arrow is the selection, and the keys go on from the segment.
     this.selected = null;
+    this.selectedArrow = null;
     this.highlighted = null;
     this.showsArrows = true;
     this.laneHeight = LANE_HEIGHTS.findLast((height) => height * trace.lanes.length <= this.room) ?? LANE_HEIGHTS[0];
+    this.scrollTop = 0;
+    this.#recall();
     this.#build();
+    this.#describe();
     keepDrawn(this.axis, () => {
       drawActivity(this.map, trace, trace.whole);
       this.#draw();
     });
-    this.scroller.addEventListener("scroll", () => this.redraw());
+    this.scroller.addEventListener("scroll", () => {
+      if (!this.scroller.clientWidth) return;
+      this.scrollTop = this.scroller.scrollTop;
+      this.redraw();
+    });
+  }
+
+  #keep() {
+    const { range, laneHeight, scrollTop, showsArrows, selected, selectedArrow } = this;
+    choices.keep("timeline", {
+      settings: { range, laneHeight, scrollTop, showsArrows },
+      selected: selected && { ...selected, lane: selected.lane.row },
+      arrow: selectedArrow && { kind: selectedArrow.kind, index: selectedArrow.index },
+    });
+  }
+
+  #recall() {
+    const { settings, selected, arrow } = choices.recall("timeline") ?? {};
+    Object.assign(this, settings);
+    if (selected) this.selected = { ...selected, lane: this.trace.lanes[selected.lane] };
+    if (arrow) this.selectedArrow = this.trace[arrow.kind].all[arrow.index];
+  }
+
+  // For when the view is shown, since hidden lanes cannot be scrolled.
+  resume() {
+    this.#layOut();
+    this.scroller.scrollTop = this.scrollTop;
   }
 
   get room() {
@@ -41,11 +72,7 @@ class Timeline {
     this.scroller = el("div.scroller", { tabindex: -1 }, this.spacer);
     this.readout = el("output.range-readout", { "aria-live": "off" });
     this.status = el("p.muted.status");
-    this.details = el(
-      "div.details",
-      { "aria-live": "polite" },
-      el("p.muted", "Select a stretch of a lane to see what it was."),
-    );
+    this.details = el("div.details", { "aria-live": "polite" });
     const track = (name, ...children) => el("div.track", el("span.muted", name), el("div", children));
     const threads = sum(this.trace.lanes, (lane) => (lane.is_device ? 0 : lane.members));
     this.element = el(
@@ -66,6 +93,7 @@ class Timeline {
   }
 
   redraw() {
+    this.#keep();
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => this.axis.clientWidth && this.#draw());
   }
@@ -105,16 +133,29 @@ class Timeline {
 
   #drawArrows() {
     this.drawnArrows = [];
-    return (this.showsArrows ? ["messages", "launches"] : []).map((kind) => {
-      const result = drawArrows(this.canvas.getContext("2d"), this.trace[kind], this.geometry, kind === "launches");
+    const context = this.canvas.getContext("2d");
+    const notes = (this.showsArrows ? ["messages", "launches"] : []).map((kind) => {
+      const result = drawArrows(context, this.trace[kind], this.geometry, kind === "launches");
       this.drawnArrows.push(...result.drawn);
       return arrowStatus(this.trace[kind], result, kind);
     });
+    if (this.selectedArrow) {
+      this.drawnArrows.push(this.geometry.line(this.selectedArrow));
+      drawSelectedArrow(context, this.drawnArrows.at(-1));
+    }
+    return notes;
+  }
+
+  #describe() {
+    const { trace, selected, selectedArrow, details } = this;
+    if (selectedArrow) fill(details, describeSelectedArrow(trace, selectedArrow));
+    else if (selected) fill(details, describeSegment(trace, selected), describeArrowsIn(trace, selected));
+    else fill(details, el("p.muted", "Select a stretch of a lane, or an arrow, to see what it was."));
   }
 
   #placeCursor() {
-    this.cursor.hidden = !this.selected;
-    if (!this.selected) return;
+    this.cursor.hidden = !this.selected || this.selectedArrow !== null;
+    if (this.cursor.hidden) return;
     const { lane, segment } = this.selected;
     const box = this.geometry.box(lane, this.trace.begin[segment], this.trace.end[segment]);
     ["left", "top", "width", "height"].forEach((side, at) => (this.cursor.style[side] = `${box[at]}px`));
@@ -142,9 +183,18 @@ class Timeline {
     this.showRange(this.range.begin + time, this.range.end + time);
   }
 
+  showArrows(areShown) {
+    this.showsArrows = areShown;
+    this.#selectArrow(null);
+  }
+
   zoomToSelected() {
-    if (!this.selected) return;
-    const [begin, end] = [this.trace.begin[this.selected.segment], this.trace.end[this.selected.segment]];
+    const { trace, selected, selectedArrow: arrow } = this;
+    if (!arrow && !selected) return;
+    // Hosts' clocks may differ by more than a message takes.
+    const [begin, end] = arrow
+      ? [arrow.from.time, arrow.to.time].sort((a, b) => a - b)
+      : [trace.begin[selected.segment], trace.end[selected.segment]];
     this.showRange(begin - (end - begin), end + (end - begin));
   }
 
@@ -158,10 +208,9 @@ class Timeline {
   }
 
   #focusTime() {
-    const { range, selected } = this;
-    return selected && selected.time >= range.begin && selected.time <= range.end
-      ? selected.time
-      : range.begin + this.length / 2;
+    const { range, selected, selectedArrow: arrow } = this;
+    const time = arrow ? (arrow.from.time + arrow.to.time) / 2 : selected?.time;
+    return time >= range.begin && time <= range.end ? time : range.begin + this.length / 2;
   }
 
   #scrollTo({ row }) {
@@ -185,8 +234,41 @@ class Timeline {
       : { lane, segment, time: clamp(geometry.timeAt(x), trace.begin[segment], trace.end[segment] - 1) };
   }
 
+  // Of those within reach, the nearest.
   arrowAt(point) {
-    return this.drawnArrows.find((line) => distanceToLine(point, line) <= ARROW_REACH);
+    const near = this.drawnArrows.filter((line) => distanceToLine(point, line) <= ARROW_REACH);
+    return near.sort((a, b) => distanceToLine(point, a) - distanceToLine(point, b))[0]?.arrow;
+  }
+
+  // Where there is nothing, nothing stays selected, so a double click never opens an earlier selection's source.
+  selectAt(point) {
+    const [arrow, found] = [this.arrowAt(point), this.segmentAt(point)];
+    if (found && !arrow) return this.select(found);
+    this.selected = arrow ? this.#segmentOf(arrow.from) : null;
+    this.#selectArrow(arrow ?? null);
+  }
+
+  #segmentOf({ lane, time }) {
+    const segment = Math.min(this.trace.segmentFrom(lane, time), lane.last - 1);
+    return lane.count > 0 ? { lane, segment, time } : null;
+  }
+
+  // A message arrives as its receive ends, which is a moment too late to be in that segment.
+  #endOf({ kind, from, to }, step) {
+    return this.#segmentOf(step < 0 ? from : { lane: to.lane, time: kind === "messages" ? to.time - 1 : to.time });
+  }
+
+  #selectArrow(arrow) {
+    this.selectedArrow = arrow;
+    this.#describe();
+    this.redraw();
+  }
+
+  // Steps through the arrows of the selected segment, and then back to the segment.
+  selectNextArrow() {
+    if (!this.selected) return;
+    const arrows = this.trace.arrowsIn(this.selected);
+    this.#selectArrow(arrows[arrows.indexOf(this.selectedArrow) + 1] ?? null);
   }
 
   // `time` is where the selection stays while it moves from lane to lane.
@@ -197,11 +279,12 @@ class Timeline {
     if (end <= range.begin || begin >= range.end)
       this.pan((end <= range.begin ? end : begin) - range.begin - this.length / 2);
     this.#scrollTo(lane);
-    fill(this.details, describeSegment(trace, this.selected), describeArrowsIn(trace, this.selected));
-    this.redraw();
+    this.#selectArrow(null);
   }
 
   moveAlong(step) {
+    const arrowEnd = this.selectedArrow && this.#endOf(this.selectedArrow, step);
+    if (arrowEnd) return this.select(arrowEnd);
     if (!this.selected) return this.moveAcross(1);
     const { lane, segment } = this.selected;
     for (let at = segment + step; at >= lane.first && at < lane.last; at += step) {
@@ -217,10 +300,12 @@ class Timeline {
         ? trace.lanes.slice(0, selected.lane.row).reverse()
         : trace.lanes.slice((selected?.lane.row ?? -1) + 1);
     const lane = lanes.find(({ count }) => count > 0);
-    if (lane) this.select({ lane, segment: Math.min(trace.segmentFrom(lane, time), lane.last - 1), time });
+    if (lane) this.select(this.#segmentOf({ lane, time }));
   }
 
   goToSource() {
-    if (this.selected) this.trace.profile.goToSource(this.trace.path[this.selected.segment]);
+    const { trace, selected, selectedArrow: arrow } = this;
+    if (arrow) trace.profile.goToSource(arrow.from.path, arrow.to.path);
+    else if (selected) trace.profile.goToSource(trace.path[selected.segment]);
   }
 }

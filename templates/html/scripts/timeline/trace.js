@@ -28,8 +28,8 @@ class Trace {
     // A process's devices follow its threads.
     this.lanes = numbered.toSorted((a, b) => a.process - b.process);
     this.lanes.forEach((lane, row) => (lane.row = row));
-    this.messages = readArrows(messages, numbered);
-    this.launches = readArrows(launches, numbered);
+    this.messages = readArrows(messages, numbered, "messages");
+    this.launches = readArrows(launches, numbered, "launches");
   }
 
   #readSegments({ gap_ns, length_ns, path, activity, shares, whole }) {
@@ -46,6 +46,12 @@ class Trace {
   // The segment that holds a moment, or else the next; `lane.last` if there is none.
   segmentFrom(lane, time) {
     return bisect(lane.first, lane.last, (at) => this.end[at] > time);
+  }
+
+  // The arrows that start or end in a segment.
+  arrowsIn({ lane, segment }) {
+    const isIn = (end) => end.lane === lane && end.time >= this.begin[segment] && end.time <= this.end[segment];
+    return [this.messages, this.launches].flatMap(({ all }) => all.filter(({ from, to }) => isIn(from) || isIn(to)));
   }
 
   sharesOf(segment) {
@@ -109,9 +115,11 @@ function spread(column, left, right, weight) {
 }
 
 // `total` counts those too that the page had no room for.
-function readArrows(packed, lanes) {
+function readArrows(packed, lanes, kind) {
   let sent = 0;
   const all = Array.from(packed.flight_ns, (flight, at) => ({
+    kind,
+    index: at,
     from: { lane: lanes[packed.from_lane[at]], time: (sent += packed.since_last_ns[at]), path: packed.from_path[at] },
     to: { lane: lanes[packed.to_lane[at]], time: sent + flight, path: packed.to_path[at] },
     size: packed.size[at],

@@ -86,27 +86,36 @@ async function findingsCard(profile) {
   const items = findings.map((finding, rank) =>
     el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)),
   );
+  const unread = profile.files.filter((file) => !file.path).length;
+  const gap = [
+    `The page lacks the text of ${plural(unread, "source file")}, and so any findings from that text. `,
+    el("a", { href: `#source/${profile.files.findIndex((file) => !file.path)}` }, "See why"),
+  ];
   return card(
     "Findings",
-    "Ranked by the thread time that each loses.",
+    "From the run and from its source text, ranked by the thread time that each loses.",
     notes.length > 0 && el("p.status.notable", notes.join(" ")),
     items.length ? el("ol.findings", items) : el("p", "No single cause loses a notable share of the time."),
+    unread > 0 && el("p.muted.status", gap),
   );
 }
 
 function findingItem(profile, finding, texts, open) {
   const { threads, wall_s } = profile.advice;
-  const share = finding.lost_s == null ? null : finding.lost_s / (threads * wall_s);
+  // A finding from the source has no price where the run measured no loss.
+  const lost = finding.lost_s || null;
+  const share = lost && lost / (threads * wall_s);
   const heading = el(
     "summary",
     el(
       "span.price",
-      el("b", duration(finding.lost_s)),
-      el("span.muted", percent(share)),
+      finding.at_most && el("span.bound.muted", "at most"),
+      el("b", duration(lost)),
+      el("span.muted", lost && percent(share)),
       stackedBar([["blocked", share]], 1),
     ),
     el("span", el("b", `${titled(finding.code)}.`), " ", finding.message),
-    el("span.place.muted", placeOf(finding)),
+    profile.sourceLink(finding),
   );
   const region = profile.visited.find(({ id, file }) => id === finding.region && file === (finding.file ?? ""));
   const href = profile.sourceAddress(finding);
@@ -120,13 +129,14 @@ function findingItem(profile, finding, texts, open) {
   );
 }
 
-function findingWords({ evidence, fix }) {
+function findingWords({ evidence, fix, patch }) {
   return [
     el(
       "ul.evidence",
       evidence.map((text) => el("li", text)),
     ),
     el("p", el("b", "Change: "), fix),
+    patch && el("p.muted", el("code.command", "opari-py advise --patch"), " prints this change, which is safe."),
   ];
 }
 
@@ -140,7 +150,7 @@ function excerpt(profile, { file, line, end_line }, lines) {
 }
 
 function findingNote(finding) {
-  const price = finding.lost_s != null && ` loses ${duration(finding.lost_s)}`;
+  const price = finding.lost_s > 0 && ` loses ${finding.at_most ? "at most " : ""}${duration(finding.lost_s)}`;
   const heading = el("summary", el("b", titled(finding.code), price, "."), " ", finding.message);
   return el("details.finding-note", heading, findingWords(finding));
 }
@@ -160,7 +170,7 @@ function criticalPathCard(profile) {
   };
   const columns = [
     { title: "Region", kind: "name", cell: (step) => el("b", step.label ?? "outside any region") },
-    { title: "Source", kind: "name", cell: (step) => regionOf(step) && profile.regionLink(regionOf(step)) },
+    { title: "Source", kind: "where", cell: (step) => regionOf(step) && profile.regionLink(regionOf(step)) },
     { title: "Share", kind: "share", cell: length },
     numberColumn("On the path", (step) => step.seconds, duration),
     numberColumn(

@@ -54,7 +54,7 @@ function flameView(profile) {
   const graph = el("div.flame", { role: "group", "aria-label": "Flame graph", onpointerleave: hideTooltip });
   const details = el("div");
   const buttons = new Map();
-  let [selected, sought] = [root, ""];
+  let [zoomed, selected, sought] = [root, root, []];
   const share = (frame) => percent(frame.seconds / root.seconds || 0);
   const fullName = (frame) => (frame.region ? nameOf(frame.region) : frame.label);
 
@@ -80,6 +80,7 @@ function flameView(profile) {
   }
 
   function zoomTo(top) {
+    zoomed = top;
     buttons.clear();
     fill(graph);
     const above = [];
@@ -105,12 +106,15 @@ function flameView(profile) {
     buttons.get(selected)?.setAttribute("tabindex", -1);
     buttons.get((selected = frame)).setAttribute("tabindex", 0);
     buttons.get(frame).focus();
+    choices.keep("flame", [zoomed, selected].map(routeTo));
     fill(details, frameDetails(profile, frame, share, zoomTo));
   }
 
   function markSought() {
-    for (const [frame, element] of buttons)
-      element.classList.toggle("dimmed", !fullName(frame).toLowerCase().includes(sought));
+    for (const [frame, element] of buttons) {
+      const text = `${fullName(frame)} ${frame.region?.function ?? ""} ${duration(frame.seconds)}`;
+      element.classList.toggle("dimmed", !hasWords(text, sought));
+    }
   }
 
   const sibling = (step) => selected.parent?.children[selected.parent.children.indexOf(selected) + step];
@@ -122,10 +126,14 @@ function flameView(profile) {
     Escape: () => zoomTo(root),
     s: () => profile.goToSource(selected.path),
   });
-  zoomTo(root);
+  const follow = (route) => route.reduce((frame, at) => frame.children[at], root);
+  const [keptZoom, keptSelection] = (choices.recall("flame") ?? [[], []]).map(follow);
+  zoomTo(keptZoom);
+  select(keptSelection);
   const toolbar = el(
     "div.toolbar",
-    searchBox("Find a region", (words) => markSought((sought = words))),
+    button("Show all", () => zoomTo(root)),
+    searchBox("Find a region", "flame", (words) => markSought((sought = words))),
     paintLegend(profile),
   );
   const hints = keyHints([
@@ -135,7 +143,17 @@ function flameView(profile) {
     ["S", "source"],
   ]);
   const lead = "A frame's width is the thread time in it and below it. The order says nothing about when.";
-  return { element: card("Flame graph", lead, toolbar, graph, hints, details) };
+  return {
+    element: card("Flame graph", lead, toolbar, graph, hints, details),
+    focusTarget: () => buttons.get(selected),
+  };
+}
+
+// Which child to take at each step down from the root.
+function routeTo(frame) {
+  const route = [];
+  for (; frame.parent; frame = frame.parent) route.push(frame.parent.children.indexOf(frame));
+  return route.reverse();
 }
 
 function frameDetails(profile, frame, share, zoomTo) {
@@ -144,7 +162,7 @@ function frameDetails(profile, frame, share, zoomTo) {
   const name = (child) => [swatch(child.paint), button(child.label, () => zoomTo(child), { class: "plain" })];
   const columns = [
     { title: "Inside it", kind: "name", value: (child) => child.label, cell: name },
-    { title: "Source", kind: "name", cell: ({ region }) => region && profile.sourceLink(region) },
+    { title: "Source", kind: "where", cell: ({ region }) => region && profile.sourceLink(region) },
     numberColumn("Visits", visits, count),
     numberColumn("With all below", (child) => child.seconds, duration),
     { title: "Of all", kind: "number", cell: share },
@@ -170,5 +188,8 @@ function frameDetails(profile, frame, share, zoomTo) {
     sortedBy: "With all below",
     atOnce: 20,
   });
-  return [el("div.details", title, figures), frame.children.length > 0 && inside.element];
+  return [
+    el("div.details", title, figures, untimed > 0 && caveatKey([frame.region])),
+    frame.children.length > 0 && inside.element,
+  ];
 }

@@ -10,7 +10,12 @@ const RAMP = ["ramp-low", "ramp-middle", "ramp-high"];
 const WIDEST_LINEAR_SCALE = 100;
 
 async function messagesView(profile) {
+  if (!hasBlock("traffic")) {
+    const why = "This run measured no MPI call, so it has no messages. If the program uses MPI, link it with ";
+    return { element: card("Messages", null, el("p", why, el("code.command", "opari-py wrap mpicc"), ".")) };
+  }
   const traffic = await block("traffic");
+  const matrix = traffic.pair_count > 0 ? messageMatrix(traffic) : null;
   const columns = [
     numberColumn("From rank", (pair) => pair.sender, String),
     numberColumn("To rank", (pair) => pair.receiver, String),
@@ -25,13 +30,10 @@ async function messagesView(profile) {
       : null;
   const lead = "Point-to-point and one-sided traffic. Collectives are not in it.";
   return {
+    focusTarget: () => matrix?.canvas,
     element: [
-      traffic.pair_count
-        ? el(
-            "div.columns",
-            card("Message matrix", lead, messageMatrix(traffic)),
-            card("Pairs of ranks", listed, pairs.element),
-          )
+      matrix
+        ? el("div.columns", card("Message matrix", lead, matrix.element), card("Pairs of ranks", listed, pairs.element))
         : card("Message matrix", "No rank sent to another, other than in collectives."),
       card("MPI calls", "Each links to the innermost measured region around it.", callTable(profile, traffic.calls)),
     ],
@@ -47,7 +49,7 @@ function callTable(profile, calls) {
     { title: "Call", value: label, cell: (call) => el("b", label(call)) },
     {
       title: "In",
-      kind: "name",
+      kind: "where",
       value: (call) => placeOf(around(call) ?? {}) || null,
       cell: (call) => place(around(call)),
     },
@@ -74,10 +76,9 @@ function messageMatrix(traffic) {
   canvas.style.maxWidth = `${Math.min(MATRIX_GUTTER + side * WIDEST_CELL, WIDEST_MATRIX)}px`;
   const [scaleKey, readout] = [el("div.scale"), el("p.readout", { "aria-live": "polite" })];
   const heaviest = traffic.pairs[0];
-  let measure = "bytes";
-  let cursor = {
-    row: Math.floor(heaviest.sender / traffic.block),
-    column: Math.floor(heaviest.receiver / traffic.block),
+  let { measure, cursor } = choices.recall("matrix") ?? {
+    measure: "bytes",
+    cursor: { row: Math.floor(heaviest.sender / traffic.block), column: Math.floor(heaviest.receiver / traffic.block) },
   };
 
   function ranksAt(index) {
@@ -94,6 +95,7 @@ function messageMatrix(traffic) {
   }
 
   function draw() {
+    choices.keep("matrix", { measure, cursor });
     const scale = matrixScale(traffic, measure);
     drawMatrix(canvas, traffic, scale, cursor);
     fill(
@@ -128,8 +130,9 @@ function messageMatrix(traffic) {
       ["messages", "Messages"],
     ],
     (chosen) => draw((measure = chosen)),
+    measure,
   );
-  return [el("div.toolbar", choice.element, scaleKey), canvas, readout];
+  return { canvas, element: [el("div.toolbar", choice.element, scaleKey), canvas, readout] };
 }
 
 function matrixScale(traffic, measure) {

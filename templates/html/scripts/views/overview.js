@@ -5,14 +5,16 @@ const NOTES_UNFOLDED = 8;
 
 async function overviewView(profile) {
   const { advice } = profile;
-  const costliest = regionTable(profile, await block("bars"), profile.visited.slice(0, OVERVIEW_REGIONS), true);
+  const costliest = regionTable(profile, await block("bars"), profile.visited.slice(0, OVERVIEW_REGIONS), "overview");
   const toAll = el("a", { href: "#regions" }, `All ${plural(profile.visited.length, "region")}`);
+  const activity = hasBlock("timeline") ? activityCard(profile) : null;
   return {
+    loaded: activity?.loaded,
     element: [
       warnings(profile),
       el("div.columns", efficiencyCard(advice), timeCard(advice)),
       await findingsCard(profile),
-      hasBlock("timeline") && activityCard(profile),
+      activity?.element,
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
       advice.critical_path.length > 0 && criticalPathCard(profile),
     ],
@@ -41,12 +43,12 @@ function warnings(profile) {
 function activityCard(profile) {
   const [chart, axis, key] = [el("canvas.activity", { "aria-hidden": "true" }), el("canvas.axis"), el("div")];
   const link = el("a.chart", { href: "#timeline", "aria-label": "Open the timeline" }, chart, axis);
-  loadTrace(profile).then((trace) => {
+  const loaded = loadTrace(profile).then((trace) => {
     fill(key, activityLegend(trace, false));
     keepDrawn(link, () => {
       drawActivity(chart, trace, trace.whole);
       drawAxis(axis, trace.whole);
     });
   });
-  return card("Activity", "What the threads were doing, from start to end.", link, key);
+  return { element: card("Activity", "What the threads were doing, from start to end.", link, key), loaded };
 }

@@ -4,11 +4,8 @@ const SPARK_BARS = 16;
 const NOTABLE_IMBALANCE = 0.2;
 
 async function regionsView(profile) {
-  const table = regionTable(profile, await block("bars"), profile.visited, false);
-  const search = searchBox("Filter by name, function or file", (words) => {
-    const matches = (region) => `${nameOf(region)} ${region.function}`.toLowerCase().includes(words);
-    table.setRows(profile.visited.filter(matches));
-  });
+  const table = regionTable(profile, await block("bars"), profile.visited, "regions");
+  const search = searchBox("Filter the rows", "regions", table.filter);
   const lead = "Times are summed over threads. Total is self, wait and the regions inside.";
   return { element: card("Regions", lead, el("div.toolbar", search, paintLegend(profile)), table.element) };
 }
@@ -25,7 +22,9 @@ function paintLegend(profile) {
   return legend(Object.entries(names).filter(([paint]) => used.has(paint)));
 }
 
-function regionTable(profile, bars, rows, isBrief) {
+// It is brief in every view but its own.
+function regionTable(profile, bars, rows, view) {
+  const isBrief = view !== "regions";
   const longest = largest(rows, (region) => region.own_s);
   const metrics = [...new Set(rows.flatMap((region) => Object.keys(region.metrics)))].sort();
   const time = (title, name, help) => numberColumn(title, (region) => timeOf(region, name), duration, help);
@@ -33,7 +32,7 @@ function regionTable(profile, bars, rows, isBrief) {
     { title: "Region", kind: "name", value: (region) => region.label, cell: regionCell },
     {
       title: "Source",
-      kind: "name",
+      kind: "where",
       value: (region) => placeOf(region) || null,
       cell: (region) => profile.regionLink(region),
     },
@@ -69,7 +68,14 @@ function regionTable(profile, bars, rows, isBrief) {
       ),
     ),
   ];
-  return sortableTable({ label: "Regions", columns: columns.filter(Boolean), rows, sortedBy: "Self + wait" });
+  const { element, filter } = sortableTable({
+    label: "Regions",
+    name: `regions in ${view}`,
+    columns: columns.filter(Boolean),
+    rows,
+    sortedBy: "Self + wait",
+  });
+  return { element: [caveatKey(rows), element], filter };
 }
 
 function regionCell(region) {

@@ -16,6 +16,10 @@ function codeOf(pieces) {
 }
 
 async function sourceView(profile) {
+  if (!profile.files.length) {
+    const why = "No region of this run has a source line. MPI calls have none, and code that was not instrumented ";
+    return { element: card("Source", null, el("p", why, "has one only if it was built with ", el("code", "-g"), ".")) };
+  }
   const texts = await sourceTexts();
   const heaviest = largest(profile.files, (file) => file.own_s);
   const fileLinks = profile.files.map((file, index) =>
@@ -33,8 +37,8 @@ async function sourceView(profile) {
     shownFile = file;
     regions = profile.visited.filter((region) => region.file === file.name && region.line > 0);
     const remark = file.remark && notice(el("span.place", file.name), ` ${file.remark}.`);
-    if (file.path) return fill(pane, remark, listing(profile, file, texts.get(file.name), regions));
-    return block("bars").then((bars) => fill(pane, remark, regionTable(profile, bars, regions, true).element));
+    if (file.path) return fill(pane, remark, caveatKey(regions), listing(profile, file, texts.get(file.name), regions));
+    return block("bars").then((bars) => fill(pane, remark, regionTable(profile, bars, regions, "source").element));
   }
 
   function mark(line) {
@@ -53,6 +57,7 @@ async function sourceView(profile) {
 
   return {
     element: el("div.card.source", el("nav.files", { "aria-label": "Files" }, fileLinks), pane),
+    focusTarget: () => pane.querySelector(".listing"),
     async show(index, line) {
       const file = profile.files[index] ?? profile.files[0];
       if (file !== shownFile) await open(file);
@@ -115,6 +120,7 @@ function margin(regions, longest) {
 function regionNote(profile, region) {
   const figures = [
     plural(region.visits, "visit"),
+    region.untimed_visits > 0 && `${count(region.untimed_visits)} not timed`,
     !region.counted && `${duration(region.inclusive_s)} in total`,
     region.imbalance != null && `${percent(region.imbalance)} imbalance`,
     ...Object.entries(region.metrics).map((metric) => profile.metricFigure(...metric).join(" ")),

@@ -17,8 +17,8 @@ function barsOf(grouping, subject) {
 
 // A list of the costliest regions, to which `choose` adds any other that is asked for.
 function regionChooser(profile, label, none, view) {
-  const choices = profile.visited.slice(0, MOST_CHOICES).map((region) => [region.index, nameOf(region)]);
-  const { select, element } = chooser(label, [["", none], ...choices], (index) => {
+  const costliest = profile.visited.slice(0, MOST_CHOICES).map((region) => [region.index, nameOf(region)]);
+  const { select, element } = chooser(label, [["", none], ...costliest], (index) => {
     location.replace(`#${view}/${index}`);
   });
   function choose(region) {
@@ -30,7 +30,7 @@ function regionChooser(profile, label, none, view) {
 
 async function threadsView(profile) {
   const groupings = await block("bars");
-  let [region, grouping] = [undefined, groupings.place];
+  let [region, rowsBy] = [undefined, choices.recall("threads/rows") ?? "place"];
   const subject = regionChooser(profile, "In", "The whole run", "threads");
   const rows = chooser(
     "Rows",
@@ -38,12 +38,16 @@ async function threadsView(profile) {
       ["place", "By rank"],
       ["number", "By thread number"],
     ],
-    (name) => draw((grouping = groupings[name])),
+    (name) => {
+      choices.keep("threads/rows", (rowsBy = name));
+      draw();
+    },
+    rowsBy,
   );
   const body = el("div");
 
   function draw() {
-    const bars = barsOf(grouping, region?.index ?? WHOLE_RUN);
+    const bars = barsOf(groupings[rowsBy], region?.index ?? WHOLE_RUN);
     const missing = region && !bars.length && notice("To keep the page small, only costlier regions have bars.");
     fill(body, region && regionFigures(profile, region), missing || threadBars(profile, region, bars));
   }
@@ -66,6 +70,7 @@ function regionFigures(profile, region) {
     el("p.spread", el("span", regionCell(region), " ", profile.regionLink(region)), inTimeline),
     figureList([
       ["Visits", count(region.visits)],
+      region.untimed_visits > 0 && ["Not timed", count(region.untimed_visits)],
       ["Total", duration(timeOf(region, "inclusive_s"))],
       ["Self", duration(timeOf(region, "exclusive_s"))],
       ["Wait", waitText(region)],
@@ -74,6 +79,7 @@ function regionFigures(profile, region) {
       ["Longest visit", duration(timeOf(region, "max_s"))],
       ...Object.entries(region.metrics ?? {}).map((metric) => profile.metricFigure(...metric)),
     ]),
+    caveatKey([region]),
   );
 }
 

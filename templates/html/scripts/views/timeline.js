@@ -12,7 +12,7 @@ async function timelineView(profile) {
   listenToKeys(timeline);
   listenToPointer(timeline);
   const highlight = regionChooser(profile, "Highlight", "Nothing", "timeline");
-  const onchange = ({ target }) => timeline.redraw((timeline.showsArrows = target.checked));
+  const onchange = ({ target }) => timeline.showArrows(target.checked);
   const hasArrows = trace.messages.total + trace.launches.total > 0;
   const toolbar = el(
     "div.toolbar",
@@ -28,18 +28,22 @@ async function timelineView(profile) {
       button("Shorter", () => timeline.resizeLanes(-1)),
     ),
     highlight.element,
-    hasArrows && el("label.control", el("input", { type: "checkbox", checked: true, onchange }), "Arrows"),
+    hasArrows &&
+      el("label.control", el("input", { type: "checkbox", checked: timeline.showsArrows, onchange }), "Arrows"),
   );
-  const hints = keyHints([
-    ["Drag", "or"],
-    ["Ctrl Wheel", "or"],
-    ["+ −", "zoom"],
-    ["Shift Drag", "pan"],
-    ["← ↑ ↓ →", "select"],
-    ["F", "fit"],
-    ["Esc", "show all"],
-    ["Enter", "source"],
-  ]);
+  const hints = keyHints(
+    [
+      ["Drag", "or"],
+      ["Ctrl Wheel", "or"],
+      ["+ −", "zoom"],
+      ["Shift Drag", "pan"],
+      ["← ↑ ↓ →", "select"],
+      hasArrows && ["A", "next arrow"],
+      ["F", "fit"],
+      ["Esc", "show all"],
+      ["Enter", "source"],
+    ].filter(Boolean),
+  );
   const caveat = [
     trace.isPart && notice("This timeline holds a part of the trace; the other views cover the whole run."),
     trace.damage.map((text) => notice(text)),
@@ -57,7 +61,9 @@ async function timelineView(profile) {
         timeline.status,
       ),
     ],
+    focusTarget: () => timeline.canvas,
     show(index) {
+      timeline.resume();
       const region = profile.regions[index];
       highlight.choose(region);
       if (!region && !timeline.highlighted) return;

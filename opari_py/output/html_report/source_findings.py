@@ -1,0 +1,38 @@
+"""Adds the findings from the very text that the page shows. It reads no other file, and runs nothing."""
+
+from dataclasses import replace
+
+from opari_py.advice.model import Advice
+from opari_py.advice.remarks import Remarks
+from opari_py.advice.source import RULES, Examined
+from opari_py.advice.source.checking import checked
+from opari_py.advice.source.listing import SiteListing, Suggestion
+from opari_py.advice.sources import with_sources
+from opari_py.instrument.model import Source
+from opari_py.languages import kinds
+from opari_py.languages.legibility import why_illegible
+from opari_py.sources.locating import SourceText
+
+
+def with_source_findings(advice: Advice, texts: dict[str, SourceText]) -> Advice:
+    """`texts` are by the run's names for them, so each finding is priced by its own file and not by a namesake."""
+    sources = [Source(name, "\n".join([*text.lines, ""]).encode(), text.language) for name, text in texts.items()]
+    files = tuple(filter(_can_be_examined, sources))
+    if not files:
+        return advice
+    suggestions = tuple(each for source in files for each in _suggestions(source))
+    return with_sources(advice, Examined("", (), files, suggestions, ()), Remarks())
+
+
+def _can_be_examined(source: Source) -> bool:
+    return (
+        source.language != kinds.PYTHON
+        and kinds.may_hold_directives(source.data, source.language)
+        and not why_illegible(source.data, source.language, source.name)
+    )
+
+
+def _suggestions(source: Source) -> list[Suggestion]:
+    listing = SiteListing(source)
+    found = checked(listing, [each for rule in RULES for each in rule(listing)])
+    return [replace(each, finding=replace(each.finding, has_patch=bool(each.edits))) for each in found]
