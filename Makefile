@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo docs test matrix lint bench system-packages clean
+.PHONY: demo docs test matrix lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -28,10 +28,19 @@ docs: $(VENV)/installed-for-tests
 	$(BIN)/python docs/tools/generate.py
 	$(BIN)/mkdocs build --quiet --config-file docs/tools/mkdocs.yml
 
-lint: $(VENV)/installed-for-tests
+lint: $(VENV)/installed-for-tests eslint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+eslint: | $(VENV)/installed-for-tests
+	@if command -v npm >/dev/null; then \
+	    mkdir -p $(VENV)/eslint && cp tests/html/eslint/* $(VENV)/eslint \
+	    && npm install --prefix $(VENV)/eslint --silent --no-audit --no-fund \
+	    && $(VENV)/eslint/node_modules/.bin/eslint --config $(VENV)/eslint/eslint.config.mjs templates/html/scripts; \
+	else \
+	    echo "The page's scripts are not linted until you install npm"; \
+	fi
 
 # Installed as a user would have it: an editable install is slower to start.
 bench: system-packages
