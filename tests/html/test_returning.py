@@ -115,6 +115,16 @@ def test_back_returns_to_the_scroll_position_and_the_focus_every_time(long_page,
     assert page.reload().tab.evaluate(WHERE) == before
 
 
+def test_the_overview_comes_back_with_its_findings_unfolded(hybrid, visit):
+    page = visit(hybrid[0])
+    page(".findings summary b").first.click()
+    unfolded = page(".findings details").evaluate_all("all => all.map(each => each.open)")
+    page("table[aria-label='Critical path'] a").last.focus()
+    before = page.settle().tab.evaluate(WHERE)
+    assert page.press("Enter").reload().back().tab.evaluate(WHERE) == before
+    assert page(".findings details").evaluate_all("all => all.map(each => each.open)") == unfolded
+
+
 def test_back_returns_to_the_place_in_a_listing_of_another_file(long_page, visit):
     page = visit(long_page, "source/0/2")
     page(".note a").nth(50).focus()

@@ -3,16 +3,18 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import need, opari_py, write
 
-from opari_py.advice import advise
+from opari_py.advice import Advice, advise
 from opari_py.measurement import load
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.page import render
 from opari_py.output.html_report.source_findings import with_source_findings
 from opari_py.output.html_report.sources import sources
+from opari_py.sources.locating import SourceText
 
 SWEEP = """\
 double a[999], b[999];
@@ -94,6 +96,16 @@ def test_a_changed_file_gives_none_and_the_page_says_so(project, visit):
     page = visit(project / "page.html")
     page("p", has_text="lacks the text of 1 source file").get_by_role("link").click()
     assert "src/lib/a.c has changed" in page.settle().text(".notice")
+
+
+@pytest.mark.parametrize(
+    ("language", "codes"), [("fortran-free", ["mergeable-regions"]), ("fortran-fixed", []), ("python", [])]
+)
+def test_only_text_that_the_rules_can_read_is_examined(language, codes):
+    region = ["!$omp parallel", "call work(1)", "!$omp end parallel"]
+    lines = ["#omp parallel", "pass"] if language == "python" else ["program p", *region, *region, "end program"]
+    advice = with_source_findings(Advice(None, ()), {"a": SourceText(Path("a"), language, lines)})
+    assert [each.code for each in advice.findings] == codes
 
 
 def test_a_mirror_gives_the_findings_of_its_original(project):

@@ -9,8 +9,8 @@ from opari_py.advice.source.checking import checked
 from opari_py.advice.source.listing import SiteListing, Suggestion
 from opari_py.advice.sources import with_sources
 from opari_py.instrument.model import Source
-from opari_py.languages import kinds
-from opari_py.languages.legibility import why_illegible
+from opari_py.instrument.pipeline import instrument
+from opari_py.instrument.selection import Selection
 from opari_py.sources.locating import SourceText
 
 
@@ -25,11 +25,8 @@ def with_source_findings(advice: Advice, texts: dict[str, SourceText]) -> Advice
 
 
 def _can_be_examined(source: Source) -> bool:
-    return (
-        source.language != kinds.PYTHON
-        and kinds.may_hold_directives(source.data, source.language)
-        and not why_illegible(source.data, source.language, source.name)
-    )
+    """The rules read C and Fortran. A file that the scanner would misread has no entries."""
+    return source.language != "python" and bool(instrument(source, Selection(), render=False).entries)
 
 
 def _suggestions(source: Source) -> list[Suggestion]:
