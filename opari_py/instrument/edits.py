@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from opari_py.equivalence import Replacement
 from opari_py.instrument.dialects import Dialect
+from opari_py.languages.lexing import first_offset
 from opari_py.languages.positions import Positions
 
 # No quote, backslash, star or question mark: harmless in a comment, under any preprocessor.
@@ -43,7 +44,7 @@ def as_replacements(
         file, line, _ = positions.at(edit.end)
         lines = (*edit.lines, dialect.line_marker(line, path if file is None else file))
         start_of_line = text[max(positions.line_start(edit.end), edit.end - _MAX_PADDING) : edit.end]
-        padding = dialect.padding(start_of_line) if edit.end > dialect.first_offset(text) else 0
+        padding = dialect.padding(start_of_line) if edit.end > first_offset(text) else 0
         heading = f"opari-py +{len(lines)}" + (f" pad {padding}" if padding else "")
         if edit.end > edit.start:
             heading += f" replaces <{quote(text[edit.start : edit.end], _PLAIN, 'latin-1')}>"
@@ -81,7 +82,7 @@ def _settle(edit: Edit, text: str, dialect: Dialect, positions: Positions) -> Ed
     """Moves an edit across blanks to a line boundary, so that it breaks no line."""
 
     def boundary(offset: int) -> int:
-        line_start = max(positions.line_start(offset), dialect.first_offset(text))
+        line_start = max(positions.line_start(offset), first_offset(text))
         if offset - line_start <= _MAX_PADDING and not text[line_start:offset].strip():
             return line_start
         line_end = text.find("\n", offset, offset + _MAX_PADDING)

@@ -30,20 +30,24 @@ MAX_SOURCE_BYTES = 256 * 2**20
 _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 
 
-def dialect_of(source: Source) -> Dialect:
-    if source.language == kinds.C:
+def dialect_of(
+    language: str, line_length: int | None = None, *, is_preprocessed: bool = False, has_openacc: bool = True
+) -> Dialect:
+    if language == kinds.C:
         from opari_py.instrument.dialects.c import C
 
-        return C()
+        return C(is_preprocessed)
     from opari_py.instrument.dialects.fortran import Fortran
 
-    return Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length)
+    # Without OpenACC, `!$acc` lines are comments, and must not keep probes from the OpenMP directives beside them.
+    apis = ("omp", "pomp", "acc") if has_openacc else ("omp", "pomp")
+    return Fortran(language == kinds.FORTRAN_FIXED, line_length, apis)
 
 
 def load_ahead(languages: Collection[str | None]) -> None:
     """Loads the scanners, the grammar and the templates, so that forked workers need not each do so."""
     for language in {kinds.C, kinds.FORTRAN_FREE, kinds.FORTRAN_FIXED}.intersection(languages):
-        macros(dialect_of(Source("", b"", language)).template)
+        macros(dialect_of(language).template)
         parse("omp", "barrier")
 
 
@@ -62,7 +66,9 @@ def instrument(source: Source, selection: Selection, *, render: bool = True) -> 
 
         return instrument_python(source, selection)
     source = replace(source, data=plain)
-    return instrument_with(source, selection, dialect_of(source), Namer(source), render=render)
+    return instrument_with(
+        source, selection, dialect_of(source.language, source.line_length), Namer(source), render=render
+    )
 
 
 def strip_probes(data: bytes, language: str) -> bytes:

@@ -18,7 +18,7 @@ class _RawFile:
 
     def __init__(self, namer: Namer) -> None:
         source = namer.source
-        dialect = dialect_of(source)
+        dialect = dialect_of(source.language, source.line_length)
         text = scannable(source.data.decode("latin-1"), dialect)
         scan = dialect.scan(text)
         positions = Positions(text, scan.markers)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from opari_py.languages.conditions import Macros, MacroTable
+from opari_py.languages.lexing import ALTERNATIVES, OPENERS
 
 _FORTRAN_LINE = re.compile(r"(?m)^(?! {5}#)[ \t]*+(#[ \t]*([a-z]+)((?>(?:[^\n\\]++|\\\r?\n|\\)*))\n?)")
 _COMMENT_OR_SPLICE = re.compile(r"(?s)/\*.*?\*/|\\\r?\n")
-_DEFINITION = re.compile(r"(?s)(\w+)(\(?)(.*)")
 _NOTHING_KNOWN = Macros()
 
 
@@ -37,6 +37,11 @@ class _Group:
     is_taken: bool | None = False
     was_any_taken: bool | None = False
 
+    def enter_branch(self, holds: bool | None) -> None:
+        earlier = self.was_any_taken
+        self.is_taken = False if earlier or holds is False else None if earlier is None else holds
+        self.was_any_taken = True if earlier or holds else None if None in (earlier, holds) else False
+
 
 def decide_branches(text: str, macros: Macros = _NOTHING_KNOWN, *, is_fortran: bool) -> Decided:
     table = MacroTable(macros)
@@ -46,8 +51,8 @@ def decide_branches(text: str, macros: Macros = _NOTHING_KNOWN, *, is_fortran: b
     done = 0
     depth_in_dead_branch = 0
     for start, end, keyword, rest in _preprocessor_lines(text, is_fortran):
-        opens = keyword in ("if", "ifdef", "ifndef")
-        ends_branch = keyword in ("elif", "elifdef", "elifndef", "else", "endif")
+        opens = keyword in OPENERS
+        ends_branch = keyword in (*ALTERNATIVES, "endif")
         if groups and groups[-1].is_taken is False:
             if depth_in_dead_branch or not ends_branch:
                 depth_in_dead_branch += opens - (keyword == "endif")
@@ -57,17 +62,17 @@ def decide_branches(text: str, macros: Macros = _NOTHING_KNOWN, *, is_fortran: b
         if opens:
             groups.append(_Group(start))
         elif not (groups and ends_branch):
-            _note_macros(table, keyword, rest, is_certain=all(group.is_taken for group in groups))
+            table.follow(keyword, rest, is_certain=all(group.is_taken for group in groups))
             continue
         line = text[start:end]
         if keyword == "endif":
             groups.pop()
         elif keyword == "else" or groups[-1].was_any_taken:
-            _enter_branch(groups[-1], True)
+            groups[-1].enter_branch(True)
         else:
             condition = _as_condition(keyword, rest)
             value = table.holds(condition)
-            _enter_branch(groups[-1], value)
+            groups[-1].enter_branch(value)
             constant = f"#{'if' if opens else 'elif'} {int(bool(value))}"
             if value is not None and len(constant) <= len(line.partition("\n")[0]):
                 decisions += [Decision(groups[-1].start, condition, value)] if condition not in ("0", "1") else []
@@ -88,30 +93,10 @@ def _preprocessor_lines(text: str, is_fortran: bool) -> Iterator[tuple[int, int,
         yield from lex(text).lines
 
 
-def _enter_branch(group: _Group, holds: bool | None) -> None:
-    earlier = group.was_any_taken
-    group.is_taken = False if earlier or holds is False else None if earlier is None else holds
-    group.was_any_taken = True if earlier or holds else None if None in (earlier, holds) else False
-
-
 def _as_condition(keyword: str, rest: str) -> str:
     if not keyword.endswith("def"):
         return rest
     return f"{'!' if keyword.endswith('ndef') else ''}defined({rest})"
-
-
-def _note_macros(table: MacroTable, keyword: str, rest: str, *, is_certain: bool) -> None:
-    if keyword in ("include", "include_next", "import"):
-        table.allow_for_header()
-    elif keyword == "pragma" and (popped := re.match(r'pop_macro\s*\(\s*"(\w+)', rest)):
-        table.forget(popped[1])
-    elif keyword in ("define", "undef") and (definition := _DEFINITION.match(rest)):
-        name, takes_arguments, body = definition.groups()
-        if is_certain:
-            # A macro that stands for itself is defined, and has no known value.
-            table.set(name, None if keyword == "undef" else name if takes_arguments else body)
-        else:
-            table.forget(name)
 
 
 def _blank(text: str) -> str:

@@ -12,6 +12,7 @@ from opari_py.resources import shipped
 _NAME_OR_TEST = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))|\b([A-Za-z_]\w*)")
 # Compilers define these themselves, and C++ has words for operators and truth values.
 _BUILT_IN = re.compile(r"_\w*|linux|unix|i386|true|false|and|or|not")
+_DEFINITION = re.compile(r"(?s)(\w+)(\(?)(.*)")
 _UNKNOWN = "unknown"
 _MAX_EXPANSION_DEPTH = 8
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
@@ -59,16 +60,23 @@ class MacroTable:
         self.uncertain = set(macros.uncertain)
         self.is_complete = macros.is_complete
 
-    def set(self, name: str, value: str | None) -> None:
-        self.values[name] = value
+    def follow(self, keyword: str, rest: str, *, is_certain: bool) -> None:
+        """Takes in a preprocessor line. Without `is_certain`, it may stand in a branch that is not compiled."""
+        if keyword in ("include", "include_next", "import"):
+            # A header may define any macro. One that the command or the file has named is taken to stay as it is.
+            self.is_complete = False
+        elif keyword == "pragma" and (popped := re.match(r'pop_macro\s*\(\s*"(\w+)', rest)):
+            self._forget(popped[1])
+        elif keyword in ("define", "undef") and (definition := _DEFINITION.match(rest)):
+            name, takes_arguments, body = definition.groups()
+            # A macro that stands for itself is defined, and has no known value.
+            self.values[name] = None if keyword == "undef" else name if takes_arguments else body
+            if not is_certain:
+                self._forget(name)
 
-    def forget(self, name: str) -> None:
+    def _forget(self, name: str) -> None:
         self.values.pop(name, None)
         self.uncertain.add(name)
-
-    def allow_for_header(self) -> None:
-        """A header may define any macro. One that the command or the file has named is taken to stay as it is."""
-        self.is_complete = False
 
     def holds(self, condition: str) -> bool | None:
         """None if that depends on what is not known."""

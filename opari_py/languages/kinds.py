@@ -7,6 +7,8 @@ C, FORTRAN_FREE, FORTRAN_FIXED, PYTHON = "c", "fortran-free", "fortran-fixed", "
 FORTRAN_FORMS = {"free": FORTRAN_FREE, "fixed": FORTRAN_FIXED}
 # An include file whose form nothing shows.
 FORTRAN_UNDECIDED = "fortran"
+# In preprocessed C, the line marker of a file that is not a system header.
+USER_MARKER = r'\n# \d+ "(?>(?:[^"\\\n]|\\.)*)"(?: [12])?\r?\n'
 
 _SUFFIXES = {
     C: ".c .h .cc .cp .cpp .cxx .c++ .hh .hp .hpp .hxx .h++ .tcc .tpp .ipp .inl .cu .cuh .hip",

@@ -9,6 +9,7 @@ from collections.abc import Set
 from functools import cached_property
 from typing import NamedTuple
 
+from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Site, Span
 
 NAME = r"[A-Za-z_$][\w$]*"
@@ -47,9 +48,6 @@ class SourceFile(ABC):
     """Answers from one file's text, and errs on the side of doubt. Fortran's names come in lower case."""
 
     is_fortran = False
-
-    def __init__(self, sites: tuple[Site, ...]) -> None:
-        self.sites = sites
 
     @property
     @abstractmethod
@@ -94,10 +92,6 @@ class SourceFile(ABC):
         """Whether it holds numbers, belongs to this call of the site's function, and has no second name."""
 
     @abstractmethod
-    def may_have_variable_length(self, site: Site, name: str) -> bool:
-        """Whether it may be one of C's variable-length arrays."""
-
-    @abstractmethod
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         """Why it might not have one value, and no effect, whichever thread evaluates it while the site's code runs.
 
@@ -107,6 +101,10 @@ class SourceFile(ABC):
     def begins_statement(self, offset: int) -> bool:
         """Whether what stands here is one of a list of statements, and not the body of another."""
         return True
+
+    def may_have_variable_length(self, site: Site, name: str) -> bool:
+        """Whether it may be one of C's variable-length arrays."""
+        return False
 
     def hides_code(self, span: Span) -> bool:
         """Whether Fortran's compiler may read statements there that the text does not show."""
@@ -137,11 +135,12 @@ class SourceFile(ABC):
 
     def names_used(self, span: Span) -> set[str]:
         """The names in its code, and in the macros and statement functions that it uses."""
-        return _closure(names_in(self.code(span)), self.abbreviations)
+        return reachable(names_in(self.code(span)), lambda name: self.abbreviations.get(name, ()))
 
     def names_reached(self, span: Span) -> set[str]:
         """Also those in the functions of this file that it may call."""
-        return _closure(names_in(self.code(span)), self.abbreviations, self.names_by_function)
+        macros, functions = self.abbreviations, self.names_by_function
+        return reachable(names_in(self.code(span)), lambda name: (*macros.get(name, ()), *functions.get(name, ())))
 
     def fold(self, text: str) -> str:
         return text.lower() if self.is_fortran else text
@@ -153,9 +152,8 @@ class SourceFile(ABC):
         return [loop for loop in candidates if span.start < loop.span.end]
 
     def loops_within(self, span: Span) -> list[Loop]:
-        return self.loops[
-            bisect_left(self.loops, span.start, key=_start) : bisect_left(self.loops, span.end, key=_start)
-        ]
+        first, last = (bisect_left(self.loops, offset, key=_start) for offset in span)
+        return self.loops[first:last]
 
     @cached_property
     def _nests(self) -> list[tuple[Loop, ...]]:
@@ -164,13 +162,6 @@ class SourceFile(ABC):
         for loop in self.loops:
             nests.append((*(outer for outer in nests[-1] if loop.span.start < outer.span.end), loop))
         return nests[1:]
-
-
-def _closure(names: set[str], *definitions: dict[str, set[str]]) -> set[str]:
-    pending = names
-    while pending := {each for name in pending for table in definitions for each in table.get(name, ())} - names:
-        names = names | pending
-    return names
 
 
 def _start(loop: Loop) -> int:

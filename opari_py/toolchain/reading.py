@@ -12,9 +12,7 @@ from opari_py.toolchain.source_form import language_of
 # clang warns of linker flags when it does not link. GCC ignores a -Wno- that it does not know.
 QUIET_ABOUT_UNUSED = "-Wno-unused-command-line-argument"
 _FORTRAN_INCLUDE = rb"""(?im)^(?:[!c*]\$)?[ \t]*(?:!\$)?[ \t]*include[ \t]*['"]([^'"\r\n]+)['"]"""
-# From a line marker for a file that is not a system header, to the next marker that is.
-_USER_TEXT = rb'\n# \d+ "(?>(?:[^"\\\n]|\\.)*)"(?: [12])?\r?\n'
-_SYSTEM_TEXT = rb'" [12] 3(?: 4)?\r?\n'
+_SYSTEM_MARKER = rb'" [12] 3(?: 4)?\r?\n'
 
 
 class SourceVersions:
@@ -132,7 +130,7 @@ def _can_preprocess(command: Command, source: Input) -> bool:
 def _without_system_headers(text: bytes) -> bytes:
     """Most of the text, and the declarations of the lock routines, which would look like calls."""
     pieces = []
-    user_text, system_text = re.compile(_USER_TEXT), re.compile(_SYSTEM_TEXT)
+    user_text, system_text = re.compile(kinds.USER_MARKER.encode()), re.compile(_SYSTEM_MARKER)
     position = 0
     while system := system_text.search(text, position):
         pieces.append(text[position : system.start()])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.instrument.dialects import BYTE_ORDER_MARK, quoted_file
+from opari_py.instrument.dialects import quoted_file
 from opari_py.instrument.edits import has_edits
 from opari_py.instrument.model import Outcome, Source, Status
 from opari_py.instrument.naming import Namer
@@ -15,6 +15,7 @@ from opari_py.instrument.preprocessed import PreprocessedNamer
 from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
+from opari_py.languages.lexing import BYTE_ORDER_MARK
 from opari_py.settings import Settings
 from opari_py.toolchain import options
 from opari_py.toolchain.command import Command
@@ -88,16 +89,9 @@ class Stager:
     def instrument(self, source: Source, *, is_preprocessed: bool) -> Outcome:
         if illegible := why_illegible(source.data, source.language, source.shown_path, _FORM_FLAG):
             return Outcome(source.data, (), (illegible._replace(line=1) if is_preprocessed else illegible,))
-        dialect = dialect_of(source)
-        if is_preprocessed and source.language == kinds.C:
-            from opari_py.instrument.dialects.c import PreprocessedC
-
-            dialect = PreprocessedC()
-        elif source.language != kinds.C and not self.command.has(_OPENACC):
-            from opari_py.instrument.dialects.fortran import Fortran
-
-            # `!$acc` lines are then comments, and must not keep probes from the OpenMP directives beside them.
-            dialect = Fortran(source.language == kinds.FORTRAN_FIXED, source.line_length, ("omp", "pomp"))
+        dialect = dialect_of(
+            source.language, source.line_length, is_preprocessed=is_preprocessed, has_openacc=self.command.has(_OPENACC)
+        )
         has_macros = not is_preprocessed and (source.language == kinds.C or uses_cpp(self.command, self.reading.source))
         dialect.may_name_variables = self.command.has(_OPENACC) and not has_macros
         namer = (PreprocessedNamer if is_preprocessed else Namer)(source, self.name_in_project)

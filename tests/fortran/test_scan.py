@@ -9,7 +9,8 @@ import pytest
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import instrument, strip_probes
 from opari_py.instrument.selection import Selection
-from opari_py.languages import fortran, kinds
+from opari_py.languages import kinds
+from opari_py.languages.fortran.scanner import scan
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").iterdir())
 
@@ -192,7 +193,7 @@ def test_directives_on_one_loop():
 
 def test_sentinels_that_the_compiler_ignores_are_comments():
     text = "!$acc parallel loop\n!$omp parallel do\ndo i = 1, 2\nend do\nend\n"
-    (site,) = fortran.scan(text, fixed=False, apis=("omp",)).sites
+    (site,) = scan(text, fixed=False, apis=("omp",)).sites
     assert (site.directive.name, site.enclosure) == ("parallel do", None)
 
 

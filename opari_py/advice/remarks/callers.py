@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from opari_py.advice.model import Place
 from opari_py.advice.source.listing import SiteListing, block_of
 from opari_py.instrument.model import Source
+from opari_py.languages.reaching import reachable
 from opari_py.languages.source_file import names_in
 
 
@@ -31,10 +32,6 @@ class Callers:
     def kernels_of(self, file: str, line: int) -> set[Place]:
         if around := {each for each in self._kernels if each.file == file and each.line <= line <= each.end_line}:
             return around
-        pending: list[str | Place] = [name for lines, name in self._functions[file] if line in lines]
-        reached = set(pending)
-        while pending:
-            if isinstance(user := pending.pop(), str):
-                pending += self._users[user] - reached
-                reached |= self._users[user]
+        functions: list[str | Place] = [name for lines, name in self._functions[file] if line in lines]
+        reached = reachable(functions, lambda user: self._users[user] if isinstance(user, str) else ())
         return {user for user in reached if isinstance(user, Place)}

@@ -62,7 +62,7 @@ class SiteListing:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.text = source.data.decode("latin-1")
-        dialect = dialect_of(source)
+        dialect = dialect_of(source.language, source.line_length)
         lines = scannable(self.text, dialect)
         self.form = dialect.form
         self._scan = scan = dialect.scan(lines)

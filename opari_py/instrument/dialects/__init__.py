@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 
 from opari_py.equivalence import SourceForm
+from opari_py.languages.lexing import first_offset
 from opari_py.languages.site import Scan
-
-BYTE_ORDER_MARK = "\xef\xbb\xbf"
 
 
 class Dialect(ABC):
@@ -14,6 +13,8 @@ class Dialect(ABC):
     form = SourceForm()
     # OpenACC is on and no macro is left, so a probe may name what an OpenACC clause names.
     may_name_variables = False
+    # OPARI2 has an option to go without line markers.
+    marks_lines = True
 
     @abstractmethod
     def scan(self, text: str) -> Scan: ...
@@ -22,18 +23,18 @@ class Dialect(ABC):
     def comment(self, text: str) -> str: ...
 
     @abstractmethod
-    def line_marker(self, line: int, file: str) -> str: ...
-
-    @abstractmethod
     def lay_out(self, line: str, indent: str) -> list[str]:
         """One line of a template as lines of source."""
 
-    def first_offset(self, text: str) -> int:
-        return len(BYTE_ORDER_MARK) if text.startswith(BYTE_ORDER_MARK) else 0
+    def line_marker(self, line: int, file: str) -> str:
+        return self.spell_marker(line, quoted_file(file)) if self.marks_lines else ""
+
+    def spell_marker(self, line: int, quoted: str) -> str:
+        return f"# {line} {quoted}"
 
     def prelude(self, text: str) -> tuple[int, list[str]]:
         """What the probes need ahead of all code, and where it goes."""
-        return self.first_offset(text), []
+        return first_offset(text), []
 
     def is_blank(self, rest_of_line: str) -> bool:
         """Whether probes may as well follow this as precede it."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from opari_py.equivalence import SourceForm
-from opari_py.instrument.dialects import Dialect, quoted_file
-from opari_py.languages import fortran
+from opari_py.instrument.dialects import Dialect
+from opari_py.languages.fortran import scanner
 from opari_py.languages.site import Scan
 
 # As templates write a line: a sentinel, a label, and the code.
@@ -27,7 +27,7 @@ class Fortran(Dialect):
     family = "fortran"
     template = "probes/fortran.j2"
 
-    def __init__(self, fixed: bool, line_length: int | None, apis: Collection[str] = fortran.ALL_APIS) -> None:
+    def __init__(self, fixed: bool, line_length: int | None, apis: Collection[str]) -> None:
         self.fixed = fixed
         self.line_length = line_length
         self.apis = apis
@@ -36,13 +36,10 @@ class Fortran(Dialect):
         self.width = max(min(line_length or usual, usual), _MIN_WIDTH)
 
     def scan(self, text: str) -> Scan:
-        return fortran.scan(text, fixed=self.fixed, line_length=self.line_length, apis=self.apis)
+        return scanner.scan(text, fixed=self.fixed, line_length=self.line_length, apis=self.apis)
 
     def comment(self, text: str) -> str:
         return f"! {text}"
-
-    def line_marker(self, line: int, file: str) -> str:
-        return f"# {line} {quoted_file(file)}"
 
     def is_blank(self, rest_of_line: str) -> bool:
         return _BLANK.fullmatch(rest_of_line) is not None

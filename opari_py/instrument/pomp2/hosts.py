@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opari_py.diagnostics import OpariError
-from opari_py.instrument.dialects import Dialect
-from opari_py.instrument.dialects.c import C, PreprocessedC
-from opari_py.instrument.dialects.fortran import Fortran
 from opari_py.instrument.edits import Edit
+from opari_py.instrument.pipeline import dialect_of
 from opari_py.instrument.pomp2.back_end import Handle, Pomp2Region
 from opari_py.instrument.pomp2.options import Opari2Options
 from opari_py.instrument.templates import macros
-from opari_py.languages import kinds
+from opari_py.languages.lexing import first_offset
 from opari_py.languages.site import Form, Obstacle, Site
 
 _INCLUDE_MARKER = re.compile(r"(?m)^[ \t]*___POMP2_INCLUDE___[ \t]*(?=\r?$)")
@@ -26,20 +24,6 @@ _LOCK = re.compile(
 _STRING_OR_BLANK = re.compile(r"""('[^']*'|"[^"]*")|\s+""")
 
 
-class _Unmarked:
-    def line_marker(self, line: int, file: str) -> str:
-        return ""
-
-
-class _UnmarkedC(_Unmarked, C): ...
-
-
-class _UnmarkedPreprocessedC(_Unmarked, PreprocessedC): ...
-
-
-class _UnmarkedFortran(_Unmarked, Fortran): ...
-
-
 class Host(ABC):
     """`tag` makes the file's global names its own; `include` is the name of its include file."""
 
@@ -49,10 +33,8 @@ class Host(ABC):
         self.options = options
         self.tag = tag
         self.include = include
-        self.dialect = self.make_dialect()
-
-    @abstractmethod
-    def make_dialect(self) -> Dialect: ...
+        self.dialect = dialect_of(options.language, is_preprocessed=options.preprocessed, has_openacc=False)
+        self.dialect.marks_lines = options.line_markers
 
     @abstractmethod
     def lock_call(self, site: Site, text: str) -> str:
@@ -83,11 +65,6 @@ class Host(ABC):
 class CHost(Host):
     template = "pomp2/c.j2"
 
-    def make_dialect(self) -> Dialect:
-        if not self.options.line_markers:
-            return _UnmarkedPreprocessedC() if self.options.preprocessed else _UnmarkedC()
-        return PreprocessedC() if self.options.preprocessed else C()
-
     def prepare(self, text: str, path: str) -> str:
         if not self.options.preprocessed:
             return text
@@ -104,7 +81,7 @@ class CHost(Host):
         """POMP2's header includes system headers, so it must follow the feature macros that open the file."""
         if self.options.preprocessed or not regions:
             return
-        place = offset = self.dialect.first_offset(text)
+        place = offset = first_offset(text)
         depth = 0
         while match := _C_PREAMBLE.match(text, offset):
             offset, keyword = match.end(), match[1] or ""
@@ -118,13 +95,6 @@ class CHost(Host):
 
 class FortranHost(Host):
     template = "pomp2/fortran.j2"
-
-    def make_dialect(self) -> Dialect:
-        return (Fortran if self.options.line_markers else _UnmarkedFortran)(self.is_fixed, None, ("omp", "pomp"))
-
-    @property
-    def is_fixed(self) -> bool:
-        return self.options.language == kinds.FORTRAN_FIXED
 
     def usable(self, sites: tuple[Site, ...]) -> tuple[Site, ...]:
         return tuple(replace(site, obstacle=site.obstacle or self.obstacle(site)) for site in sites)
@@ -140,7 +110,9 @@ class FortranHost(Host):
 
     def lock_call(self, site: Site, text: str) -> str:
         label, rest = re.findall(r"(?s)(\d+ )?(.*)", site.statement)[0]
-        return str(label + (_STRING_OR_BLANK.sub(lambda match: match[1] or "", rest) if self.is_fixed else rest))
+        return str(
+            label + (_STRING_OR_BLANK.sub(lambda match: match[1] or "", rest) if self.dialect.form.is_fixed else rest)
+        )
 
     def declarations(self, text: str, regions: list[Pomp2Region]) -> Iterator[Edit]:
         units: dict[int, list[Pomp2Region]] = {}

@@ -21,6 +21,7 @@ from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import splitter_for
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
+from opari_py.languages.lexing import first_offset
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Scan, Site, Span
 
@@ -90,7 +91,7 @@ class _Translation:
         handles = _handles(plan)
         for handle in handles:
             handle.ctc = self.context(handle)
-        first = dialect.first_offset(self.text)
+        first = first_offset(self.text)
         edits = [Edit(first, first, ()), *self.host.declarations(self.text, [probe.strategy for probe in plan.probes])]
         edits += Renderer(self.text, dialect, self.positions, self.path).edits(plan.probes, self.expand)
         edits += self.host.epilogue(self.text, handles)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opari_py.languages.c.lexer import PreprocessorLine
+from opari_py.languages.lexing import ALTERNATIVES, OPENERS
 from opari_py.languages.site import Span
 
-_OPENERS = ("if", "ifdef", "ifndef")
-_ALTERNATIVES = ("elif", "elifdef", "elifndef", "else")
 _DEFINED = re.compile(r"(!?)\s*defined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 
 # Which conditions hold, by their text.
@@ -60,11 +59,11 @@ class Conditionals:
 
     def _read(self, line: PreprocessorLine) -> None:
         place = self._places[-1]
-        if line.keyword in _OPENERS:
+        if line.keyword in OPENERS:
             conditional = Conditional([_branch(line)], place)
             self.all.append(conditional)
             place = BranchPlace(conditional, 0)
-        elif place and line.keyword in _ALTERNATIVES:
+        elif place and line.keyword in ALTERNATIVES:
             conditional = place.conditional
             conditional.branches.append(_branch(line))
             place = BranchPlace(conditional, place.branch + 1)

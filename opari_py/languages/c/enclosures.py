@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from opari_py.directives import Directive
 from opari_py.languages.c.functions import Function, Functions
 from opari_py.languages.c.unit import Unit
+from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Span
 
 _RESTRICTED = (re.compile(r"(const(?<!\wconst)(?:expr|eval))\b"), re.compile(r"(__(?<!\w__)(?:device|global)__)\b"))
@@ -31,8 +32,7 @@ def restricted_functions(unit: Unit, functions: Functions) -> Iterator[tuple[Spa
 def device_code(unit: Unit, functions: Functions, regions: list[Span], lambdas: list[Function]) -> list[Span]:
     """The bodies of functions that may run on a device: those declared so, and all that `regions` or they call."""
     declared_spans, names = _declared_for_device(unit)
-    pending = [*regions, *declared_spans]
-    if not pending and not names:
+    if not (regions or declared_spans or names):
         return []
     names |= {each.argument.text for _, each in _directives(unit) if each.name == "declare variant" and each.argument}
     by_name = defaultdict(list)
@@ -44,18 +44,14 @@ def device_code(unit: Unit, functions: Functions, regions: list[Span], lambdas: 
             names.add(name)
         elif function.name.replace("~", "").endswith(f"{name}::{name}"):
             implicit.add(name)
-    found = list(declared_spans)
-    while names or pending:
-        for name in names:
-            bodies = by_name.pop(name, [])
-            found += bodies
-            pending += bodies
-        names = set()
-        if pending:
-            span = pending.pop()
-            names = {*_CALLED.findall(unit.code, *span), *implicit.intersection(_WORD.findall(unit.code, *span))}
-            names |= _called_by_macros(unit, span)
-    return found
+
+    def called_in(*spans: Span) -> Iterator[str]:
+        for span in spans:
+            words = set(_WORD.findall(unit.code, *span))
+            yield from (*_CALLED.findall(unit.code, *span), *(implicit & words), *macro_expansion_words(unit, words))
+
+    names = reachable((*names, *called_in(*regions, *declared_spans)), lambda name: called_in(*by_name[name]))
+    return [*declared_spans, *(body for name in names for body in by_name[name])]
 
 
 def named_lambdas(unit: Unit) -> Iterator[tuple[str, int]]:
@@ -65,17 +61,11 @@ def named_lambdas(unit: Unit) -> Iterator[tuple[str, int]]:
 
 def macro_expansion_words(unit: Unit, names: set[str]) -> set[str]:
     """Every word that the file's own macros among `names` may expand to."""
-    words: set[str] = set()
-    pending = list(names & unit.macros.keys())
-    while pending:
-        new = {word for macro in unit.macros[pending.pop()] for word in _WORD.findall(macro.body)} - words
-        words |= new
-        pending += new & unit.macros.keys()
-    return words
 
+    def words_of(name: str) -> list[str]:
+        return [word for macro in unit.macros.get(name, ()) for word in _WORD.findall(macro.body)]
 
-def _called_by_macros(unit: Unit, span: Span) -> set[str]:
-    return macro_expansion_words(unit, set(_WORD.findall(unit.code, *span))) if unit.macros else set()
+    return reachable((word for name in names for word in words_of(name)), words_of)
 
 
 def _directives(unit: Unit) -> Iterator[tuple[int, Directive]]:

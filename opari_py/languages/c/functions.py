@@ -61,6 +61,11 @@ class Functions:
         index = bisect_right(self._starts, offset) - 1
         return self.all[index] if index >= 0 and self.all[index].span.holds(offset) and self.all[index].name else None
 
+    def around(self, offset: int) -> Function | None:
+        """The one whose body holds `offset`."""
+        function = self.at(offset)
+        return function if function and function.body.holds(offset) else None
+
     def overload(self, function: Function) -> str:
         """The parameter list, if an earlier function has the same name."""
         word = "operator" if function.short_name.startswith("operator") else function.short_name.lstrip("~")
@@ -107,7 +112,7 @@ def _body_end(unit: Unit, opening: int) -> int:
     if body := _SIMPLE_BODY.match(unit.code, opening):
         return body.end()
     try:
-        return Tokens(unit, unit.conditionals.configuration(opening), assume=True).close(opening)
+        return Tokens.at(unit, opening).close(opening)
     except Unclear:
         return len(unit.code)
 

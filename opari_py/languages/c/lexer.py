@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from opari_py.languages.kinds import USER_MARKER
+from opari_py.languages.lexing import MARKER, first_offset, line_marker
 from opari_py.languages.site import LineMarker
 
 _SPLICE = r"\\[ \t]*+\r?\n"
@@ -23,9 +25,7 @@ _NUMBER_BEFORE = re.compile(r"(?<![\w'])\d[\w'.]*\Z")
 _REST_OF_LINE = re.compile(rf"(?>(?:[^\n\\/\"'\d]++|{_SPLICE}|{_COMMENT}|{_STRING}|{_NUMBER}|{_CHARACTER}|[^\n])*)\n?")
 _COMMENT_OR_LITERAL = re.compile(rf"({_STRING}|{_NUMBER}|{_CHARACTER})|{_COMMENT}")
 _KEYWORD = re.compile(r"\s*([A-Za-z_]*)\s*")
-_MARKER = re.compile(r'(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)"([ \d]*))?')
-_USER_MARKER = re.compile(r'\n# \d+ "(?>(?:[^"\\\n]|\\.)*)"(?: [12])?\r?\n')
-_ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class PreprocessorLine(NamedTuple):
@@ -59,7 +59,7 @@ def lex(text: str, *, preprocessed: bool = False) -> Lexed:
     lines: list[PreprocessorLine] = []
     markers: list[LineMarker] = []
     system_files: set[str | None] = set()
-    done = position = 3 if text.startswith("\xef\xbb\xbf") else 0
+    done = position = first_offset(text)
     pieces.append(" " * done)
     at_line_start = True
     while match := _NOT_CODE.search(text, position):
@@ -75,9 +75,9 @@ def lex(text: str, *, preprocessed: bool = False) -> Lexed:
                 continue
             line = _preprocessor_line(text, start)
             end = line.end
-            if marker := _MARKER.match(line.text) if line.keyword in ("", "line") else None:
-                file = marker[2] and _ESCAPE.sub(_unescape, marker[2])
-                markers.append(LineMarker(end, int(marker[1]), file))
+            if marker := MARKER.match(line.text) if line.keyword in ("", "line") else None:
+                markers.append(line_marker(marker, end, _ESCAPES))
+                file = markers[-1].file
                 # A user's file is flagged 3 as well, wherever a system macro expands; but not when it is entered.
                 if preprocessed and {"1", "3"} <= set((marker[3] or "").split()):
                     system_files.add(file)
@@ -109,7 +109,7 @@ def _preprocessor_line(text: str, start: int) -> PreprocessorLine:
 
 
 def _next_user_marker(text: str, position: int) -> int:
-    marker = _USER_MARKER.search(text, position - 1)
+    marker = re.compile(USER_MARKER).search(text, position - 1)
     return marker.start() + 1 if marker else len(text)
 
 
@@ -120,10 +120,3 @@ def _raw_string_end(text: str, quote: int) -> int | None:
     closing = f'){opening[1]}"'
     found = text.find(closing, opening.end())
     return found + len(closing) if found >= 0 else len(text)
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    character = escape[1]
-    if character[0] in "01234567":
-        return chr(int(character, 8) & 0xFF)
-    return {"n": "\n", "r": "\r", "t": "\t"}.get(character, character)

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.directives import Directive, DirectiveSyntaxError, parse
+from opari_py.directives import Association, Directive, DirectiveSyntaxError, parse
 from opari_py.languages.c.lexer import Lexed, clean
+from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Form, Obstacle, Span, unparsed
 
 _SENTINEL = re.compile(r"(?s)\s*(omp|pomp|acc)\b(.*)")
@@ -17,7 +18,6 @@ _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _ATTRIBUTE = re.compile(r"\[\s*\[(?:[^\[\];]{0,200},)?\s*(?:using\s+(?:__)?omp(?:__)?\s*:|(?:__)?omp(?:__)?\s*::)")
 _ATTRIBUTE_DIRECTIVE = re.compile(r"\b(?:__)?(?:directive|decl)(?:__)?\s*\(")
 _SINGLE_DIRECTIVE = re.compile(r"\[\s*\[[\w\s:]+\($")
-_BRACKETS = re.compile(r"[()\[\]]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,16 @@ class Pragma:
     directives: tuple[Directive, ...]
     obstacle: Obstacle | None = None
     is_alone: bool = True
+
+    @property
+    def takes_statement(self) -> bool:
+        return any(each.association is not Association.NONE and not each.is_end for each in self.directives)
+
+    @property
+    def is_transparent(self) -> bool:
+        """Whether the compiler reads on as if it were not there."""
+        is_for_compiler = any(each.api != "pomp" and each.is_executable for each in self.directives)
+        return not (is_for_compiler or self.takes_statement)
 
 
 def find_pragmas(text: str, lexed: Lexed) -> list[Pragma]:
@@ -70,9 +80,9 @@ def _attributes(text: str, code: str) -> Iterator[Pragma]:
     position = 0
     while "omp" in code and (attribute := _ATTRIBUTE.search(code, position)):
         start = attribute.start()
-        position = _closing(code, start)
+        position = after_brackets(code, start)
         spans = [
-            Span(match.end(), _closing(code, match.end() - 1) - 1)
+            Span(match.end(), after_brackets(code, match.end() - 1) - 1)
             for match in _ATTRIBUTE_DIRECTIVE.finditer(code, start, position)
         ]
         if spans:
@@ -80,12 +90,3 @@ def _attributes(text: str, code: str) -> Iterator[Pragma]:
             is_alone &= "".join(code[spans[0].end : position].split()) == ")]]"
             texts = [" ".join(clean(text[span.start : span.end]).splitlines()) for span in spans]
             yield _pragma(Span(start, position), Form.ATTRIBUTE, "omp", texts, is_alone)
-
-
-def _closing(code: str, opening: int) -> int:
-    depth = 0
-    for bracket in _BRACKETS.finditer(code, opening):
-        depth += 1 if bracket[0] in "([" else -1
-        if depth == 0:
-            return bracket.end()
-    return len(code)

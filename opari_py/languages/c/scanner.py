@@ -9,11 +9,11 @@ from functools import cached_property
 
 from opari_py.directives import Association, Trait, routine_call
 from opari_py.directives.table import directive_rows
-from opari_py.languages.c.blocks import StructuredBlock, find_block
+from opari_py.languages.c.blocks import find_block
 from opari_py.languages.c.enclosures import device_code, macro_expansion_words, named_lambdas, restricted_functions
 from opari_py.languages.c.functions import Function, Functions
 from opari_py.languages.c.pragmas import Pragma
-from opari_py.languages.c.statements import WRAP_CAN, Statements, is_transparent, takes_statement
+from opari_py.languages.c.statements import WRAP_CAN, Statements
 from opari_py.languages.c.tokens import Token, Unclear
 from opari_py.languages.c.unit import read_unit
 from opari_py.languages.site import Form, Obstacle, Scan, Site, Span
@@ -46,20 +46,15 @@ class Scanner:
         def source_file() -> SourceFile:
             from opari_py.languages.c.source_file import CSourceFile
 
-            return CSourceFile(tuple(sites), self.text, self.unit, self.functions)
+            return CSourceFile(self.text, self.unit, self.functions)
 
         return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings, source_file)
-
-    def walker(self, offset: int) -> Statements:
-        return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)
 
     def holds_sites(self, span: Span) -> bool:
         return bisect_left(self.starts, span.end) > bisect_left(self.starts, span.start)
 
     def directive_sites(self, pragma: Pragma) -> Iterator[Site]:
-        function = self.functions.at(pragma.span.start)
-        if function and not function.body.holds(pragma.span.start):
-            function = None
+        function = self.functions.around(pragma.span.start)
         for number, directive in enumerate(pragma.directives):
             if directive.is_end:
                 continue
@@ -82,11 +77,11 @@ class Scanner:
             yield site
 
     def place(self, site: Site, pragma: Pragma) -> Site:
-        if takes_statement(pragma):
+        if pragma.takes_statement:
             return self.with_block(site)
         if not site.directive.is_executable or site.directive.leaves[0].probes == "none":
             return site
-        walker = self.walker(site.span.start)
+        walker = Statements.at(self.unit, site.span.start)
         following = walker.next_code(site.span.end)
         if site.form is Form.ATTRIBUTE and following.text == ";":
             return replace(site, span=Span(site.span.start, following.end))
@@ -102,7 +97,7 @@ class Scanner:
         return site
 
     def with_block(self, site: Site) -> Site:
-        block: StructuredBlock = find_block(self.unit, site.directive, site.span, holds_sites=self.holds_sites)
+        block = find_block(self.unit, site.directive, site.span, holds_sites=self.holds_sites)
         place = self.unit.conditionals.place
         opacity = "its statement is a macro, which may hold several" if block.ends_in_macro else None
         return replace(
@@ -114,17 +109,11 @@ class Scanner:
             is_conditional=place(site.span.start) != place(block.span.end),
         )
 
-    def before(self, walker: Statements, offset: int) -> Token:
-        token = walker.previous(offset)
-        while (pragma := self.unit.pragmas.get(token.start)) and is_transparent(pragma):
-            token = walker.previous(token.start)
-        return token
-
     def position_of(self, walker: Statements, offset: int) -> str:
         """Whether `offset` is in a `list` of statements, the `body` of one, `after macro` or in an `expression`."""
-        token = self.before(walker, offset)
+        token = walker.previous_code(offset)
         if pragma := self.unit.pragmas.get(token.start):
-            is_body = takes_statement(pragma) and pragma.directives[-1].association is not Association.SEPARATOR
+            is_body = pragma.takes_statement and pragma.directives[-1].association is not Association.SEPARATOR
             return "body" if is_body else "list"
         if token.text == ":":
             label = walker.previous(walker.previous(token.start).start)
@@ -134,9 +123,8 @@ class Scanner:
         if token.text in ("else", "do"):
             return "body"
         if token.text == ")":
-            return (
-                "body" if walker.previous(max(walker.open(token.start), 0)).text in _CONTROL_KEYWORDS else "after macro"
-            )
+            word = walker.previous(max(walker.open(token.start), 0))
+            return "body" if word.text in _CONTROL_KEYWORDS else "after macro"
         return "after macro" if token.text.isupper() else "expression"
 
     def continues_statement(self, walker: Statements, token: Token) -> bool:
@@ -145,10 +133,9 @@ class Scanner:
         return token.text in ("else", "catch")
 
     def call_site(self, call: re.Match[str]) -> Site | None:
-        function = self.functions.at(call.start())
-        if not function or not function.body.holds(call.start()):
+        if not (function := self.functions.around(call.start())):
             return None
-        walker = self.walker(call.start())
+        walker = Statements.at(self.unit, call.start())
         start = call.start()
         before = walker.previous(start)
         if before.text == "::":
@@ -156,13 +143,8 @@ class Scanner:
         is_member = before.text == "." or self.unit.code.endswith("->", 0, before.end)
         if is_member or (before.is_word and before.text not in ("return", "else", "do") and not before.text.isupper()):
             return None
-        site = Site(
-            routine_call(call[0]),
-            Span(start, call.end()),
-            function.name,
-            Form.CALL,
-            overload=self.functions.overload(function),
-        )
+        overload = self.functions.overload(function)
+        site = Site(routine_call(call[0]), Span(start, call.end()), function.name, Form.CALL, overload=overload)
         try:
             end = walker.bracketed(call.end(), "(")
         except Unclear as error:
@@ -217,7 +199,7 @@ class Scanner:
     def lambdas(self) -> Iterator[Function]:
         for name, opening in named_lambdas(self.unit):
             with suppress(Unclear):
-                body = Span(opening, self.walker(opening).close(opening))
+                body = Span(opening, Statements.at(self.unit, opening).close(opening))
                 yield Function((), f"{name}()", body, body)
 
     def macro_directives(self) -> Iterator[tuple[Span, set[str]]]:
@@ -227,7 +209,7 @@ class Scanner:
         expansions = {name: macro_expansion_words(self.unit, {name}) for name in self.unit.macros}
         names = "|".join(name for name, words in expansions.items() if "_Pragma" in words)
         for use in re.finditer(rf"\b(?:{names})\b", self.unit.code):
-            walker = self.walker(use.start())
+            walker = Statements.at(self.unit, use.start())
             function = self.functions.at(use.start())
             end = function.body.end if function else use.end()
             words = set(expansions[use[0]])

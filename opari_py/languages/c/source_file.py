@@ -7,9 +7,10 @@ from functools import cached_property
 
 from opari_py.languages.c.functions import Functions
 from opari_py.languages.c.lexer import lex
-from opari_py.languages.c.statements import Statements, takes_statement
+from opari_py.languages.c.statements import Statements
 from opari_py.languages.c.tokens import Unclear
 from opari_py.languages.c.unit import Unit
+from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Site, Span
 from opari_py.languages.source_file import NAME, Loop, LoopControl, Procedure, SourceFile, names_in
 
@@ -30,25 +31,19 @@ _NUMBER = rf"{_INTEGER}|float|double"
 
 
 class CSourceFile(SourceFile):
-    def __init__(self, sites: tuple[Site, ...], text: str, unit: Unit, functions: Functions) -> None:
-        super().__init__(sites)
+    def __init__(self, text: str, unit: Unit, functions: Functions) -> None:
         self._text = text
         self.unit = unit
         self._functions = functions
-
-    def _walker(self, offset: int) -> Statements:
-        return Statements(self.unit, self.unit.conditionals.configuration(offset), assume=True)
 
     @cached_property
     def loops(self) -> list[Loop]:
         code, loops = self.unit.code, []
         for keyword in _LOOP.finditer(code):
-            walker = self._walker(keyword.start())
+            walker = Statements.at(self.unit, keyword.start())
             with suppress(Unclear):
                 span = Span(keyword.start(), walker.statement(keyword.start()))
-                header = code[
-                    span.start : keyword.end() if keyword[0] == "do" else walker.bracketed(keyword.end(), "(")
-                ]
+                header = "do" if keyword[0] == "do" else code[span.start : walker.bracketed(keyword.end(), "(")]
                 if keyword[0] != "do" or not _ONCE.search(code, max(span.start, span.end - 80), span.end):
                     control = _control(header.partition("(")[2][:-1]) if keyword[0] == "for" else None
                     loops.append(Loop(span, header, control.counter if control else ""))
@@ -78,9 +73,9 @@ class CSourceFile(SourceFile):
         return not lexed.lines and not lexed.markers
 
     def begins_statement(self, offset: int) -> bool:
-        before = self._walker(offset).previous(offset)
+        before = Statements.at(self.unit, offset).previous(offset)
         if pragma := self.unit.pragmas.get(before.start):
-            return not takes_statement(pragma) and self.begins_statement(before.start)
+            return not pragma.takes_statement and self.begins_statement(before.start)
         return before.text in (";", "{", "}")
 
     def assigned(self, span: Span) -> set[str]:
@@ -90,7 +85,7 @@ class CSourceFile(SourceFile):
         depth = site.directive.loop_depth
         if site.block is None or depth is None:
             return None
-        walker = self._walker(site.span.start)
+        walker = Statements.at(self.unit, site.span.start)
         controls, position = [], site.block.start
         for level in range(depth):
             keyword = (_FOR.search if level else _FOR.match)(self.unit.code, position, site.block.end)
@@ -108,11 +103,10 @@ class CSourceFile(SourceFile):
         return tuple(controls)
 
     def variables_in(self, site: Site, expression: str) -> set[str]:
-        names: set[str] = set()
-        pending = set(_NAME.findall(expression))
-        while pending:
-            names.add(name := pending.pop())
-            pending |= {word for macro in self.unit.macros.get(name, ()) for word in _NAME.findall(macro.body)} - names
+        macros = self.unit.macros
+        names = reachable(
+            _NAME.findall(expression), lambda name: _NAME.findall(" ".join(each.body for each in macros.get(name, ())))
+        )
         return {name for name in names if not self._is_constant(name)}
 
     def is_local(self, site: Site, name: str) -> bool:

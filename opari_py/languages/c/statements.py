@@ -2,10 +2,8 @@
 
 import re
 
-from opari_py.directives import Association
 from opari_py.languages.c.conditionals import Conditionals
 from opari_py.languages.c.lexer import lex
-from opari_py.languages.c.pragmas import Pragma
 from opari_py.languages.c.tokens import Token, Tokens, Unclear
 from opari_py.languages.c.unit import Macro, Unit
 from opari_py.languages.site import MAX_NESTING
@@ -43,25 +41,20 @@ _INFIX_KEYWORDS = frozenset(["and", "or", "xor", "bitand", "bitor", "and_eq", "o
 _PART, _WHOLE, _HEADING = "part", "whole", "heading"
 
 
-def takes_statement(pragma: Pragma) -> bool:
-    return any(each.association is not Association.NONE and not each.is_end for each in pragma.directives)
-
-
-def is_transparent(pragma: Pragma) -> bool:
-    """Whether the compiler reads on as if it were not there."""
-    return all(each.api == "pomp" or not each.is_executable for each in pragma.directives) and not takes_statement(
-        pragma
-    )
-
-
 class Statements(Tokens):
     # The last statement read ends in a macro from another file, which might hold several.
     ends_in_macro = False
 
     def next_code(self, position: int) -> Token:
         token = self.next(position)
-        while token.text == "#" and (pragma := self.unit.pragmas.get(token.start)) and is_transparent(pragma):
+        while token.text == "#" and (pragma := self.unit.pragmas.get(token.start)) and pragma.is_transparent:
             token = self.next(token.end)
+        return token
+
+    def previous_code(self, position: int) -> Token:
+        token = self.previous(position)
+        while (pragma := self.unit.pragmas.get(token.start)) and pragma.is_transparent:
+            token = self.previous(token.start)
         return token
 
     def skip_directives(self, position: int) -> Token:
@@ -91,7 +84,7 @@ class Statements(Tokens):
                 case ";":
                     return position
                 case "#" if token.start in self.unit.pragmas:
-                    if not takes_statement(self.unit.pragmas[token.start]):
+                    if not self.unit.pragmas[token.start].takes_statement:
                         return position
                 case "for" | "while" | "switch" | "_Pragma":
                     position, is_loop = self.bracketed(position, "("), is_loop and token.text == "_Pragma"

@@ -1,7 +1,7 @@
 """Reads tokens and matches brackets, as one configuration of the preprocessor would deliver them."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from opari_py.languages.c.conditionals import Conditional, Configuration
 from opari_py.languages.c.unit import Unit
@@ -40,6 +40,11 @@ class Tokens:
         self.code = unit.code
         self.configuration = configuration
         self.assume = assume
+
+    @classmethod
+    def at(cls, unit: Unit, offset: int) -> Self:
+        """For the first configuration that compiles the text at `offset`."""
+        return cls(unit, unit.conditionals.configuration(offset), assume=True)
 
     def next(self, position: int) -> Token:
         while True:

@@ -3,7 +3,3 @@
 A reader joins lines into statements and directives; the outline finds the program units and constructs; `blocks` and
 `loops` give each directive its code; `enclosures` says where no probe may stand.
 """
-
-from opari_py.languages.fortran.scanner import ALL_APIS, scan
-
-__all__ = ["ALL_APIS", "scan"]

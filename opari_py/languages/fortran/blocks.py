@@ -90,10 +90,7 @@ class _Pairing:
             ]
 
     def join(self, mark: Mark, closer: Mark) -> None:
-        mark.close(closer)
-        mark.first, mark.last = mark.index + 1, closer.index - 1
-        mark.block = Span(mark.item.end, closer.item.start)
-        mark.ends_at(closer.item)
+        mark.run_to(closer)
         here, there = self.outline.scopes[mark.index], self.outline.scopes[closer.index]
         if here and there and here.original is not there.original and not here.unit.is_unbalanced:
             reason = f"its 'end {closer.directive.name}' stands in another loop or block"

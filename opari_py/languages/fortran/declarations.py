@@ -5,7 +5,6 @@ from collections import defaultdict
 from functools import cached_property
 
 from opari_py.languages.fortran import statements
-from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.statements import NAME, TYPE
 
@@ -87,9 +86,7 @@ class Declarations:
         outline = self.outline
         scopes: dict[ProgramUnit, UnitNames] = defaultdict(UnitNames)
         is_in_type = False
-        for index, item in enumerate(outline.items):
-            if not isinstance(item, Item) or item.api:
-                continue
+        for index, item in outline.statements():
             if index in outline.headings:
                 dummies = re.search(r"(?:subroutine|function)[\w$*]+\(([^()]*)\)", item.text)
                 scope = scopes[outline.opened[index].original.unit]
@@ -101,11 +98,10 @@ class Declarations:
                 is_in_type = not item.text.startswith("endtype")
             elif (around := outline.scopes[index]) and around.kind is statements.StatementKind.UNIT:
                 scopes[around.original.unit].read(item.text)
-        for construct in outline.opened.values():
-            if construct.kind is statements.StatementKind.UNIT:
-                last = construct.unit.contains_at or construct.last
-                span = outline.item(construct.first).start, outline.item(last).start if last else len(outline.source)
-                scopes[construct.original.unit].includes_files |= bool(_INCLUDE.search(outline.source, *span))
+        for construct in outline.units:
+            last = construct.unit.contains_at or construct.last
+            span = outline.item(construct.first).start, outline.item(last).start if last else len(outline.source)
+            scopes[construct.original.unit].includes_files |= bool(_INCLUDE.search(outline.source, *span))
         for scope in scopes.values():
             scope.attributes = dict(scope.attributes)
         return scopes

@@ -12,6 +12,7 @@ from opari_py.languages.fortran.marks import Mark
 from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.statements import NAME, StatementKind
 from opari_py.languages.fortran.walk import next_statement
+from opari_py.languages.reaching import reachable
 
 _REFERENCE = re.compile(rf"(?:\bcall|%)({NAME})|\b({NAME})\(")
 _RENAMING = re.compile(rf"(?<![\w$])({NAME})=>({NAME})")
@@ -71,17 +72,8 @@ class Enclosures:
         return None
 
     @cached_property
-    def _units(self) -> list[tuple[ProgramUnit, int, int]]:
-        """With their first and last index."""
-        return [
-            (construct.unit, construct.first, construct.unit.contains_at or construct.last or len(self.outline.items))
-            for construct in self.outline.opened.values()
-            if construct.kind is StatementKind.UNIT
-        ]
-
-    @cached_property
     def _declared_purity(self) -> dict[str, bool | None]:
-        bodies = (unit.heading for unit, _, _ in self._units if unit.is_interface_body)
+        bodies = (each.unit.heading for each in self.outline.units if each.unit.is_interface_body)
         return {heading.name: heading.is_pure for heading in bodies if heading}
 
     @cached_property
@@ -99,24 +91,16 @@ class Enclosures:
     @cached_property
     def _device_names(self) -> set[str]:
         """By name alone: of two procedures that share a name, both count."""
-        pending = list(self._device_roots())
-        if not pending:
+        if not (roots := list(self._device_roots())):
             return set()
-        bodies = defaultdict(list)
-        for unit, first, last in self._units:
-            if unit.heading and unit.heading.is_procedure:
-                bodies[unit.heading.name].append((first + 1, last))
-        aliases = defaultdict(list)
+        leads_to: dict[str, set[str]] = defaultdict(set)
+        for each in self.outline.units:
+            if each.unit.heading and each.unit.heading.is_procedure:
+                last = each.unit.contains_at or each.last or len(self.outline.items)
+                leads_to[each.unit.heading.name] |= _references(self.outline.statements_in(each.first + 1, last))
         for alias, name in self._aliases():
-            aliases[alias].append(name)
-        names: set[str] = set()
-        while pending:
-            if (name := pending.pop()) not in names:
-                names.add(name)
-                pending += aliases[name]
-                for first, last in bodies[name]:
-                    pending += _references(self.outline.statements_in(first, last))
-        return names
+            leads_to[alias].add(name)
+        return reachable(roots, leads_to.__getitem__)
 
     def _device_roots(self) -> Iterator[str]:
         covered = -1
@@ -134,8 +118,8 @@ class Enclosures:
 
     def _aliases(self) -> Iterator[tuple[str, str]]:
         """Generic names, type-bound procedures and renamings, each with a procedure that it may stand for."""
-        for index, item in enumerate(self.outline.items):
-            if not isinstance(item, Item) or not item.text.startswith(("use", "procedure", "moduleproc", "generic")):
+        for index, item in self.outline.statements():
+            if not item.text.startswith(("use", "procedure", "moduleproc", "generic")):
                 continue
             yield from _RENAMING.findall(item.text.removeprefix("procedure"))
             scope = self.outline.scopes[index]

@@ -40,7 +40,7 @@ class FreeReader(Reader):
         ends_in_ampersand = code.endswith("&")
         item, first, code = self.split_code(item, first, code)
         code = code.rstrip(BLANKS)
-        is_continued = ends_in_ampersand if self.is_in_string else code.endswith("&")
+        is_continued = ends_in_ampersand if self.quote else code.endswith("&")
         self.add(item, first, code[:-1] if is_continued else code)
         self.continued = item if is_continued else None
 

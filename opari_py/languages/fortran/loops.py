@@ -7,11 +7,10 @@ from opari_py.directives import Association, Trait
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.marks import BRANCHED, WRAP_CAN, Mark
 from opari_py.languages.fortran.outline import ControlConstruct, Outline
-from opari_py.languages.fortran.statements import StatementKind
+from opari_py.languages.fortran.statements import LOOPS, StatementKind
 from opari_py.languages.fortran.walk import following, optional_closer
 from opari_py.languages.site import Obstacle, Span
 
-_LOOPS = (StatementKind.DO, StatementKind.CONCURRENT)
 _END_IF = re.compile(r"endif[\w$]*")
 _EMPTY = re.compile(r"continue|enddo[\w$]*")
 # The longest atomic construct: `if`, assignment, `else`, assignment, `end if`, with a statement before and after.
@@ -55,7 +54,7 @@ def _is_alternative(other: Mark, mark: Mark) -> bool:
 def _pair_loop(outline: Outline, marks: dict[int, Mark], mark: Mark) -> None:
     first, between = _first_statement(outline, marks, mark)
     loop = outline.opened.get(first) if first is not None else None
-    if loop is None or loop.kind not in _LOOPS:
+    if loop is None or loop.kind not in LOOPS:
         mark.obstruct(NO_LOOP)
     elif loop.last is None:
         mark.obstruct(BRANCHED if loop.original.lasts else HIDDEN_END)
@@ -130,7 +129,7 @@ def _find_bodies(outline: Outline, mark: Mark, loop: ControlConstruct) -> None:
 
 def _first_loop_in(outline: Outline, loop: ControlConstruct) -> ControlConstruct | None:
     inner = (outline.opened.get(index) for index in range(loop.first + 1, loop.last or 0))
-    return next((each for each in inner if each and each.kind in _LOOPS and each.last), None)
+    return next((each for each in inner if each and each.kind in LOOPS and each.last), None)
 
 
 def _body(outline: Outline, loop: ControlConstruct) -> Span:

@@ -10,7 +10,6 @@ from opari_py.languages.fortran.loops import HIDDEN_END, NO_LOOP
 from opari_py.languages.fortran.marks import Mark
 from opari_py.languages.fortran.outline import Outline, ProgramUnit
 from opari_py.languages.fortran.walk import closes, next_statement
-from opari_py.languages.site import Span
 
 # A name, perhaps with arguments; or a line that fypp evaluates.
 _MACRO_USE = re.compile(r"(?s)[\w$]+\s*(?:\([^=]*\))?|[$@]:.*")
@@ -50,9 +49,7 @@ def _may_be_macro(statement: Item, source: str) -> bool:
 def _end_at_directive(mark: Mark, closer: Mark) -> None:
     mark.obstacle, mark.loop_bodies, mark.has_heavy_iterations = None, (), False
     mark.opacity = "a macro hides where its loop begins or ends"
-    mark.close(closer)
-    mark.first, mark.last, mark.block = mark.index + 1, closer.index - 1, Span(mark.item.end, closer.item.start)
-    mark.ends_at(closer.item)
+    mark.run_to(closer)
 
 
 def _enclose_in_sealed_constructs(marks: Collection[Mark]) -> None:

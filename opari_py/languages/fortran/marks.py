@@ -46,6 +46,12 @@ class Mark:
         self.closer, closer.is_claimed = closer, True
         self.opacity = self.opacity or closer.opacity
 
+    def run_to(self, closer: "Mark") -> None:
+        """Its code is all that stands before that end directive."""
+        self.close(closer)
+        self.first, self.last, self.block = self.index + 1, closer.index - 1, Span(self.item.end, closer.item.start)
+        self.ends_at(closer.item)
+
     def ends_at(self, item: Item) -> None:
         """Probes will follow `item`, so it must be compiled whenever the directive is."""
         if item.is_ragged:

@@ -1,14 +1,14 @@
 """Finds the program units of a file and the constructs in them. Directives play no part in that."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from opari_py.languages.fortran import statements
 from opari_py.languages.fortran.items import ConditionalLine, Item, Listing, check_depth
-from opari_py.languages.fortran.statements import Heading, Opening, StatementKind
+from opari_py.languages.fortran.statements import LOOPS, Heading, Opening, StatementKind
 
 _NO_IMPLICIT_EXTERNALS = re.compile(r"implicitnone\((?:type,)?external")
-_LOOPS = (StatementKind.DO, StatementKind.CONCURRENT)
 
 
 @dataclass(slots=True, eq=False)
@@ -74,6 +74,7 @@ class Outline:
         # For each item, the innermost construct around it. A construct holds its last statement but not its first.
         self.scopes: list[ControlConstruct | None] = []
         self.opened: dict[int, ControlConstruct] = {}
+        self.units: list[ControlConstruct] = []
         self.headings: set[int] = set()
         # For each `#else`, where its `#endif` is.
         self.endifs: dict[int, int] = {}
@@ -94,6 +95,10 @@ class Outline:
         assert isinstance(item, Item)
         return item
 
+    def statements(self) -> Iterator[tuple[int, Item]]:
+        """Each with its index."""
+        return ((index, item) for index, item in enumerate(self.items) if isinstance(item, Item) and item.api is None)
+
     def statements_in(self, first: int, last: int) -> list[Item]:
         return [item for item in self.items[first : last + 1] if isinstance(item, Item) and item.api is None]
 
@@ -112,9 +117,9 @@ class Outline:
             is_list = in_interface and text.startswith("moduleprocedure")
             heading = None if is_list else statements.heading(text, is_outermost=top is None)
             if heading or top is None:
-                self._open(
-                    index, Opening(StatementKind.UNIT), ProgramUnit(heading, top.unit if top else None, in_interface)
-                )
+                unit = ProgramUnit(heading, top.unit if top else None, in_interface)
+                self._open(index, Opening(StatementKind.UNIT), unit)
+                self.units.append(self.opened[index])
                 if heading:
                     self.headings.add(index)
                     return
@@ -158,7 +163,7 @@ class Outline:
             # Without a heading, END SUBROUTINE means that a macro wrote one.
             unit.has_end = unit.heading is not None or statement.text in ("end", "endprogram")
             self._pop(index)
-        elif self._top.kind is kind or (kind is StatementKind.DO and self._top.kind in _LOOPS):
+        elif self._top.kind is kind or (kind is StatementKind.DO and self._top.kind in LOOPS):
             self._pop(index)
         else:
             unit.is_unbalanced = True
@@ -195,7 +200,7 @@ def _join(first: ControlConstruct | None, other: ControlConstruct | None) -> Non
         first.unit.is_unbalanced = True
         return
     while first and other and first is not other:
-        is_alike = first.kind is other.kind or (first.kind in _LOOPS and other.kind in _LOOPS)
+        is_alike = first.kind is other.kind or (first.kind in LOOPS and other.kind in LOOPS)
         if is_alike and first.original is not other.original:
             other.original.twin = first.original
             if first.unit.heading and other.unit.heading and other.unit.heading.is_pure is not False:

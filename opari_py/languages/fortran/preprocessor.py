@@ -5,11 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from opari_py.languages.fortran.items import FYPP_CONDITION, Guard, Item, Listing, check_depth
-from opari_py.languages.site import MAX_NESTING, LineMarker
+from opari_py.languages.lexing import ALTERNATIVES, MARKER, OPENERS, line_marker
+from opari_py.languages.site import MAX_NESTING
 
 _LINE = re.compile(r"[ \t]*#[ \t]*(:?)[ \t]*([a-z]*)(.*)", re.S)
-_MARKER = re.compile(r'\s*(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)")?')
-_ESCAPE = re.compile(r"\\([0-7]{1,3}|.)")
 _NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n|\s+", re.S)
 _DEFINED = re.compile(r"(!?)defined\(?(\w+)\)?")
 _NAME = re.compile(r"\w+")
@@ -54,14 +53,15 @@ class Preprocessor:
         if fypp:
             keyword, rest = self._as_conditional(keyword, rest, start)
         if keyword in ("", "line"):
-            self._mark(rest, end)
+            if not self.is_dead and (marker := MARKER.match(rest)):
+                self._listing.markers.append(line_marker(marker, end, {}))
             return "line", None
         if keyword in ("define", "undef") and (name := _NAME.search(rest)):
             self._definitions[name[0]] += 1
-        if keyword in ("if", "ifdef", "ifndef"):
+        if keyword in OPENERS:
             self._groups.append(Group(self.guard, self.guard, is_definition))
             check_depth(len(self._groups), start)
-        elif not self._groups or keyword not in ("elif", "elifdef", "elifndef", "else", "endif"):
+        elif not self._groups or keyword not in (*ALTERNATIVES, "endif"):
             return "other", None
         elif not fypp:  # fypp counts lines itself, and may put a branch in the middle of a line
             self._listing.branch_ends.append(end)
@@ -96,12 +96,3 @@ class Preprocessor:
             text, value = f"defined {match[2]}", not match[1]
         redefinitions = sum(self._definitions[name] for name in _NAME.findall(text))
         return f"{text} {redefinitions}" if redefinitions else text, value
-
-    def _mark(self, text: str, offset: int) -> None:
-        if not self.is_dead and (match := _MARKER.match(text)):
-            file = match[2] and _ESCAPE.sub(_unescape, match[2])
-            self._listing.markers.append(LineMarker(offset, int(match[1]), file))
-
-
-def _unescape(match: re.Match[str]) -> str:
-    return chr(int(match[1], 8) % 256) if match[1][0] in "01234567" else match[1]

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from opari_py.languages.fortran import fypp
 from opari_py.languages.fortran.items import BLANKS, ConditionalLine, Item, Listing
 from opari_py.languages.fortran.preprocessor import Group, Preprocessor
+from opari_py.languages.lexing import first_offset
 
-_BYTE_ORDER_MARK = "\xef\xbb\xbf"
 # A preprocessor line with its continuations, a C comment, or any other line.
 ANY_LINE = (
     r"(?P<preprocessor>(?! {5}#)[ \t]*+#(?>(?:[^\n\\]++|\\\r?\n|\\)*)\n?)"
@@ -42,7 +42,8 @@ class Reader(ABC):
         self._passed: list[tuple[str, Group | None, int]] = []
         # The groups that began between the lines of the last item, and are still open.
         self._inner: list[Group | None] = []
-        self._quote = ""
+        # That of the string which is open at the end of the code read so far.
+        self.quote = ""
         self._hollerith = 0
 
     @abstractmethod
@@ -50,8 +51,7 @@ class Reader(ABC):
         """Calls `begin` or `resume` for the line, unless it is a comment, and then adds its code."""
 
     def read(self) -> Listing:
-        first = len(_BYTE_ORDER_MARK) if self.source.startswith(_BYTE_ORDER_MARK) else 0
-        for line in self.lines.finditer(self.source, first):
+        for line in self.lines.finditer(self.source, first_offset(self.source)):
             kind = line.lastgroup
             if kind == "preprocessor":
                 self.read_preprocessor_line(*line.span())
@@ -93,7 +93,7 @@ class Reader(ABC):
     def begin(self, api: str | None, start: int, end: int) -> Item:
         if self._passed or self._inner:
             self._settle()
-        self._quote, self._hollerith = "", 0
+        self.quote, self._hollerith = "", 0
         item = self._last = self._latest[api] = Item(api, start, end, self._preprocessor.guard, [])
         self.listing.items.append(item)
         return item
@@ -146,12 +146,12 @@ class Reader(ABC):
         Returns the line's last statement with its code, which is not yet added. `padding` is the number of blanks
         that the compiler appends to the line.
         """
-        if not (self._quote or self._hollerith or _SPECIAL.search(code)):
+        if not (self.quote or self._hollerith or _SPECIAL.search(code)):
             return item, start, code
         masked: list[str] = []
         first = position = 0
         while position < len(code):
-            if self._quote or self._hollerith:
+            if self.quote or self._hollerith:
                 stop = self._end_of_literal(code, position)
                 masked.append(_NOT_BLANK.sub("'", code[position:stop]))
                 position = stop
@@ -175,7 +175,7 @@ class Reader(ABC):
                 self._hollerith = int(count[1]) if count and not is_label else 0
                 masked.append(special[0])
             else:
-                self._quote = special[0]
+                self.quote = special[0]
                 masked.append("'")
         self._hollerith = max(self._hollerith - padding, 0)
         return item, start + first, "".join(masked)
@@ -185,14 +185,10 @@ class Reader(ABC):
             stop = min(position + self._hollerith, len(code))
             self._hollerith -= stop - position
             return stop
-        stop = code.find(self._quote, position) + 1
+        stop = code.find(self.quote, position) + 1
         if stop:
-            self._quote = ""
+            self.quote = ""
         return stop or len(code)
-
-    @property
-    def is_in_string(self) -> bool:
-        return bool(self._quote)
 
     def warn_of_lone_continuation(self, offset: int) -> None:
         message = "this line continues no directive, so the compiler ignores or rejects it; is an '&' missing above?"

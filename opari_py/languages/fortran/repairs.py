@@ -22,8 +22,8 @@ _NOT_REWRITABLE = Obstacle("shared-line", "it has a label or a condition, and ca
 
 def find_calls(outline: Outline) -> list[Mark]:
     marks = []
-    for index, item in enumerate(outline.items):
-        if isinstance(item, Item) and item.api is None and "omp_" in item.text:
+    for index, item in outline.statements():
+        if "omp_" in item.text:
             names = (name for name in _ROUTINE.findall(item.text) if name in directive_rows("routine"))
             if (name := next(names, None)) and index not in outline.headings:
                 marks.append(_call(outline.source, Mark(index, item, routine_call(name), last=index)))
@@ -80,8 +80,7 @@ def declaration_points(
 ) -> dict[ProgramUnit, int | None]:
     """For the units that hold one of `marks`."""
     wanted = {outline.unit_at(mark.index) for mark in marks}
-    constructs = (each for each in outline.opened.values() if each.unit in wanted)
-    units = (each for each in constructs if each.kind is statements.StatementKind.UNIT and not each.twin)
+    units = (each for each in outline.units if each.unit in wanted and not each.twin)
     return {construct.unit: _declaration_point(outline, directives, construct) for construct in units}
 
 
@@ -124,8 +123,6 @@ def _can_free(outline: Outline, mark: Mark, loops: list[ControlConstruct]) -> bo
 def _can_restate(source: str, statement: Item) -> bool:
     """Folding it anew would not keep the blanks of a Hollerith constant or a continued string."""
     if statement.doubt or statement.is_ragged or "h'" in statement.text:
-        return False
-    if "\0" in source[statement.start : statement.end]:  # templates use it as a mark
         return False
     if "\0" in source[statement.start : statement.end]:  # templates mark places with it
         return False

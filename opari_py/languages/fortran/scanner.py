@@ -1,6 +1,6 @@
 """Runs the passes, and turns their marks into sites."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association
@@ -17,19 +17,17 @@ from opari_py.languages.fortran.repairs import IN_EXPRESSION, declaration_points
 from opari_py.languages.site import MAX_NESTING, Closer, Form, Obstacle, Scan, Site, Span
 from opari_py.languages.source_file import SourceFile
 
-ALL_APIS = ("omp", "acc", "pomp")
 _REWRITTEN_CLOSERS = ("do", "sections", "workshare", "scope", "masked", "master")
 
 
-def scan(text: str, *, fixed: bool, line_length: int | None = None, apis: Collection[str] = ALL_APIS) -> Scan:
+def scan(text: str, *, fixed: bool, apis: Collection[str], line_length: int | None = None) -> Scan:
     """`line_length` is the last column of fixed form, 0 for none. Sentinels not in `apis` begin comments."""
     try:
         listing = _read_fixed(text, apis, line_length) if fixed else FreeReader(text, apis).read()
-        sites, source_file = _sites(Outline(text, listing), listing, fixed)
+        return _scan_of(Outline(text, listing), listing, fixed)
     except TooDeep as error:
         message = f"the file is left as it is: constructs are nested more than {MAX_NESTING} deep"
         return Scan(warnings=((error.offset, Diagnostic("warning", message, "too-deep")),))
-    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), source_file)
 
 
 def _read_fixed(text: str, apis: Collection[str], line_length: int | None) -> Listing:
@@ -46,7 +44,7 @@ def _count_broken(listing: Listing) -> int:
     return sum(item.text.count("(") != item.text.count(")") for item in listing.items if isinstance(item, Item))
 
 
-def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site, ...], Callable[[], SourceFile]]:
+def _scan_of(outline: Outline, listing: Listing, fixed: bool) -> Scan:
     directives = parse_directives(listing, fixed)
     pair_blocks(outline, directives)
     pair_loops(outline, directives)
@@ -66,9 +64,9 @@ def _sites(outline: Outline, listing: Listing, fixed: bool) -> tuple[tuple[Site,
     def source_file() -> SourceFile:
         from opari_py.languages.fortran.source_file import FortranSourceFile
 
-        return FortranSourceFile(sites, outline, marks)
+        return FortranSourceFile(outline, marks)
 
-    return sites, source_file
+    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), source_file)
 
 
 def _report_stray_ends(outline: Outline, listing: Listing, marks: Collection[Mark]) -> None:

@@ -37,8 +37,7 @@ _OTHER_NAMES = frozenset(("aliased", "pointer", "target", "volatile"))
 class FortranSourceFile(SourceFile):
     is_fortran = True
 
-    def __init__(self, sites: tuple[Site, ...], outline: Outline, marks: list[Mark]) -> None:
-        super().__init__(sites)
+    def __init__(self, outline: Outline, marks: list[Mark]) -> None:
         self.outline = outline
         self.marks = {mark.item.start: mark for mark in marks}
         self.declarations = Declarations(outline)
@@ -52,7 +51,7 @@ class FortranSourceFile(SourceFile):
     def loops(self) -> list[Loop]:
         outline, loops = self.outline, []
         for construct in outline.opened.values():
-            if construct.kind in (StatementKind.DO, StatementKind.CONCURRENT) and construct.last is not None:
+            if construct.kind in statements.LOOPS and construct.last is not None:
                 first, last = outline.item(construct.first), outline.item(construct.last)
                 counted = _COUNTED.fullmatch(first.text)
                 header = f"do {counted[1]}={counted[2]}" if counted else first.text
@@ -64,11 +63,8 @@ class FortranSourceFile(SourceFile):
         item = self.outline.item
         return [
             Procedure(heading.name, Span(item(each.first).end, item(each.lasts[-1]).end))
-            for each in self.outline.opened.values()
-            if each.kind is StatementKind.UNIT
-            and each.lasts
-            and (heading := each.unit.heading)
-            and heading.is_procedure
+            for each in self.outline.units
+            if each.lasts and (heading := each.unit.heading) and heading.is_procedure
         ]
 
     @cached_property
@@ -101,9 +97,8 @@ class FortranSourceFile(SourceFile):
         return is_included or has_macro or bool(_PREPROCESSOR_LINE.search(self.outline.source, *span))
 
     def code(self, span: Span) -> str:
-        return "\n".join(
-            item.as_written(self.outline.source).lower() for item in self._within(span) if item.api is None
-        )
+        written = (item.as_written(self.outline.source) for item in self._within(span) if item.api is None)
+        return "\n".join(written).lower()
 
     def statements(self, span: Span) -> list[str]:
         found = [item.text for item in self._within(span) if item.api is None]
@@ -153,9 +148,6 @@ class FortranSourceFile(SourceFile):
         owner, attributes = self.declarations.of(unit, name) or (None, set())
         is_plain = not attributes & _OTHER_NAMES and not attributes & {"type()", "class()"}
         return unit is not None and owner is unit and is_plain and not self._is_associated(name)
-
-    def may_have_variable_length(self, site: Site, name: str) -> bool:
-        return False
 
     def why_unsteady(self, site: Site, expression: str, shared: Set[str], copied: Set[str]) -> str | None:
         unit, expression = self._unit(site), _compact(expression)

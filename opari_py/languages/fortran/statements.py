@@ -4,9 +4,10 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from opari_py.languages.lexing import BRACKET, after_brackets
+
 NAME = r"[a-z_$][\w$]*"
 
-_BRACKET = re.compile(r"[()\[\]]")
 _INNERMOST = re.compile(r"\([^()\[\]]*+\)")
 _FLAT = re.compile(rf"(?>(?:[^()\[\]]++|{_INNERMOST.pattern})*)")
 TYPE = r"(?:integer|real|complex|logical|character|doubleprecision|doublecomplex|byte|type|class)(?:\*\d+|\*?\(\))?"
@@ -27,6 +28,9 @@ class StatementKind(Enum):
     MASK = auto()  # where and forall
     INTERFACE = auto()
     UNIT = auto()
+
+
+LOOPS = (StatementKind.DO, StatementKind.CONCURRENT)
 
 
 class Heading(NamedTuple):
@@ -74,7 +78,7 @@ def skeleton(text: str) -> str:
     if _FLAT.fullmatch(text):
         return _INNERMOST.sub("()", text) if "(" in text else text
     parts, depth, kept = [], 0, 0
-    for bracket in _BRACKET.finditer(text):
+    for bracket in BRACKET.finditer(text):
         if bracket[0] in "([":
             depth += 1
             if depth == 1:
@@ -141,12 +145,8 @@ def action_start(text: str) -> int:
     """Where the statement that a logical IF controls begins; 0 for any other statement."""
     if not text.startswith("if("):
         return 0
-    depth = 0
-    for bracket in _BRACKET.finditer(text):
-        depth += 1 if bracket[0] in "([" else -1
-        if depth == 0:
-            return bracket.end() if text[bracket.end() : bracket.end() + 1].isalpha() else 0
-    return 0
+    end = after_brackets(text, 0)
+    return end if text[end : end + 1].isalpha() else 0
 
 
 def may_jump(text: str) -> bool:

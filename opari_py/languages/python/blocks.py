@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -71,28 +72,11 @@ class ModuleOutline:
         return Block((*self.items(body.body), *self.comments(body.footer), *self.comments(tail)), indent)
 
 
-_Clause = (
-    cst.If
-    | cst.Else
-    | cst.For
-    | cst.While
-    | cst.With
-    | cst.Try
-    | cst.TryStar
-    | cst.ExceptHandler
-    | cst.ExceptStarHandler
-    | cst.Finally
-    | cst.MatchCase
-    | cst.FunctionDef
-    | cst.ClassDef
-)
-
-
-def _clauses(node: cst.CSTNode | None) -> Iterator[_Clause]:
+def _clauses(node: Any) -> Iterator[Any]:
     """The parts of a compound statement that have a body, in order."""
     if isinstance(node, cst.Match):
         yield from node.cases
-    elif isinstance(node, _Clause):
+    elif isinstance(getattr(node, "body", None), cst.BaseSuite):
         yield node
         yield from getattr(node, "handlers", ())
         yield from _clauses(getattr(node, "orelse", None))
