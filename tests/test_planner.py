@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from opari_py.instrument import pomp2
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import instrument
+from opari_py.instrument.pomp2.options import Opari2Options
+from opari_py.instrument.pomp2.translation import translate_file
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import language_of
 
@@ -71,8 +72,6 @@ def test_user_regions(case, name):
 def test_user_regions_with_pomp2(case, name, tmp_path):
     directives, _, calls, codes = CASES[case]
     (tmp_path / name).write_text(source_text(name, directives))
-    diagnostics = pomp2.translate_file(
-        str(tmp_path / name), str(tmp_path / "out"), pomp2.Opari2Options(language_of(name))
-    )
+    diagnostics = translate_file(str(tmp_path / name), str(tmp_path / "out"), Opari2Options(language_of(name)))
     assert tuple(calls_to(f"POMP2_{event}", (tmp_path / "out").read_text()) for event in ("Begin", "End")) == calls
     assert [diagnostic.code for diagnostic in diagnostics] == codes

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import click
 
 from opari_py import __version__
-from opari_py.instrument import pomp2
+from opari_py.instrument.pomp2.options import TPD_NAMES, Opari2Options, language_of, parse_disabled, tpd_name
+from opari_py.instrument.pomp2.translation import default_output, translate_file
 from opari_py.languages import kinds
 
 # The release whose options and output this follows. Measurement systems check that it begins with 2.
@@ -44,7 +45,7 @@ def _show_version(context: click.Context, _: click.Parameter, is_asked: bool) ->
     "--omp-tpd-mangling",
     "--tpd-mangling",
     "mangling",
-    type=click.Choice(list(pomp2.TPD_NAMES)),
+    type=click.Choice(list(TPD_NAMES)),
     help="Name pomp_tpd in C as this Fortran compiler does.",
 )
 @click.option(
@@ -92,13 +93,11 @@ def command(
     """
     named = kinds.C if is_c else kinds.FORTRAN_FIXED if f77 else kinds.FORTRAN_FREE if f90 else None
     form = kinds.FORTRAN_FREE if free_form else kinds.FORTRAN_FIXED if fix_form else None
-    language = pomp2.language_of(source, named, form)
-    disabled, opaque = pomp2.parse_disabled(disable)
-    variable = pomp2.tpd_name(language, mangling) if tpd else None
-    options = pomp2.Opari2Options(
-        language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds
-    )
-    diagnostics = pomp2.translate_file(source, output or pomp2.default_output(source, options), options)
+    language = language_of(source, named, form)
+    disabled, opaque = parse_disabled(disable)
+    variable = tpd_name(language, mangling) if tpd else None
+    options = Opari2Options(language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds)
+    diagnostics = translate_file(source, output or default_output(source, options), options)
     for diagnostic in diagnostics:
         diagnostic.show()
     if any(diagnostic.severity == "error" for diagnostic in diagnostics):

@@ -12,6 +12,10 @@ def unknown_clauses(directive: Directive) -> list[str]:
     return [clause.name for clause in directive.clauses if clause.name not in known]
 
 
+def why_not_understood(*directives: Directive) -> str | None:
+    return next((f"'{name}' is not a known clause" for each in directives for name in unknown_clauses(each)), None)
+
+
 @lru_cache(maxsize=1024)
 def nearest_directive(directive: Directive) -> str:
     """`; did you mean ...?` for a directive with an unknown name, or nothing."""

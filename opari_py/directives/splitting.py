@@ -23,6 +23,11 @@ class Split(NamedTuple):
     inner_name: str
     expressions: tuple[str, ...]
 
+    @property
+    def nowait(self) -> str:
+        """What takes away the inner construct's closing barrier, if it has one."""
+        return "" if self.inner_name in ("masked", "master") else " nowait"
+
 
 class CannotSplit(Exception):
     """The message says why."""
@@ -66,6 +71,11 @@ def listed(clauses: "list[Clause] | tuple[Clause, ...]", names: tuple[str, ...],
     return {variable.lower() if ignore_case else variable: variable for variable in written}
 
 
+def base_of(item: str) -> str:
+    """An item of a list without its array section."""
+    return re.split(r"[\[(]", item)[0].strip()
+
+
 def _place(clause: Clause, inner_name: str) -> str:
     row = clause_rows("omp").get(clause.name)
     modifiers = set(clause.arguments.modifiers) if clause.arguments else set()
@@ -93,7 +103,7 @@ def _variables(clause: Clause) -> list[str]:
     items = _items(clause)
     if clause.name == "linear" and (wrapped := re.fullmatch(r"(?i)(?:val|ref|uval)\s*\((.*)\)", ",".join(items))):
         items = tuple(wrapped[1].split(","))
-    return [re.split(r"[\[(]", item)[0].strip() for item in items]
+    return [base_of(item) for item in items]
 
 
 def _expressions(clause: Clause) -> list[str]:

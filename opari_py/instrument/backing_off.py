@@ -18,24 +18,18 @@ class Draft(NamedTuple, Generic[StrategyT_co]):
     replacements: Sequence[Replacement]
 
 
-class Original(NamedTuple):
-    """`ignored` is as for `first_difference`."""
-
-    text: str
-    form: SourceForm
-    ignored: tuple[str, ...] = ()
-
-
 def checked(
-    original: Original, sites: tuple[Site, ...], rewrite: Callable[[tuple[Site, ...]], Draft[StrategyT_co]]
+    text: str,
+    form: SourceForm,
+    sites: tuple[Site, ...],
+    rewrite: Callable[[tuple[Site, ...]], Draft[StrategyT_co]],
+    ignored: Sequence[str] = (),
 ) -> Draft[StrategyT_co]:
-    """Calls `rewrite` until its result passes, each time with an obstacle on one more site."""
+    """Calls `rewrite` until its result passes `first_difference`, each time with an obstacle on one more site."""
     while True:
         result = rewrite(sites)
         probed = [probe.site for probe in result.plan.probes if not probe.site.obstacle]
-        if not probed:
-            return result
-        difference = first_difference(original.text, result.replacements, original.form, ignored=original.ignored)
+        difference = first_difference(text, result.replacements, form, ignored=ignored) if probed else None
         if difference is None:
             return result
         blamed = _nearest(probed, difference.offset)

@@ -4,7 +4,7 @@ The reference is what compilers do with the original, also where the standard le
 """
 
 from opari_py.directives import Association
-from opari_py.directives.spelling import unknown_clauses
+from opari_py.directives.spelling import why_not_understood
 from opari_py.directives.splitting import WRITTEN_BACK, CannotSplit, Split, default_of, listed, split
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site
@@ -16,8 +16,12 @@ _INDIFFERENT_TO_BARRIER = frozenset(
 ) | {"if", "safelen", "simdlen", "aligned", "nontemporal"}
 
 
-# How a refusal begins that the user may overrule: a conforming loop has the same bounds on every thread.
-ABOUT_BOUNDS = "in its loop's bounds"
+class UnsteadyBounds(CannotSplit):
+    """The one refusal that the user may overrule: a conforming loop has the same bounds on every thread."""
+
+    def __init__(self, reason: str, split: Split) -> None:
+        super().__init__(f"in its loop's bounds, {reason}")
+        self.split = split
 
 
 def why_barrier_stays(node: Node) -> str | None:
@@ -25,15 +29,14 @@ def why_barrier_stays(node: Node) -> str | None:
     site = node.site
     if reason := _why_text_stays(node):
         return reason
-    clauses = (*site.directive.clauses, *(site.closer.directive.clauses if site.closer else ()))
-    if other := next((clause for clause in clauses if clause.name not in _INDIFFERENT_TO_BARRIER), None):
+    if other := next((clause for clause in site.clauses if clause.name not in _INDIFFERENT_TO_BARRIER), None):
         return f"its '{other.name}' clause may depend on its closing barrier"
     if any({"task", "inscan"} & set(each.modifiers) for each in site.directive.arguments_of("reduction")):
         return "a task or scan reduction needs its closing barrier"
     return None
 
 
-def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: bool = False) -> Split:
+def proven_split(node: Node, file: SourceFile) -> Split:
     """`parallel X` as two directives that compute the same. Raises CannotSplit.
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
@@ -43,7 +46,7 @@ def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: boo
     5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
        to each thread, split or not; gfortran does not.
     """
-    site, is_fortran = node.site, family == "fortran"
+    site, is_fortran = node.site, file.is_fortran
     directive = site.directive
     if reason := _why_text_stays(node):
         raise CannotSplit(reason)
@@ -84,9 +87,9 @@ def proven_split(node: Node, file: SourceFile, family: str, *, trust_bounds: boo
     for level, control in enumerate(controls):
         # A bound may name the counters of the loops around it.
         require_same_meaning(control.bounds, {each.counter for each in controls[level:]}, is_listed=not is_fortran)
-    for control in controls if is_fortran and not trust_bounds else ():
+    for control in controls if is_fortran else ():
         if reason := file.why_unsteady(site, control.bounds, shared, copied | counters):
-            raise CannotSplit(f"{ABOUT_BOUNDS}, {reason}")
+            raise UnsteadyBounds(reason, parts)
     return parts
 
 
@@ -100,8 +103,6 @@ def _loop_controls(site: Site, file: SourceFile) -> tuple[LoopControl, ...]:
 
 
 def _why_text_stays(node: Node) -> str | None:
-    if node.site.opacity:
-        return node.site.opacity
-    if unknown := unknown_clauses(node.site.directive):
-        return f"'{unknown[0]}' is not a known clause"
+    if reason := node.site.opacity or why_not_understood(node.site.directive):
+        return reason
     return "a construct that can be cancelled needs its closing barrier" if node.is_cancellable else None

@@ -14,9 +14,7 @@ from opari_py.languages.site import Obstacle, Site
 class NativeBackEnd:
     """Without a `splitter`, no combined directive is rewritten."""
 
-    def __init__(
-        self, sites: tuple[Site, ...], labels: Sequence[Label], family: str, splitter: Splitter | None
-    ) -> None:
+    def __init__(self, sites: Sequence[Site], labels: list[Label], family: str, splitter: Splitter | None) -> None:
         self.family = family
         self.splitter = splitter
         self.candidates = native_candidates(sites, labels, family)
@@ -34,7 +32,7 @@ class NativeBackEnd:
         return strategy
 
 
-def native_candidates(sites: tuple[Site, ...], labels: Sequence[Label], family: str) -> dict[Candidate[Site], Node]:
+def native_candidates(sites: Sequence[Site], labels: list[Label], family: str) -> dict[Candidate[Site], Node]:
     """A candidate for each site of a C or Fortran file, with its place among the others."""
     return {_candidate(node, label, family): node for node, label in zip(nest(sites), labels, strict=True)}
 

@@ -1,6 +1,6 @@
 """Which sites stand inside which, and what that forbids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from opari_py.directives import Association, Trait
@@ -21,7 +21,7 @@ class Node:
         return next((outer for outer in reversed(self.around) if outer.site.directive.has_leaf(*leaves)), None)
 
 
-def nest(sites: tuple[Site, ...]) -> list[Node]:
+def nest(sites: Iterable[Site]) -> list[Node]:
     nodes = list(_nodes(sites))
     for node in nodes:
         directive = node.site.directive
@@ -34,7 +34,7 @@ def nest(sites: tuple[Site, ...]) -> list[Node]:
     return nodes
 
 
-def _nodes(sites: tuple[Site, ...]) -> Iterator[Node]:
+def _nodes(sites: Iterable[Site]) -> Iterator[Node]:
     open_nodes: list[Node] = []
     unbounded: Site | None = None
     for site in sites:

@@ -9,7 +9,7 @@ from functools import partial
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import parse
 from opari_py.instrument.back_end import Strategy
-from opari_py.instrument.backing_off import Draft, Original, checked
+from opari_py.instrument.backing_off import Draft, checked
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, as_replacements, has_edits, undo_edits, with_replacements
 from opari_py.instrument.model import Outcome, Source
@@ -62,19 +62,17 @@ def instrument(source: Source, selection: Selection, *, render: bool = True) -> 
     if illegible := why_illegible(plain, source.language, source.shown_path):
         return Outcome(source.data, (), (illegible,) if selection.covers(source.name) else ())
     if source.language == kinds.PYTHON:
-        from opari_py.instrument.python import instrument_python
+        from opari_py.instrument.python.pipeline import instrument_python
 
         return instrument_python(source, selection)
-    source = replace(source, data=plain)
-    return instrument_with(
-        source, selection, dialect_of(source.language, source.line_length), Namer(source), render=render
-    )
+    source, dialect = replace(source, data=plain), dialect_of(source.language, source.line_length)
+    return instrument_with(source, selection, dialect, Namer(source), render=render)
 
 
 def strip_probes(data: bytes, language: str) -> bytes:
     """The bytes that were instrumented."""
     if language == kinds.PYTHON:
-        from opari_py.instrument.python import strip_python
+        from opari_py.instrument.python.lines import strip_python
 
         return strip_python(data)
     text = data.decode("latin-1")
@@ -95,7 +93,7 @@ def instrument_with(
     scan, positions = build.scan, build.positions
     if not scan.sites and not scan.warnings:
         return Outcome(source.data)
-    splitter = splitter_for(scan, dialect.family) if selection.split else None
+    splitter = splitter_for(scan) if selection.split else None
     path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
 
     def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:
@@ -109,7 +107,7 @@ def instrument_with(
         edits += build.checks
         return Draft(plan, as_replacements(text, edits, dialect, positions, path))
 
-    plan, replacements = checked(Original(text, dialect.form), scan.sites, rewrite)
+    plan, replacements = checked(text, dialect.form, scan.sites, rewrite)
     data = with_replacements(text, replacements).encode("latin-1") if render and replacements else source.data
     return Outcome(data, plan.entries, tuple(dict.fromkeys(placed_diagnostics(scan, plan, positions, source))))
 

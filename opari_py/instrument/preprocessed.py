@@ -7,6 +7,7 @@ from dataclasses import replace
 from opari_py.files import contents_or_nothing
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Label, Namer, as_path
+from opari_py.instrument.one_build import scan_for_build
 from opari_py.instrument.pipeline import dialect_of, scannable
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
@@ -20,13 +21,12 @@ class _RawFile:
         source = namer.source
         dialect = dialect_of(source.language, source.line_length)
         text = scannable(source.data.decode("latin-1"), dialect)
-        scan = dialect.scan(text)
-        positions = Positions(text, scan.markers)
+        build = scan_for_build(text, None, dialect, namer)
         self.lines = text.split("\n")
         self.labels: dict[tuple[str, int, str], list[Label]] = defaultdict(list)
-        for site, label in zip(scan.sites, namer.labels(scan.sites, positions), strict=True):
+        for site, label in zip(build.scan.sites, build.labels, strict=True):
             # Preprocessors differ on which line of a continued directive they report.
-            for line in range(label.descriptor.line, positions.at(site.span.end - 1).line + 1):
+            for line in range(label.descriptor.line, build.positions.at(site.span.end - 1).line + 1):
                 self.labels[label.descriptor.file, line, label.descriptor.construct].append(label)
 
 
@@ -58,9 +58,8 @@ class PreprocessedNamer(Namer):
             on_this_line[construct] += 1
             marked = positions.at(site.span.start).file
             raw = self.raw_file(self.source.shown_path if marked is None else as_path(marked))
-            written = raw.labels.get((file, line, construct)) or self.raw_file(self.source.shown_path).labels.get(
-                (file, line, construct)
-            )
+            place = (file, line, construct)
+            written = raw.labels.get(place) or self.raw_file(self.source.shown_path).labels.get(place)
             if written:
                 # A macro that repeats its argument repeats the directive in it.
                 id, original = written[min(number, len(written) - 1)]

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from opari_py.diagnostics import OpariError, did_you_mean
-from opari_py.directives import Directive, DirectiveRow
+from opari_py.directives import Directive, DirectiveRow, parse
 from opari_py.directives.table import directive_rows
 from opari_py.model.descriptor import Descriptor
 from opari_py.settings import Settings, line_of
@@ -130,11 +130,8 @@ def parse_kinds(lists: Iterable[str], file: str | None = None) -> frozenset[str]
 
 
 def _is_compound(kind: str) -> bool:
-    from opari_py.directives import parse
-
-    return (
-        kind.replace(" ", "").isalpha() and " " in kind and any(parse(api, kind).name == kind for api in ("omp", "acc"))
-    )
+    is_words = " " in kind and kind.replace(" ", "").isalpha()
+    return is_words and any(parse(api, kind).name == kind for api in ("omp", "acc"))
 
 
 def read_filter(path: str) -> tuple[Rule, ...]:

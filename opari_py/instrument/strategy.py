@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from opari_py.directives import Association, Directive, Trait
-from opari_py.directives.spelling import unknown_clauses
+from opari_py.directives import Association, Trait
+from opari_py.directives.spelling import why_not_understood
 from opari_py.directives.splitting import CannotSplit, Split, is_parallel_compound
 from opari_py.instrument.back_end import Strategy
 from opari_py.instrument.conditions import proven_split, why_barrier_stays
@@ -39,16 +39,14 @@ def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
     return Strategy(macro, ("untied",) if macro == "task" and directive.has_clause("untied") else ())
 
 
-def splitter_for(scan: Scan, family: str, *, trust_bounds: bool = False) -> Splitter | None:
-    if scan.source_file is None:
-        return None
-    return partial(proven_split, file=scan.source_file(), family=family, trust_bounds=trust_bounds)
+def splitter_for(scan: Scan) -> Splitter | None:
+    return partial(proven_split, file=scan.source_file()) if scan.source_file else None
 
 
 def _combined(node: Node, splitter: Splitter | None) -> Strategy:
     if splitter and is_parallel_compound(node.site.directive):
         try:
-            return Strategy("split_team", split=splitter(node))
+            return Strategy("team", split=splitter(node))
         except CannotSplit as refusal:
             return Strategy("combined_team", reason=f"not split: {refusal}")
     return Strategy("combined_team")
@@ -58,19 +56,15 @@ def _hindrance(site: Site, macro: str) -> str | None:
     directive = site.directive
     if site.opacity:
         return site.opacity
-    if macro in _CLAUSE_SENSITIVE and (unknown := unknown_clauses(directive)):
-        return f"'{unknown[0]}' is not a known clause"
+    if macro in _CLAUSE_SENSITIVE and (reason := why_not_understood(directive)):
+        return reason
     if macro == "taskloop" and (not site.has_heavy_iterations or directive.has_clause("untied")):
         return "probes in each iteration would cost too much, or might be skipped"
     return None
 
 
-def _parts(site: Site) -> tuple[Directive, ...]:
-    return (site.directive, site.closer.directive) if site.closer else (site.directive,)
-
-
 def _is_nowait(site: Site) -> bool:
-    return any(clause.name == "nowait" and not clause.arguments for part in _parts(site) for clause in part.clauses)
+    return any(clause.name == "nowait" and not clause.arguments for clause in site.clauses)
 
 
 def _outside(site: Site, reason: str | None) -> Strategy:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.directives import Association, Directive
+from opari_py.directives import Association, Clause, Directive
 
 if TYPE_CHECKING:
     from opari_py.languages.source_file import SourceFile
@@ -81,6 +81,15 @@ class Site:
     repairs: tuple[tuple[Span, str], ...] = ()
     # Tells a function from earlier ones of the same name, in ids.
     overload: str = ""
+
+    @property
+    def directives(self) -> tuple[Directive, ...]:
+        """With Fortran's end directive, which may have clauses too."""
+        return (self.directive, self.closer.directive) if self.closer else (self.directive,)
+
+    @property
+    def clauses(self) -> tuple[Clause, ...]:
+        return tuple(clause for directive in self.directives for clause in directive.clauses)
 
     @property
     def end(self) -> int:

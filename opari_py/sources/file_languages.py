@@ -40,9 +40,8 @@ def with_languages(tree: Tree, settings: Settings, compilations: Mapping[str, Co
         includers = includers_by_name.get(os.path.basename(member.name).lower(), set())
         is_named = not member.name.startswith(tree.folders) or os.path.splitext(member.name)[1] in suffixes_in_settings
         may_be_fortran = includers or is_named or member.name.lower().endswith(_INCLUDE_SUFFIXES)
-        if not (
-            may_be_fortran and _may_be_included(member) and _has_sentinel(data := contents_or_nothing(member.path))
-        ):
+        data = contents_or_nothing(member.path) if may_be_fortran and _may_be_included(member) else b""
+        if not _has_sentinel(data):
             return member
         if not includers and member.language == kinds.C and kinds.may_hold_directives(data, kinds.C):
             return member

@@ -34,9 +34,8 @@ class CompileCommand:
 
 def find_database(root: str) -> str | None:
     """In the sources' folder or its `build`, or likewise further up, as clangd looks for it."""
-    paths = (
-        os.path.join(folder, below, FILE_NAME) for folder in folders_upwards(root, ".git") for below in ("", "build")
-    )
+    folders = folders_upwards(root, ".git")
+    paths = (os.path.join(folder, below, FILE_NAME) for folder in folders for below in ("", "build"))
     return next(filter(os.path.isfile, paths), None)
 
 

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 
+from opari_py.toolchain.process import exit_status
+
 _PYCCEL_COMPILERS = "gcc gfortran clang flang icx ifx nvc nvfortran pgcc pgfortran mpicc mpif90 mpiicx mpiifx"
 
 
@@ -28,8 +30,7 @@ def wrap_python_compiler(words: list[str]) -> int:
             for name in filter(shutil.which, _PYCCEL_COMPILERS.split()):
                 stand_in(name)
             changes = {"PATH": folder + os.pathsep + path}
-        status = subprocess.run(words, env={**os.environ, **changes}, check=False).returncode
-    return status if status >= 0 else 128 - status
+        return exit_status(subprocess.run(words, env={**os.environ, **changes}, check=False).returncode)
 
 
 def _pythran_compiler() -> str:

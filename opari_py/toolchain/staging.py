@@ -61,7 +61,7 @@ class Stager:
         length = line_length(command, reading.language)
         self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, length, path)
 
-    def stage(self, *, prefer_raw: bool = False) -> Staged:
+    def stage(self, *, prefer_raw: bool) -> Staged:
         return replace(self.write_copy(prefer_raw=prefer_raw), measured=tuple(self.measured))
 
     def write_copy(self, *, prefer_raw: bool) -> Staged:
@@ -89,11 +89,10 @@ class Stager:
     def instrument(self, source: Source, *, is_preprocessed: bool) -> Outcome:
         if illegible := why_illegible(source.data, source.language, source.shown_path, _FORM_FLAG):
             return Outcome(source.data, (), (illegible._replace(line=1) if is_preprocessed else illegible,))
-        dialect = dialect_of(
-            source.language, source.line_length, is_preprocessed=is_preprocessed, has_openacc=self.command.has(_OPENACC)
-        )
+        has_acc = self.command.has(_OPENACC)
+        dialect = dialect_of(source.language, source.line_length, is_preprocessed=is_preprocessed, has_openacc=has_acc)
         has_macros = not is_preprocessed and (source.language == kinds.C or uses_cpp(self.command, self.reading.source))
-        dialect.may_name_variables = self.command.has(_OPENACC) and not has_macros
+        dialect.may_name_variables = has_acc and not has_macros
         namer = (PreprocessedNamer if is_preprocessed else Namer)(source, self.name_in_project)
         if paths := python_sources(self.source.shown_path, self.reading.raw):
             from opari_py.instrument.python.generated import GeneratedNamer

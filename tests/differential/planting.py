@@ -21,7 +21,7 @@ def _edit_templates(old, new):
 
 
 def _split_without_conditions():
-    strategy.proven_split = lambda node, family, **_: splitting.split(node.site.directive, family == "fortran")
+    strategy.proven_split = lambda node, file: splitting.split(node.site.directive, file.is_fortran)
 
 
 def _merge_without_conditions():
@@ -30,7 +30,7 @@ def _merge_without_conditions():
 
 FAULTS = {
     "second team": lambda: _edit_templates('r.directive ~ " nowait"', '"parallel " ~ r.directive'),
-    "lost barrier": lambda: _edit_templates('{{ probe("wait", r) }}\n!$omp barrier', '{{ probe("wait", r) }}'),
+    "lost barrier": lambda: _edit_templates("{{ explicit_barrier(r) }}", ""),
     "lost clause": lambda: _edit_templates("r.split.outer", '"parallel"'),
     "lost probe": lambda: _edit_templates('{{ opening("fork_combined", r) }}', ""),
     "moved bounds": _split_without_conditions,

@@ -8,7 +8,8 @@ import pytest
 from support import sh
 
 from opari_py.instrument.model import Source
-from opari_py.instrument.python import instrument_python, strip_python
+from opari_py.instrument.python.lines import strip_python
+from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
 
 LOOP = "def f(n):\n    s = 0\n    #omp parallel for\n    for i in range(n):\n        s += i\n    return s\n"
@@ -273,7 +274,7 @@ def test_libcst_is_imported_only_for_directives(tmp_path):
     script = """
 import sys
 from opari_py.instrument.model import Source
-from opari_py.instrument.python import instrument_python
+from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
 for data in (b"# omp is prose\\ncompute = compile('1')\\n", b"#omp parallel\\nx = 1\\n"):
     instrument_python(Source("m.py", data, "python"), Selection())

@@ -13,7 +13,7 @@ from opari_py.advice.remarks import clang
 from opari_py.advice.remarks.callers import Callers
 from opari_py.advice.remarks.clang import CompileError, Remark
 from opari_py.advice.remarks.explanations import explain
-from opari_py.advice.remarks.flags import FileFlags, read_database
+from opari_py.advice.remarks.flags import read_database
 from opari_py.advice.source import Examined
 from opari_py.diagnostics import Diagnostic
 from opari_py.files import contents_or_nothing
@@ -21,7 +21,7 @@ from opari_py.instrument.model import Source
 from opari_py.languages import kinds
 from opari_py.model.progress import Progress
 from opari_py.sources.workers import usable_cores
-from opari_py.toolchain.compile_commands import find_database
+from opari_py.toolchain.compile_commands import CompileCommand, find_database
 from opari_py.toolchain.options import SUFFIXES
 
 _OFFLOADS = re.compile(rb"omp\b[^\n]*\btarget\b")
@@ -63,15 +63,15 @@ def gather(
     commands = read_database(database) if database else {}
     # What the database does not know may find its headers anywhere among the sources.
     folders = sorted({os.path.dirname(os.path.abspath(path)) for path in examined.c_paths if not _is_unit(path)})
-    guess = FileFlags(os.getcwd(), tuple(f"-idirafter{folder}" for folder in folders))
+    guess = tuple(f"-idirafter{folder}" for folder in folders)
 
     def compile_unit(unit: tuple[str, bool]) -> tuple[list[Remark], Diagnostic | None]:
         path, offloads = unit
-        command = commands.get(path, guess)
-        command, remarks = replace(command, flags=(*command.flags, *flags)), []
+        command = commands.get(path) or CompileCommand(path, os.getcwd(), guess)
+        command, remarks = replace(command, words=(*command.words, *flags)), []
         try:
-            remarks += clang.host_remarks(compiler, path, command)
-            remarks += clang.device_remarks(compiler, path, command) if offloads else []
+            remarks += clang.host_remarks(compiler, command)
+            remarks += clang.device_remarks(compiler, command) if offloads else []
         except CompileError as error:
             hint = "" if path in commands else "; compile_commands.json or --flags can give its flags"
             message = f"LLVM's remarks are missing, as clang cannot compile it: {error}{hint}"

@@ -8,11 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 import yaml
 
-from opari_py.advice.remarks.flags import FileFlags
+from opari_py.toolchain.compile_commands import CompileCommand
 
 VARIABLE = "OPARI_PY_CLANG"
 DEFAULT_GPU = "sm_90"
@@ -20,7 +21,7 @@ PATIENCE_S = 300
 _VERSIONED = re.compile(r"clang-(\d+)")
 # OMP112 is made only if remarks are also asked for on stderr, where they do not heed #line.
 _COMMON = (
-    *("-O2", "-fopenmp", "-w", "-S", "-emit-llvm", "-o", "out.ll", "-fno-crash-diagnostics"),
+    *("-O2", "-fopenmp", "-w", "-S", "-emit-llvm", "-fno-crash-diagnostics"),
     *("-Rpass-missed=openmp-opt", "-fsave-optimization-record", "-foptimization-record-passes=openmp-opt"),
 )
 _HOST = ("-mllvm", "-openmp-opt-enable-merging")
@@ -50,28 +51,23 @@ def find_clang() -> str | None:
     """The one that the environment names, else the newest on the path."""
     if named := os.environ.get(VARIABLE):
         return shutil.which(named)
-    names = (name for folder in os.get_exec_path() if os.access(folder, os.R_OK) for name in _listed(folder))
+    names = (name for folder in os.get_exec_path() for name in glob("clang-*", root_dir=folder))
     versions = sorted((int(match[1]) for name in names if (match := _VERSIONED.fullmatch(name))), reverse=True)
     return next(filter(None, map(shutil.which, (*(f"clang-{version}" for version in versions), "clang"))), None)
 
 
-def _listed(folder: str) -> list[str]:
-    return os.listdir(folder) if os.path.isdir(folder) else []
+def host_remarks(clang: str, command: CompileCommand) -> list[Remark]:
+    return _compile(clang, command, _HOST)
 
 
-def host_remarks(clang: str, file: str, command: FileFlags) -> list[Remark]:
-    flags = [flag for flag in command.flags if not flag.startswith("--offload-arch")]
-    return _compile(clang, file, command.folder, [*flags, *_HOST])
-
-
-def device_remarks(clang: str, file: str, command: FileFlags) -> list[Remark]:
-    chosen = [flag.partition("=")[2].split(",")[0] for flag in command.flags if flag.startswith("--offload-arch")]
+def device_remarks(clang: str, command: CompileCommand) -> list[Remark]:
+    chosen = [flag.partition("=")[2].split(",")[0] for flag in command.words if flag.startswith("--offload-arch")]
     gpu = next((name for name in chosen if name != "native"), DEFAULT_GPU)
-    flags = [*(flag for flag in command.flags if not flag.startswith("--offload-arch")), f"--offload-arch={gpu}"]
+    flags = [f"--offload-arch={gpu}"]
     # State machines are rewritten only with the device's runtime in sight. The driver's own option wants CUDA for it.
     if library := _device_library(clang, gpu):
         flags += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", library]
-    return [replace(each, on_device=True) for each in _compile(clang, file, command.folder, [*flags, *_DEVICE])]
+    return [replace(each, on_device=True) for each in _compile(clang, command, (*flags, *_DEVICE))]
 
 
 @cache
@@ -81,12 +77,12 @@ def _device_library(clang: str, gpu: str) -> str | None:
     return found if os.path.isabs(found) else None
 
 
-def _compile(clang: str, file: str, folder: str, flags: list[str]) -> list[Remark]:
+def _compile(clang: str, command: CompileCommand, for_target: tuple[str, ...]) -> list[Remark]:
+    folder, flags = command.folder, [flag for flag in command.words if not flag.startswith("--offload-arch")]
     with tempfile.TemporaryDirectory(prefix="opari-py-") as scratch:
-        output = [os.path.join(scratch, word) if word == "out.ll" else word for word in _COMMON]
         try:
             done = subprocess.run(
-                [clang, *flags, *output, file],
+                [clang, *flags, *for_target, *_COMMON, "-o", os.path.join(scratch, "out.ll"), command.file],
                 cwd=folder if os.path.isdir(folder) else scratch,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

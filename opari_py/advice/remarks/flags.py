@@ -1,9 +1,9 @@
 """The flags that decide what a file means to clang, from a compilation database."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
-from opari_py.toolchain.compile_commands import read_entries
+from opari_py.toolchain.compile_commands import CompileCommand, read_entries
 
 _WITH_VALUE = ("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "--sysroot", "-x")
 _PREFIXES = (
@@ -13,15 +13,9 @@ _PREFIXES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class FileFlags:
-    folder: str
-    flags: tuple[str, ...] = ()
-
-
-def read_database(path: str) -> dict[str, FileFlags]:
-    """By each file's real path. Raises OpariError."""
-    return {entry.file: FileFlags(entry.folder, tuple(_kept(iter(entry.words)))) for entry in read_entries(path)}
+def read_database(path: str) -> dict[str, CompileCommand]:
+    """By each file's real path, and with those flags for words. Raises OpariError."""
+    return {entry.file: replace(entry, words=tuple(_kept(iter(entry.words)))) for entry in read_entries(path)}
 
 
 def _kept(words: Iterator[str]) -> Iterator[str]:

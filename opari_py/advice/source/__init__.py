@@ -54,12 +54,9 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
     tree, selection = as_built(tree, settings, database), Selection.from_settings(settings, tree.root)
     files, diagnostics = [], list(tree.diagnostics)
     suggestions: list[Suggestion] = []
-    for member in tree.members:
-        if (
-            member.kind is not MemberKind.FILE
-            or member.language in (None, kinds.PYTHON)
-            or not selection.covers(member.name)
-        ):
+    members = [member for member in tree.members if member.kind is MemberKind.FILE]
+    for member in members:
+        if member.language in (None, kinds.PYTHON) or not selection.covers(member.name):
             continue
         try:
             source = replace(read_source(member), line_length=None, macros=None)  # advice must suit every build
@@ -80,7 +77,7 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
             suggestions.append(
                 replace(each, finding=replace(each.finding, has_patch=bool(each.edits), path=member.path))
             )
-    c_paths = tuple(each.path for each in tree.members if each.kind is MemberKind.FILE and each.language == kinds.C)
+    c_paths = tuple(each.path for each in members if each.language == kinds.C)
     return Examined(tree.root, c_paths, tuple(files), tuple(suggestions), tuple(diagnostics))
 
 

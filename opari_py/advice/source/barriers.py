@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import SiteListing, Suggestion, Unproved, block_of, directives_of
+from opari_py.advice.source.listing import SiteListing, Suggestion, Unproved, block_of
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.conditions import why_barrier_stays
 from opari_py.instrument.nesting import Node
@@ -41,7 +41,7 @@ def _ends_in_barrier(listing: SiteListing, site: Site) -> bool:
     return (
         site.directive.api == "omp"
         and site.directive.name in _END_IN_BARRIER
-        and not any(part.has_clause("nowait") for part in directives_of(site))
+        and not any(part.has_clause("nowait") for part in site.directives)
         and not listing.doubt(site)
     )
 
@@ -79,4 +79,4 @@ def _suggestion(listing: SiteListing, node: Node, message: str, unproved: Unprov
         unproved = unproved or Unproved(reason, "the compiler reads it as it is written here")
     finding = Finding("redundant-barrier", listing.place(site), None, message, "Remove this barrier.")
     edits = () if unproved else (listing.layout.rewritten(site.span),)
-    return Suggestion(finding, (listing.place(site),), _CAUSES, edits).unless_proved(filter(None, [unproved]))
+    return Suggestion(finding, (listing.place(site),), _CAUSES, edits).unless_proved(unproved)

@@ -15,9 +15,8 @@ def checked(listing: SiteListing, suggestions: list[Suggestion]) -> list[Suggest
         if suggestion.edits and (difference := _difference(listing, [*results, suggestion])):
             reason = f"the rewrite failed its check at line {listing.line(difference.offset)}: {difference.reason}"
             unproved = Unproved(reason, "the same constructs, clauses and barriers then govern the same code")
-            results.append(replace(suggestion, edits=()).unless_proved([unproved]))
-        else:
-            results.append(suggestion)
+            suggestion = replace(suggestion, edits=()).unless_proved(unproved)
+        results.append(suggestion)
     return results
 
 

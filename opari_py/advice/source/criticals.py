@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import SiteListing, Suggestion, block_of, directives_of, provided
+from opari_py.advice.source.listing import SiteListing, Suggestion, block_of, provided
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.nesting import Node
 from opari_py.languages.fortran.statements import skeleton
@@ -55,10 +55,8 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
         if not updates or len(updates) < len(statements) or node.site.opacity:
             continue
         if team := _reducing_team(listing, node, updates):
-            code, message = (
-                "critical-to-reduction",
-                "It only accumulates values that the region's own code does not read.",
-            )
+            code = "critical-to-reduction"
+            message = "It only accumulates values that the region's own code does not read."
             fix = _reduction_fix(listing, team, updates)
         elif len(updates) == 1 and uses[updates[0].variable] < 2 and _suits_atomic(listing, node, updates[0]):
             code, message = "critical-to-atomic", "It is one update of one variable, which the processor can do alone."
@@ -101,7 +99,7 @@ def _reducing_team(listing: SiteListing, node: Node, updates: list[_Update]) -> 
         *(each.site for each in listing.within(whole)),
         *(each.site for each in listing.nodes if not each.site.directive.is_executable),
     )
-    for part in (part for site in sites for part in directives_of(site)):
+    for part in (part for site in sites for part in site.directives):
         arguments = (part.argument, *(clause.arguments for clause in part.clauses if clause.name != "shared"))
         used |= names_in(file.fold(" ".join(each.text for each in arguments if each)))
     callees = file.names_reached(whole) - {team.function.rpartition("::")[2]}

@@ -53,7 +53,7 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
             (f"'{inner.directive.name}' at line {listing.place(inner).line} is the only parallel part of its body",),
         )
         edits = () if obstacle else tuple(_combined(listing, outer, inner, name))
-        unproved = [Unproved(obstacle, _CONDITION)] if obstacle else []
+        unproved = Unproved(obstacle, _CONDITION) if obstacle else None
         yield Suggestion(finding, (listing.place(outer),), (Cause.DEVICE,), edits).unless_proved(unproved)
 
 
@@ -107,7 +107,7 @@ def _loop_obstacle(listing: SiteListing, outer: Site, node: Node) -> str | None:
     if len(counters) < 2 or counters != {loop.variable for loop in loops}:
         return "its loops have no two counters"
     try:
-        proven_split(node, file, "fortran" if file.is_fortran else "c")
+        proven_split(node, file)
     except CannotSplit as error:
         return str(error)
     changing = file.assigned(body) | counters | listing.variables(node.site.directive, "reduction", "private")

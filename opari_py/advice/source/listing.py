@@ -1,6 +1,5 @@
 """A source file with its directives, as the rules read it, and what a rule makes of it."""
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from opari_py.advice.model import Finding, Place
 from opari_py.advice.source.layout import DirectiveLayout
 from opari_py.analysis.causes import Cause
 from opari_py.directives import Directive
-from opari_py.directives.spelling import unknown_clauses
+from opari_py.directives.spelling import why_not_understood
 from opari_py.directives.splitting import listed
 from opari_py.equivalence import Replacement
 from opari_py.instrument.model import Source
@@ -45,9 +44,9 @@ class Suggestion:
     edits: tuple[Replacement, ...] = ()
     least_executions: int = 0
 
-    def unless_proved(self, unproved: Iterable[Unproved]) -> "Suggestion":
+    def unless_proved(self, *doubts: Unproved | None) -> "Suggestion":
         """The same, with its fix put under these conditions."""
-        unproved = list(unproved)
+        unproved = [each for each in doubts if each]
         reasons = dict.fromkeys(f"no patch: {as_unicode(each.reason)}" for each in unproved)
         fix = provided((each.condition for each in unproved), self.finding.fix)
         return replace(self, finding=replace(self.finding, fix=fix, evidence=(*self.finding.evidence, *reasons)))
@@ -81,7 +80,7 @@ class SiteListing:
     def names_used(self, site: Site) -> set[str]:
         """In its code, its clauses and those of the directives inside it."""
         nodes = self.within(Span(site.span.start, site.end))
-        clauses = " ".join(str(part) for node in nodes for part in directives_of(node.site))
+        clauses = " ".join(str(part) for node in nodes for part in node.site.directives)
         named = names_in(self.file.fold(clauses))
         expanded = (self.file.abbreviations.get(name, set()) for name in named)
         return named.union(self.file.names_used(block_of(site)), *expanded)
@@ -133,8 +132,8 @@ class SiteListing:
             return site.obstacle.reason if site.obstacle else site.opacity
         if site.is_conditional:
             return "the preprocessor chooses the directive"
-        if unknown := [name for part in directives_of(site) for name in unknown_clauses(part)]:
-            return f"'{unknown[0]}' is not a known clause"
+        if reason := why_not_understood(*site.directives):
+            return reason
         starts_line = not self.text[self.layout.line_start(site.span.start) : site.span.start].strip()
         if site.form is not Form.LINE or not starts_line or not self._has_plain_lines:
             return "the directive does not stand on lines of its own"
@@ -143,15 +142,6 @@ class SiteListing:
     def variables(self, directive: Directive, *clauses: str) -> set[str]:
         """The names that those clauses list, without array sections."""
         return set(listed(directive.clauses, clauses, self.file.is_fortran))
-
-
-def base_of(item: str) -> str:
-    return re.split(r"[\[(]", item)[0].strip()
-
-
-def directives_of(site: Site) -> tuple[Directive, ...]:
-    """With Fortran's end directive, which may have clauses too."""
-    return (site.directive, site.closer.directive) if site.closer else (site.directive,)
 
 
 def block_of(site: Site) -> Span:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from opari_py.advice.model import Finding
-from opari_py.advice.source.listing import SiteListing, Suggestion, base_of, provided
+from opari_py.advice.source.listing import SiteListing, Suggestion, provided
 from opari_py.directives import Trait
+from opari_py.directives.splitting import base_of
 from opari_py.instrument.naming import as_unicode
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span

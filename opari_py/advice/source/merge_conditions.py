@@ -74,7 +74,7 @@ def _about_region(listing: SiteListing, node: Node) -> Iterator[Unproved]:
         yield Unproved("its number of threads is no literal", "the regions always have the same number of threads")
     if inner_name(site):
         try:
-            proven_split(node, listing.file, "fortran" if file.is_fortran else "c")
+            proven_split(node, file)
         except CannotSplit as error:
             yield Unproved(str(error), "every thread gets the same bounds and clauses, with no side effect")
     inside = [each.site.directive for each in listing.within(block)]

@@ -22,11 +22,11 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
             chains[second] = [*chains.pop(first, [first]), second]
     for chain in chains.values():
         groups = [[chain[0]]]
-        unproved: list[Unproved] = []
+        unproved: list[Unproved | None] = []
         for node in chain[1:]:
             why_not = why_not_merged(listing, [*groups[-1], node])
             if why_not or len(groups[-1]) == _MOST_IN_ONE:
-                unproved += filter(None, [why_not])
+                unproved.append(why_not)
                 groups.append([])
             groups[-1].append(node)
         merged = ([node.site for node in group] for group in groups if len(group) > 1)
@@ -41,7 +41,7 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
             (f"at lines {', '.join(str(listing.line(site.span.start)) for site in sites)}",),
         )
         saves = tuple(map(listing.place, sites[1:]))
-        yield Suggestion(finding, saves, (Cause.FORK_JOIN,), edits).unless_proved(unproved)
+        yield Suggestion(finding, saves, (Cause.FORK_JOIN,), edits).unless_proved(*unproved)
 
 
 def _is_team(site: Site) -> bool:

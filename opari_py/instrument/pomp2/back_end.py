@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Association, Directive, Trait, parse
 from opari_py.directives.spelling import unknown_clauses
-from opari_py.directives.splitting import Split, is_parallel_compound
+from opari_py.directives.splitting import CannotSplit, Split, is_parallel_compound
 from opari_py.instrument.back_end import Candidate, Refusal, Strategy
-from opari_py.instrument.conditions import ABOUT_BOUNDS
+from opari_py.instrument.conditions import UnsteadyBounds
 from opari_py.instrument.model import Status
 from opari_py.instrument.naming import Label
 from opari_py.instrument.native import native_candidates
+from opari_py.instrument.nesting import Node
 from opari_py.instrument.pomp2.options import Opari2Options
 from opari_py.instrument.strategy import Splitter, choose
 from opari_py.languages.site import Form, Site, Span
@@ -26,7 +28,7 @@ _WORKSHARING = {
 }
 _PLAIN = ("parallel", "single", "master", "critical", "ordered", "atomic", "barrier", "flush", "task", "taskwait")
 _WITH_INNER_EVENTS = ("parallel", "single", "master", "critical", "ordered", "task", "section")
-_MACROS = {"critical": "guarded", "ordered": "guarded", "atomic": "around", "flush": "around"}
+_MACROS = dict.fromkeys(("single", "critical", "ordered"), "guarded") | {"atomic": "around", "flush": "around"}
 _CONTROLS = ("inst init", "inst finalize", "inst on", "inst off")
 _NO_EVENTS = Refusal(Status.DISABLED, "POMP2 has no events for it")
 _MODIFIER = re.compile(r"\s*(?:parallel|task|strict)\s*:(?!:)", re.I)
@@ -78,7 +80,7 @@ class Pomp2BackEnd:
         options: Opari2Options,
     ) -> None:
         self.family = family
-        self.splitter = splitter
+        self.splitter = splitter and partial(_split_on_trust, splitter, options)
         self.options = options
         self.candidates = native_candidates(sites, labels, family)
         self.handle_count = 0
@@ -129,8 +131,6 @@ class Pomp2BackEnd:
         if candidate.directive.api != "omp" or candidate.directive.leaves[0].name != "parallel":
             return _NO_EVENTS
         reason = (choose(self.candidates[candidate], self.splitter).reason or "").partition(": ")[2]
-        if reason.startswith(ABOUT_BOUNDS):
-            reason += "; if all threads find the same bounds, give --trust-bounds"
         return Refusal(Status.SKIPPED, reason or _NO_EVENTS.reason, "no-pomp2-event")
 
     def removes_task(self, candidate: Candidate[Site]) -> bool:
@@ -161,13 +161,11 @@ class Pomp2BackEnd:
         if kind == "parallel":
             return self.team(site, native.split)
         if name in _WORKSHARING:
-            macro, has_barrier = "worksharing", native.macro == "worksharing"
+            macro, has_barrier = "around", native.macro == "worksharing"
         else:
             macro, has_barrier = _MACROS.get(kind, kind), kind == "single" and _may_drop_barrier(site)
-        event = _event(name)
-        return Pomp2Region(
-            macro, site=site, event=event, handle=self.handle(site, event.lower()), has_barrier=has_barrier
-        )
+        handle = self.handle(site, _event(name).lower())
+        return Pomp2Region(macro, site=site, event=_event(name), handle=handle, has_barrier=has_barrier)
 
     def handle(self, site: Site, region_type: str) -> Handle:
         self.handle_count += 1
@@ -191,9 +189,8 @@ class Pomp2BackEnd:
             self._user_regions[id] = self.handle(site, "userRegion")
         if name == "inst end":
             self._user_regions[id].last = site
-        return Pomp2Region(
-            "user_begin" if name == "inst begin" else "user_end", site=site, handle=self._user_regions[id]
-        )
+        macro = "user_begin" if name == "inst begin" else "user_end"
+        return Pomp2Region(macro, site=site, handle=self._user_regions[id])
 
     def section(self, site: Site) -> Pomp2Region | None:
         while self._sections and self._sections[-1].site.end <= site.span.start:
@@ -201,7 +198,7 @@ class Pomp2BackEnd:
         if not self._sections:
             return None
         self._sections[-1].sections += 1
-        return Pomp2Region("section", site=site, event="Section", handle=self._sections[-1])
+        return Pomp2Region("master", site=site, event="Section", handle=self._sections[-1])
 
     def team(self, site: Site, split: Split | None) -> Pomp2Region | None:
         if len(site.directive.leaves) > 1 and split is None:
@@ -223,6 +220,15 @@ class Pomp2BackEnd:
         event = "Untied_task" if directive.has_clause("untied") else "Task"
         region = Pomp2Region("task", site=site, event=event, handle=self.handle(site, "task"))
         return _with_variables(region, directive, "")
+
+
+def _split_on_trust(splitter: Splitter, options: Opari2Options, node: Node) -> Split:
+    try:
+        return splitter(node)
+    except UnsteadyBounds as doubt:
+        if not options.trust_bounds:
+            raise CannotSplit(f"{doubt}; if all threads find the same bounds, give --trust-bounds") from None
+        return doubt.split
 
 
 def _has_own_call(site: Site) -> bool:
@@ -252,10 +258,9 @@ def _event(name: str) -> str:
 
 
 def _may_drop_barrier(single: Site) -> bool:
-    parts = (single.directive, single.closer.directive) if single.closer else (single.directive,)
     if single.is_conditional and single.closer:  # other branches may share the end directive
         return False
-    return not any(part.has_clause("nowait", "copyprivate") or unknown_clauses(part) for part in parts)
+    return not any(part.has_clause("nowait", "copyprivate") or unknown_clauses(part) for part in single.directives)
 
 
 def _with_variables(region: Pomp2Region, directive: Directive, extra: str) -> Pomp2Region:

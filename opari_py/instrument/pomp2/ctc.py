@@ -1,9 +1,9 @@
 """The compile-time context: the string by which POMP2 describes a region."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from opari_py.directives import Directive
+from opari_py.directives import Clause
 
 # Clauses that only need to be present, by their keys in POMP2's parser.
 _FLAGS = {
@@ -25,22 +25,17 @@ _VALUES = {
 _RESERVED = re.compile(r'[*:"\\?\x00-\x1f]')
 
 
-class Lines(NamedTuple):
-    file: str
-    first: int
-    last: int
-
-    def __str__(self) -> str:
-        return f"{plain(self.file)}:{self.first}:{max(self.first, self.last)}"
+def lines(file: str, first: int, last: int) -> str:
+    return f"{plain(file)}:{first}:{max(first, last)}"
 
 
 def plain(text: str) -> str:
     return _RESERVED.sub("_", text)
 
 
-def clause_fields(*directives: Directive) -> dict[str, str]:
+def clause_fields(clauses: Iterable[Clause]) -> dict[str, str]:
     fields = {}
-    for clause in (clause for directive in directives for clause in directive.clauses):
+    for clause in clauses:
         if clause.name in _FLAGS:
             fields[_FLAGS[clause.name]] = "1"
         elif clause.name in _VALUES and clause.arguments:
@@ -50,7 +45,7 @@ def clause_fields(*directives: Directive) -> dict[str, str]:
     return dict(sorted(fields.items()))
 
 
-def encode(region_type: str, start: Lines, end: Lines, fields: dict[str, str]) -> str:
+def encode(region_type: str, start: str, end: str, fields: dict[str, str]) -> str:
     pairs = "".join(f"*{key}={plain(value)}" for key, value in fields.items())
     text = f"*regionType={region_type}*sscl={start}*escl={end}{pairs}**"
     return f"{len(text) + len(str(len(text)))}{text}"

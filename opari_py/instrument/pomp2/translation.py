@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import write_output
-from opari_py.instrument.backing_off import Draft, Original, checked
+from opari_py.instrument.backing_off import Draft, checked
 from opari_py.instrument.edits import Edit, as_replacements, with_replacements
 from opari_py.instrument.model import Source
 from opari_py.instrument.naming import Namer, as_path
@@ -49,7 +49,8 @@ def translate_file(path: str, output: str, options: Opari2Options) -> list[Diagn
     host = (CHost if options.language == kinds.C else FortranHost)(options, tag, _as_text(include))
     translation = _Translation(Source(path, data, options.language), host)
     if not any(diagnostic.severity == "error" for diagnostic in translation.diagnostics):
-        modified, declarations = translation.render()
+        plan, replacements = translation.result
+        modified, declarations = with_replacements(translation.text, replacements), host.include_file(_handles(plan))
         write_output(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
         write_output(output, modified.encode("latin-1"))
     return translation.diagnostics
@@ -77,17 +78,15 @@ class _Translation:
         self.positions = Positions(lines, self.scan.markers)
         sites = host.usable(self.scan.sites)
         self.labels = Namer(source).labels(sites, self.positions)
-        self.splitter = splitter_for(self.scan, host.dialect.family, trust_bounds=host.options.trust_bounds)
-        original = Original(self.text, host.dialect.form, host.options.changes_asked_for)
-        self.result = checked(original, sites, self.rewrite)
+        self.splitter = splitter_for(self.scan)
+        self.result = checked(self.text, host.dialect.form, sites, self.rewrite, host.options.changes_asked_for)
         self.diagnostics = placed_diagnostics(self.scan, self.result.plan, self.positions, source)
         self.diagnostics += [illegible] if illegible else []
 
     def rewrite(self, sites: tuple[Site, ...]) -> Draft[Pomp2Region]:
         dialect = self.host.dialect
-        plan = make_plan(
-            Pomp2BackEnd(sites, self.labels, dialect.family, self.splitter, self.host.options), Selection()
-        )
+        back_end = Pomp2BackEnd(sites, self.labels, dialect.family, self.splitter, self.host.options)
+        plan = make_plan(back_end, Selection())
         handles = _handles(plan)
         for handle in handles:
             handle.ctc = self.context(handle)
@@ -101,15 +100,10 @@ class _Translation:
     def expand(self, probe: Probe[Site, Pomp2Region], marker: str) -> str:
         return self.host.expand(replace(probe.strategy, marker=marker), self.text)
 
-    def render(self) -> tuple[str, str]:
-        return with_replacements(self.text, self.result.replacements), self.host.include_file(
-            _handles(self.result.plan)
-        )
-
     def context(self, handle: Handle) -> str:
         site, last = handle.site, handle.last
         directive = site.directive
-        fields = ctc.clause_fields(directive, *([site.closer.directive] if site.closer else []))
+        fields = ctc.clause_fields(site.clauses)
         if handle.region_type == "sections":  # OPARI2 gives no count for `parallel sections`
             fields["numSections"] = str(max(handle.sections, 1))
         if directive.argument and directive.argument.text and handle.region_type in ("critical", "userRegion"):
@@ -117,7 +111,7 @@ class _Translation:
         end = last.closer.span if last.closer else Span(last.end - 1, last.end) if last.block else last.span
         return ctc.encode(handle.region_type, self.lines(site.span), self.lines(end), fields)
 
-    def lines(self, span: Span) -> ctc.Lines:
+    def lines(self, span: Span) -> str:
         file, first, _ = self.positions.at(span.start)
         path = _as_text(os.path.abspath(self.source.name if file is None else as_path(file)))
-        return ctc.Lines(path, first, self.positions.at(span.end - 1).line)
+        return ctc.lines(path, first, self.positions.at(span.end - 1).line)

@@ -6,20 +6,18 @@ one unit of indentation in front of each line in it, save blank lines and the in
 
 import codecs
 import io
-import re
 import tokenize
 from collections.abc import Sequence
 
 MARK = b"  # opari-py"
 HIDDEN = b"#opari-py: "
 IMPORT = b"from opari_py.python import probes as _opari_py"
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def split_lines(data: bytes) -> tuple[bytes, list[bytes]]:
-    """The byte order mark, and the lines with their ends. Unlike `splitlines`, a form feed ends none."""
+    """The byte order mark, and the lines with their ends. Unlike in a `str`, a form feed ends none."""
     mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-    return mark, _LINE.findall(data, len(mark))
+    return mark, data.removeprefix(mark).splitlines(keepends=True)
 
 
 def content(line: bytes) -> bytes:

@@ -3,7 +3,6 @@
 import tokenize
 import warnings
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Entry, Outcome, Source, Status
@@ -14,9 +13,6 @@ from opari_py.instrument.python.render import ModuleText, Origin, render
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import has_pythran_exports
 from opari_py.languages.python.spelling import holds_directives
-
-if TYPE_CHECKING:
-    from opari_py.languages.python.model import PythonScan
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +44,11 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
     try:
         decoded = decode(lines, encoding)
         text = ModuleText(lines, encoding, string_lines(decoded))
-        found = scan("".join(decoded), decoded)
+        found = scan(decoded)
     except (ParserSyntaxError, RecursionError, UnicodeError, tokenize.TokenError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition("\n")[0]
-        return RewrittenModule(
-            Outcome(source.data, (), (_warning(cause, "unreadable", source, getattr(error, "raw_line", 1)),))
-        )
+        warning = _warning(cause, "unreadable", source, getattr(error, "raw_line", 1))
+        return RewrittenModule(Outcome(source.data, (), (warning,)))
 
     sites, placeless = [], []
     for site in found.sites:
@@ -68,7 +63,8 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
         diagnostic._replace(file=source.shown_path, line=site.line, column=site.column)
         for site, diagnostic in sorted((*placeless, *plan.diagnostics), key=lambda pair: pair[0].line)
     )
-    if not plan.probes or (_is_for_a_compiler(found, source) and not is_interpreted):
+    is_for_a_compiler = found.is_for_a_compiler or has_pythran_exports(source.shown_path)
+    if not plan.probes or (is_for_a_compiler and not is_interpreted):
         return RewrittenModule(Outcome(data, plan.entries, diagnostics))
     rendered, origins = render(text, found, plan.probes)
     rendered = byte_order_mark + rendered
@@ -77,10 +73,6 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
         warning = _warning(refusal, "cannot-instrument", source, plan.probes[0].site.line)
         return RewrittenModule(Outcome(data, entries, (*diagnostics, warning)))
     return RewrittenModule(Outcome(rendered, plan.entries, diagnostics), origins)
-
-
-def _is_for_a_compiler(found: "PythonScan", source: Source) -> bool:
-    return found.is_for_a_compiler or has_pythran_exports(source.shown_path)
 
 
 def _compile_error(data: bytes) -> SyntaxError | None:

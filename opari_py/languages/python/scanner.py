@@ -55,8 +55,9 @@ class _Place:
     rigid: int = 0
 
 
-def scan(text: str, lines: Sequence[str]) -> PythonScan:
+def scan(lines: Sequence[str]) -> PythonScan:
     """Raises libcst's ParserSyntaxError."""
+    text = "".join(lines)
     module = cst.parse_module(text)
     scanner = _Scanner(ModuleOutline(module, lines), Names(module))
     top = scanner.outline.top()
@@ -66,9 +67,8 @@ def scan(text: str, lines: Sequence[str]) -> PythonScan:
     firsts = [item.first for item in top.items if isinstance(item, Statement) and item.first > prologue]
     import_line = min([*firsts[:1], *(site.first for site in sites)], default=1)
     dialects, names = {site.dialect for site in sites}, scanner.names
-    is_compiled = names.is_for_pythran(text, PythonDialect.STRING in dialects) or names.is_for_pyccel(
-        PythonDialect.PYCCEL in dialects
-    )
+    is_compiled = names.is_for_pythran(text, PythonDialect.STRING in dialects)
+    is_compiled |= names.is_for_pyccel(PythonDialect.PYCCEL in dialects)
     return PythonScan(sites, import_line, module.default_indent, is_compiled)
 
 
@@ -80,9 +80,7 @@ class _Scanner:
 
     def block(self, block: Block, place: _Place) -> int:
         """Returns the last line of its statements and directives."""
-        items: list[_Mark | Statement] = []
-        for item in self.marked(block):
-            items.append(self.statement(item, place) if isinstance(item, Statement) else item)
+        items = [self.statement(item, place) if isinstance(item, Statement) else item for item in self.marked(block)]
         closers = _pair(items)
         closing = set(closers.values())
         for index, item in enumerate(items):

@@ -5,13 +5,12 @@ The libraries are those of MPI's that the process has loaded already, if any.
 
 import os
 import re
-import shutil
 import sys
 
 from opari_py.diagnostics import OpariError
 from opari_py.toolchain import process
-from opari_py.toolchain.mpi.building import NO_SCRIPT, shared_wrappers, warn_unmeasured
-from opari_py.toolchain.mpi.finding import mpicc_of_libraries
+from opari_py.toolchain.mpi.building import shared_wrappers, warn_unmeasured
+from opari_py.toolchain.mpi.finding import mpicc_for
 
 
 def main(module: str, *loaded: str) -> int:
@@ -19,11 +18,7 @@ def main(module: str, *loaded: str) -> int:
         libraries = loaded or re.findall(
             r"libmpi\S* => (/.*) \(", os.fsdecode(process.captured(["ldd", module]).stdout)
         )
-        chosen = os.environ.get("OPARI_PY_MPICC")
-        mpicc = shutil.which(chosen) if chosen else mpicc_of_libraries({os.path.realpath(each) for each in libraries})
-        if mpicc is None:
-            raise OpariError(NO_SCRIPT, "no-mpi")
-        print(shared_wrappers(mpicc))
+        print(shared_wrappers(mpicc_for({os.path.realpath(each) for each in libraries})))
     except (OpariError, OSError) as error:
         warn_unmeasured(error.diagnostic.message if isinstance(error, OpariError) else str(error))
         return 1

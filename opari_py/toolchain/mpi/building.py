@@ -13,9 +13,6 @@ from opari_py.toolchain.command import Command
 from opari_py.toolchain.mpi.finding import fortran_script, mpi_libraries, mpicc_for
 from opari_py.toolchain.runtime_build import run_tool
 
-NO_SCRIPT = "no mpicc of this MPI was found; set OPARI_PY_MPICC"
-
-_SOURCES = os.path.join(runtime_build.RUNTIME, "mpi")
 _ARCHIVE, _SHARED = "libopari_py_mpi.a", "libopari_py_mpi_for_python.so"
 _BINDINGS = {"_": "opari_py_mpi_fortran", "_f08_": "opari_py_mpi_f08"}
 
@@ -23,10 +20,7 @@ _BINDINGS = {"_": "opari_py_mpi_fortran", "_f08_": "opari_py_mpi_f08"}
 def mpi_link_flags(command: Command) -> list[str]:
     """What goes before the runtime's flags. If the wrappers cannot be had, it warns, and the program goes without."""
     try:
-        mpicc = mpicc_for(command)
-        if mpicc is None:
-            raise OpariError(NO_SCRIPT, "no-mpi")
-        archive = _cached(mpicc, _ARCHIVE, _build_archive)
+        archive = _cached(mpicc_for(command), _ARCHIVE, _build_archive)
     except OpariError as error:
         warn_unmeasured(error.diagnostic.message)
         return []
@@ -79,7 +73,7 @@ def _build_archive(mpicc: str, scratch: str) -> None:
 
     header = _header(mpicc)
     calls = wrappers.declared_calls(header)
-    handwritten = "".join(f'#include "{name}"\n' for name in sorted(os.listdir(_SOURCES)) if name.endswith(".c"))
+    handwritten = "".join(f'#include "{os.path.basename(path)}"\n' for path in runtime_build.sources_in("mpi"))
     texts = {"opari_py_mpi": f"#define _GNU_SOURCE\n{handwritten}{wrappers.c_text(calls)}"}
     # MPICH's mpif.h and `use mpi` call the C functions, whose wrappers see more than a Fortran one can.
     wanted = ("_", "_f08_") if "is_open_mpi" in header else ("_f08_",)
@@ -94,7 +88,7 @@ def _build_archive(mpicc: str, scratch: str) -> None:
     for name, text in texts.items():
         with open(os.path.join(scratch, f"{name}.c"), "w") as file:
             file.write(text)
-        run_tool([mpicc, *flags, f"-I{_SOURCES}", *runtime_build.compile_flags(), "-c", f"{name}.c"], scratch)
+        run_tool([mpicc, *flags, f"-I{wrappers.SOURCES}", *runtime_build.compile_flags(), "-c", f"{name}.c"], scratch)
     runtime_build.make_archive(_ARCHIVE, [f"{name}.o" for name in texts], scratch)
 
 

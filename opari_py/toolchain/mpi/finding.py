@@ -3,6 +3,8 @@
 import os
 import re
 
+from opari_py.diagnostics import OpariError
+from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
 
 # mpicc, mpif90, mpicxx.mpich, mpiifort, ...
@@ -21,26 +23,28 @@ def uses_mpi(command: Command) -> bool:
     return bool(re.fullmatch(_SCRIPT, os.path.basename(command.compiler)) or mpi_libraries(command))
 
 
-def mpicc_for(command: Command) -> str | None:
-    """The C compiler script of the MPI that the command links."""
+def mpicc_for(user: Command | set[str]) -> str:
+    """The C compiler script of the MPI that a command links, or whose libraries these are. Raises OpariError."""
     import shutil
 
     if chosen := os.environ.get("OPARI_PY_MPICC"):
-        return shutil.which(chosen)
-    script = re.fullmatch(_SCRIPT, os.path.basename(command.compiler))
-    if script and (path := shutil.which(command.compiler)):
-        return shutil.which(
-            os.path.join(os.path.dirname(path), f"mpi{script['intel'] or ''}cc{script['suffix'] or ''}")
-        )
-    return mpicc_of_libraries(_resolved(mpi_libraries(command), command.values("-L"), command.compiler))
+        mpicc = shutil.which(chosen)
+    elif not isinstance(user, Command):
+        mpicc = _mpicc_of_libraries(user)
+    elif (script := re.fullmatch(_SCRIPT, os.path.basename(user.compiler))) and (path := shutil.which(user.compiler)):
+        name = f"mpi{script['intel'] or ''}cc{script['suffix'] or ''}"
+        mpicc = shutil.which(os.path.join(os.path.dirname(path), name))
+    else:
+        mpicc = _mpicc_of_libraries(_linked_libraries(user, user.compiler))
+    if mpicc is None:
+        raise OpariError("no mpicc of this MPI was found; set OPARI_PY_MPICC", "no-mpi")
+    return mpicc
 
 
-def mpicc_of_libraries(libraries: set[str]) -> str | None:
+def _mpicc_of_libraries(libraries: set[str]) -> str | None:
     """A script that links one of these very files: wrappers built for another MPI would crash the program."""
     import shlex
     import shutil
-
-    from opari_py.toolchain import process
 
     folders = (os.path.join(os.path.dirname(os.path.dirname(library)), "bin") for library in sorted(libraries))
     search = os.pathsep.join((*folders, os.environ.get("PATH", ""))).split(os.pathsep)
@@ -48,19 +52,17 @@ def mpicc_of_libraries(libraries: set[str]) -> str | None:
         filter(None, (shutil.which(name, path=folder) for folder in search for name in _SCRIPT_NAMES))
     ):
         shown = Command(shlex.split(os.fsdecode(process.captured([script, "-show"]).stdout)) or ["cc"])
-        if libraries & _resolved(mpi_libraries(shown), shown.values("-L"), "cc"):
+        if libraries & _linked_libraries(shown, "cc"):
             return script
     return None
 
 
-def _resolved(libraries: list[str], folders: list[str], compiler: str) -> set[str]:
-    from opari_py.toolchain import process
-
+def _linked_libraries(command: Command, compiler: str) -> set[str]:
     paths = set()
-    for library in libraries:
+    for library in mpi_libraries(command):
         if library.startswith("-l"):
             name = f"lib{library[2:]}.so"
-            library = next(filter(os.path.exists, (os.path.join(folder, name) for folder in folders)), "")
+            library = next(filter(os.path.exists, (os.path.join(folder, name) for folder in command.values("-L"))), "")
             library = library or os.fsdecode(process.captured([compiler, f"-print-file-name={name}"]).stdout).strip()
         paths.add(os.path.realpath(library))
     return paths

@@ -15,6 +15,7 @@ from opari_py.toolchain.runtime_build import RUNTIME
 
 SOURCES = os.path.join(RUNTIME, "mpi")
 
+_TEMPLATE = "mpi/wrappers.c.j2"
 _PROTOTYPE = re.compile(r"\bint\s+(MPI_\w+)\s*\(([^()]*)\)")
 _PARAMETER = re.compile(r"[\s*](\w+)\s*(?:\[\w*\]\s*)*$")
 # How an argument becomes a C value: in C, and from Fortran, which passes everything by reference.
@@ -23,20 +24,14 @@ _CONVERSIONS = {
     **dict.fromkeys(("count", "peer", "tag", "root"), _VALUE),
     **dict.fromkeys(("buffer", "counts", "types", "requests", "indices", "status", "statuses"), _ARRAY),
     **dict.fromkeys(("flag", "done"), _RESULT),
-    **{
-        meaning: ("{}", f"PMPI_{kind}_f2c(*{{}})")
-        for meaning, kind in (("comm", "Comm"), ("type", "Type"), ("window", "Win"), ("op", "Op"))
-    },
-    **{
-        meaning: ("*{}", f"PMPI_{kind}_f2c(*{{}})")
-        for kind, meanings in (
-            ("Comm", "new_comm old_comm"),
-            ("Win", "new_window old_window"),
-            ("Request", "request"),
-            ("Message", "message"),
-        )
-        for meaning in meanings.split()
-    },
+    "comm": ("{}", "PMPI_Comm_f2c(*{})"),
+    "type": ("{}", "PMPI_Type_f2c(*{})"),
+    "window": ("{}", "PMPI_Win_f2c(*{})"),
+    "op": ("{}", "PMPI_Op_f2c(*{})"),
+    **dict.fromkeys(("new_comm", "old_comm"), ("*{}", "PMPI_Comm_f2c(*{})")),
+    **dict.fromkeys(("new_window", "old_window"), ("*{}", "PMPI_Win_f2c(*{})")),
+    "request": ("*{}", "PMPI_Request_f2c(*{})"),
+    "message": ("*{}", "PMPI_Message_f2c(*{})"),
 }
 
 Wrapper = dict[str, object]
@@ -78,19 +73,8 @@ def declared_calls(header: str) -> list[Call]:
 
 
 def c_text(calls: list[Call]) -> str:
-    wrappers = []
-    for call in calls:
-        target, arguments = f"P{call.symbol}", ", ".join(call.parameter_names)
-        fields = {
-            "symbol": call.symbol,
-            "target": target,
-            "arguments": arguments,
-            "parameters": ", ".join(call.parameters) or "void",
-        }
-        wrappers.append(
-            _wrapper(call, call.parameter_names, False, call=f"opm_error = {target}({arguments});", **fields)
-        )
-    return str(macros("mpi/wrappers.c.j2").c_file(wrappers))
+    wrappers = [_wrapper(call, call.symbol, f"P{call.symbol}", is_fortran=False) for call in calls]
+    return str(macros(_TEMPLATE).c_file(wrappers))
 
 
 def fortran_symbols(call: Call, binding: str) -> Iterator[tuple[str, str]]:
@@ -103,45 +87,34 @@ def fortran_symbols(call: Call, binding: str) -> Iterator[tuple[str, str]]:
 def fortran_text(calls: list[Call], binding: str, defined: set[str], anchor: str) -> str:
     wrappers = []
     for call in calls:
-        for symbol, target in fortran_symbols(call, binding):
-            if target in defined:
-                # Fortran's MPI_Init has no argc and argv. Each string brings a hidden length.
-                given = call.parameters[2:] if call.kind == "init" else call.parameters
-                names = [f"a{number}" for number in range(len(given))]
-                lengths = [f"length{number}" for number, each in enumerate(given) if re.search(r"\bchar\b", each)]
-                parameters = (
-                    *(f"MPI_Fint *{name}" for name in (*names, "ierror")),
-                    *(f"size_t {name}" for name in lengths),
-                )
-                invocation = f"{target}({', '.join((*names, '&opm_error', *lengths))});"
-                wrappers.append(
-                    _wrapper(
-                        call,
-                        names,
-                        True,
-                        symbol=symbol,
-                        target=target,
-                        parameters=", ".join(parameters),
-                        call=invocation,
-                    )
-                )
-                break
-    return str(macros("mpi/wrappers.c.j2").fortran_file(wrappers, anchor))
+        if names := next((names for names in fortran_symbols(call, binding) if names[1] in defined), None):
+            wrappers.append(_wrapper(call, *names, is_fortran=True))
+    return str(macros(_TEMPLATE).fortran_file(wrappers, anchor))
 
 
-def _wrapper(of: Call, arguments: list[str], is_fortran: bool, /, **fields: str) -> tuple[Wrapper, str]:
-    """What the template sees, and the body that the call's kind gives."""
-    values = {
-        meaning: _CONVERSIONS[meaning.removeprefix("out_").removeprefix("in_")][is_fortran].format(argument)
-        for meaning, argument in zip(of.meanings, arguments, strict=False)
-        if meaning != "_"
-    }
-    descriptor = Descriptor("mpi", "mpi", of.name, "", "", 0, 0, role=of.role).encode()
+def _wrapper(call: Call, symbol: str, target: str, *, is_fortran: bool) -> tuple[Wrapper, str]:
+    """What the template sees, and the body that the call's kind gives. `symbol` is the wrapper, and calls `target`."""
+    if is_fortran:
+        # Fortran's MPI_Init has no argc and argv. Each string brings a hidden length.
+        given = call.parameters[2:] if call.kind == "init" else call.parameters
+        names = [f"a{number}" for number in range(len(given))]
+        lengths = [f"length{number}" for number, each in enumerate(given) if re.search(r"\bchar\b", each)]
+        parameters = (*(f"MPI_Fint *{name}" for name in (*names, "ierror")), *(f"size_t {name}" for name in lengths))
+        invocation = f"{target}({', '.join((*names, '&opm_error', *lengths))});"
+    else:
+        names, parameters = call.parameter_names, call.parameters
+        invocation = f"opm_error = {target}({', '.join(names)});"
     wrapper: Wrapper = {
-        "name": of.name,
-        "number": zlib.crc32(of.name.encode()),
-        "descriptor": descriptor,
-        **values,
-        **fields,
+        "name": call.name,
+        "number": zlib.crc32(call.name.encode()),
+        "descriptor": Descriptor("mpi", "mpi", call.name, "", "", 0, 0, role=call.role).encode(),
+        "symbol": symbol,
+        "target": target,
+        "parameters": ", ".join(parameters) or "void",
+        "arguments": ", ".join(names),
+        "call": invocation,
     }
-    return wrapper, str(getattr(macros("mpi/wrappers.c.j2"), of.kind)(wrapper))
+    for meaning, name in zip(call.meanings, names, strict=False):
+        if meaning != "_":
+            wrapper[meaning] = _CONVERSIONS[meaning.removeprefix("out_").removeprefix("in_")][is_fortran].format(name)
+    return wrapper, str(getattr(macros(_TEMPLATE), call.kind)(wrapper))
