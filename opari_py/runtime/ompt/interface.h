@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The specification fixes the callbacks' parameters, and most callbacks need only a few. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 /* clang-format off */
 enum {
     CALLBACK_THREAD_END = 2, CALLBACK_PARALLEL_BEGIN = 3, CALLBACK_PARALLEL_END = 4, CALLBACK_TASK_CREATE = 5,

@@ -128,7 +128,6 @@ static void begin_target(int kind, int device, const ToolData *task, const ToolD
 static void on_target_emi(int kind, int endpoint, int device, ToolData *task, ToolData *target_task, ToolData *target,
                           const void *return_address)
 {
-    (void)target;
     if (endpoint & SCOPE_BEGIN)
         begin_target(kind, device, task, target_task, return_address);
     if (endpoint & SCOPE_END)
@@ -137,7 +136,6 @@ static void on_target_emi(int kind, int endpoint, int device, ToolData *task, To
 
 static void on_target(int kind, int endpoint, int device, ToolData *task, uint64_t target, const void *return_address)
 {
-    (void)target;
     on_target_emi(kind, endpoint, device, task, NULL, NULL, return_address);
 }
 
@@ -275,7 +273,6 @@ static void on_data_op_emi(int endpoint, ToolData *target_task, ToolData *target
                            void *source, int source_device, void *destination, int destination_device, size_t bytes,
                            const void *return_address)
 {
-    (void)target_task, (void)target;
     DataOperation data = {type, source, destination, source_device, destination_device, bytes};
     if (endpoint & SCOPE_BEGIN)
         begin_data_operation(data, number_operation(operation), endpoint == SCOPE_BEGIN, return_address);
@@ -286,7 +283,6 @@ static void on_data_op_emi(int endpoint, ToolData *target_task, ToolData *target
 static void on_data_op(uint64_t target, uint64_t operation, int type, void *source, int source_device,
                        void *destination, int destination_device, size_t bytes, const void *return_address)
 {
-    (void)target;
     DataOperation data = {type, source, destination, source_device, destination_device, bytes};
     begin_data_operation(data, operation, false, return_address);
     end_data_operation(data);
@@ -301,7 +297,6 @@ static void begin_kernel(uint64_t operation, bool has_end)
 
 static void on_submit_emi(int endpoint, ToolData *target, uint64_t *operation, unsigned teams)
 {
-    (void)target, (void)teams;
     if (endpoint & SCOPE_BEGIN)
         begin_kernel(number_operation(operation), endpoint == SCOPE_BEGIN);
     if (endpoint & SCOPE_END)
@@ -310,7 +305,6 @@ static void on_submit_emi(int endpoint, ToolData *target, uint64_t *operation, u
 
 static void on_submit(uint64_t target, uint64_t operation, unsigned teams)
 {
-    (void)target, (void)teams;
     begin_kernel(operation, false);
     end_operation();
 }

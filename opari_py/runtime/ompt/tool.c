@@ -24,13 +24,11 @@ bool opo_listen(int event, Routine callback, int least)
 static void on_task_create(ToolData *parent, const void *frame, ToolData *task, int flags, int has_dependences,
                            const void *return_address)
 {
-    (void)parent, (void)frame, (void)has_dependences;
     opo_defer(task, flags, return_address);
 }
 
 static int initialize_tool(Lookup lookup, int initial_device, ToolData *data)
 {
-    (void)initial_device, (void)data;
     set_callback = (SetCallback)lookup("ompt_set_callback");
     if (!set_callback || !opari_py_attach())
         return false;
@@ -45,7 +43,6 @@ static int initialize_tool(Lookup lookup, int initial_device, ToolData *data)
 
 static void finalize_tool(ToolData *data)
 {
-    (void)data;
     opo_forget_devices();
 }
 

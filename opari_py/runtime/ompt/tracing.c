@@ -149,7 +149,6 @@ static void read_record(const Ruler *ruler, const TraceRecord *record)
 
 static void on_buffer_request(int number, void **buffer, size_t *bytes)
 {
-    (void)number;
     opari_py_saved saved = opari_py_save();
     *buffer = malloc(BUFFER_BYTES);
     *bytes = *buffer ? BUFFER_BYTES : 0;
@@ -212,7 +211,6 @@ static bool finishes_before_returning(const char *type)
 
 static void on_device_initialize(int number, const char *type, void *handle, Lookup lookup, const char *documentation)
 {
-    (void)documentation;
     Device *device = opd_device(number) != UNKNOWN_DEVICE ? opari_py_allocate(sizeof *device) : NULL;
     if (!device)
         return;

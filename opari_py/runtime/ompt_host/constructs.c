@@ -10,7 +10,6 @@ static __thread uint64_t last_work;
 static void on_parallel_begin(ToolData *task, const void *frame, ToolData *parallel, unsigned size, int flags,
                               const void *return_address)
 {
-    (void)task, (void)frame, (void)size;
     Mark mark = {MARK_TEAM, .address = return_address, .seals = flags & PARALLEL_LEAGUE};
     const Mark *outer = oph_innermost();
     /* LLVM's library forks a team of helpers for itself. */
@@ -27,7 +26,6 @@ static void on_parallel_begin(ToolData *task, const void *frame, ToolData *paral
 
 static void on_parallel_end(ToolData *parallel, ToolData *task, int flags, const void *return_address)
 {
-    (void)parallel, (void)task, (void)flags, (void)return_address;
     Mark mark = oph_pop(MARK_TEAM, ANY_KEY);
     last_work = 0;
     if (mark.seals)
@@ -39,7 +37,6 @@ static void on_parallel_end(ToolData *parallel, ToolData *task, int flags, const
 /* A member's end may be reported long after the join, so only its mark ends there. */
 static void on_implicit_task(int endpoint, ToolData *parallel, ToolData *task, unsigned size, unsigned index, int flags)
 {
-    (void)task, (void)flags;
     last_work = 0;
     if (endpoint == SCOPE_END) {
         oph_pop(MARK_MEMBER, ANY_KEY);
@@ -77,7 +74,6 @@ static uint64_t work_region(int kind, const void *return_address)
 static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, uint64_t count,
                     const void *return_address)
 {
-    (void)parallel, (void)task, (void)count;
     if (endpoint & SCOPE_BEGIN) {
         /* LLVM gives a taskloop an address in its own code. */
         if (kind == WORK_TASKLOOP && oph_is_in_library(return_address))
@@ -96,7 +92,6 @@ static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, 
 
 static void on_masked(int endpoint, ToolData *parallel, ToolData *task, const void *return_address)
 {
-    (void)parallel, (void)task;
     if (endpoint & SCOPE_BEGIN) {
         Mark mark = {MARK_WORK, .id = oph_region(return_address, "masked", "role=masked")};
         opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
@@ -165,7 +160,6 @@ static void end_sync(void)
 
 static void on_sync_region(int kind, int endpoint, ToolData *parallel, ToolData *task, const void *return_address)
 {
-    (void)parallel, (void)task;
     if (endpoint & SCOPE_BEGIN)
         begin_sync(barrier_kind(kind, return_address), return_address);
     if (endpoint & SCOPE_END)
@@ -174,7 +168,6 @@ static void on_sync_region(int kind, int endpoint, ToolData *parallel, ToolData 
 
 static void on_sync_region_wait(int kind, int endpoint, ToolData *parallel, ToolData *task, const void *return_address)
 {
-    (void)parallel, (void)task, (void)return_address;
     const Mark *mark = kind == SYNC_REGION_TASKGROUP ? oph_find(MARK_SYNC, SYNC_REGION_TASKGROUP) : NULL;
     if (mark && mark->id && endpoint == SCOPE_BEGIN)
         opari_py_wait(mark->id);

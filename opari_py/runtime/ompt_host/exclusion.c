@@ -21,7 +21,6 @@ static bool is_nestable(int kind)
 static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, uint64_t mutex,
                              const void *return_address)
 {
-    (void)hint, (void)implementation;
     static const char *const constructs[] = {
         [MUTEX_LOCK] = "omp_set_lock",           [MUTEX_TEST_LOCK] = "omp_test_lock",
         [MUTEX_NEST_LOCK] = "omp_set_nest_lock", [MUTEX_TEST_NEST_LOCK] = "omp_test_nest_lock",
@@ -42,7 +41,6 @@ static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, u
 
 static void on_mutex_acquired(int kind, uint64_t mutex, const void *return_address)
 {
-    (void)return_address;
     const Mark *mark = oph_find(MARK_MUTEX, mutex);
     if (mark && is_lock(kind))
         opari_py_close(oph_pop(MARK_MUTEX, mutex).id, true);
@@ -67,20 +65,17 @@ static void on_nest_lock(int endpoint, uint64_t mutex, const void *return_addres
 
 static void on_lock_init(int kind, unsigned hint, unsigned implementation, uint64_t mutex, const void *return_address)
 {
-    (void)hint, (void)implementation, (void)mutex;
     count_call(return_address, is_nestable(kind) ? "omp_init_nest_lock" : "omp_init_lock", "count,role=lock_setup");
 }
 
 static void on_lock_destroy(int kind, uint64_t mutex, const void *return_address)
 {
-    (void)mutex;
     count_call(return_address, is_nestable(kind) ? "omp_destroy_nest_lock" : "omp_destroy_lock",
                "count,role=lock_setup");
 }
 
 static void on_flush(ToolData *thread, const void *return_address)
 {
-    (void)thread;
     count_call(return_address, "flush", "count,role=flush");
 }
 

@@ -112,7 +112,6 @@ Mark oph_pop(MarkKind kind, uint64_t key)
 
 void oph_drop_marks(ToolData *thread)
 {
-    (void)thread;
     free(stack.marks);
     memset(&stack, 0, sizeof stack);
 }

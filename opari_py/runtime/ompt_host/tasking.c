@@ -13,7 +13,6 @@ static uint64_t region_of(const ToolData *task)
 static void on_host_task_create(ToolData *parent, const void *frame, ToolData *task, int flags, int has_dependences,
                                 const void *return_address)
 {
-    (void)frame, (void)has_dependences;
     const Mark *outer = oph_innermost();
     if (flags & TASK_TASKWAIT) {
         /* A wait for dependences is reported as a task. */

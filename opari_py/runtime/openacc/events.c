@@ -125,7 +125,6 @@ static void end_compute(void)
 
 static void on_event(ProfInfo *info, DataEventInfo *event, void *api)
 {
-    (void)api;
     /* One library may serve both languages, and report the same work to both tools. */
     if (!is_listener() || opo_in_target())
         return;
