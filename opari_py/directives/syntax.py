@@ -2,13 +2,10 @@
 
 import os
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opari_py.directives.model import Arguments
 from opari_py.resources import cache_folder, shipped
-
-if TYPE_CHECKING:
-    from lark import Lark
 
 Item = tuple[str, Arguments | None]
 
@@ -18,14 +15,14 @@ class DirectiveSyntaxError(ValueError):
 
 
 @cache
-def _parser() -> "Lark":
+def _parser() -> Any:
     from lark import Lark
 
     folder = cache_folder("grammar")
-    with open(shipped("grammar", "directive.lark"), encoding="utf-8") as file:
-        # lark checks the cached tables against the grammar and its own version.
-        tables = os.path.join(folder, "directive.lalr") if folder else False
-        return Lark(file.read(), start="directive", parser="lalr", lexer="basic", keep_all_tokens=True, cache=tables)
+    # lark checks the cached tables against the grammar and its own version.
+    tables = os.path.join(folder, "directive.lalr") if folder else False
+    grammar = shipped("grammar", "directive.lark")
+    return Lark.open(grammar, start="directive", parser="lalr", lexer="basic", keep_all_tokens=True, cache=tables)
 
 
 def items(text: str) -> list[Item]:

@@ -66,3 +66,5 @@ class Outcome:
     data: bytes
     entries: tuple[Entry, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    # Python has no line markers. If it has probes, this has an `Origin` for each line of `data`.
+    origins: tuple[tuple[int, int | None], ...] = ()

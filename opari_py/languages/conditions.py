@@ -114,8 +114,7 @@ def _evaluate(expression: str) -> int | None:
 def _parser() -> Any:
     from lark import Lark
 
-    with open(shipped("grammar", "condition.lark"), encoding="utf-8") as file:
-        return Lark(file.read(), start="either", parser="lalr", transformer=_Arithmetic())
+    return Lark.open(shipped("grammar", "condition.lark"), start="either", parser="lalr", transformer=_Arithmetic())
 
 
 class _Arithmetic:

@@ -10,6 +10,7 @@ ALTERNATIVES = ("elif", "elifdef", "elifndef", "else")
 BRACKET = re.compile(r"[()\[\]]")
 # What follows `#` or `#line`: a line, a file, and flags.
 MARKER = re.compile(r'\s*(\d{1,10})(?:\s+"((?:[^"\\]|\\.)*)"([ \d]*))?')
+_DEFINED = re.compile(r"(!?)defined\(?(\w+)\)?")
 _ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|(.))")
 
 
@@ -25,6 +26,15 @@ def after_brackets(code: str, start: int) -> int:
         if depth == 0:
             return bracket.end()
     return len(code)
+
+
+def tested(keyword: str, text: str) -> tuple[str, bool]:
+    """What an `#if` or its kin tests, and the value that it asks for. `#ifndef A` tests what `#if defined(A)` does."""
+    text = "".join(text.split())
+    if keyword.endswith("def"):
+        return f"defined {text}", not keyword.endswith("ndef")
+    defined = _DEFINED.fullmatch(text)
+    return (f"defined {defined[2]}", not defined[1]) if defined else (text, True)
 
 
 def line_marker(marker: re.Match[str], offset: int, escapes: dict[str, str]) -> LineMarker:

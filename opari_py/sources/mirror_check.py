@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
+from pathlib import Path
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.selection import Selection
@@ -45,12 +46,10 @@ def check_mirror(
     differences = [each for result in results for each in result.differences]
     for path in (os.path.join(output, name) for name in stale_names(tree, manifest or Manifest())):
         if os.path.lexists(path):
-            differences.append(
-                MirrorDifference(path, "remove", _patch(path, _contents(path), None) if patches else b"")
-            )
-    return Checked(
-        tuple(differences), (*tree.diagnostics, *(each for result in results for each in result.diagnostics))
-    )
+            patch = _patch(path, _contents(path), None) if patches else b""
+            differences.append(MirrorDifference(path, "remove", patch))
+    diagnostics = (each for result in results for each in result.diagnostics)
+    return Checked(tuple(differences), (*tree.diagnostics, *diagnostics))
 
 
 def _check(output: str, selection: Selection, patches: bool, member: Member) -> Checked:
@@ -70,10 +69,7 @@ def _check(output: str, selection: Selection, patches: bool, member: Member) -> 
 
 
 def _contents(path: str) -> bytes | None:
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return file.read()
+    return Path(path).read_bytes() if os.path.isfile(path) else None
 
 
 def _patch(path: str, old: bytes | None, new: bytes | None) -> bytes:

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.dialects import quoted_file
@@ -107,10 +108,8 @@ class Stager:
         diagnostics = list(outcome.diagnostics)
         is_measured = outcome.data != source.data
         for name, path in self.reading.includes.items():
-            with open(path, "rb") as file:
-                included = replace(
-                    source, name=self.name_in_project(path), data=file.read(), path=path, compiled_as=name
-                )
+            data = Path(path).read_bytes()
+            included = replace(source, name=self.name_in_project(path), data=data, path=path, compiled_as=name)
             result = self.instrument(included, is_preprocessed=False)
             diagnostics += result.diagnostics
             if result.data != included.data:
@@ -146,6 +145,5 @@ class Stager:
         stem, own_suffix = os.path.splitext(os.path.basename(self.source.shown_path))
         path = os.path.join(self.folder, name or stem + (suffix or own_suffix))
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(data)
+        Path(path).write_bytes(data)
         return path

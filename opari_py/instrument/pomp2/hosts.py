@@ -110,9 +110,9 @@ class FortranHost(Host):
 
     def lock_call(self, site: Site, text: str) -> str:
         label, rest = re.findall(r"(?s)(\d+ )?(.*)", site.statement)[0]
-        return str(
-            label + (_STRING_OR_BLANK.sub(lambda match: match[1] or "", rest) if self.dialect.form.is_fixed else rest)
-        )
+        if self.dialect.form.is_fixed:
+            rest = _STRING_OR_BLANK.sub(lambda match: match[1] or "", rest)
+        return str(label + rest)
 
     def declarations(self, text: str, regions: list[Pomp2Region]) -> Iterator[Edit]:
         units: dict[int, list[Pomp2Region]] = {}

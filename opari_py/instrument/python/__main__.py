@@ -5,7 +5,7 @@ import os
 import sys
 
 from opari_py.instrument.model import Source
-from opari_py.instrument.python.pipeline import rewrite
+from opari_py.instrument.python.pipeline import instrument_python
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import PYTHON
 from opari_py.settings import find_settings
@@ -14,10 +14,11 @@ from opari_py.settings import find_settings
 def main() -> None:
     settings = find_settings(os.environ.get("OPARI_PY_PYTHON_SETTINGS", "").partition(":")[2])
     selection = Selection.from_settings(settings, os.environ.get("OPARI_PY_PYTHON_ROOT", os.curdir))
-    result = rewrite(Source(sys.argv[1], sys.stdin.buffer.read(), PYTHON), selection, is_interpreted=True)
+    source = Source(sys.argv[1], sys.stdin.buffer.read(), PYTHON)
+    result = instrument_python(source, selection, is_interpreted=True)
     # CPython is about to report a syntax error itself.
-    warnings = [str(warning) for warning in result.outcome.diagnostics if warning.code != "syntax-error"]
-    print(json.dumps({"text": result.outcome.data.decode("latin-1"), "origins": result.origins, "warnings": warnings}))
+    warnings = [str(warning) for warning in result.diagnostics if warning.code != "syntax-error"]
+    print(json.dumps({"text": result.data.decode("latin-1"), "origins": result.origins, "warnings": warnings}))
 
 
 if __name__ == "__main__":

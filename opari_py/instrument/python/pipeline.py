@@ -2,38 +2,26 @@
 
 import tokenize
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Entry, Outcome, Source, Status
 from opari_py.instrument.plan import make_plan
 from opari_py.instrument.python.back_end import PythonBackEnd
 from opari_py.instrument.python.lines import decode, encoding_of, split_lines, string_lines, strip_python
-from opari_py.instrument.python.render import ModuleText, Origin, render
+from opari_py.instrument.python.render import ModuleText, render
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import has_pythran_exports
 from opari_py.languages.python.spelling import holds_directives
 
 
-@dataclass(frozen=True, slots=True)
-class RewrittenModule:
-    """`origins` has an item for each line of the outcome, or none if it has no probes."""
-
-    outcome: Outcome
-    origins: tuple[Origin, ...] = ()
-
-
-def instrument_python(source: Source, selection: Selection) -> Outcome:
-    """A file for Pythran or Pyccel gets no probes, which they could not compile: `wrap` and `run` measure it."""
-    return rewrite(source, selection, is_interpreted=False).outcome
-
-
-def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> RewrittenModule:
+def instrument_python(source: Source, selection: Selection, *, is_interpreted: bool = False) -> Outcome:
+    """A file for Pythran or Pyccel gets no probes, which they could not compile, unless CPython is about to run it."""
     data = strip_python(source.data)
     if not holds_directives(data.decode(errors="replace").replace("\r", "\n")):
-        return RewrittenModule(Outcome(data, (), _syntax_warning(data, source)))
+        return Outcome(data, (), _syntax_warning(data, source))
     if fault := _syntax_warning(data, source):
-        return RewrittenModule(Outcome(source.data, (), fault))
+        return Outcome(source.data, (), fault)
 
     from libcst import ParserSyntaxError
 
@@ -48,7 +36,7 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
     except (ParserSyntaxError, RecursionError, UnicodeError, tokenize.TokenError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition("\n")[0]
         warning = _warning(cause, "unreadable", source, getattr(error, "raw_line", 1))
-        return RewrittenModule(Outcome(source.data, (), (warning,)))
+        return Outcome(source.data, (), (warning,))
 
     sites, placeless = [], []
     for site in found.sites:
@@ -65,14 +53,14 @@ def rewrite(source: Source, selection: Selection, *, is_interpreted: bool) -> Re
     )
     is_for_a_compiler = found.is_for_a_compiler or has_pythran_exports(source.shown_path)
     if not plan.probes or (is_for_a_compiler and not is_interpreted):
-        return RewrittenModule(Outcome(data, plan.entries, diagnostics))
+        return Outcome(data, plan.entries, diagnostics)
     rendered, origins = render(text, found, plan.probes)
     rendered = byte_order_mark + rendered
     if refusal := _refusal(rendered, data):
         entries = tuple(_skipped(entry, refusal) for entry in plan.entries)
         warning = _warning(refusal, "cannot-instrument", source, plan.probes[0].site.line)
-        return RewrittenModule(Outcome(data, entries, (*diagnostics, warning)))
-    return RewrittenModule(Outcome(rendered, plan.entries, diagnostics), origins)
+        return Outcome(data, entries, (*diagnostics, warning))
+    return Outcome(rendered, plan.entries, diagnostics, origins)
 
 
 def _compile_error(data: bytes) -> SyntaxError | None:

@@ -1,15 +1,12 @@
 """The `#if` ... `#endif` structure of raw text."""
 
-import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opari_py.languages.c.lexer import PreprocessorLine
-from opari_py.languages.lexing import ALTERNATIVES, OPENERS
+from opari_py.languages.lexing import ALTERNATIVES, OPENERS, tested
 from opari_py.languages.site import Span
-
-_DEFINED = re.compile(r"(!?)\s*defined\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 
 # Which conditions hold, by their text.
 Configuration = dict[str, bool]
@@ -102,10 +99,4 @@ class Conditionals:
 
 
 def _branch(line: PreprocessorLine) -> Branch:
-    if line.keyword == "else":
-        return Branch(line, None, True)
-    if line.keyword.endswith("def"):
-        return Branch(line, f"defined {line.text}", not line.keyword.endswith("ndef"))
-    if defined := _DEFINED.fullmatch(line.text):
-        return Branch(line, f"defined {defined[2] or defined[3]}", not defined[1])
-    return Branch(line, "".join(line.text.split()), True)
+    return Branch(line, None, True) if line.keyword == "else" else Branch(line, *tested(line.keyword, line.text))

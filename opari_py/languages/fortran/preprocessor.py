@@ -5,12 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from opari_py.languages.fortran.items import FYPP_CONDITION, Guard, Item, Listing, check_depth
-from opari_py.languages.lexing import ALTERNATIVES, MARKER, OPENERS, line_marker
+from opari_py.languages.lexing import ALTERNATIVES, MARKER, OPENERS, line_marker, tested
 from opari_py.languages.site import MAX_NESTING
 
 _LINE = re.compile(r"[ \t]*#[ \t]*(:?)[ \t]*([a-z]*)(.*)", re.S)
-_NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n|\s+", re.S)
-_DEFINED = re.compile(r"(!?)defined\(?(\w+)\)?")
+_NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n", re.S)
 _NAME = re.compile(r"\w+")
 # fypp may repeat, move or drop the text in these, so each counts as a branch with a condition of its own.
 _FYPP_BLOCKS = ("for", "def", "call", "block", "mute")
@@ -89,10 +88,6 @@ class Preprocessor:
 
     def _condition(self, keyword: str, text: str) -> tuple[str, bool]:
         """Equal for two lines only if they test the same thing."""
-        text, value = _NOISE.sub("", text), True
-        if keyword.endswith("def"):
-            text, value = f"defined {text}", not keyword.endswith("ndef")
-        elif match := _DEFINED.fullmatch(text):
-            text, value = f"defined {match[2]}", not match[1]
+        text, value = tested(keyword, _NOISE.sub("", text))
         redefinitions = sum(self._definitions[name] for name in _NAME.findall(text))
         return f"{text} {redefinitions}" if redefinitions else text, value
