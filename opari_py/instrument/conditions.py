@@ -57,6 +57,10 @@ def proven_split(node: Node, file: SourceFile) -> Split:
         set(listed(directive.clauses, names, is_fortran))
         for names in (("private",), ("firstprivate",), ("shared",), WRITTEN_BACK)
     )
+    if default_of(directive) not in ("shared", "none") and copied & written_back:
+        raise CannotSplit(
+            f"compilers differ on '{min(copied & written_back)}', which is copied in and out under this default"
+        )
     if macro := next((name for name in sorted(private | copied | written_back) if file.may_be_macro(name)), None):
         raise CannotSplit(f"'{macro}' may be a macro that lists other variables")
     for name in listed(directive.clauses, ("reduction",), is_fortran):

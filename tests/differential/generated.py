@@ -42,7 +42,7 @@ def all_cases(compiler, suffix):
         leaves: [
             case
             for case in cases_of(leaves, language, reads_bounds_early=is_early)
-            if not ("flang" in compiler and _corrupts_flang(case))
+            if not ("flang" in compiler and _corrupts_flang(case)) and not _depends_on_timing(case, compiler)
         ]
         for leaves in known_constructs(compiler, suffix)
     }
@@ -52,6 +52,16 @@ def _corrupts_flang(case):
     """Flang 19 damages its own memory on these, and may crash later, at another case."""
     with_simd = case.has("simd") and case.clauses.startswith(("if ", "nontemporal"))
     return len(case.leaves) > 1 and (with_simd or case.clauses == "order")
+
+
+def _depends_on_timing(case, compiler):
+    """The plain build has two results, but one too seldom for repeated runs to show it."""
+    if compiler == "gfortran":  # It leaves an inner loop's counter shared.
+        return case.has("loop") and len(case.leaves) > 1 and case.clauses == "inner counter"
+    if "flang" in compiler:  # It takes the copy of the thread that made the task, whichever thread runs that.
+        return case.context == "task" and case.bound == "threadprivate"
+    # Clang's tasks race on a section of variable length.
+    return "clang" in compiler and case.has("taskloop") and case.clauses == "array section"
 
 
 def sample(cases, seed, size):

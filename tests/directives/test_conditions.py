@@ -46,6 +46,8 @@ C_CASES = [
 ]
 FORTRAN_CASES = [
     (f"@parallel do | {DO}", SPLIT),
+    (f"@parallel do default(firstprivate) firstprivate(a) lastprivate(a) | {DO}", "copied in and out"),
+    (f"@parallel do firstprivate(a) lastprivate(a) | {DO}", SPLIT),
     ("@parallel do | do i = 1, min(size(a), 2 * n) | a(i) = 0 | end do", SPLIT),
     ("@parallel do collapse(2) | do i = 1, n | do j = i, n | a(j) = n | end do | end do", SPLIT),
     (f"integer, parameter :: m = 4 | @parallel do default(none) shared(a) | {DO.replace(', n', ', m')}", SPLIT),
