@@ -1,5 +1,8 @@
 """Figures and names, short enough for a table."""
 
+from collections.abc import Iterable
+from itertools import groupby
+
 from opari_py.model.metrics import MetricUnit, metric_named
 
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
@@ -47,3 +50,9 @@ def counted(number: float, noun: str) -> str:
 def printable(text: str) -> str:
     """A user's text with nothing left in it that a terminal would obey."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """Such as `0-3,8`."""
+    runs = (list(run) for _, run in groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0]))
+    return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)

@@ -142,8 +142,8 @@ def test_a_taskloop_without_probes_is_not_one_threads_work(inside, tmp_path):
             waits = thread and len(steps) > len(hosts)
             profile.visit(thread, steps, work=0, wait=10 * waits, nested=10 * (not waits))
     advice = advise(load(profile.save(tmp_path).parent))
-    assert (advice.findings, advice.time["useful"], advice.efficiency["parallel"]) == ((), 40, 1)
-    assert any("40.0s of the useful work lies in 1 region timed from outside" in note for note in advice.notes)
+    assert (advice.findings, advice.time["unknown"], advice.efficiency["parallel"]) == ((), 40, None)
+    assert any("40.0s is unknown: it lies in constructs that are timed from outside" in note for note in advice.notes)
 
 
 def test_host_code_in_a_data_region_is_no_offloading(tmp_path):

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from math import ceil
 
 from opari_py import measurement
 from opari_py.advice import measured, summary
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Advice, Finding, Place, ranked
-from opari_py.analysis.efficiency import efficiencies
+from opari_py.analysis.efficiency import efficiencies, efficiency_range
 from opari_py.analysis.ledger import Ledger
 from opari_py.analysis.profile import Profile
-from opari_py.analysis.replay import Replayer, megabytes_needed
+from opari_py.analysis.replay import Replay, Replayer, megabytes_needed
 from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.within import part_within
 from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
 
@@ -31,6 +33,7 @@ def advise(
     *,
     sources: Iterable[FilePath] | FilePath = (),
     remarks: bool = False,
+    within: str | None = None,
     least_percent: float = LEAST_PERCENT,
     memory_mb: float = MEMORY_MB,
     progress: Progress | None = None,
@@ -38,14 +41,15 @@ def advise(
     """Findings from a run, from source files and folders, or from both. With neither, from the newest run.
 
     A loss is a finding from `least_percent` of the run's thread-seconds up. `memory_mb` bounds the analysis of a trace.
-    With `remarks`, Clang is asked about the sources too. Raises OpariError if the run cannot be read.
+    With `remarks`, Clang is asked about the sources too. `within` names the only user region or function to look at.
+    Raises OpariError if the run cannot be read.
     """
     paths = [os.fspath(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     if run is None and paths:
         advice = Advice(None, ())
     else:
         loaded = run.run if isinstance(run, Profile) else run if isinstance(run, Run) else measurement.load(run)
-        advice = Adviser(TracePass(loaded, progress, warn=None), memory_mb).advice(least_percent)
+        advice = Adviser(TracePass(part_within(loaded, within), progress, warn=None), memory_mb).advice(least_percent)
     if not paths:
         return advice
     # These load the instrumenter.
@@ -64,19 +68,26 @@ class Adviser:
         self._ledger = ledger = Ledger(reading.run)
         self._notes = list(summary.notes(ledger))
         for_waits_mb, for_all_mb = megabytes_needed(ledger.tree)
+        # A critical path runs through a whole run.
+        with_path = for_all_mb <= memory_mb and not reading.run.within
         has_room = reading.run.streams and for_waits_mb <= memory_mb
-        self._replayer = Replayer(ledger.tree, reading, with_path=for_all_mb <= memory_mb) if has_room else None
+        self._replayer = Replayer(ledger.tree, reading, with_path=with_path) if has_room else None
         if reading.run.streams and for_all_mb > memory_mb:
             left_out = "The critical path is" if has_room else "The wait states and the critical path are"
             remedy = f"'advise --memory {ceil(for_all_mb)}' gives all"
             self._notes.append(f"{left_out} left out of so long a trace; {remedy}.")
 
+    @cached_property
+    def replay(self) -> Replay | None:
+        return self._replayer.replay() if self._replayer else None
+
     def advice(self, least_percent: float = LEAST_PERCENT) -> Advice:
-        ledger, replayed = self._ledger, self._replayer.replay() if self._replayer else None
+        ledger, replayed = self._ledger, self.replay
         facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
         time = {str(name): seconds for name, seconds in ledger.classes().items()}
         findings = ranked(measured.findings(facts))
         advice = Advice(ledger.run, findings, time, efficiencies(ledger), notes=tuple(self._notes))
+        advice = replace(advice, efficiency_range=efficiency_range(ledger), least_s=facts.least_s)
         if not replayed:
             return advice
         return replace(

@@ -1,10 +1,17 @@
 """What `advise` finds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from opari_py.analysis.causes import TimeClass
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Region, Run
+
+HEALTHY = "Nothing to change was found."
+CLASS_NAMES = {name.value: name.value.replace("_", " ") for name in TimeClass}
+CLASS_NAMES |= {"serial_idle": "idle in serial code", "mpi": "MPI"}
+# Shares of the thread time up to which a run without findings is healthy.
+_MOST_UNKNOWN, _MOST_UNEXPLAINED = 0.05, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +56,20 @@ class Finding:
     is_done: bool = False
     # The file from whose present text it was made. None if it comes from a run.
     path: str | None = None
+    # The codes of other findings that priced the same seconds, and are now part of this one.
+    also: tuple[str, ...] = ()
+    # What `lost_s` is made of, by kind of loss and region id; and the small findings that this one sums up.
+    priced: Mapping[tuple[str, str | None], float] = field(default_factory=dict, repr=False, compare=False)
+    parts: tuple["Finding", ...] = field(default=(), repr=False)
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The dearest first; then what can still be changed, by its measured time; then in the order of the source."""
+    """First a lack of cores, which distorts all else. Then by price, by measured time, and in the source's order."""
 
-    def rank(finding: Finding) -> tuple[float, bool, float, str, int]:
+    def rank(finding: Finding) -> tuple[bool, float, bool, float, str, int]:
         file, line = (finding.place.file, finding.place.line) if finding.place else ("", 0)
-        return -(finding.lost_s or 0), finding.is_done, -(finding.measured_s or 0), file, line
+        is_later = finding.code != "shared-cores"
+        return is_later, -(finding.lost_s or 0), finding.is_done, -(finding.measured_s or 0), file, line
 
     return tuple(sorted(findings, key=rank))
 
@@ -72,14 +85,38 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Advice:
-    """`time` gives each class its thread-seconds. `wait_states` and `critical_path` need a trace."""
+    """`time` gives each class its thread-seconds. `wait_states` and `critical_path` need a trace.
+
+    An efficiency that the run cannot support is None. `efficiency_range` then has the least and the most that the
+    parallel one may be, if that is known. `least_s` is the smallest loss that makes a finding.
+    """
 
     run: Run | None
     findings: tuple[Finding, ...]
     time: dict[str, float] = field(default_factory=dict)
-    efficiency: dict[str, float] = field(default_factory=dict)
+    efficiency: dict[str, float | None] = field(default_factory=dict)
     wait_states: dict[str, float] = field(default_factory=dict)
     critical_path: tuple[Step, ...] = ()
     # What a reader should know about how far the figures go.
     notes: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    efficiency_range: tuple[float, float] | None = None
+    least_s: float = 0.0
+
+    @property
+    def conclusion(self) -> str | None:
+        """What to say where there is no open finding. A run is called healthy only if nearly all of it is explained."""
+        if any(not finding.is_done for finding in self.findings):
+            return None
+        total_s = sum(self.time.values())
+        if self.run and not self.run.complete:
+            return "There is no finding in what was recorded."
+        if total_s and (unknown := self.time["unknown"] / total_s) > _MOST_UNKNOWN:
+            return f"There is no finding in what was measured, but {unknown:.0%} of the thread time is unknown."
+        lost = {name: seconds for name, seconds in self.time.items() if name not in ("useful", "unknown")}
+        if total_s and lost[name := max(lost, key=lost.__getitem__)] > _MOST_UNEXPLAINED * total_s:
+            share = f"{lost[name] / total_s:.0%} of the thread time is in the class '{CLASS_NAMES[name]}'"
+            if self.least_s > _MOST_UNEXPLAINED * total_s:
+                return f"The run is too short for a finding, although {share}."
+            return f"No rule names a cause, although {share}. 'advise --min-share 0' shows the smaller losses."
+        return HEALTHY

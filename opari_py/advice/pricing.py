@@ -1,7 +1,7 @@
 """Joins findings from the source to what a run measured there."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +11,20 @@ from opari_py.advice.remarks import Placed
 from opari_py.advice.source.listing import Suggestion
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
-from opari_py.measurement.model import Region, Run
+from opari_py.measurement.model import Region, Run, Seconds
 from opari_py.model.roles import RegionRole
+
+_FOUND_BY_A_RUN = {
+    Cause.LOCK: "lock-contention",
+    Cause.FORK_JOIN: "fork-join-overhead",
+    Cause.BARRIER: "barrier-overhead",
+    Cause.UNEVEN_WORK: "load-imbalance",
+    Cause.VARYING_WORK: "load-imbalance",
+}
+
+
+def places_of(remark: Placed) -> Sequence[Place]:
+    return remark.costs_at or ([remark.finding.place] if remark.finding.place else [])
 
 
 def is_same_file(one: str, other: str) -> bool:
@@ -47,44 +59,52 @@ class Prices:
         kernel_s = ledger.sums.metric("kernel_s")
         self.running_s = np.where(kernel_s > 0, kernel_s, ledger.sums.inclusive_s)
 
+    def has_run(self, places: Iterable[Place]) -> bool:
+        return bool(self.ledger.sums.visits[self._paths(places)].any())
+
     def suggestion(self, suggestion: Suggestion) -> Finding | None:
         """None if the run shows that it does not hold."""
         sums, paths = self.ledger.sums, self._paths(suggestion.saves)
         if sums.executions[paths].sum() < suggestion.least_executions:
             return None
         if not suggestion.causes:
-            repeats = 1 - 1 / np.maximum(sums.executions[paths], 1)
-            lost_s = (sums.metric("transfer_s")[paths] * repeats).sum()
             is_known = sums.metric("bytes_to_device")[paths].any() or sums.metric("bytes_from_device")[paths].any()
-            lost_s = lost_s if is_known else (sums.inclusive_s[paths] * repeats).sum()
+            repeats = 1 - 1 / np.maximum(sums.executions, 1)
+            prices = {"repeated-transfer": repeats * (sums.metric("transfer_s") if is_known else sums.inclusive_s)}
         elif suggestion.causes == (Cause.DEVICE,):
-            lost_s = self.running_s[paths].sum()
+            prices = {suggestion.finding.code: self.running_s}
         else:
-            lost_s = self.ledger.of(*suggestion.causes)[paths].sum()
+            prices = {}
+            for cause in suggestion.causes:
+                code = _FOUND_BY_A_RUN.get(cause, cause.name)
+                prices[code] = prices.get(code, 0) + self.ledger.of(cause)
         finding = suggestion.finding
         if suggestion.least_executions:  # of several constructs, some may never have run
             busiest = max(suggestion.saves, key=lambda place: sums.executions[self._paths([place])].sum())
             finding = replace(finding, place=busiest)
-        priced = self._priced(finding, paths, float(lost_s))
+        priced = self._priced(finding, paths, prices)
         # A lock costs more than its waiting: it also keeps a loop from being vectorised.
         return replace(priced, is_bound=False) if Cause.LOCK in suggestion.causes else priced
 
     def remark(self, remark: Placed) -> Finding:
-        finding = remark.finding
-        paths = self._paths(remark.costs_at or [finding.place] if finding.place else [])
+        finding, paths = remark.finding, self._paths(places_of(remark))
         if finding.code == "OMP150":
-            return self._priced(finding, paths, float(self.ledger.of(Cause.FORK_JOIN)[paths].sum()))
-        return self._priced(finding, paths, 0.0 if finding.is_done else float(self.running_s[paths].sum()))
+            return self._priced(finding, paths, {"fork-join-overhead": self.ledger.of(Cause.FORK_JOIN)})
+        # Each remark on a kernel has the whole kernel for its bound, and is a change of its own.
+        return replace(self._priced(finding, paths, {} if finding.is_done else {"": self.running_s}), priced={})
 
-    def _priced(self, finding: Finding, paths: list[int], lost_s: float) -> Finding:
+    def _priced(self, finding: Finding, paths: list[int], prices: dict[str, Seconds]) -> Finding:
+        """`prices` are by call path, under the code of the finding that a run makes of them."""
         place = finding.place
         if place and (region := self._innermost(place)):
             place = replace(place, file=region.file, region=region.id, function=place.function or region.function)
-        evidence = finding.evidence + ("the run measured nothing here",) * (not paths)
-        measured_s = float(self.running_s[paths].sum()) if paths else None
-        return replace(
-            finding, place=place, lost_s=lost_s, is_bound=lost_s > 0, measured_s=measured_s, evidence=evidence
-        )
+        priced: dict[tuple[str, str | None], float] = defaultdict(float)
+        for code, by_path_s in prices.items():
+            for path in paths:
+                if by_path_s[path] > 0:
+                    priced[code, self.ledger.tree.region(path).id] += float(by_path_s[path])
+        lost_s, measured_s = sum(priced.values(), 0.0), float(self.running_s[paths].sum()) if paths else None
+        return replace(finding, place=place, lost_s=lost_s, is_bound=lost_s > 0, measured_s=measured_s, priced=priced)
 
     def _paths(self, places: Iterable[Place]) -> list[int]:
         regions = {region for place in places if (region := self._innermost(place))}

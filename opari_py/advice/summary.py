@@ -7,16 +7,24 @@ import numpy as np
 from opari_py.advice.measured.overheads import without_core_s
 from opari_py.advice.model import Step
 from opari_py.analysis import quality
-from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.call_tree import Part
 from opari_py.analysis.causes import Cause
+from opari_py.analysis.efficiency import MOST_UNKNOWN
 from opari_py.analysis.ledger import Ledger
 from opari_py.analysis.path_sums import sum_by
 from opari_py.analysis.replay import Replay
 from opari_py.analysis.replay.wait_states import WaitState
-from opari_py.wording import duration, plural
+from opari_py.wording import duration
 
 # A share of the run from which a doubt about the figures is worth a note.
 _NOTABLE = 0.05
+_WHY_UNKNOWN = {
+    Cause.UNSEEN_WORK: "it lies in constructs that are timed from outside, and 'opari-py regions' says why",
+    Cause.SWITCHED_OFF: "measuring was switched off with 'pomp inst off'",
+    Cause.FILTERED: "it holds filtered regions, which may wait or work",
+    Cause.UNPROBED: "teams, barriers, tasks or threads without probes ran in it",
+    Cause.NO_CORE: "it looks like work, but the threads had no core",
+}
 
 
 def wait_states(ledger: Ledger, replay: Replay) -> dict[str, float]:
@@ -52,20 +60,13 @@ def notes(ledger: Ledger) -> Iterator[str]:
     run, tree = ledger.run, ledger.tree
     if not run.complete:
         yield "The run is incomplete: the figures cover only what was recorded."
-    if without_core_s(ledger) > _NOTABLE * ledger.total_s:
+    if not any(thread.usage for thread in run.threads) and without_core_s(ledger) > _NOTABLE * ledger.total_s:
         yield "The threads seem to have lacked cores, which inflates every wait. Mend that first, and measure again."
     if (share := quality.overhead(run).share) > _NOTABLE:
         yield f"Measuring took about {share:.0%} of the wall time, so short constructs look dearer than they are."
-    hides = [
-        "outside" in region.flags and part_of(region) in (Part.WORK, Part.UNSEEN_TEAM, Part.UNSEEN_TASKS)
-        for region in map(tree.region, range(len(run.paths)))
-    ]
-    if (hidden_s := ledger.of(Cause.WORK, Cause.UNSEEN_WORK)[[*hides, False]].sum()) > _NOTABLE * ledger.total_s:
-        regions = plural(len({path.region for path, hidden in zip(run.paths, hides, strict=True) if hidden}), "region")
-        yield (
-            f"{duration(hidden_s)} of the useful work lies in {regions} timed from outside, and may hide waiting; "
-            "'opari-py regions' says why."
-        )
+    for cause, why in _WHY_UNKNOWN.items():
+        if (unknown_s := ledger.of(cause).sum()) > MOST_UNKNOWN / 2 * ledger.total_s:
+            yield f"{duration(unknown_s)} is unknown: {why}."
     if ledger.hides_threads:
         yield "Every team is timed from outside, so only its first thread was seen, and no efficiency is known."
     if (absent_s := ledger.of(Cause.ABSENT).sum()) > _NOTABLE * ledger.total_s:

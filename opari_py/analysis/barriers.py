@@ -28,12 +28,14 @@ class Charge(NamedTuple):
 def explain_barriers(sums: PathSums, wait_s: Seconds) -> Iterator[Charge]:
     """The charges add up to the `wait_s` of the paths that end in a barrier."""
     explainer = _Explainer(sums)
-    for barrier in sums.tree.paths(*BARRIERS):
-        left = float(wait_s[barrier])
-        for cause, path, most in explainer.candidates(barrier):
-            if (taken := min(left, most)) > 0:
-                left -= taken
-                yield Charge(cause, path, taken)
+    left = {barrier: float(wait_s[barrier]) for barrier in sums.tree.paths(*BARRIERS)}
+    for candidates in (explainer.just_before, explainer.in_other_rounds, explainer.without_a_place):
+        for barrier in left:
+            for cause, path, most in candidates(barrier) if left[barrier] > 0 else ():
+                if (taken := min(left[barrier], most)) > 0:
+                    left[barrier] -= taken
+                    explainer.explained_s[path] += taken * (path != barrier)
+                    yield Charge(cause, path, taken)
 
 
 class _Explainer:
@@ -41,54 +43,73 @@ class _Explainer:
         self.sums, self.tree = sums, sums.tree
         tree = self.tree
         self.before: dict[int, list[int]] = defaultdict(list)
-        for path in tree.paths(Part.ALONE, Part.NOWAIT, Part.LOCK, Part.UNSEEN_TASKS):
+        self.repeated: dict[int, list[int]] = defaultdict(list)
+        self.explained_s: dict[int, float] = defaultdict(float)
+        for path in tree.paths(Part.ALONE, Part.NOWAIT, Part.LOCK):
             self.before[tree.next_barrier(path)].append(path)
+            if tree.team[path] != NO_PARENT and sums.executions[path] > 1 and tree.parts[path] is not Part.LOCK:
+                self.repeated[tree.team[path]].append(path)
         self.work_within = sums.work_s.copy()
         for path in reversed(range(tree.size - 1)):
             self.work_within[tree.run.paths[path].parent] += self.work_within[path]
         # A late start is waited out at the team's first barrier.
         inner = [path for path in tree.paths(*BARRIERS) if tree.parts[path] is not Part.TEAM]
-        self.first_barrier = {
-            tree.team[path]: path for path in sorted(inner, key=lambda path: tree.region(path).line, reverse=True)
-        }
+        self.first_barrier = {tree.team[path]: path for path in sorted(inner, key=tree.order, reverse=True)}
         teams = tree.where(Part.TEAM)
         members = (sums.visits - sums.executions)[teams].sum()
         self.wake_s = min(tree.run.nodes.startup_s.sum() / members, LONGEST_WAKE_S) if members else 0.0
 
-    def candidates(self, barrier: int) -> Iterator[Charge]:
+    def just_before(self, barrier: int) -> Iterator[Charge]:
         """Each cause with the most that it can explain."""
         sums, tree = self.sums, self.tree
-        part, team, region = tree.parts[barrier], tree.team[barrier], tree.region(barrier)
         others = sums.team_size(barrier) - 1
-        cost = Cause.FORK_JOIN if part is Part.TEAM else Cause.BARRIER
-        has_tasks = any(self.is_task(child) for child in tree.children[barrier])
-        is_alone = part is Part.SINGLE or region.role is RegionRole.TEAM_MASKED
-        alone = [barrier] * is_alone + self.preceding(barrier, Part.ALONE)
-        late_s = sums.uneven_start_s[team] * (self.first_barrier.get(team, team) == barrier)
-
-        for path in self.preceding(barrier, Part.UNSEEN_TASKS):
-            yield Charge(Cause.UNSEEN_WORK, path, others * self.busy_s(path))
-        for path in alone:
-            yield Charge(Cause.FEW_TASKS if has_tasks else Cause.ONE_THREAD, path, others * self.busy_s(path))
-        if has_tasks and not alone:
+        tasks_s = sum(sums.inclusive_s[child] for child in tree.children[barrier] if self.is_task(child))
+        for path in self.alone(barrier):
+            yield Charge(Cause.FEW_TASKS if tasks_s else Cause.ONE_THREAD, path, others * self.busy_s(path))
+        yield Charge(Cause.FEW_TASKS, barrier, others * tasks_s)
+        if "taskloop" in tree.region(barrier).flags:
             yield Charge(Cause.FEW_TASKS, barrier, others * self.busy_s(barrier))
-        if region.role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
+        if tree.region(barrier).role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
             yield Charge(Cause.FEW_SECTIONS, barrier, self.without_section_s(barrier))
         for path in self.preceding(barrier, Part.NOWAIT):
             yield Charge(Cause.UNEVEN_WORK, path, min(sums.uneven_work_s[path], sums.uneven_wait_s[barrier]))
-        if part in (Part.TEAM, Part.WORKSHARING):
-            yield Charge(Cause.UNEVEN_WORK, barrier, min(sums.uneven_work_s[barrier], sums.uneven_wait_s[barrier]))
+        if tree.parts[barrier] in (Part.TEAM, Part.WORKSHARING):
+            yield Charge(Cause.UNEVEN_WORK, barrier, self.own_unevenness_s(barrier))
         for path in self.preceding(barrier, Part.LOCK):
             yield Charge(Cause.BEHIND_LOCK, path, sums.wait_s[path])
+
+    def in_other_rounds(self, barrier: int) -> Iterator[Charge]:
+        """A construct without a barrier that runs again and again may be followed by another one each time."""
+        sums, tree = self.sums, self.tree
+        for path in self.repeated[tree.team[barrier]]:
+            if tree.parts[path] is Part.ALONE:
+                cause, whole_s = Cause.ONE_THREAD, (sums.team_size(barrier) - 1) * self.busy_s(path)
+                yield Charge(cause, path, whole_s - self.explained_s[path])
+            else:
+                rest_s = sums.uneven_work_s[path] - self.explained_s[path]
+                yield Charge(Cause.UNEVEN_WORK, path, min(rest_s, sums.uneven_wait_s[barrier]))
+
+    def without_a_place(self, barrier: int) -> Iterator[Charge]:
+        sums, tree = self.sums, self.tree
+        part, team, others = tree.parts[barrier], tree.team[barrier], sums.team_size(barrier) - 1
+        cost = Cause.FORK_JOIN if part is Part.TEAM else Cause.BARRIER
+        late_s = sums.uneven_start_s[team] * (self.first_barrier.get(team, team) == barrier)
         yield Charge(Cause.FORK_JOIN, team, late_s)
         # No division of the work can keep a team waiting longer than giving it all to one thread.
         most_s = others * self.work_within[team] if team != NO_PARENT else 0.0
-        if part in (Part.BARRIER, Part.SINGLE) and not alone[is_alone:]:
-            own_s = others * self.busy_s(barrier) * is_alone
+        if part in (Part.BARRIER, Part.SINGLE) and not self.preceding(barrier, Part.ALONE):
+            own_s = others * self.busy_s(barrier) * (part is Part.SINGLE)
             yield Charge(Cause.UNEVEN_WORK, barrier, min(sums.uneven_wait_s[barrier] - late_s - own_s, most_s))
         yield Charge(cost, barrier, self.wake_s * sums.visits[barrier])
         yield Charge(Cause.VARYING_WORK, barrier, most_s)
         yield Charge(cost, barrier, float("inf"))
+
+    def alone(self, barrier: int) -> list[int]:
+        is_alone = self.tree.parts[barrier] is Part.SINGLE or self.tree.region(barrier).role is RegionRole.TEAM_MASKED
+        return [barrier] * is_alone + self.preceding(barrier, Part.ALONE)
+
+    def own_unevenness_s(self, barrier: int) -> float:
+        return float(min(self.sums.uneven_work_s[barrier], self.sums.uneven_wait_s[barrier]))
 
     def preceding(self, barrier: int, part: Part) -> list[int]:
         return [path for path in self.before[barrier] if self.tree.parts[path] is part]

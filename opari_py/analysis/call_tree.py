@@ -1,5 +1,6 @@
 """What part each call path plays in a team."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum, auto
@@ -86,6 +87,10 @@ class CallTree:
             self.team[index] = index if self.parts[index] in TEAMS else self.team[path.parent]
             outer = self.outermost_team[path.parent]
             self.outermost_team[index] = self.team[index] if outer == NO_PARENT else outer
+        entered_s = np.zeros(self.size)
+        np.maximum.at(entered_s, run.nodes.path, run.nodes.entered_s)
+        self._entered_s: list[float] = entered_s.tolist()
+        self._inside: dict[tuple[Part, ...], dict[int, list[int]]] = {}
 
     def region(self, path: int) -> Region:
         return self.run.region_at(path)
@@ -109,30 +114,28 @@ class CallTree:
         return next((region for region in reversed(self.run.regions_along(path)) if region.file), None)
 
     def next_barrier(self, path: int) -> int:
-        """Where a thread that is held up in `path` keeps its team waiting; NO_PARENT outside a team.
-
-        A profile has no order, so this is the first barrier further down in the same function, or else the one that
-        closes the construct around.
-        """
+        """Where a thread that is held up in `path` keeps its team waiting; NO_PARENT outside a team."""
         return self._next(path, BARRIERS) if self.team[path] != NO_PARENT else NO_PARENT
 
     def next_wait(self, path: int) -> int:
         """Likewise, where deferred work that `path` began is waited for."""
         return self._next(path, (*BARRIERS, Part.TASK_WAIT))
 
+    def order(self, path: int) -> tuple[float, int]:
+        """A profile knows when each path was last entered, which gives their order in the last round."""
+        return self._entered_s[path], self.region(path).line
+
     def _next(self, path: int, parts: tuple[Part, ...]) -> int:
-        for outer in (*self.above(path), NO_PARENT):
-            here = self.region(path)
-            later = [
-                (region.line, sibling)
-                for sibling in self.children[outer]
-                if self.parts[sibling] in parts and self.parts[sibling] is not Part.TEAM
-                if (region := self.region(sibling)).line > here.line
-                and (region.file, region.function) == (here.file, here.function)
-            ]
-            if later:
-                return min(later)[1]
-            if self.parts[outer] in parts:
-                return outer
-            path = outer
-        return NO_PARENT
+        """The first of those that came later inside the one around it, in whichever function; or else that one."""
+        if parts not in self._inside:
+            self._inside[parts] = defaultdict(list)
+            for each in sorted(self.paths(*parts), key=self.order):
+                if self.parts[each] is not Part.TEAM:
+                    self._inside[parts][self._around(each, parts)].append(each)
+        around = self._around(path, parts)
+        candidates = self._inside[parts][around]
+        later = bisect_right(candidates, self.order(path), key=self.order)
+        return candidates[later] if later < len(candidates) else around
+
+    def _around(self, path: int, parts: tuple[Part, ...]) -> int:
+        return next((outer for outer in self.above(path) if self.parts[outer] in parts), NO_PARENT)

@@ -12,20 +12,21 @@ class TimeClass(StrEnum):
     SERIAL_IDLE = "serial_idle"
     MPI = "mpi"
     DEVICE_WAIT = "device_wait"
+    UNKNOWN = "unknown"
 
 
 class Cause(IntEnum):
     """Finer than a class: each calls for another change."""
 
     WORK = 0
-    # The other threads of a team or taskloop that is timed from outside are taken to work.
-    UNSEEN_WORK = auto()
     UNEVEN_WORK = auto()
     # The threads' totals are even, but single visits are not.
     VARYING_WORK = auto()
     LOCK = auto()
     # At a barrier, for threads that a lock held up.
     BEHIND_LOCK = auto()
+    # In a loop that reads a flag until another thread sets it.
+    POLLING = auto()
     BARRIER = auto()
     TASK_WAIT = auto()
     ONE_THREAD = auto()
@@ -34,6 +35,7 @@ class Cause(IntEnum):
     SMALL_TEAM = auto()
     FORK_JOIN = auto()
     TASKING = auto()
+    SCHEDULING = auto()
     TRACE_FLUSH = auto()
     SERIAL = auto()
     # A thread or process that has not begun or has ended, or one of the program's own outside any region.
@@ -42,15 +44,24 @@ class Cause(IntEnum):
     # A rank that has not begun or has ended.
     LAUNCH = auto()
     DEVICE = auto()
+    # In a construct that is timed from outside, or in its team meanwhile.
+    UNSEEN_WORK = auto()
+    SWITCHED_OFF = auto()
+    FILTERED = auto()
+    # In or beside a team, a barrier, a task or a thread that has no probes.
+    UNPROBED = auto()
+    # What looks like work, but is more than the thread's CPU time.
+    NO_CORE = auto()
 
 
 CAUSES = {
-    TimeClass.USEFUL: [Cause.WORK, Cause.UNSEEN_WORK],
+    TimeClass.USEFUL: [Cause.WORK],
     TimeClass.IMBALANCE: [Cause.UNEVEN_WORK, Cause.VARYING_WORK],
-    TimeClass.SYNCHRONISATION: [Cause.LOCK, Cause.BEHIND_LOCK, Cause.BARRIER, Cause.TASK_WAIT],
+    TimeClass.SYNCHRONISATION: [Cause.LOCK, Cause.BEHIND_LOCK, Cause.POLLING, Cause.BARRIER, Cause.TASK_WAIT],
     TimeClass.LIMITED_PARALLELISM: [Cause.ONE_THREAD, Cause.FEW_SECTIONS, Cause.FEW_TASKS, Cause.SMALL_TEAM],
-    TimeClass.MANAGEMENT: [Cause.FORK_JOIN, Cause.TASKING, Cause.TRACE_FLUSH],
+    TimeClass.MANAGEMENT: [Cause.FORK_JOIN, Cause.TASKING, Cause.SCHEDULING, Cause.TRACE_FLUSH],
     TimeClass.SERIAL_IDLE: [Cause.SERIAL, Cause.ABSENT],
     TimeClass.MPI: [Cause.MPI, Cause.LAUNCH],
     TimeClass.DEVICE_WAIT: [Cause.DEVICE],
+    TimeClass.UNKNOWN: [Cause.UNSEEN_WORK, Cause.SWITCHED_OFF, Cause.FILTERED, Cause.UNPROBED, Cause.NO_CORE],
 }

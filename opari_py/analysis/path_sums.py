@@ -4,6 +4,7 @@ import numpy as np
 
 from opari_py.analysis.call_tree import CallTree, Part
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Seconds
+from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.metrics import metric_named
 
 
@@ -25,6 +26,8 @@ class PathSums:
         self.tree = tree
         self.process_of = np.array([thread.process for thread in run.threads], np.int64)
         self.threads_of = np.bincount(self.process_of, minlength=len(run.processes))
+        self.is_main = np.array([thread.is_main for thread in run.threads], np.bool_)
+        self.visit_cost_s = float(np.median([process.visit_cost_s for process in run.processes]))
         # A cell is a thread on a path; a group is a process on a path. Sorted so, a group's cells lie together.
         cells, self._cell = np.unique(
             nodes.path.astype(np.int64) * len(run.threads) + nodes.thread, return_inverse=True
@@ -39,6 +42,7 @@ class PathSums:
         self.inclusive_s = self.total(nodes.inclusive_s)
         self.work_s = self.total(nodes.exclusive_s - nodes.forking_s)
         self.wait_s = self.total(nodes.wait_s)
+        self.on_main_s = self.total((nodes.exclusive_s + nodes.wait_s) * self.is_main[nodes.thread])
         self.forking_s = self.total(nodes.forking_s)
         self.starting_s = self.total(nodes.forking_s + nodes.startup_s)
         self.executions = self._executions()
@@ -53,6 +57,12 @@ class PathSums:
 
     def by_process(self, by_node: Seconds | Flags) -> Seconds:
         return sum_by(self.process_of[self.tree.run.nodes.thread], by_node, len(self.tree.run.processes))
+
+    def tally(self, kind: TallyKind, column: str = "seconds") -> Seconds:
+        """Each path's sum of a column of the tallies. Outside any region only a main thread's time counts."""
+        tallies = self.tree.run.tallies.of(kind)
+        counts = (tallies.path != NO_PARENT) | self.is_main[tallies.thread]
+        return sum_by(tallies.path % self.tree.size, getattr(tallies, column) * counts, self.tree.size)
 
     def metric(self, name: str) -> Seconds:
         """Each path's sum of the metric that reports call so; 0 where it was not recorded."""

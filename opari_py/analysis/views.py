@@ -11,6 +11,8 @@ from opari_py.measurement.model import NO_PARENT, Flags, Region, Run, Seconds, T
 from opari_py.model.metrics import Adding, metric_named
 
 APPLICATION = "application"
+# The key of a row that holds time outside any region.
+OUTSIDE = -1
 
 
 class Spread:
@@ -155,7 +157,19 @@ def by_group(run: Run) -> list[Row]:
     )
     outside = float(outside_regions_s(run).sum())
     figures = replace(inside, inclusive_s=inside.inclusive_s + outside, exclusive_s=inside.exclusive_s + outside)
-    return _costliest_first([*(row for row in rows if row.label != APPLICATION), Row(-1, APPLICATION, figures)])
+    return _costliest_first([*(row for row in rows if row.label != APPLICATION), Row(OUTSIDE, APPLICATION, figures)])
+
+
+def with_time_outside(run: Run, rows: list[Row]) -> list[Row]:
+    """With a row for the main threads' time in no region, ahead of the first top-level row that is cheaper."""
+    seconds = float(outside_regions_s(run).sum())
+    if run.within:
+        return rows
+    outside = Row(OUTSIDE, "outside any region", Figures(0, seconds, seconds, 0, None, None, 0, False, {}))
+    is_tree = any(row.depth for row in rows)
+    costs = ((at, row.figures.inclusive_s if is_tree else row.figures.own_s) for at, row in enumerate(rows))
+    at = next((at for at, cost in costs if cost < seconds and not rows[at].depth), len(rows))
+    return [*rows[:at], outside, *rows[at:]]
 
 
 def outside_regions_s(run: Run) -> Seconds:

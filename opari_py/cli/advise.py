@@ -6,12 +6,14 @@ import shlex
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import click
 from rich.console import Console
 
 from opari_py import measurement
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
+from opari_py.cli.run_options import within_option
 from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
@@ -51,6 +53,8 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     show_default=True,
     help="Pass over a loss below this share of the run.",
 )
+@within_option
+@click.option("--no-run", is_flag=True, help="Go by the sources alone.")
 @click.option("--no-trace", is_flag=True, help="Go by the profile alone.")
 @click.option(
     "--memory",
@@ -74,6 +78,8 @@ def command(
     top: int,
     all_findings: bool,
     min_share: float,
+    within: str | None,
+    no_run: bool,
     no_trace: bool,
     memory: int,
     no_remarks: bool,
@@ -90,20 +96,20 @@ def command(
     options = Settings(include=include, exclude=exclude, fortran_form=fortran_form)
     if patch:
         _print_patch(sources or (".",), options, compile_commands)
-    if not sources:
-        advice, roots = _of_run(measurement.load(run, progress=with_progress), min_share, no_trace, memory), []
+    if no_run and (run or within):
+        raise click.UsageError("--no-run takes neither a run nor --within")
+    of_run = partial(_of_run, within=within, min_share=min_share, no_trace=no_trace, memory=memory)
+    if not (sources or no_run):
+        advice, roots = of_run(measurement.load(run, progress=with_progress)), []
     else:
         from opari_py.advice import remarks, source
         from opari_py.advice.pricing import has_measured
         from opari_py.advice.sources import with_sources
 
-        examined = source.examine(sources, options, compile_commands)
-        loaded = measurement.load(run, progress=with_progress) if run else _newest()
-        is_used = run or (loaded and has_measured(loaded, [each.name for each in examined.files]))
-        advice, roots = (
-            _of_run(loaded, min_share, no_trace, memory) if loaded and is_used else Advice(None, ()),
-            [examined.root],
-        )
+        examined = source.examine(sources or (".",), options, compile_commands)
+        loaded = measurement.load(run, progress=with_progress) if run or within else None if no_run else _newest()
+        is_used = run or within or (loaded and has_measured(loaded, [each.name for each in examined.files]))
+        advice, roots = of_run(loaded) if loaded and is_used else Advice(None, ()), [examined.root]
         with progress_bar("Compiling") as progress:
             found = remarks.Remarks() if no_remarks else remarks.gather(examined, compile_commands, flags, progress)
         advice = with_sources(advice, examined, found)
@@ -121,11 +127,11 @@ def _newest() -> Run | None:
     return None
 
 
-def _of_run(run: Run, min_share: float, no_trace: bool, memory: int) -> Advice:
+def _of_run(run: Run, within: str | None, min_share: float, no_trace: bool, memory: int) -> Advice:
     show_problems(run)
     with progress_bar("Reading the trace") as progress:
         wanted = replace(run, streams=()) if no_trace else run
-        return advise(wanted, least_percent=min_share, memory_mb=memory, progress=progress)
+        return advise(wanted, within=within, least_percent=min_share, memory_mb=memory, progress=progress)
 
 
 def _print_patch(sources: tuple[str, ...], options: Settings, database: str | None) -> None:

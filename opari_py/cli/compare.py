@@ -6,6 +6,8 @@ import sys
 import click
 
 from opari_py.analysis.comparison import Limits, compare
+from opari_py.analysis.within import part_within
+from opari_py.cli.run_options import within_option
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.series import load_series
 from opari_py.output.comparison_report import FORMATS
@@ -41,15 +43,22 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
     show_default=True,
     help="Pass over a shorter change.",
 )
+@within_option
 @click.option("--format", "format_name", type=click.Choice(list(FORMATS)), default="text")
 def command(
-    base: str, new: str, fail_over: float | None, min_share: float, min_seconds: float, format_name: str
+    base: str,
+    new: str,
+    fail_over: float | None,
+    min_share: float,
+    min_seconds: float,
+    within: str | None,
+    format_name: str,
 ) -> None:
     """Compare two runs region by region.
 
     Each side may also be a folder of runs, or a list with commas. With three or more a side, noise is told from change.
     """
-    before, after = load_series(base), load_series(new)
+    before, after = ([part_within(run, within) for run in load_series(side)] for side in (base, new))
     for run in (*before, *after):
         show_problems(run)
         if fail_over is not None and not run.complete:

@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from opari_py import measurement
+from opari_py.analysis.within import part_within
+from opari_py.cli.run_options import within_option
 from opari_py.output import report
 from opari_py.output.html_report.options import Options, parse_ranks, parse_window
 
@@ -24,13 +26,14 @@ from opari_py.output.html_report.options import Options, parse_ranks, parse_wind
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Show N rows of text.  [default: one screen]")
 @click.option("--all", "all_rows", is_flag=True, help="Show all rows of text.")
 @click.option("--matrix", is_flag=True, help="Show the bytes from rank to rank instead.")
+@within_option
 @click.option(
     "--source",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="html: the root of the sources.",
 )
-@click.option("--trust-source", is_flag=True, help="html: show sources that are newer than the run.")
+@click.option("--trust-source", is_flag=True, help="html: show sources that have changed, if no directive moved.")
 @click.option("--ranks", metavar="0-3,8", type=parse_ranks, help="html: only these ranks in the timeline.")
 @click.option("--window", "window_s", metavar="FROM:TO", type=parse_window, help="html: only these seconds of it.")
 def command(
@@ -41,6 +44,7 @@ def command(
     top: int | None,
     all_rows: bool,
     matrix: bool,
+    within: str | None,
     **for_page: Any,
 ) -> None:
     """Show where the time went in RUN; by default, the newest under opari-py-runs."""
@@ -51,9 +55,10 @@ def command(
         raise click.UsageError("a page is not for a terminal; name a file, as in -o report.html")
     loaded = measurement.load(run, progress=report.with_progress)
     report.show_problems(loaded)
+    loaded = part_within(loaded, within)
     if matrix:
         report.write_matrix(loaded, format_name, output)
     elif format_name == "html":
         report.write_page(loaded, Options(**for_page), output)
     else:
-        report.write_report(loaded, view, format_name, output, 0 if all_rows else top)
+        report.write_report(report.with_mpi_waits(loaded), view, format_name, output, 0 if all_rows else top)

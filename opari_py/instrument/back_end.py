@@ -60,6 +60,8 @@ class Strategy:
     split: Split | None = None
     # The id of the untied task that goes on after this directive.
     resumes: str | None = None
+    # For the descriptor.
+    trips: str | None = None
 
 
 class BackEnd(Protocol[SiteT, StrategyT_co]):

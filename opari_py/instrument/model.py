@@ -34,6 +34,8 @@ class Source:
     compiled_as: str | None = None
     # Those of the one build that the probes are for; None for any build.
     macros: Macros | None = None
+    # The compiler and its flags, if the probes are for this one compilation and so may say which text they are in.
+    build: str | None = None
 
     @property
     def shown_path(self) -> str:

@@ -1,18 +1,22 @@
 """Gives each site its id and descriptor."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from opari_py.directives import Directive
+from opari_py.files import contents_or_nothing
 from opari_py.instrument.model import Source
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Site
-from opari_py.model.descriptor import Descriptor, region_id
+from opari_py.model.descriptor import Descriptor, region_id, source_hash
 
 _GROUPS = {"omp": "openmp", "routine": "openmp", "acc": "openacc", "pomp": "user"}
+# How GCC's preprocessor spells a letter outside ASCII in a name.
+_UNIVERSAL_CHARACTER = re.compile(r"\\U00(0[0-9a-f]{5})")
 
 
 class Label(NamedTuple):
@@ -23,9 +27,10 @@ class Label(NamedTuple):
 def as_unicode(text: str) -> str:
     """Source text, which is held as Latin-1, as the user most likely meant it."""
     try:
-        return text.encode("latin-1").decode()
+        text = text.encode("latin-1").decode()
     except UnicodeDecodeError:
         return text
+    return _UNIVERSAL_CHARACTER.sub(lambda escape: chr(int(escape[1], 16)), text) if "\\" in text else text
 
 
 def as_path(text: str) -> str:
@@ -64,6 +69,15 @@ class Namer:
     def __init__(self, source: Source, name_in_project: Callable[[str], str] = str) -> None:
         self.source = source
         self.name_in_project = name_in_project
+        self.hashes: dict[str | None, str | None] = {}
+
+    def hash_of(self, marked: str | None) -> str | None:
+        if marked not in self.hashes:
+            path = self.source.shown_path if marked is None else as_path(marked)
+            # A #line may name any file.
+            data = contents_or_nothing(path) if self.source.build is not None and os.path.isfile(path) else None
+            self.hashes[marked] = source_hash(data) if data else None
+        return self.hashes[marked]
 
     def file_name(self, marked: str | None) -> str:
         return self.source.name if marked is None else self.name_in_project(as_path(marked))
@@ -76,4 +90,7 @@ class Namer:
         end_line = max(first.line, last.line) if last.file == first.file else first.line
         file = self.file_name(first.file)
         descriptor = describe_directive(site.directive, as_unicode(site.function), file, first.line, end_line)
-        return replace(descriptor, construct=as_unicode(descriptor.construct), name=as_unicode(descriptor.name))
+        construct, name = as_unicode(descriptor.construct), as_unicode(descriptor.name)
+        return replace(
+            descriptor, construct=construct, name=name, source=self.hash_of(first.file), build=self.source.build
+        )

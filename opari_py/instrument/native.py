@@ -1,20 +1,32 @@
 """The back end for opari-py's own probes in C, C++ and Fortran."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from opari_py.directives import Trait
 from opari_py.instrument.back_end import Candidate, Refusal, Strategy
+from opari_py.instrument.loop_shapes import literal_trips, polls
 from opari_py.instrument.naming import Label
 from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.strategy import Splitter, choose
 from opari_py.languages.site import Obstacle, Site
+from opari_py.languages.source_file import SourceFile
+from opari_py.model.roles import RegionRole
 
 
 class NativeBackEnd:
     """Without a `splitter`, no combined directive is rewritten."""
 
-    def __init__(self, sites: Sequence[Site], labels: list[Label], family: str, splitter: Splitter | None) -> None:
+    def __init__(
+        self,
+        sites: Sequence[Site],
+        labels: list[Label],
+        family: str,
+        splitter: Splitter | None,
+        read_file: Callable[[], SourceFile] | None = None,
+    ) -> None:
+        self.read_file = read_file and cache(read_file)
         self.family = family
         self.splitter = splitter
         self.candidates = native_candidates(sites, labels, family)
@@ -24,11 +36,21 @@ class NativeBackEnd:
         if refusal:
             return refusal
         node = self.candidates[candidate]
-        strategy = choose(node, self.splitter)
+        strategy = self.with_loop_shape(choose(node, self.splitter), node.site)
         if "untied" in strategy.flags:
-            self.untied_ids[node] = candidate.id
+            self.untied_ids[node] = candidate.descriptor.probe_id(candidate.id)
         if Trait.SCHEDULES in candidate.directive.traits and (task := node.nearest("task", "taskloop", "parallel")):
             return replace(strategy, resumes=self.untied_ids.get(task))
+        return strategy
+
+    def with_loop_shape(self, strategy: Strategy, site: Site) -> Strategy:
+        role = site.directive.role
+        if self.read_file and role in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
+            trips = literal_trips(site, self.read_file())
+            return strategy if trips is None else replace(strategy, trips=str(trips))
+        only_reads = role is RegionRole.FLUSH or (role is RegionRole.ATOMIC and site.directive.has_clause("read"))
+        if self.read_file and only_reads and polls(site, self.read_file()):
+            return replace(strategy, flags=(*strategy.flags, "polls"))
         return strategy
 
 

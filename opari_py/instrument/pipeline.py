@@ -97,7 +97,7 @@ def instrument_with(
     path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
 
     def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:
-        plan = make_plan(NativeBackEnd(sites, build.labels, dialect.family, splitter), selection)
+        plan = make_plan(NativeBackEnd(sites, build.labels, dialect.family, splitter, scan.source_file), selection)
         if not plan.probes:
             return Draft(plan, [])
         start, prelude = dialect.prelude(text)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.directives import Clause
 from opari_py.directives.spelling import misspelt_clauses, nearest_directive
 from opari_py.instrument.back_end import BackEnd, Candidate, Refusal, SiteT, StrategyT_co
 from opari_py.instrument.model import Entry, Status
@@ -13,12 +14,15 @@ from opari_py.instrument.selection import Selection
 from opari_py.instrument.user_regions import USER_ENDS, pair_user_regions
 from opari_py.model.descriptor import Descriptor
 
+# Advice must not propose a clause that is there. A schedule keeps its arguments.
+_ADVISED = frozenset(("collapse", "nowait", "ordered", "reduction", "if", "final", "grainsize", "num_tasks", "depend"))
+_ADVISED |= {"num_threads", "read", "write", "capture", "compare"}
 _SWITCHES = ("inst on", "inst off")
 
 
 @dataclass(frozen=True, slots=True)
 class Probe(Generic[SiteT, StrategyT_co]):
-    """A site that gets probes."""
+    """A site that gets probes. `id` is the one that they pass."""
 
     site: SiteT
     id: str
@@ -58,16 +62,19 @@ def make_plan(back_end: BackEnd[SiteT, StrategyT_co], selection: Selection) -> P
 
         _warn_of(refusal, candidate)
         answer = back_end.measure(candidate, refusal)
+        clauses = (*directive.clauses, *(candidate.closer.clauses if candidate.closer else ()))
         if isinstance(answer, Refusal):
             status = answer.status
             if answer is not refusal:
                 _warn_of(answer, candidate)
         else:
             status = Status.DECLARATIVE if directive.name in _SWITCHES else Status.MEASURED
-            candidate.descriptor = replace(candidate.descriptor, flags=answer.flags)
-            probes[candidate] = Probe(candidate.site, candidate.id, candidate.descriptor, answer)
+            candidate.descriptor = replace(candidate.descriptor, flags=answer.flags, trips=answer.trips)
+            if directive.api == "omp":
+                candidate.descriptor = replace(candidate.descriptor, clauses=readable(_advised(clauses)))
+            probe_id = candidate.descriptor.probe_id(candidate.id)
+            probes[candidate] = Probe(candidate.site, probe_id, candidate.descriptor, answer)
         if directive.name not in USER_ENDS:
-            clauses = (*directive.clauses, *(candidate.closer.clauses if candidate.closer else ()))
             reason, texts = answer.reason and readable(answer.reason), tuple(readable(str(each)) for each in clauses)
             entries.append(Entry(candidate.id, candidate.descriptor, status, reason, texts))
     diagnostics = tuple(
@@ -76,6 +83,11 @@ def make_plan(back_end: BackEnd[SiteT, StrategyT_co], selection: Selection) -> P
         for diagnostic in candidate.diagnostics
     )
     return Plan(tuple(entries), tuple(probes.values()), diagnostics)
+
+
+def _advised(clauses: tuple[Clause, ...]) -> str:
+    schedules = ("".join(str(clause).split())[:60] for clause in clauses if clause.name == "schedule")
+    return " ".join((*schedules, *sorted({clause.name for clause in clauses} & _ADVISED)))
 
 
 def _warn_of(refusal: Refusal | None, candidate: Candidate[SiteT]) -> None:

@@ -44,12 +44,13 @@ def splitter_for(scan: Scan) -> Splitter | None:
 
 
 def _combined(node: Node, splitter: Splitter | None) -> Strategy:
+    flags = ("taskloop",) if node.site.directive.has_leaf("taskloop") else ()
     if splitter and is_parallel_compound(node.site.directive):
         try:
-            return Strategy("team", split=splitter(node))
+            return Strategy("team", flags, split=splitter(node))
         except CannotSplit as refusal:
-            return Strategy("combined_team", reason=f"not split: {refusal}")
-    return Strategy("combined_team")
+            return Strategy("combined_team", flags, reason=f"not split: {refusal}")
+    return Strategy("combined_team", flags)
 
 
 def _hindrance(site: Site, macro: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import Counter
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -38,7 +39,7 @@ class Catalogue:
         self.regions: list[Region] = []
         self.code: dict[int, Code] = {}
         self._by_text: dict[tuple[int, bytes], int] = {}
-        self._by_place: dict[tuple[str, str, int], int] = {}
+        self._by_place: dict[tuple[str, str, int, str | None], int] = {}
         self._paths: dict[tuple[int, int], int] = {}
         self._metrics: dict[str, int] = {}
 
@@ -60,18 +61,39 @@ class Catalogue:
         index = self._by_text.get((number, text))
         if index is None:
             given = Descriptor.decode(text.decode(errors="replace"))
-            index = self._by_text[number, text] = self._add_region(f"{number:012x}", given)
+            index = self._by_text[number, text] = self._add_region(given.probe_id(f"{number:012x}"), given)
             if given.group == "function" and (code := code_of(text)):
                 self.code.setdefault(index, code)
         return index
 
     def _add_region(self, id: str, given: Descriptor) -> int:
-        # Two programs of one run may use one id for different code.
-        index = self._by_place.setdefault((id, given.file, given.line), len(self.regions))
+        # Two programs or libraries of one run may use one id for different code. A mirror's probes have no source.
+        place = (id, given.file, given.line)
+        index = self._by_place.setdefault((*place, None), len(self.regions))
+        if index < len(self.regions) and given.source and self.regions[index].source not in (None, given.source):
+            index = self._by_place.setdefault((*place, given.source), len(self.regions))
         if index == len(self.regions):
             texts = (given.group, given.construct, given.name, given.function, given.file)
-            self.regions.append(Region(id, *texts, given.line, given.end_line, role_of(given), given.flags))
+            clauses = None if given.clauses is None else tuple(given.clauses.split())
+            known = (clauses, int(given.trips) if given.trips else None, given.source, given.build)
+            self.regions.append(Region(id, *texts, given.line, given.end_line, role_of(given), given.flags, *known))
         return index
+
+    def distinguish_ids(self) -> None:
+        """Of the regions in different sources that share an id, the first by line keeps it."""
+        seen: Counter[str] = Counter()
+        sourced = (index for index, region in enumerate(self.regions) if region.source)
+        for index in sorted(sourced, key=lambda index: (self.regions[index].line, self.regions[index].source)):
+            region = self.regions[index]
+            if seen[region.id]:
+                self.regions[index] = replace(region, id=region_id(region.file, region.id, "namesake", seen[region.id]))
+            seen[region.id] += 1
+
+    def mark_seen(self, taskloops: list[int]) -> None:
+        """Taskloops whose tasks a hook has timed have the figures of one with probes inside."""
+        for index in taskloops:
+            flags = self.regions[index].flags
+            self.regions[index] = replace(self.regions[index], flags=tuple(flag for flag in flags if flag != "outside"))
 
     def mark_unseen(self, teams: list[int]) -> None:
         """Combined constructs whose fork no hook saw have the figures of one that is timed from outside."""

@@ -41,8 +41,11 @@ def _newest_in(parent: Path) -> Path | None:
 
 
 def find_run(given: str | os.PathLike[str] | None = None) -> Path:
-    """The folder that was asked for; by default, the newest under `opari-py-runs`."""
+    """By default, the folder that this process writes, or else the newest under `opari-py-runs`."""
     if given is None:
+        own = os.environ.get("OPARI_PY_OUT")
+        if own and any(file.name.split(".")[-3] == str(os.getpid()) for file in _profiles(Path(own))):
+            return Path(own)
         if newest := _newest_in(DEFAULT_PARENT):
             return newest
         raise OpariError("no run here; make one with 'opari-py run -- COMMAND'", "no-run", str(DEFAULT_PARENT))

@@ -41,11 +41,19 @@ class Header:
     latest_ns: int
     visit_cost: int
     loaded_ns: int
+    off_word: int
+    cpu_ns: int
+    count_cost: int
+    live_threads: int
 
     @property
     def started_ns(self) -> int:
         """When the program was loaded, by the host's calendar."""
         return self.realtime_ns - (self.first_ns - self.loaded_ns)
+
+    def ticks_off(self, until: int) -> int:
+        """How long measuring had been switched off by then."""
+        return until - (self.off_word >> 1) if self.off_word & 1 else self.off_word >> 1
 
 
 _NUMBERS = [field.name for field in fields(Header)][3:]

@@ -13,14 +13,13 @@ CELL_SIZE = 128
 HEADER_CELLS = 4
 
 LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
-NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN = 1, 2, 4
+NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN = 1, 2, 4, 8
 COURIER = -2
 
-REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, CHUNK, BUFFER = (
-    int.from_bytes(letters.encode(), "little")
-    for letters in ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "TEAM", "SEAT", "NODE", "VALU", "CHNK", "BUFF")
-)
-TAGS = np.array([0, REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE], dtype="<u4")
+_PROFILE_TAGS = ("REGN", "METR", "NOTE", "MORE", "PATH", "THRD", "TEAM", "SEAT", "NODE", "VALU", "TLLY", "USAG", "FACT")
+TAGS = np.frombuffer(bytes(4) + "".join(_PROFILE_TAGS).encode(), "<u4")
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT = TAGS[1:].tolist()
+CHUNK, BUFFER = np.frombuffer(b"CHNKBUFF", "<u4").tolist()
 
 
 def record(size: int, /, **fields: str) -> np.dtype[np.void]:
@@ -34,14 +33,15 @@ HEADER = record(
     HEADER_CELLS * CELL_SIZE,
     magic="S8", version="u4", finished="u4", size="u8", run="u8", boot="u8", birth="u8", pid="u4", parent_pid="u4",
     rank="i4", ranks="i4", lost="u4", chunk_size="u4", realtime_ns="i8", first_ticks="i8", first_ns="i8",
-    latest_ticks="i8", latest_ns="i8", visit_cost="i8", loaded_ns="i8", reserved="V128", host="S64", program="S192",
+    latest_ticks="i8", latest_ns="i8", visit_cost="i8", loaded_ns="i8", off_word="u8", cpu_ns="i8", count_cost="i8",
+    live_threads="i8", reserved="V96", host="S64", program="S192",
 )
 TEXT_CELL = record(CELL_SIZE, tag="u4", length="u4", id="u8", text="V112")
 PATH_CELL = record(CELL_SIZE, tag="u4", parent="u4", region="u4")
 THREAD_CELL = record(
     CELL_SIZE,
     tag="u4", member="i4", seat="u4", trace_cut="u4", last="i8", account="u8", outside="i8", chunks="i8",
-    flush_time="i8",
+    flush_time="i8", off_seen="i8",
 )
 TEAM_CELL = record(CELL_SIZE, tag="u4", parent_path="u4", round="u8", joined_round="u8", joined_at="i8")
 SEAT_CELL = record(CELL_SIZE, tag="u4", team="u4", round="u8", joined_round="u8", joined_at="i8")
@@ -53,6 +53,14 @@ NODE_CELL = record(
 )
 VALUE_CELL = record(
     CELL_SIZE, tag="u4", node="u4", metric="u4", key="i4", count="i8", sum="i8", largest="i8", opened="i8",
+)
+TALLY_CELL = record(
+    CELL_SIZE, tag="u4", thread="u4", path="u4", kind="u4", count="i8", ticks="i8", amount="i8", largest="i8",
+    detail="i8",
+)
+USAGE_CELL = record(
+    CELL_SIZE, tag="u4", thread="u4", allowed="u4", last_core="i4", cpu_ns="i8", delay_ns="i8", preemptions="i8",
+    is_whole="u4", was_alive="u4",
 )
 EVENT = record(16, time="i8", subject="u4", kind="u1", flags="u1", detail="u2")
 # fmt: on

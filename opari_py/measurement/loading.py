@@ -1,7 +1,7 @@
 """Joins the profiles in a run folder into one Run."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -13,11 +13,12 @@ from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import layout
 from opari_py.measurement.alignment import aligned
 from opari_py.measurement.catalogue import Catalogue
+from opari_py.measurement.cells import has_changed
 from opari_py.measurement.devices import without_short_figures
 from opari_py.measurement.folder import files_by_run, find_run
 from opari_py.measurement.functions import resolve_functions
 from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
-from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Thread, Values
+from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Tallies, Thread, Usage, Values
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
@@ -75,6 +76,7 @@ class _RunBuilder:
         self.threads: list[Thread] = []
         self.nodes: list[Nodes] = []
         self.values: list[Values] = []
+        self.tallies: list[Tallies] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -129,12 +131,18 @@ class _RunBuilder:
             clock=clock,
             visit_cost_s=header.visit_cost * clock.tick_s / _VISITS_PER_COST,
             notes=profile.notes,
+            count_cost_s=header.count_cost * clock.tick_s / _VISITS_PER_COST,
+            cpu_s=header.cpu_ns / 1e9 if header.finished and header.cpu_ns > 0 else None,
+            live_threads=header.live_threads or None,
+            circumstances=profile.circumstances,
         )
         self.check(header, process, profile)
         thread_of_lane = self.add_threads(profile.lanes, process)
         if header.chunk_size:
             self.add_streams(header, profile, thread_of_lane)
-        self.nodes.append(replace(profile.nodes, thread=np.array(thread_of_lane, np.int32)[profile.nodes.thread]))
+        threads = np.array(thread_of_lane, np.int32)
+        self.nodes.append(replace(profile.nodes, thread=threads[profile.nodes.thread]))
+        self.tallies.append(replace(profile.tallies, thread=threads[profile.tallies.thread]))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
@@ -164,8 +172,9 @@ class _RunBuilder:
             short = len(chunks) < lane.chunks
             any_short |= short
             cut = short or bool(lane.trace_cut)
-            self.streams.append(Stream(thread, file, chunks, profile.paths, lane.end_ticks, profile.end_ticks, cut))
-        if any_short:
+            ends = (lane.end_ticks, profile.end_ticks)
+            self.streams.append(Stream(thread, file, chunks, profile.paths, *ends, cut, profile.checksum))
+        if any_short and not has_changed(header.file, profile.checksum):
             self.warn(file, "is truncated or corrupt; its threads are shown up to the damage", "damaged-file")
 
     def check(self, header: Header, process: Process, profile: ProfileFile) -> None:
@@ -193,14 +202,15 @@ class _RunBuilder:
             threads = self.add_threads((*lanes[: couriers[0]], *lanes[couriers[0] + 1 :]), process)
             return [*threads[: couriers[0]], first, *threads[couriers[0] :]]
         numbers = list(_thread_numbers(lanes))
-        flush_ticks: Counter[int] = Counter()
+        lanes_of: dict[int, list[Lane]] = defaultdict(list)
         for number, lane in zip(numbers, lanes, strict=True):
-            flush_ticks[number] += lane.flush_ticks
+            lanes_of[number].append(lane)
         index = {}
         for number, lane in sorted(dict(zip(numbers, lanes, strict=True)).items()):
             index[number] = len(self.threads)
-            flush_s = flush_ticks[number] * process.clock.tick_s
-            self.threads.append(Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s))
+            flush_s = sum(each.flush_ticks for each in lanes_of[number]) * process.clock.tick_s
+            usage = _together([each.usage for each in lanes_of[number] if each.usage])
+            self.threads.append(Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s, usage))
         return [index[number] for number in numbers]
 
     def finish(self) -> Run:
@@ -209,7 +219,11 @@ class _RunBuilder:
             raise OpariError(first.message.replace("it is left out", "no profile is left"), first.code, first.file)
         if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
             self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
+        self.catalogue.distinguish_ids()
         nodes = Nodes.concatenate(self.nodes)
+        # A call of MPI waits and works as one; only a trace tells the two apart.
+        in_mpi = np.array([region.group == "mpi" for region in self.catalogue.regions], np.bool_)[nodes.region]
+        nodes = replace(nodes, wait_unknown=nodes.wait_unknown | in_mpi)
         finished = np.array([self.processes[thread.process].finished for thread in self.threads], np.bool_)
         settled = without_short_figures(
             self.catalogue.metrics, Values.concatenate(self.values), nodes.region, finished[nodes.thread]
@@ -233,7 +247,20 @@ class _RunBuilder:
             values=settled.values,
             streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
             unknown=settled.unknown,
+            tallies=Tallies.concatenate(self.tallies),
         )
+
+
+def _together(usages: list[Usage]) -> Usage | None:
+    """Of the system's threads that held one place in the team, in that order."""
+    if len(usages) < 2 or any(each.cpu_s is None for each in usages):
+        return next((each for each in usages if each.cpu_s is None), usages[0] if usages else None)
+    return replace(
+        usages[-1],
+        cpu_s=sum(each.cpu_s or 0 for each in usages),
+        delay_s=sum(each.delay_s or 0 for each in usages),
+        preemptions=sum(each.preemptions or 0 for each in usages),
+    )
 
 
 def _counted_from(start_s: float, process: Process) -> Process:

@@ -1,6 +1,6 @@
 """A run, as it was measured. Times are in seconds; moments count from the run's start."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.measurement.circumstances import Circumstances
+from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.roles import RegionRole
 
 Indices = NDArray[np.int32]
@@ -22,7 +24,7 @@ NO_KEY = -1
 
 @dataclass(frozen=True, slots=True)
 class Region:
-    """A directive, a user region, a function or a library call. `role` and `flags` are those of its descriptor."""
+    """A directive, a user region, a function or a library call. From `role` on, the fields are its descriptor's."""
 
     id: str
     group: str
@@ -34,6 +36,14 @@ class Region:
     end_line: int
     role: RegionRole
     flags: tuple[str, ...] = ()
+    clauses: tuple[str, ...] | None = None
+    trips: int | None = None
+    source: str | None = None
+    build: str | None = None
+
+    def has_clause(self, *names: str) -> bool:
+        """False too if its clauses are not known."""
+        return any(clause.partition("(")[0] in names for clause in self.clauses or ())
 
     @property
     def label(self) -> str:
@@ -78,7 +88,11 @@ class Clock:
 
 @dataclass(frozen=True, slots=True)
 class Process:
-    """One profile. `number` counts the processes of one rank in the order of their starts."""
+    """One profile. `number` counts the processes of one rank in the order of their starts.
+
+    `visit_cost_s` is what the probes of an empty visit cost, and `count_cost_s` of one that is only counted. `cpu_s`
+    and `live_threads` cover its threads without probes too, and are known after a normal end.
+    """
 
     rank: int
     number: int
@@ -92,6 +106,25 @@ class Process:
     clock: Clock
     visit_cost_s: float
     notes: tuple[str, ...]
+    count_cost_s: float = 0.0
+    cpu_s: float | None = None
+    live_threads: int | None = None
+    circumstances: Circumstances | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What the system says of a thread. `delay_s` is how long it was ready to run and had no core.
+
+    Its times and `preemptions` are None if it was killed. `was_alive` is about the end of its process.
+    """
+
+    allowed_cores: frozenset[int]
+    last_core: int | None
+    was_alive: bool
+    cpu_s: float | None = None
+    delay_s: float | None = None
+    preemptions: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +136,7 @@ class Thread:
     number: int
     is_main: bool
     flush_s: float
+    usage: Usage | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -111,7 +145,7 @@ class Stream:
 
     A thread whose place in the team passed from one system thread to another may have more than one stream.
     So may a process's first thread: the extra one holds only the work on devices that helper threads reported.
-    `cut` says that events are missing at its end.
+    `cut` says that events are missing at its end. `checksum` is of the profile, if its process had not finished.
     """
 
     thread: int
@@ -121,6 +155,7 @@ class Stream:
     end_ticks: int
     latest_ticks: int
     cut: bool
+    checksum: int | None = None
 
     @property
     def records(self) -> int:
@@ -136,15 +171,15 @@ class Columns:
         return len(getattr(self, fields(self)[0].name))
 
     def pick(self, rows: Counts | Flags | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(*(np.zeros(0, _ELEMENT_TYPES[field.type]) for field in fields(cls)))
+        return cls(*(np.zeros(0, _ELEMENT_TYPES[column.type]) for column in fields(cls)))
 
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +189,8 @@ class Nodes(Columns):
     `visits` includes `untimed`, those that throttling only counted. `min_s` and `max_s` are NaN where no whole visit
     was timed. `startup_s` is the time from a team's fork until this member began, ahead of its visit;
     `forking_s` is the same for the forking thread, and part of its exclusive time. `open` marks what had not been left
-    when its process ended, and `cut_short` what was once closed only by the end of a region around it.
+    when its process ended, and `cut_short` what was once closed only by the end of a region around it. `entered_s` is
+    when it was last entered, on its process's own clock.
     """
 
     thread: Indices
@@ -172,6 +208,7 @@ class Nodes(Columns):
     wait_unknown: Flags
     cut_short: Flags
     open: Flags
+    entered_s: Seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,10 +225,28 @@ class Values(Columns):
 
 
 @dataclass(frozen=True, slots=True)
+class Tallies(Columns):
+    """A row for each thread, call path and kind. The path is NO_PARENT outside any region."""
+
+    thread: Indices
+    path: Indices
+    kind: Indices
+    count: Counts
+    seconds: Seconds
+    amount: Seconds
+    largest: Counts
+    detail: Seconds
+
+    def of(self, *kinds: TallyKind) -> "Tallies":
+        return self.pick(np.isin(self.kind, kinds))
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
 
     `unknown` pairs a region's index with a device metric of which only a part was measured, and which is left out.
+    If this is only the time `within` a region, `whole` is the run that it was cut from.
     """
 
     folder: Path
@@ -207,6 +262,9 @@ class Run:
     values: Values
     streams: tuple[Stream, ...]
     unknown: frozenset[tuple[int, str]] = frozenset()
+    tallies: Tallies = field(default_factory=Tallies.empty)
+    within: str | None = None
+    whole: "Run | None" = None
 
     @property
     def wall_s(self) -> float:

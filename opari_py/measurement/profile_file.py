@@ -1,66 +1,17 @@
 """One process's profile. The file is the runtime's live state, so what was open at the end is closed here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from opari_py.measurement import layout
 from opari_py.measurement.catalogue import Catalogue
-from opari_py.measurement.header import LONGEST_LIFE_S, DamagedFile, Header
+from opari_py.measurement.cells import UNKNOWN, Cells, has_changed, translate
+from opari_py.measurement.circumstances import Circumstances, circumstances_of, cores_in
+from opari_py.measurement.header import LONGEST_LIFE_S, Header
 from opari_py.measurement.layout import Records
-from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Values
-
-UNKNOWN = -2
-
-
-class Cells:
-    """A profile's cells, by tag."""
-
-    def __init__(self, header: Header) -> None:
-        try:
-            data = header.file.read_bytes()
-        except OSError as error:
-            raise DamagedFile(f"cannot be read: {error.strerror}") from error
-        self.truncated = len(data) < header.size
-        self.count = len(data) // layout.CELL_SIZE
-        self._data = data[: self.count * layout.CELL_SIZE]
-        self.tags = self.all(layout.PATH_CELL)["tag"].copy()
-        self.tags[: layout.HEADER_CELLS] = 0
-
-    def all(self, kind: np.dtype[np.void]) -> Records:
-        return np.frombuffer(self._data, kind)
-
-    def tagged(self, tag: int, kind: np.dtype[np.void]) -> tuple[Counts, Records]:
-        """The numbers of the cells with that tag, and a copy of them."""
-        numbers = np.flatnonzero(self.tags == tag)
-        # Rows of bytes are copied many times faster than records.
-        rows = np.frombuffer(self._data, np.uint8).reshape(-1, layout.CELL_SIZE)[numbers]
-        return numbers, rows.view(kind).reshape(-1)
-
-    def texts(self, tag: int) -> list[tuple[int, int, bytes]]:
-        """Cell number, id and text of each whole text with that tag."""
-        numbers, cells = self.tagged(tag, layout.TEXT_CELL)
-        found = []
-        for number, text_id, length in zip(
-            numbers.tolist(), cells["id"].tolist(), cells["length"].tolist(), strict=True
-        ):
-            start = number * layout.CELL_SIZE + layout.TEXT_OFFSET
-            if length <= layout.TEXT_ROOM:
-                found.append((number, text_id, self._data[start : start + length]))
-            elif (end := number + -(-length // layout.TEXT_ROOM)) <= self.count:
-                starts = range(start, end * layout.CELL_SIZE, layout.CELL_SIZE)
-                text = b"".join(self._data[at : at + layout.TEXT_ROOM] for at in starts)
-                found.append((number, text_id, text[:length]))
-        return found
-
-    def lookup(self) -> Indices:
-        """A table from cell numbers to indices, to be filled in. Its last entry stands for any number too large."""
-        return np.full(self.count + 1, UNKNOWN, np.int32)
-
-
-def translate(table: Indices, numbers: Records) -> Indices:
-    found: Indices = table.take(numbers, mode="clip")
-    return found
+from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Tallies, Usage, Values
+from opari_py.measurement.tally_kinds import GAPS, TallyKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +24,12 @@ class Lane:
     chunks: int
     flush_ticks: int
     end_ticks: int
+    usage: Usage | None
 
 
 @dataclass(frozen=True, slots=True)
 class ProfileFile:
-    """`nodes.thread` counts this file's lanes, and `values.node` its nodes. `paths` maps cells to call paths."""
+    """Its tables' `thread` counts this file's lanes, and `values.node` its nodes. `paths` maps cells to call paths."""
 
     lanes: tuple[Lane, ...]
     nodes: Nodes
@@ -86,6 +38,9 @@ class ProfileFile:
     notes: tuple[str, ...]
     end_ticks: int
     damage: str | None
+    tallies: Tallies
+    circumstances: Circumstances | None
+    checksum: int | None
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
@@ -99,6 +54,9 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     lane_of = cells.lookup()
     lane_of[thread_numbers] = np.arange(len(threads))
     end = max(header.latest_ticks, alive_ticks, *threads["last"].tolist())
+    is_changing = has_changed(header.file, cells.checksum)
+    if is_changing:  # Its nodes were read after its threads, and may be ahead of them.
+        end = max(end, *Cells(header).tagged(layout.THREAD, layout.THREAD_CELL)[1]["last"].tolist(), 0)
     left, lane_ends = _lane_ends(cells, threads, end)
 
     numbers, stored = cells.tagged(layout.NODE, layout.NODE_CELL)
@@ -108,12 +66,14 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         numbers, stored, lane = numbers[sound], stored[sound], lane[sound]
     _close_open_nodes(stored, lane, threads, lane_ends, left | bool(header.finished))
 
-    catalogue.mark_unseen(translate(regions, stored["path"][stored["flags"] & layout.NODE_TEAM_UNSEEN != 0]).tolist())
+    region = translate(regions, stored["path"])
+    catalogue.mark_seen(region[stored["flags"] & layout.NODE_TASKS_SEEN != 0].tolist())
+    catalogue.mark_unseen(region[stored["flags"] & layout.NODE_TEAM_UNSEEN != 0].tolist())
     timed = stored["shortest"] >= 0
     nodes = Nodes(
         thread=lane,
         path=translate(paths, stored["path"]),
-        region=translate(regions, stored["path"]),
+        region=region,
         visits=stored["visits"] + stored["untimed"],
         untimed=stored["untimed"].copy(),
         inclusive_s=stored["inclusive"] * tick_s,
@@ -126,9 +86,15 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         wait_unknown=stored["flags"] & layout.NODE_WAIT_UNKNOWN != 0,
         cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
         open=(stored["depth"] > 0) & ~left[lane],
+        entered_s=np.maximum(stored["opened"] - header.first_ticks, 0) * tick_s,
     )
     columns = (threads[name].tolist() for name in ("member", "trace_cut", "chunks", "flush_time"))
-    lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), strict=True))
+    facts = {number: text for number, _, text in cells.texts(layout.FACT)}
+    usages = map(_read_usages(cells, facts).get, thread_numbers.tolist())
+    lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), usages, strict=True))
+    tallies = _read_tallies(cells, lane_of, paths, tick_s)
+    if header.off_word:
+        tallies = Tallies.concatenate([tallies, _last_time_off(header, threads, stored, nodes, ~left, end, tick_s)])
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
     return ProfileFile(
         lanes,
@@ -137,8 +103,60 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         paths,
         notes,
         end,
-        _damage(cells, all_sound and bool(in_time.all())),
+        None if is_changing else _damage(cells, all_sound and bool(in_time.all())),
+        tallies,
+        circumstances_of(facts.values()),
+        cells.checksum,
     )
+
+
+def _read_usages(cells: Cells, facts: dict[int, bytes]) -> dict[int, Usage]:
+    """By the cell of the thread."""
+    usages = {}
+    for _, thread, allowed, core, cpu_ns, delay_ns, preemptions, is_whole, was_alive in cells.tagged(
+        layout.USAGE, layout.USAGE_CELL
+    )[1].tolist():
+        usage = Usage(cores_in(facts.get(allowed, b"")), core if core >= 0 else None, bool(was_alive))
+        if is_whole:
+            usage = replace(usage, cpu_s=cpu_ns / 1e9, delay_s=delay_ns / 1e9, preemptions=preemptions)
+        usages[thread] = usage
+    return usages
+
+
+def _read_tallies(cells: Cells, lane_of: Indices, paths: Indices, tick_s: float) -> Tallies:
+    _, stored = cells.tagged(layout.TALLY, layout.TALLY_CELL)
+    if not len(stored):
+        return Tallies.empty()
+    kind = stored["kind"].astype(np.int32)
+    unit = np.where(np.isin(kind, GAPS), tick_s, 1.0)
+    tallies = Tallies(
+        translate(lane_of, stored["thread"]),
+        translate(paths, stored["path"]),
+        kind,
+        stored["count"].copy(),
+        stored["ticks"] * tick_s,
+        stored["amount"] * unit,
+        stored["largest"].copy(),
+        stored["detail"] * unit,
+    )
+    is_sound = np.minimum.reduce([stored[name] for name in ("count", "ticks", "amount", "largest", "detail")]) >= 0
+    return tallies.pick((tallies.thread >= 0) & (tallies.path != UNKNOWN) & is_sound)
+
+
+def _last_time_off(
+    header: Header, threads: Records, stored: Records, nodes: Nodes, is_running: Flags, end: int, tick_s: float
+) -> Tallies:
+    """What no probe came to tally: the time for which measuring was off after each thread's last one."""
+    path = np.full(len(threads), NO_PARENT, np.int32)
+    kind = np.full(len(threads), TallyKind.OFF_IN_WORK, np.int32)
+    counter = threads["account"][nodes.thread] - stored["address"]
+    charged = (stored["depth"] > 0) & np.isin(counter, (layout.WORK_OFFSET, layout.WAIT_OFFSET))
+    path[nodes.thread[charged]] = nodes.path[charged]
+    kind[nodes.thread[charged & (counter == layout.WAIT_OFFSET)]] = TallyKind.OFF_IN_WAIT
+    seconds = (float(header.ticks_off(end)) - threads["off_seen"]) * tick_s
+    once, nothing = np.ones(len(threads), np.int64), np.zeros(len(threads))
+    tallies = Tallies(np.arange(len(threads), dtype=np.int32), path, kind, once, seconds, nothing, 0 * once, nothing)
+    return tallies.pick(is_running & (seconds > 0))
 
 
 def _damage(cells: Cells, all_sound: bool) -> str | None:

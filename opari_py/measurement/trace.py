@@ -10,10 +10,10 @@ import numpy as np
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import layout
+from opari_py.measurement.cells import UNKNOWN, has_changed, translate
 from opari_py.measurement.events import Batch, Detail, Details, Event, Kind
 from opari_py.measurement.layout import Records
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Run, Stream
-from opari_py.measurement.profile_file import UNKNOWN, translate
 
 BATCH_RECORDS = 1 << 15
 _IS_KNOWN = np.isin(np.arange(256), list(Kind))
@@ -32,15 +32,19 @@ def streams(run: Run) -> tuple[Stream, ...]:
 
 
 def batches(run: Run, stream: Stream, warn: Warn = Diagnostic.show) -> Iterator[Batch]:
-    """A stream's events as arrays. At a corrupt event `warn` is called, and the stream ends there."""
+    """A stream's events as arrays. At a corrupt event `warn` is called, and the stream ends there.
+
+    That of a process that is still running ends without a warning, where it goes beyond what its profile knew.
+    """
     decoder = _Decoder(run, stream)
     for records in _read(stream):
         batch = decoder.decode(records)
         if len(batch):
             yield batch
-        if decoder.corrupt:
+        if decoder.corrupt and not has_changed(stream.file.with_suffix(".profile"), stream.checksum):
             message = f"is corrupt; thread {run.threads[stream.thread].number} is shown up to the damage"
             warn(Diagnostic("warning", message, "damaged-file", str(stream.file)))
+        if decoder.corrupt:
             break
     if decoder.open:
         yield decoder.close()

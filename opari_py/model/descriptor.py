@@ -9,6 +9,7 @@ from opari_py.model.roles import RegionRole
 
 # Safe inside a string literal of every language, and under any preprocessor.
 _PLAIN = " /:.,+-=()<>[]~@"
+_NAMED = ("clauses", "trips", "source", "build")
 _ROLE_WORDS = {f"role={role}": role for role in RegionRole}
 
 
@@ -16,6 +17,10 @@ def region_id(file: str, function: str, construct: str, ordinal: int | str) -> s
     """Twelve hex digits that survive any edit outside the function."""
     key = "\0".join((file, function, construct, str(ordinal)))
     return blake2b(key.encode(errors="surrogateescape"), digest_size=6).hexdigest()
+
+
+def source_hash(data: bytes) -> str:
+    return blake2b(data, digest_size=6).hexdigest()
 
 
 @lru_cache(maxsize=256)
@@ -33,10 +38,16 @@ class Descriptor:
       is not known;
     - `count`: visits are counted, and there is no duration;
     - `nowait`, `untied`: the directive has that clause;
+    - `taskloop`: a team that is combined with one;
+    - `polls`: it stands in a loop that waits for another thread;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;
     - `by-address`, which the reader adds: no probe named it, so its line is from debug information.
 
     `role` travels as one more flag, such as `role=team`. Release 0.1.0 wrote none.
+
+    The rest travel as named fields, and are None where they are not known. `clauses` are those that advice might
+    propose, and `trips` a loop's iterations if its bounds are literals. `source` is the file's `source_hash` and
+    `build` its compiler and flags. A mirror has neither, so that it changes only with its directives.
     """
 
     group: str
@@ -48,12 +59,21 @@ class Descriptor:
     end_line: int
     flags: tuple[str, ...] = ()
     role: RegionRole | None = None
+    clauses: str | None = None
+    trips: str | None = None
+    source: str | None = None
+    build: str | None = None
+
+    def probe_id(self, id: str) -> str:
+        """What its probes pass, so that namesakes in two projects stay apart. Applied to that, it gives the id back."""
+        return f"{int(id, 16) ^ int(self.source, 16):012x}" if self.source else id
 
     def encode(self) -> str:
         """Percent-encoded fields joined by `|`; plain ASCII."""
         fields = (self.group, self.construct, self.name, self.function, self.file)
         words = (*self.flags, f"role={self.role}") if self.role else self.flags
-        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(words)))
+        named = (f"{name}={_quoted(value)}" for name in _NAMED if (value := getattr(self, name)) is not None)
+        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(words), *named))
 
     @classmethod
     def decode(cls, text: str) -> "Descriptor":
@@ -63,4 +83,5 @@ class Descriptor:
         words = flags.split(",")
         role = next(filter(None, map(_ROLE_WORDS.get, words)), None)
         others = tuple(word for word in words if word and word not in _ROLE_WORDS)
-        return cls(group, construct, name, function, file, int(line), int(end_line), others, role)
+        named = {key: value for key, _, value in (field.partition("=") for field in fields[8:]) if key in _NAMED}
+        return cls(group, construct, name, function, file, int(line), int(end_line), others, role, **named)

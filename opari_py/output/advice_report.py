@@ -9,15 +9,19 @@ def document(advice: Advice) -> dict[str, Any]:
     """What `--format json` prints. Without a run, `efficiency` and `time` are empty."""
     run = advice.run
     size = {"complete": run.complete, "wall_s": run.wall_s, "threads": len(run.threads)} if run else {}
+    part = {"within": run.within} if run and run.within else {}
     return {
         "schema": 1,
         **size,
+        **part,
         "efficiency": advice.efficiency,
+        "efficiency_range": {"parallel": list(advice.efficiency_range)} if advice.efficiency_range else {},
         "time": advice.time,
         "wait_states": advice.wait_states,
         "critical_path": [_step(step) for step in advice.critical_path],
         "findings": [_finding(finding) for finding in advice.findings],
         "notes": list(advice.notes),
+        "conclusion": advice.conclusion,
     }
 
 
@@ -35,6 +39,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "lost_s": finding.lost_s,
         "at_most": finding.is_bound,
         "other_places": finding.other_places,
+        "also": list(finding.also),
         "measured_s": finding.measured_s,
         "message": finding.message,
         "evidence": list(finding.evidence),

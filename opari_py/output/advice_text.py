@@ -10,7 +10,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from opari_py.advice.model import Advice, Finding
+from opari_py.advice.measured.unmeasured import CODE as UNMEASURED
+from opari_py.advice.model import CLASS_NAMES, HEALTHY, Advice, Finding
 from opari_py.measurement.model import Run
 from opari_py.sources.locating import Locator, present_lines
 from opari_py.wording import duration, plural, printable
@@ -20,7 +21,7 @@ WIDEST = 110
 _BAR_WIDTH = 30
 _STEPS_SHOWN = 4
 _EXCERPT_LINES = 2
-_CLASS_NAMES = {"serial_idle": "idle in serial code", "mpi": "MPI"}
+_COLOURS = {"useful": "green", "unknown": "dim"}
 _SENTINELS = ("omp", "acc")
 
 
@@ -36,8 +37,8 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
     locator = Locator(advice.run, hints=[Path(root).resolve() for root in roots]) if advice.run else None
     for number, finding in enumerate(open_findings[: top or None], 1):
         parts += [*_finding(number, finding, total_s, locator), ""]
-    if not open_findings:
-        parts += [Text("Nothing to change was found.", "green"), ""]
+    if conclusion := advice.conclusion:
+        parts += [Text(conclusion, "green" if conclusion == HEALTHY else "yellow"), ""]
     if done:
         parts.append(Text("The compiler has done this already:", "bold"))
         for finding in done[: top or None]:
@@ -70,6 +71,7 @@ def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableT
     size = f"{plural(ranks, 'rank')}, " * (ranks > 1) + plural(len(run.threads), "thread")
     title = Text.assemble(
         (printable(run.processes[0].program), "bold"),
+        f" within {printable(run.within)}" if run.within else "",
         f": {duration(run.wall_s)} wall, {size}, {duration(total_s)} of thread time",
     )
     yield title if run.complete else title.append("  INCOMPLETE", "bold red")
@@ -79,20 +81,10 @@ def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableT
         table.add_column(justify=justify, no_wrap=True)
     for name, seconds in advice.time.items():
         if total_s and (share := seconds / total_s) >= 0.0005:
-            bar = Text(
-                ("#" if ascii_only else "█") * round(share * _BAR_WIDTH), "green" if name == "useful" else "yellow"
-            )
-            table.add_row(_CLASS_NAMES.get(name, name.replace("_", " ")), duration(seconds), f"{share:.1%}", bar)
+            bar = Text(("#" if ascii_only else "█") * round(share * _BAR_WIDTH), _COLOURS.get(name, "yellow"))
+            table.add_row(CLASS_NAMES[name], duration(seconds), f"{share:.1%}", bar)
     yield from (table, "")
-    models = {"": "Parallel efficiency", "mpi_": "  of MPI", "openmp_": "  of OpenMP"}
-    for prefix, label in models.items() if "mpi_parallel" in advice.efficiency else islice(models.items(), 1):
-        if advice.efficiency:
-            whole, balance, rest = (
-                advice.efficiency[prefix + key] for key in ("parallel", "load_balance", "communication")
-            )
-            yield Text.assemble(
-                f"{label:19} ", (f"{whole:4.0%}", "bold"), f" = load balance {balance:.0%} x communication {rest:.0%}"
-            )
+    yield from _efficiencies(advice)
     if any(advice.wait_states.values()):
         states = (f"{name.replace('_', ' ')} {duration(seconds)}" for name, seconds in advice.wait_states.items())
         yield Text(f"Waiting in MPI: {', '.join(states)}")
@@ -105,12 +97,31 @@ def _summary(advice: Advice, run: Run, ascii_only: bool) -> Iterator[RenderableT
     yield ""
 
 
+def _efficiencies(advice: Advice) -> Iterator[Text]:
+    if advice.efficiency["parallel"] is None:
+        known = "between {:.0%} and {:.0%}".format(*advice.efficiency_range) if advice.efficiency_range else "not known"
+        yield Text.assemble("Parallel efficiency ", (known, "bold"))
+        return
+    models = {"": "Parallel efficiency", "mpi_": "  of MPI", "openmp_": "  of OpenMP"}
+    for prefix, label in models.items() if "mpi_parallel" in advice.efficiency else islice(models.items(), 1):
+        whole, balance, rest = (
+            advice.efficiency[prefix + key] for key in ("parallel", "load_balance", "communication")
+        )
+        yield Text.assemble(
+            f"{label:19} ", (f"{whole:4.0%}", "bold"), f" = load balance {balance:.0%} x communication {rest:.0%}"
+        )
+
+
 def _finding(number: int, finding: Finding, total_s: float, locator: Locator | None) -> Iterator[RenderableType]:
     place = finding.place
     heading = Text.assemble((f"{number}. {finding.code}", "bold"))
     if finding.lost_s:
         price = f"{'at most ' * finding.is_bound}{duration(finding.lost_s)} ({finding.lost_s / total_s:.1%})"
+        if finding.code == UNMEASURED:  # It loses nothing that is known, and may exceed the measured threads' time.
+            price = f"{duration(finding.lost_s)} not measured"
         heading.append(f"  {price}", "yellow")
+    if finding.also:
+        heading.append(f"  with {', '.join(finding.also)}", "dim")
     if finding.other_places:
         heading.append(f" in {finding.other_places + 1} places; the most at" if place else " in all")
     yield heading

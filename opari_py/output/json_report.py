@@ -9,11 +9,11 @@ from typing import Any
 from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
 from opari_py.analysis.totals import Figures
-from opari_py.analysis.views import VIEWS, Row, by_region
+from opari_py.analysis.views import VIEWS, Row, by_region, outside_regions_s
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.model.metrics import metric_named
-from opari_py.output import device_report
+from opari_py.output import circumstances, device_report
 
 SCHEMA = 1
 # These stand beside the times; any other metric goes under `metrics`.
@@ -43,6 +43,8 @@ def summary(run: Run) -> dict[str, Any]:
         "schema": SCHEMA,
         "complete": run.complete,
         "wall_s": run.wall_s,
+        "outside_s": float(outside_regions_s(run).sum()),
+        **({"within": run.within} if run.within else {}),
         "overhead": asdict(quality.overhead(run)),
         "problems": [
             {"code": problem.code, "file": problem.file, "message": problem.message} for problem in run.problems
@@ -56,9 +58,11 @@ def summary(run: Run) -> dict[str, Any]:
                 "rank": process.rank,
                 "process": process.number,
                 **{name: getattr(process, name) for name in ("pid", "host", "program", "start_s", "end_s", "finished")},
+                **under_what,
             }
-            for process in run.processes
+            for process, under_what in zip(run.processes, circumstances.process_fields(run), strict=True)
         ],
+        "sources": circumstances.source_entries(run),
     }
 
 
@@ -87,7 +91,8 @@ def _device_entries(run: Run) -> Iterator[dict[str, Any]]:
 
 def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:
     if row.thread:
-        return thread_fields(run, row.thread) | figure_fields(row.figures) | {"flush_s": row.thread.flush_s}
+        own = {"flush_s": row.thread.flush_s} | circumstances.usage_fields(row.thread)
+        return thread_fields(run, row.thread) | figure_fields(row.figures) | own
     entry = region_fields(row.region) if row.region else {view: row.label}
     if view == "callpath":
         entry |= {"depth": row.depth, "path": [region.id for region in run.regions_along(row.key)]}

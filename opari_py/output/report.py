@@ -29,6 +29,18 @@ PROGRESS_FROM = 200
 Item = TypeVar("Item")
 
 
+def with_mpi_waits(run: "Run") -> "Run":
+    """With the waiting in each MPI call, if it has a trace that shows that."""
+    if not (run.streams and any(region.group == "mpi" for region in run.regions)):
+        return run
+    from opari_py.advice import MEMORY_MB
+    from opari_py.analysis.mpi_waits import with_traced_waits
+    from opari_py.analysis.trace.reading import TracePass
+
+    with progress_bar("Reading the trace") as progress:
+        return with_traced_waits(TracePass(run, progress), MEMORY_MB)
+
+
 def write_report(run: "Run", view: str, format_name: str, file: str | None = None, top: int | None = None) -> None:
     if file and file != "-":
         write_output(file, "".join(_render(run, view, format_name, top or 0)).encode())

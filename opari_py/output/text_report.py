@@ -11,10 +11,10 @@ from rich.text import Text
 
 from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
-from opari_py.analysis.views import VIEWS, Row, thread_label
+from opari_py.analysis.views import OUTSIDE, VIEWS, Row, thread_label, with_time_outside
 from opari_py.measurement.model import Run, Seconds
-from opari_py.output import device_report
-from opari_py.wording import amount_text, count, duration, plural, printable
+from opari_py.output import circumstances, device_report
+from opari_py.wording import amount_text, count, duration, plural, printable, ranges
 
 SCREEN_LINES = 23
 WIDE = 100
@@ -55,7 +55,9 @@ def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
         _show_devices(run, console, top, glyphs)
         return
     rows = VIEWS[view](run)
-    notes = list(_notes(run, rows))
+    if view in ("region", "construct", "callpath"):
+        rows = with_time_outside(run, rows)
+    notes = [*_notes(run, rows), *_circumstances(run, console.width, glyphs, is_brief=top != 0)]
     shown = _costliest(rows, view, max(SCREEN_LINES - 6 - len(notes), 5) if top is None else top or len(rows))
     if len(shown) < len(rows):
         kept = {row.key for row in shown}
@@ -104,7 +106,8 @@ def _title(run: Run) -> Text:
     if len(run.processes) > ranks:
         parts.append(plural(len(run.processes), "process"))
     parts.append(plural(len(run.threads), "thread"))
-    title = Text.assemble((printable(run.processes[0].program), "bold"), ": ", ", ".join(parts))
+    part = f" within {printable(run.within)}" if run.within else ""
+    title = Text.assemble((printable(run.processes[0].program), "bold"), part, ": ", ", ".join(parts))
     return title if run.complete else title.append("  INCOMPLETE", "bold red")
 
 
@@ -134,9 +137,21 @@ def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:
     )
 
 
+def _circumstances(run: Run, width: int, glyphs: Glyphs, is_brief: bool) -> Iterator[Text]:
+    """Briefly, they take two lines, which are cut to the screen."""
+    words = {title: printable(text) for title, text in circumstances.in_words(run).items()}
+    if not is_brief:
+        yield from (Text(f"{title}: {text}", "dim") for title, text in words.items())
+        return
+    for titles in (("CPU time", "Machine"), ("Built by", "OpenMP", "Settings", "Commit", "Command")):
+        line = "; ".join(f"{title} " * (title == "CPU time") + words[title] for title in titles if title in words)
+        if line:
+            yield Text(line if len(line) <= width else line[: width - 1] + glyphs.cut, "dim")
+
+
 def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
     columns = {
-        "visits": [Text(count(row.figures.visits) + THROTTLED_MARK * bool(row.figures.untimed_visits)) for row in rows],
+        "visits": [_visits(row) for row in rows],
         "total": [_time(row, row.figures.inclusive_s) for row in rows],
         "self": [_time(row, row.figures.exclusive_s) for row in rows],
         "wait": [_wait(row) for row in rows],
@@ -146,6 +161,7 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
             _metric(name, row.figures.metrics.get(name)) for row in rows
         ]
     if view == "thread":
+        columns |= _usage_columns(rows, width)
         longest = max((row.figures.own_s for row in rows), default=0)
         title = f"work {glyphs.work}  wait {glyphs.wait}"
         # The bars give way, since a thread's number is at the end of its label.
@@ -223,6 +239,27 @@ def _squeeze(label: str, place: str, room: int, glyphs: Glyphs) -> tuple[str, st
     while spare() < 0:
         place = glyphs.cut + place[2:]
     return label + " " * spare() * bool(place), place
+
+
+def _usage_columns(rows: list[Row], width: int) -> dict[str, list[Text]]:
+    usages = [row.thread.usage for row in rows if row.thread and row.thread.usage]
+    if len(usages) < len(rows) or any(usage.cpu_s is None for usage in usages):
+        return {}
+    columns = {
+        "cpu": [duration(usage.cpu_s or 0) for usage in usages],
+        "no_core": [duration(usage.delay_s or 0) for usage in usages],
+    }
+    if width >= WIDE:
+        columns["preempted"] = [count(usage.preemptions or 0) for usage in usages]
+        columns["allowed"] = [ranges(usage.allowed_cores) for usage in usages]
+        columns["last"] = [str(usage.last_core) for usage in usages]
+    return {title: list(map(Text, cells)) for title, cells in columns.items()}
+
+
+def _visits(row: Row) -> Text:
+    if row.key == OUTSIDE and not row.figures.visits:
+        return Text("-", "dim")
+    return Text(count(row.figures.visits) + THROTTLED_MARK * bool(row.figures.untimed_visits))
 
 
 def _time(row: Row, seconds: float) -> Text:

@@ -16,6 +16,7 @@ from opari_py.python._probes import (
     wait,
     work,
 )
+from opari_py.python.greenlets import watch_greenlets
 from opari_py.python.processes import watch_workers
 from opari_py.python.suspension import suspendable
 from opari_py.python.teams import begin, fork, join
@@ -48,3 +49,4 @@ def prepare_numba() -> None:
 
 
 watch_workers()
+watch_greenlets()

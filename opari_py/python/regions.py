@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from opari_py.python import _probes, places
+from opari_py.python.greenlets import watch_greenlets
 from opari_py.python.processes import watch_workers
 from opari_py.python.suspension import ASYNC_GENERATOR, COROUTINE, GENERATOR, hide_frames, suspendable
 
@@ -90,3 +91,4 @@ def _make(kind: type[Region], name: str, code: CodeType, line: int, end_line: in
 
 
 watch_workers()
+watch_greenlets()

@@ -1,7 +1,7 @@
 """Finds the text that was measured.
 
-A run names files from their project's root and keeps no copy of them. So a file is taken for the measured one only if
-it is older than the run and has every measured directive where the run says.
+A run names files from their project's root and keeps a hash of each, but no copy. A mirror's probes and older runs
+have no hash. A file then counts if it is older than the run and has every directive where the run says.
 """
 
 import os
@@ -18,6 +18,7 @@ from opari_py.instrument.pipeline import instrument, strip_probes
 from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.measurement.model import Region, Run
+from opari_py.model.descriptor import source_hash
 
 MOST_FILE_BYTES = 4 * 2**20
 _INCLUDED = (".h", ".inc", ".def", ".fh", ".fi")
@@ -38,6 +39,7 @@ class Fit(StrEnum):
     MEASURED = "measured"
     TRUSTED = "trusted"
     NEWER = "newer"
+    EDITED = "edited"
     MOVED = "moved"
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
@@ -108,15 +110,18 @@ class Locator:
             return Located(Fit.UNREADABLE)
         if len(data) > MOST_FILE_BYTES:
             return Located(Fit.TOO_LARGE)
+        hashes = {region.source for region in self.regions.get(name, ())} - {None}
         for language in _languages(name):
             original = strip_probes(data, language)
             lines = _lines(original, language)
             entries = instrument(Source(name, original, language), Selection(), render=False).entries
             if _all_in_place(self.regions.get(name, []), entries, lines, language):
-                is_older = modified_ns <= self._run.started_ns
-                if is_older or self._trusts_newer:
-                    return Located(Fit.MEASURED if is_older else Fit.TRUSTED, SourceText(path, language, lines))
-                return Located(Fit.NEWER)
+                is_same = hashes == {source_hash(original)} if hashes else modified_ns <= self._run.started_ns
+                if is_same or self._trusts_newer:
+                    return Located(Fit.MEASURED if is_same else Fit.TRUSTED, SourceText(path, language, lines))
+                return Located(Fit.EDITED if hashes else Fit.NEWER)
+        if hashes == {source_hash(data)}:  # It is the text that was measured, although its macros hide that.
+            return Located(Fit.MEASURED, SourceText(path, _languages(name)[0], _lines(data, _languages(name)[0])))
         return Located(Fit.MOVED)
 
 

@@ -5,6 +5,7 @@ import re
 
 from opari_py.toolchain import options
 
+_LONGEST_SUMMARY = 200
 _MAX_RESPONSE_DEPTH = 16
 _RESPONSE_WORD = r"""(?s)(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+"""
 
@@ -44,6 +45,14 @@ class Command:
             if is_output(option)
         ]
         self.output = outputs[-1] if outputs else None
+
+    @property
+    def summary(self) -> str:
+        """The compiler, and the flags that bear on the code. Each probe carries it, so it is short and has no path."""
+        flags = (" ".join(each) for each in self.options if not each[0].startswith(options.NOT_IN_SUMMARY))
+        kept = sorted((flag for flag in flags if "/" not in flag and flag != "-c"), key=lambda flag: flag[:2] == "-D")
+        text = " ".join((os.path.basename(self.compiler), *kept))
+        return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rpartition(" ")[0] + " ..."
 
     @property
     def makes_code(self) -> bool:

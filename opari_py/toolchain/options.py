@@ -37,6 +37,7 @@ NEEDS_RAW_SOURCE_EXCEPT = ("-mpc", "-mpopcnt", "-mpower", "-mprefer", "-mpku", "
 OFFLOADS = ("-fopenmp-targets", "--offload-", "-lomptarget", "-mp=", "-fopenacc", "-acc", "-hacc")
 NO_DEFAULT_LIBRARIES = frozenset(("-nostdlib", "-nodefaultlibs", "-nolibc"))
 WARNINGS_ARE_ERRORS = ("-Werror", "-pedantic-errors")
+NOT_IN_SUMMARY = ("-o", "--output", "-I", "-i", "-J", "-L", "-l", "-M", "-W", "-module")
 
 # Programs that stand before the compiler and take its command line.
 LAUNCHERS = frozenset(("ccache", "sccache", "distcc", "icecc", "buildcache"))

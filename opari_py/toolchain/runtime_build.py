@@ -46,8 +46,11 @@ def link_flags(compiler: list[str] | None = None, functions: bool = False, devic
 
 def static_link_flags() -> list[str]:
     """What leads a static program's OpenMP calls to the hooks. The runtime must come after all objects that call."""
-    with open(os.path.join(RUNTIME, "core", "gnu_hooks.c"), encoding="ascii") as source:
-        return ["-Wl" + "".join(f",--wrap={name}" for name in re.findall(r"HOOK_ROW\((\w+)\)", source.read()))]
+    names = []
+    for table in ("gnu_hooks.c", "gnu_task_hooks.c"):
+        with open(os.path.join(RUNTIME, "core", table), encoding="ascii") as source:
+            names += re.findall(r"HOOK_ROW\((\w+)\)", source.read())
+    return ["-Wl" + "".join(f",--wrap={name}" for name in names)]
 
 
 def sources_in(*folders: str) -> list[str]:

@@ -60,7 +60,8 @@ class Stager:
         self.selection = replace(Selection.from_settings(settings, root), rejected=rejected)
         self.name_in_project = partial(name_in_project, root=settings.root)
         length = line_length(command, reading.language)
-        self.source = Source(self.name_in_project(path), reading.raw, reading.language, path, length, path)
+        name = self.name_in_project(path)
+        self.source = Source(name, reading.raw, reading.language, path, length, path, build=command.summary)
 
     def stage(self, *, prefer_raw: bool) -> Staged:
         return replace(self.write_copy(prefer_raw=prefer_raw), measured=tuple(self.measured))

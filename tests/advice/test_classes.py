@@ -62,8 +62,9 @@ def test_the_factors_of_two_ranks(tmp_path):
 def test_a_team_timed_from_outside_is_not_taken_for_serial_code(tmp_path):
     hidden = described("parallel loop", 40, flags=("outside",))
     advice = advice_on(tmp_path, Profile().visit(0, [LOOP], work=2).visit(1, [LOOP], work=2).visit(0, [hidden], work=8))
-    assert (nonzero(advice.time), advice.findings) == (approx({"useful": 20}), ())
-    assert "16.0s of the useful work lies in 1 region timed from outside" in advice.notes[0]
+    assert (nonzero(advice.time), advice.findings) == (approx({"useful": 4, "unknown": 16}), ())
+    assert (advice.efficiency["parallel"], advice.efficiency_range) == (None, approx((0.2, 1)))
+    assert advice.conclusion.endswith("but 80% of the thread time is unknown.")
 
 
 def test_a_lock_does_not_pass_for_imbalance_nor_hide_it(tmp_path):
@@ -128,7 +129,7 @@ def test_odd_profiles_add_up_too(profile, tmp_path):
 
 def test_no_efficiency_is_given_where_no_teams_members_were_seen(tmp_path):
     advice = advice_on(tmp_path, Profile().visit(0, [described("parallel loop", 5, flags=("outside",))], work=9))
-    assert advice.efficiency == {}
+    assert (set(advice.efficiency.values()), advice.efficiency_range) == ({None}, None)
     assert any("no efficiency is known" in note for note in advice.notes)
 
 

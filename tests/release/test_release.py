@@ -54,9 +54,29 @@ def test_its_settings_and_filter_choose_the_same_regions(tmp_path):
     assert observing.listed_regions(tmp_path) == EXPECTED["listed"]
 
 
+def with_own_time(figures):
+    """The release gave all of an MPI call's time as work. The trace now tells its waiting, so only their sum stays."""
+    if isinstance(figures, list):
+        return list(map(with_own_time, figures))
+    if not isinstance(figures, dict):
+        return figures
+    kept = {key: with_own_time(value) for key, value in figures.items()}
+    if "wait_s" in kept:
+        kept.pop("imbalance", None)
+        kept["own_s"] = kept.pop("exclusive_s") + kept.pop("wait_s")
+    return kept
+
+
 @pytest.mark.parametrize("name", VIEWS)
 def test_its_run_keeps_its_report(name):
-    assert_keeps(EXPECTED["report"][name], observing.view(name))
+    assert_keeps(with_own_time(EXPECTED["report"][name]), with_own_time(observing.view(name)))
+
+
+def test_its_run_keeps_the_waiting_outside_mpi_and_gains_that_inside():
+    old, new = EXPECTED["report"]["region"]["regions"], observing.view("region")["regions"]
+    assert_keeps(*([each for each in regions if each["group"] != "mpi"] for regions in (old, new)))
+    in_calls_s = sum(each["wait_s"] for each in new if each["group"] == "mpi")
+    assert 0.1 < in_calls_s <= sum(EXPECTED["advice"]["wait_states"].values())
 
 
 def test_its_run_keeps_its_advice():

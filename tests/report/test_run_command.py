@@ -19,7 +19,7 @@ def test_output_and_status_are_the_commands(tmp_path, app):
     )
     assert done.stdout == "out\n"
     assert done.stderr.startswith("err\n")
-    assert "once src/case.c:1" in done.stderr
+    assert "once src/case.c:1" in " ".join(done.stderr.split())
     (folder,) = (tmp_path / "opari-py-runs").iterdir()
     assert Measured(folder).visits == {"once": 2}
 

@@ -90,7 +90,7 @@ def test_a_large_run_fits_one_screen(tmp_path, view):
     lines = shown(run, "--by", view).splitlines()
     assert len(lines) <= 23
     assert max(map(len, lines)) <= 80
-    assert view == "thread" or ":99000" in lines[3]
+    assert view == "thread" or (lines[3].startswith("outside any region") and ":99000" in lines[4])
     assert "throttled" in lines[-2]
     assert len(shown(run, "--by", view, "--all").splitlines()) > 40
 
@@ -130,7 +130,8 @@ def test_a_wait_that_was_not_measured_is_not_shown_as_zero(tmp_path):
 def test_csv_has_the_figures_of_json(run, view):
     rows = list(csv.DictReader(io.StringIO(shown(run, "--format", "csv", "--by", view))))
     entries = report(run, "--by", view)[f"{view}s"]
-    assert [[float(row[name]) for name in TIMES] for row in rows] == [times(entry) for entry in entries]
+    assert [[float(row[name] or 0) for name in TIMES] for row in rows] == [times(entry) for entry in entries]
+    assert [not row["wait_s"] for row in rows] == ["wait_measured" in each and not each["wait_s"] for each in entries]
 
 
 def test_names_stay_text(tmp_path):

@@ -3,22 +3,50 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from opari_py.advice.measured import devices, imbalance, locks, mpi, overheads, parallelism, serial
+from opari_py.advice.measured import (
+    cores,
+    devices,
+    imbalance,
+    locks,
+    mpi,
+    overheads,
+    parallelism,
+    scheduling,
+    serial,
+    unmeasured,
+)
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.wording import duration
 
-RULES = (imbalance.find, locks.find, parallelism.find, overheads.find, serial.find, mpi.find, devices.find)
+RULES = (cores, imbalance, locks, parallelism, overheads, scheduling, serial, unmeasured, mpi, devices)
+# A thread without a core holds up all that wait for it, so these may be no more than its echo.
+_WAITING_FOR_THREADS = (imbalance, locks, overheads, mpi)
 _PLACES_NAMED = 3
 
 
 def findings(facts: Facts) -> list[Finding]:
+    lack = facts.ledger.lack
+    found: list[Finding] = []
+    for rule in RULES:
+        least_s = lack.seconds if lack and rule in _WAITING_FOR_THREADS else 0
+        found += (_with_its_price(each) for each in rule.find(facts) if _price(each) >= least_s)
+    return worthwhile(found, facts.least_s)
+
+
+def worthwhile(found: list[Finding], least_s: float) -> list[Finding]:
     """Losses that are too small on their own make one finding for each kind, if they matter together."""
     large: list[Finding] = []
     small: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in (finding for rule in RULES for finding in rule(facts)):
-        (large if _price(finding) >= facts.least_s else small[finding.code, finding.message]).append(finding)
-    return large + [_together(alike) for alike in small.values() if sum(map(_price, alike)) >= facts.least_s]
+    for finding in found:
+        is_large = _price(finding) >= least_s or finding.code == cores.CODE
+        (large if is_large else small[finding.code, finding.message]).append(finding)
+    return large + [_together(alike) for alike in small.values() if sum(map(_price, alike)) >= least_s]
+
+
+def _with_its_price(finding: Finding) -> Finding:
+    kind = "fork-join-overhead" if finding.code == "late-start" else finding.code
+    return replace(finding, priced={(kind, finding.place.region): _price(finding)}) if finding.place else finding
 
 
 def _price(finding: Finding) -> float:
@@ -30,4 +58,5 @@ def _together(alike: list[Finding]) -> Finding:
     named = ", ".join(f"{each.place or 'unmarked code'} ({duration(_price(each))})" for each in others[:_PLACES_NAMED])
     spread = f"{duration(_price(first))} of it is lost here, and the rest at {named}"
     spread += ", ..." * (len(others) > _PLACES_NAMED)
-    return replace(first, lost_s=sum(map(_price, alike)), evidence=(spread, *first.evidence), other_places=len(others))
+    evidence, lost_s = (spread, *first.evidence), sum(map(_price, alike))
+    return replace(first, lost_s=lost_s, evidence=evidence, other_places=len(others), parts=tuple(alike))

@@ -11,6 +11,7 @@ from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
 from opari_py.analysis.replay import Replay
 from opari_py.measurement.model import Region, Seconds
+from opari_py.model.roles import RegionRole
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,12 @@ class Facts:
     ledger: Ledger
     replay: Replay | None
     least_s: float
+
+    def is_of_tasks(self, path: int) -> bool:
+        """Whether the team around runs tasks, and no worksharing loop."""
+        tree = self.ledger.tree
+        roles = {tree.region(each).role for each, team in enumerate(tree.team[:-1]) if team == tree.team[path]}
+        return RegionRole.TASK in roles and not roles & {RegionRole.LOOP, RegionRole.TEAM_LOOP}
 
     def losses(self, *causes: Cause) -> Iterator[Loss]:
         return self.by_region(self.ledger.of(*causes))

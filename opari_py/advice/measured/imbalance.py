@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from opari_py.advice.measured.facts import Facts, Loss
+from opari_py.advice.measured.loops import LoopFacts, loop_facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.views import thread_label
+from opari_py.measurement.model import Region
 from opari_py.model.roles import RegionRole
 from opari_py.wording import counted, duration
 
@@ -18,10 +20,12 @@ NOTABLE = 0.1
 _NOTHING = 0.01
 # Under this much work in a visit, handing out iterations at run time costs about what it gains.
 _SHORT_VISIT_S = 1e-3
+# Up to this many iterations for each thread, some thread gets a whole one more than another under any schedule.
+_FEW_TRIPS = 1.5
 _LOOPS_COMPARED, _MANY_LOOPS = 10, 4
 _SHARE_WORK = (Part.TEAM, Part.WORKSHARING, Part.NOWAIT)
 # Code may count on a static schedule: through nowait, threadprivate data or the thread's number.
-_ANY_THREAD = "If any thread may run any of the iterations"
+ANY_THREAD = "If any thread may run any of the iterations"
 _SLOW_THREAD = "See first whether that thread is just slower: its core may be shared, or its memory on another socket."
 
 
@@ -52,7 +56,12 @@ def find(facts: Facts) -> Iterator[Finding]:
         else:
             message = "The threads' totals are alike, but in each execution some wait for others."
         visit_s = whole_s / max(loss.sum(sums.visits), 1)
-        fix = _fix(loss, list(busy.values()), is_steady, visit_s)
+        if loss.region.role in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
+            loop = loop_facts(facts, loss)
+            fix = _fix_for_loop(loss.region, loop, list(busy.values()), is_steady, visit_s)
+            evidence += filter(None, [str(loop)])
+        else:
+            fix = _fix(facts, loss)
         if is_steady and busy and slow_thread and slow_thread[0] == max(busy, key=busy.__getitem__):
             evidence.append(slow_thread[1])
             fix = f"{_SLOW_THREAD} If not: {fix[0].lower()}{fix[1:]}"
@@ -78,25 +87,46 @@ def _per_visit(facts: Facts, loss: Loss) -> float:
     return loss.seconds / max(loss.sum(facts.ledger.sums.visits), 1)
 
 
-def _fix(loss: Loss, busy: list[float], is_steady: bool, visit_s: float) -> str:
+def _fix(facts: Facts, loss: Loss) -> str:
+    """For anything but a loop."""
     if loss.region.role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
         return "If the longest section has independent parts, split it, or make tasks of them."
-    if loss.region.role not in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
-        return "If any thread may do any of the work before this barrier, divide it evenly, as with schedule(dynamic)."
-    if not is_steady:
-        noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
-        if visit_s < _SHORT_VISIT_S:
-            nowait = "If the code after it touches no data that another thread uses in it, add nowait."
-            return f"{nowait} Against jitter, {noise}"
-        return f"{_ANY_THREAD} and their cost varies, use schedule(dynamic) or schedule(guided). If not, {noise}"
-    steps = [later - earlier for earlier, later in pairwise(busy)]
-    is_slope = len(busy) > 2 and (min(steps) > 0 or max(steps) < 0)
-    fix = (
-        f"The cost rises or falls along the loop. {_ANY_THREAD}, use schedule(static, 1), or schedule(dynamic)."
-        if is_slope
-        else f"{_ANY_THREAD}, use schedule(dynamic), with a chunk size if iterations are short."
+    if facts.is_of_tasks(loss.paths[0]):
+        return "If the longer threads' work before this barrier has independent parts, make tasks of them."
+    return "If any thread may do any of the work before this barrier, divide it more evenly among them."
+
+
+def _fix_for_loop(region: Region, loop: LoopFacts, busy: list[float], is_steady: bool, visit_s: float) -> str:
+    more = (
+        "raise the number in its collapse clause, or share out a longer loop"
+        if region.has_clause("collapse")
+        else "add collapse(2), or share out the inner loop instead"
     )
-    if busy and min(busy) < _NOTHING * max(busy):
-        fix += " Some threads did next to nothing: if it has few iterations, and an inner loop with independent ones, "
-        fix += "add collapse."
-    return fix
+    more = f"If it holds a loop with independent iterations, {more}."
+    if loop.trips is not None and loop.trips <= _FEW_TRIPS * loop.threads:
+        return f"No schedule can even out so few iterations. {more}"
+    noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
+    if not is_steady and visit_s < _SHORT_VISIT_S:
+        if region.role is RegionRole.TEAM_LOOP or "nowait" in region.flags:
+            return f"Give each execution more work. Against jitter, {noise}"
+        nowait = "If the code after it touches no data that another thread uses in it, add nowait."
+        return f"{nowait} Against jitter, {noise}"
+    if loop.kind == "dynamic":
+        if loop.chunk and loop.chunk > 1:
+            return f"Its chunks of {loop.chunk} are too large to even the work out: make them smaller."
+        return f"Single iterations are long. If their order is free, put the longest first. {more}"
+
+    dynamic = loop.use("dynamic")
+    if loop.kind is None and region.clauses is None:
+        dynamic += " if it has no such clause yet"
+    if not is_steady:
+        return f"{ANY_THREAD} and their cost varies, {dynamic}. If not, {noise}"
+    if busy and min(busy) < _NOTHING * max(busy) and loop.trips is None:
+        return (
+            f"Some threads did next to nothing. {more.replace('If it', 'If it has fewer iterations than threads, and')} "
+            f"If it has many, and any thread may run any of them, {dynamic}."
+        )
+    steps = [later - earlier for earlier, later in pairwise(busy)]
+    if len(busy) > 2 and (min(steps) > 0 or max(steps) < 0) and loop.kind == "static" and not loop.chunk:
+        return f"The cost rises or falls along the loop. {ANY_THREAD}, {loop.use('static', 1)}, or {dynamic}."
+    return f"{ANY_THREAD}, {dynamic}, with a chunk size if iterations are short."

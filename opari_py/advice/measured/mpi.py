@@ -152,9 +152,10 @@ def _others(facts: Facts, other_s: Seconds) -> Iterator[Finding]:
             fix = "Run again with --trace, which tells waiting from moving data and names the rank that is late."
         else:
             message = f"{place.label} takes this long, beyond any waiting for a late rank that the trace shows."
-            fix = (
-                "Make fewer calls, with more data in each. See also that each rank has a core to itself."
-                if size / calls < _SMALL_MESSAGE
-                else "Move less data. If other work leaves the buffers alone, overlap it through non-blocking calls."
-            )
+            if not size:
+                fix = "Make this call less often, if the program can do without some."
+            elif size / calls < _SMALL_MESSAGE:
+                fix = "Make fewer calls, with more data in each."
+            else:
+                fix = "Move less data. If other work leaves the buffers alone, do that work meanwhile."
         yield Finding("mpi-time", place, float(other_s[paths].sum()), message, fix, (evidence,))

@@ -46,8 +46,9 @@ def _forks(facts: Facts) -> Iterator[Finding]:
             code, message = "fork-join-overhead", "A team is started and joined very often, for little work each time."
             fix = (
                 "If a loop further out has independent iterations, parallelise that. If every thread can count its "
-                "rounds, open one parallel region around it, with the serial parts under single. An if clause keeps "
-                "small cases serial."
+                "rounds, open one parallel region around it, with the serial parts under single."
+                + " An if clause keeps small cases serial."
+                * (not loss.region.has_clause("if"))
             ) + _slow_waking(loss.sum(sums.starting_s) / visits)
         yield Finding(code, loss.place, loss.seconds, message, fix, (evidence,))
 
@@ -90,18 +91,27 @@ def _barriers(facts: Facts) -> Iterator[Finding]:
 
 
 def _tasks(facts: Facts) -> Iterator[Finding]:
-    ledger = facts.ledger
+    handling = facts.ledger.handling
     for loss in facts.losses(Cause.TASKING):
-        tasks, mean_s = loss.sum(ledger.sums.visits), ledger.tiny_tasks[loss.worst(ledger.sums.visits)]
+        tasks, mean_s = loss.sum(handling.tasks), handling.tiny_tasks[loss.worst(handling.tasks)]
         if tasks < _FREQUENT or loss.seconds < NOTABLE * tasks * mean_s:
             continue
         each_s = loss.seconds / tasks
+        if loss.region.role is not RegionRole.TASK:
+            how = "make the taskloop's tasks fewer and larger"
+            how += "" if loss.region.has_clause("grainsize", "num_tasks") else ", with grainsize"
+        elif loss.region.has_clause("if", "final"):
+            how = (
+                "below some size, call a version without directives; a task that its clause keeps from being deferred "
+            )
+            how += "is still made"
+        else:
+            how = "end a recursion in plain calls below some size, or let one task do the work of many"
         yield Finding(
             "tiny-tasks",
             loss.place,
             loss.seconds,
             "These tasks are too short to pay for being made and scheduled.",
-            f"Give each task {duration(_WORTHY_TASK_S)} of work or more: end the recursion in plain calls below some "
-            "size, or use taskloop with a grainsize.",
+            f"Give each task {duration(_WORTHY_TASK_S)} of work or more: {how}.",
             (f"{count(tasks)} tasks of {duration(mean_s)}; making and fetching one takes {duration(each_s)}",),
         )

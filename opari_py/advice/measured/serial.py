@@ -14,7 +14,7 @@ _FIX = (
     "If its loops have independent iterations, parallelise them; if other work does not need its results, overlap the "
     "two. If it allocates and frees large arrays, keep them."
 )
-_UNLESS = " (A parallel region without probes, as in a library or under a filter, looks like serial code.)"
+_UNLESS = " (A parallel region in a library without probes may look like this, as threads that spin hide its CPU time.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
 _STRETCHES_NAMED = 3
 
@@ -23,6 +23,8 @@ def find(facts: Facts) -> Iterator[Finding]:
     """A region that holds enough of it has its own finding; the rest is one."""
     ledger = facts.ledger
     serial_s = ledger.of(Cause.SERIAL)
+    spinning_s = ledger.unseen_cpu.spinning_s
+    unless = _UNLESS if spinning_s is None or spinning_s > serial_s.sum() / 2 else ""
     rest = {NO_PARENT}
     for loss in facts.losses(Cause.SERIAL):
         if loss.seconds < facts.least_s:
@@ -30,13 +32,13 @@ def find(facts: Facts) -> Iterator[Finding]:
             continue
         evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)))
         message = "Only the main thread works here, and the others idle."
-        yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + _UNLESS, evidence)
+        yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + unless, evidence)
     if lost_s := float(serial_s[list(rest)].sum()):
         stretches = _stretches(facts, rest)
         evidence = (_extent(facts, rest), *(text for _, text in stretches))
         message = "Only the main thread works outside the parallel regions, and the others idle."
         place, fix = (stretches[0][0], _FIX) if stretches else (_only_team(facts), _FIX + _TO_FIND_IT)
-        yield Finding("serial-time", place, lost_s, message, fix + _UNLESS, evidence)
+        yield Finding("serial-time", place, lost_s, message, fix + unless, evidence)
 
 
 def _only_team(facts: Facts) -> Place | None:

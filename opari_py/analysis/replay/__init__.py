@@ -6,6 +6,8 @@ streams that it runs on are read again for its call paths.
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from opari_py.analysis.call_tree import BARRIERS, CallTree, Part
 from opari_py.analysis.replay.critical_path import CriticalPath, Links, critical_path
 from opari_py.analysis.replay.serial_code import SerialCode
@@ -32,7 +34,7 @@ class Replay:
 
 def megabytes_needed(tree: CallTree) -> tuple[float, float]:
     """For the wait states, and for the critical path as well."""
-    nodes = tree.run.nodes
+    nodes = (tree.run.whole or tree.run).nodes
     calls, arrivals = (int(nodes.visits[tree.where(*parts)[nodes.path]].sum()) for parts in ((Part.MPI,), BARRIERS))
     has_teams = len(tree.run.threads) > len(tree.run.processes)
     for_calls = calls * _BYTES_PER_CALL / 2**20
@@ -62,6 +64,8 @@ class Replayer:
     def replay(self) -> Replay:
         self._reading.finish()
         waits, path = wait_states(self._tree, self._mpi), None
+        if self._tree.run.within:
+            waits = waits.pick(np.isin(waits.path, self._tree.run.nodes.path))
         if self._teams:
             links = Links.concatenate([*self._teams.links(), Links(waits.stream, waits.until_s, waits.cause)])
             path = critical_path(self._tree, links, sorted(self._of_threads) or [0], self._reading.batches)

@@ -15,12 +15,12 @@ _ENDS_IN_NUMBA = Obstacle("jump-out", "it ends in another block, which numba com
 
 
 class PythonBackEnd:
-    """`file` is the module's name in the project."""
+    """`file` is the module's name in the project. `source` is for the descriptors."""
 
     family = "python"
 
-    def __init__(self, sites: list[PythonSite], file: str) -> None:
-        self.candidates = list(_candidates(sites, file))
+    def __init__(self, sites: list[PythonSite], file: str, source: str | None = None) -> None:
+        self.candidates = list(_candidates(sites, file, source))
         self.offloading = {
             site.scope
             for site in sites
@@ -52,10 +52,12 @@ class PythonBackEnd:
         return None
 
 
-def _candidates(sites: list[PythonSite], file: str) -> Iterator[Candidate[PythonSite]]:
+def _candidates(sites: list[PythonSite], file: str, source: str | None) -> Iterator[Candidate[PythonSite]]:
     described = (describe_directive(site.directive, site.scope.name, file, site.line, site.end_line) for site in sites)
     last_line_in_numba = 0
-    for site, (id, descriptor) in zip(sites, with_ids((each, "") for each in described), strict=True):
+    for site, (id, descriptor) in zip(
+        sites, with_ids((replace(each, source=source), "") for each in described), strict=True
+    ):
         name, obstacle = site.directive.name, site.obstacle
         enclosure = _enclosure(site, name not in USER_ENDS and site.line <= last_line_in_numba)
         if site.dialect is PythonDialect.NUMBA:

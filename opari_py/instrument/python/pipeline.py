@@ -13,6 +13,7 @@ from opari_py.instrument.python.render import ModuleText, render
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import has_pythran_exports
 from opari_py.languages.python.spelling import holds_directives
+from opari_py.model.descriptor import source_hash
 
 
 def instrument_python(source: Source, selection: Selection, *, is_interpreted: bool = False) -> Outcome:
@@ -46,7 +47,7 @@ def instrument_python(source: Source, selection: Selection, *, is_interpreted: b
             placeless.append((site, Diagnostic("warning", message, site.obstacle.code)))
         else:
             sites.append(site)
-    plan = make_plan(PythonBackEnd(sites, source.name), selection)
+    plan = make_plan(PythonBackEnd(sites, source.name, source_hash(data) if is_interpreted else None), selection)
     diagnostics = tuple(
         diagnostic._replace(file=source.shown_path, line=site.line, column=site.column)
         for site, diagnostic in sorted((*placeless, *plan.diagnostics), key=lambda pair: pair[0].line)

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from opari_py import __version__
 from opari_py.advice import Adviser
+from opari_py.analysis.mpi_waits import with_waits
 from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
@@ -31,7 +32,9 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
     # The advice and the timeline share one pass over the trace.
     reading = TracePass(run, progress)
     adviser = Adviser(reading)
-    traced = timeline(reading, options)
+    # A timeline shows moments, and the time within a region is a sum of many stretches.
+    traced = None if run.within else timeline(reading, options)
+    run = with_waits(run, adviser.replay.waits) if adviser.replay else run
     files, texts = sources(run, options)
     summary = {
         "run": profile.heading(run),

@@ -10,6 +10,7 @@ from opari_py.analysis.trace.spans import activity_of, nanoseconds
 from opari_py.analysis.views import Row, by_region, outside_regions_s, thread_label
 from opari_py.measurement.model import Run
 from opari_py.model.metrics import metric_named
+from opari_py.output import circumstances
 from opari_py.output.html_report.packing import Block
 from opari_py.output.text_report import NEGLIGIBLE
 
@@ -29,6 +30,8 @@ def heading(run: Run) -> Block:
         "hosts": len({process.host for process in run.processes}),
         "first_host": run.processes[0].host,
         "complete": run.complete,
+        "within": run.within,
+        "circumstances": circumstances.in_words(run),
         "overhead": asdict(quality.overhead(run)),
         "units": {metric.name: metric.unit for metric in map(metric_named, run.metrics)},
         "problems": [problem.message for problem in run.problems[:MOST_NOTES]],

@@ -15,8 +15,9 @@ MOST_CHARACTERS = 8 * 2**20
 MOST_HIGHLIGHTED = 2**20
 WARNINGS_SHOWN = 5
 REMARKS = {
-    Fit.TRUSTED: "is newer than the run: its directives are where they were measured, but its text may differ",
+    Fit.TRUSTED: "may have changed since the run: its directives are where they were measured, but its text may differ",
     Fit.NEWER: "has changed since the run, or been copied; if its text is the same, add --trust-source",
+    Fit.EDITED: "has changed since it was built; its directives have not moved, so --trust-source would show it",
     Fit.MOVED: "has changed since it was built: its directives are not where they were measured",
     Fit.TOO_LARGE: "is too large to fit in the page",
     Fit.UNREADABLE: "cannot be read",

@@ -45,8 +45,9 @@ void opari_py_enter_function(const void *address, opari_py_describer describe)
         return;
     const KnownAddress *known = known_function(thread, address);
     uint64_t id = LIKELY(known) ? known->id : add_address(thread, address, opy_copy, describe, NULL);
-    if (id)
-        open_region(thread, id, NO_TEXT, FRAME_PLAIN, false, true);
+    Frame *frame = id ? open_region(thread, id, NO_TEXT, FRAME_PLAIN, false, true) : NULL;
+    if (frame)
+        frame->caller = CALLERS_STACK;
     release(thread);
 }
 

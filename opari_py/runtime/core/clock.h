@@ -27,3 +27,14 @@ HOT uint64_t read_clock(void)
 {
     return LIKELY(opy_core->counter_clock) ? read_counter() : opari_py_monotonic_ns();
 }
+
+/* Not before all earlier instructions have ended, which matters over a few dozen nanoseconds. */
+HOT uint64_t read_clock_in_order(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("lfence" ::: "memory");
+#elif defined(__aarch64__)
+    __asm__ volatile("isb" ::: "memory");
+#endif
+    return read_clock();
+}

@@ -100,12 +100,24 @@ void opy_read_filter(void)
     }
 }
 
+/* The inverse of Descriptor.probe_id in opari_py/model/descriptor.py. */
+static uint64_t shown_id(uint64_t id, Text descriptor)
+{
+    static const char label[] = "|source=";
+    const char *at = memmem(descriptor.start, descriptor.length, label, strlen(label));
+    const char *end = descriptor.start + descriptor.length;
+    uint64_t source = 0;
+    for (at = at ? at + strlen(label) : end; at < end && *at != '|'; at++)
+        source = source << 4 | (uint64_t)hex_digit(*at);
+    return id ^ source;
+}
+
 bool opy_excluded(uint64_t id, Text descriptor, bool otherwise)
 {
     for (const Rule *rule = opy_core->rules; rule; rule = rule->earlier) {
         char *value = opy_core->scratch;
         if (rule->field == FIELD_ID)
-            snprintf(value, sizeof opy_core->scratch, "%012" PRIx64, id);
+            snprintf(value, sizeof opy_core->scratch, "%012" PRIx64, shown_id(id, descriptor));
         else
             opy_field(descriptor, rule->field, value, sizeof opy_core->scratch);
         if (fnmatch(rule->glob, value, 0) == 0)

@@ -19,14 +19,14 @@
 #define DEFAULT_PARENT "opari-py-runs"
 
 static const struct Launcher {
-    const char *rank, *size, *job, *step;
+    const char *name, *rank, *size, *job, *step;
 } launchers[] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"},
-    {"PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_ID"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"},
-    {"PALS_RANKID", NULL, "PALS_APID", NULL},
-    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", NULL},
-    {"PMIX_RANK", NULL, "PMIX_NAMESPACE", NULL},
+    {"open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"},
+    {"hydra", "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_ID"},
+    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"},
+    {"pals", "PALS_RANKID", NULL, "PALS_APID", NULL},
+    {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", NULL},
+    {"pmix", "PMIX_RANK", NULL, "PMIX_NAMESPACE", NULL},
 };
 
 static const char *variable(const char *name)
@@ -54,6 +54,16 @@ void opy_launcher_rank(int32_t *rank, int32_t *ranks)
     const struct Launcher *launcher = find_launcher();
     *rank = launcher ? atoi(variable(launcher->rank)) : 0;
     *ranks = launcher ? atoi(variable(launcher->size)) : 0;
+}
+
+/* Null outside a job. Slurm speaks Hydra's protocol too. */
+const char *opy_launcher_name(void)
+{
+    const struct Launcher *launcher = find_launcher();
+    if (!launcher)
+        return NULL;
+    bool is_srun = !strcmp(launcher->name, "hydra") && !*variable("MPI_LOCALNRANKS") && *variable("SLURM_PROCID");
+    return is_srun ? "slurm" : launcher->name;
 }
 
 static uint64_t process_token(pid_t pid)

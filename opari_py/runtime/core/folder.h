@@ -4,5 +4,6 @@
 #include "state.h"
 
 HIDDEN void opy_choose_run(void);
+HIDDEN const char *opy_launcher_name(void);
 HIDDEN void opy_launcher_rank(int32_t *rank, int32_t *ranks);
 HIDDEN int opy_create_profile(char *path, size_t capacity, const char *host);

@@ -28,6 +28,9 @@ enum {
     TAG_SEAT = FOUR_LETTERS('S', 'E', 'A', 'T'),
     TAG_NODE = FOUR_LETTERS('N', 'O', 'D', 'E'),
     TAG_VALUE = FOUR_LETTERS('V', 'A', 'L', 'U'),
+    TAG_TALLY = FOUR_LETTERS('T', 'L', 'L', 'Y'),
+    TAG_USAGE = FOUR_LETTERS('U', 'S', 'A', 'G'),
+    TAG_FACT = FOUR_LETTERS('F', 'A', 'C', 'T'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -54,11 +57,17 @@ typedef struct {
     ClockPair first, latest;
     uint64_t visit_cost; /* ticks for 1024 empty visits */
     uint64_t loaded_ns;  /* monotonic: when the program was loaded, or forked */
-    char reserved[128];
+    /* How long measuring has been off. While it is on, twice the ticks; while it is off, 1 and twice the time at which
+     * it would have been switched off, had that been in one stretch. */
+    uint64_t off_word;
+    uint64_t cpu_ns;       /* of the whole process, at a normal end */
+    uint64_t count_cost;   /* ticks for 1024 visits that are only counted */
+    uint64_t live_threads; /* at a normal end, with and without a record */
+    char reserved[96];
     char host[64], program[192];
 } Header;
 
-/* A region's descriptor, a metric's name or a note. The text goes on in the TAG_MORE cells that follow. */
+/* A region's descriptor, a metric's name, a note or a fact. The text goes on in the TAG_MORE cells that follow. */
 typedef struct {
     uint32_t tag, length;
     uint64_t id;
@@ -82,7 +91,20 @@ typedef struct {
     uint64_t outside; /* the counter for time outside any region */
     uint64_t chunks; /* of its trace, the buffer among them */
     uint64_t flush_time;
+    uint64_t off_seen; /* the ticks for which measuring had been off, as far as its tallies have them */
 } ThreadCell;
+
+/* What the system says of the threads that had one record, added up when each of them or the process ends. */
+typedef struct {
+    uint32_t tag, thread;
+    uint32_t allowed;  /* the fact that lists the cores on which the latest may run */
+    int32_t last_core; /* -1 if it is not known */
+    uint64_t cpu_ns;
+    uint64_t delay_ns; /* ready to run, and without a core */
+    uint64_t preemptions;
+    uint32_t is_whole;  /* no thread's figures are missing */
+    uint32_t was_alive; /* at the process's end */
+} UsageCell;
 
 /* The one cache line that passes from a forking thread to its members: a round's fork, and the join of the round
  * before. A round is one execution of a team. A team has two cells, for even and odd rounds. */
@@ -99,8 +121,9 @@ typedef struct {
     uint64_t round, joined_round, joined_at;
 } SeatCell;
 
-/* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone. */
-enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4 };
+/* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone.
+ * TASKS_SEEN: a taskloop without probes in its iterations, whose tasks a hook has timed. */
+enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8 };
 
 /* One thread's figures for one call path. */
 typedef struct {
@@ -123,6 +146,38 @@ typedef struct {
     uint64_t count, sum, largest;
     uint64_t opened; /* a sampled metric's reading when the node was opened */
 } ValueCell;
+
+typedef enum {
+    /* ticks: the part of the path's own work, or waiting, for which measuring was off. */
+    TALLY_OFF_IN_WORK,
+    TALLY_OFF_IN_WAIT,
+    /* A filtered region lies in the path's work or waiting. A CALL is one to MPI or to a device. */
+    TALLY_FILTERED_IN_WORK,
+    TALLY_FILTERED_IN_WAIT,
+    TALLY_FILTERED_CALL,
+    /* ticks: the part of the path's own work; amount: with the regions inside; detail: the other members' time. */
+    TALLY_FILTERED_TEAM,
+    TALLY_UNPROBED_TEAM,
+    TALLY_UNPROBED_BARRIER,
+    TALLY_UNSEEN_TASKLOOP,
+    /* count: calls that made a task or fetched a chunk; amount: how many were timed; ticks: what those took. */
+    TALLY_TASKS,
+    TALLY_CHUNKS,
+    /* count: starts of a loop; amount, largest: their iterations; detail: the latest chunk size << 8 | omp_sched_t. */
+    TALLY_LOOPS,
+    /* ticks, amount: stretches of throttled visits that came in quick succession, and those visits; largest: when the
+     * latest stretch ended. */
+    TALLY_RAPID_VISITS,
+    /* count: the tasks of a taskloop that a hook has timed. */
+    TALLY_TASKLOOP_TASKS,
+    TALLY_KINDS,
+} TallyKind;
+
+/* The path is 0 outside any region. */
+typedef struct {
+    uint32_t tag, thread, path, kind;
+    uint64_t count, ticks, amount, largest, detail;
+} TallyCell;
 
 /* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
  * the file when it is full. */

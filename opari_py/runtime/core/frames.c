@@ -1,6 +1,7 @@
 /* The stack of open regions, where probes do not come in tidy pairs. */
 #include "frames.h"
 #include "store.h"
+#include "tallies.h"
 
 /* A lock is throttled only while nobody has to wait for it. */
 #define UNCONTENDED_NS 60
@@ -10,6 +11,8 @@
 #define GROWN 8
 /* A thread throttles nothing until its frequent regions have had this many reviews, some milliseconds of probes. */
 #define FREE_REVIEWS 128
+/* Visits that follow one another within this leave no room for other work between them. */
+#define RAPID_NS 250
 #define MOST_REFUSALS 10000
 
 /* The innermost frame of that region. Nothing leaves a team but through its join, so the search ends at one. */
@@ -54,6 +57,19 @@ static bool is_tiny(const NodeCell *node)
            node->own[true] / node->visits < opy_ticks_in(UNCONTENDED_NS);
 }
 
+/* The visits that are only counted lie between two trials, so those say how long a thread has polled. */
+static void note_rapid_visits(Thread *thread, const Frame *trial)
+{
+    TallyCell *tally = tally_of(thread, trial->path, TALLY_RAPID_VISITS);
+    if (!tally)
+        return;
+    if (trial->start - tally->largest < opy_ticks_in(BETWEEN_TRIALS * RAPID_NS)) {
+        tally->ticks += trial->start - tally->largest;
+        tally->amount += BETWEEN_TRIALS;
+    }
+    tally->largest = thread->cell->last;
+}
+
 /* Stops timing a region whose visits are so short that the probes would be most of what is measured, and starts again
  * if they do not stay so. */
 void opy_review(Thread *thread, const Frame *closed, uint64_t length)
@@ -65,6 +81,8 @@ void opy_review(Thread *thread, const Frame *closed, uint64_t length)
         thread->reviews += closed->whole;
         return;
     }
+    if (closed->on_trial && slot->region->polls)
+        note_rapid_visits(thread, closed);
     bool throttle = closed->on_trial ? length < opy_ticks_in(GROWN * opy_core->throttle_ns) : is_tiny(closed->node);
     slot->mode = throttle ? SLOT_COUNTED : SLOT_TIMED;
     slot->until_trial = throttle ? BETWEEN_TRIALS : 0;

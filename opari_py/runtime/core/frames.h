@@ -6,6 +6,7 @@
 #pragma once
 
 #include "clock.h"
+#include "gaps.h"
 #include "metrics.h"
 #include "regions.h"
 #include "teams.h"
@@ -130,7 +131,7 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
 HOT bool has_clear_way(const Thread *thread)
 {
     return !thread->busy && !thread->sampling && !thread->has_untied && opy_core->counter_clock &&
-           (!thread->buffer || thread->buffer->count < thread->flush_from);
+           has_been_on(thread) && (!thread->buffer || thread->buffer->count < thread->flush_from);
 }
 
 /* The count goes up last, so that a kill leaves no half event. */
@@ -227,11 +228,18 @@ HOT bool is_due_for_review(const Frame *frame)
 
 /* The long way. */
 
+HOT void note_time_off(Thread *thread)
+{
+    if (UNLIKELY(!has_been_on(thread)))
+        opy_tally_time_off(thread, read_clock());
+}
+
 HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kind, bool waiting, bool visit)
 {
     if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
         return NULL;
     flush_if_due(thread);
+    note_time_off(thread);
     Frame *frame = push_frame(thread, id, node, kind, waiting, visit);
     if (UNLIKELY(thread->sampling))
         opy_sample(thread, frame, NULL);
@@ -242,6 +250,7 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
 HOT void close_frame(Thread *thread, uint64_t now)
 {
     ensure_room(thread);
+    note_time_off(thread);
     const Frame *frame = thread->top;
     uint64_t length = pop_frame(thread, now);
     if (UNLIKELY(thread->sampling))
@@ -253,6 +262,7 @@ HOT void close_frame(Thread *thread, uint64_t now)
 HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
 {
     ensure_room(thread);
+    note_time_off(thread);
     switch_state(thread, waiting, now);
 }
 
@@ -260,8 +270,12 @@ HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
 HOT Frame *open_region(Thread *thread, uint64_t id, Text descriptor, FrameKind kind, bool waiting, bool visit)
 {
     Slot *slot = slot_of(thread, id, descriptor);
-    if (UNLIKELY(!slot) || slot->mode == SLOT_EXCLUDED)
+    if (UNLIKELY(!slot))
         return NULL;
+    if (slot->mode == SLOT_EXCLUDED) {
+        opy_mark_filtered(thread, slot);
+        return NULL;
+    }
     if (LOAD(opy_core->off)) {
         /* Inside itself a region needs a frame all the same, or its exit would close the outer visit. */
         if (!is_open(slot))

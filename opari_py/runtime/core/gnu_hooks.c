@@ -1,5 +1,6 @@
-/* Hooks for the entry points of GCC's OpenMP library, as its libgomp_g.h declares them. */
+/* Hooks for the teams and barriers of GCC's OpenMP library, as its libgomp_g.h declares them. */
 #include "hooks.h"
+#include "library_calls.h"
 
 typedef void (*Outlined)(void *data);
 
@@ -19,34 +20,38 @@ __attribute__((no_sanitize_thread)) static void serve_gnu_team(void *argument)
     opy_end_serving(outer);
 }
 
-#define SERVED serve_gnu_team, &(GnuLaunch){NULL, body, data, opy_ticket()}, threads
+#define SERVED serve_gnu_team, &(GnuLaunch){NULL, body, data, ticket}, threads
 #define TEAM Outlined body, void *data, unsigned threads
 
 HOOK(void, GOMP_parallel, (TEAM, unsigned flags))
 {
-    REAL(GOMP_parallel)(SERVED, flags);
+    FORK_IN(REAL(GOMP_parallel)(SERVED, flags));
 }
 
 HOOK(unsigned, GOMP_parallel_reductions, (TEAM, unsigned flags))
 {
-    GnuLaunch launch = {*(void **)data, body, data, opy_ticket()};
-    return REAL(GOMP_parallel_reductions)(serve_gnu_team, &launch, threads, flags);
+    unsigned size;
+    FORK_IN(GnuLaunch launch = {*(void **)data, body, data, ticket};
+            size = REAL(GOMP_parallel_reductions)(serve_gnu_team, &launch, threads, flags));
+    return size;
 }
 
 HOOK(void, GOMP_parallel_sections, (TEAM, unsigned sections, unsigned flags))
 {
-    REAL(GOMP_parallel_sections)(SERVED, sections, flags);
+    FORK_IN(REAL(GOMP_parallel_sections)(SERVED, sections, flags));
 }
 
-#define CHUNKED_LOOP(name)                                                                                             \
+#define CHUNKED_LOOP(name, schedule)                                                                                   \
     HOOK(void, name, (TEAM, long start, long end, long step, long chunk, unsigned flags))                              \
     {                                                                                                                  \
-        REAL(name)(SERVED, start, end, step, chunk, flags);                                                            \
+        opy_note_loop(opy_trips(start, end, step), schedule, (uint64_t)chunk);                                         \
+        FORK_IN(REAL(name)(SERVED, start, end, step, chunk, flags));                                                   \
     }
 #define RUNTIME_LOOP(name)                                                                                             \
     HOOK(void, name, (TEAM, long start, long end, long step, unsigned flags))                                          \
     {                                                                                                                  \
-        REAL(name)(SERVED, start, end, step, flags);                                                                   \
+        opy_note_loop(opy_trips(start, end, step), SCHEDULE_RUNTIME, 0);                                               \
+        FORK_IN(REAL(name)(SERVED, start, end, step, flags));                                                          \
     }
 #define BARRIER(name)                                                                                                  \
     HOOK(void, name, (void))                                                                                           \
@@ -61,11 +66,11 @@ HOOK(void, GOMP_parallel_sections, (TEAM, unsigned sections, unsigned flags))
         return is_cancelled;                                                                                           \
     }
 
-CHUNKED_LOOP(GOMP_parallel_loop_static)
-CHUNKED_LOOP(GOMP_parallel_loop_dynamic)
-CHUNKED_LOOP(GOMP_parallel_loop_guided)
-CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic)
-CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
+CHUNKED_LOOP(GOMP_parallel_loop_static, SCHEDULE_STATIC)
+CHUNKED_LOOP(GOMP_parallel_loop_dynamic, SCHEDULE_DYNAMIC)
+CHUNKED_LOOP(GOMP_parallel_loop_guided, SCHEDULE_GUIDED)
+CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic, SCHEDULE_DYNAMIC)
+CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_guided, SCHEDULE_GUIDED)
 RUNTIME_LOOP(GOMP_parallel_loop_runtime)
 RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
 RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)

@@ -1,7 +1,6 @@
 /* What the hooks do on either side of the library's call. They serve every OpenMP library alike. */
 #include "hooks.h"
-#include "teams.h"
-#include "threads.h"
+#include "frames.h"
 
 /* For the team that the calling thread is about to start; empty if no probe has announced one. */
 Ticket opy_ticket(void)
@@ -32,6 +31,8 @@ void opy_end_serving(Ticket outer)
 {
     if (opy_local.ticket.is_combined)
         opari_py_arrive(opy_local.ticket.id);
+    else if (!opy_local.ticket.id && omp_get_num_threads)
+        opy_local.unprobed_size = omp_get_num_threads();
     opy_local.ticket = outer;
 }
 
@@ -44,4 +45,25 @@ uint64_t opy_begin_library_wait(void)
         return 0;
     opari_py_wait(id);
     return id;
+}
+
+/* For a fork or a barrier that no probe has announced. A thread that has met no probe is not made to record. */
+Gap opy_begin_unprobed(void)
+{
+    Thread *thread = opy_local.thread && !opy_local.thread->top->waiting ? claim_caller() : NULL;
+    if (!thread)
+        return (Gap){0};
+    Gap gap = opy_open_gap(thread);
+    release(thread);
+    return gap;
+}
+
+void opy_end_unprobed(const Gap *gap, TallyKind kind)
+{
+    int others = kind == TALLY_UNPROBED_TEAM ? opy_local.unprobed_size - 1 : 0;
+    Thread *thread = opy_local.thread && (others > 0 || kind != TALLY_UNPROBED_TEAM) ? claim_caller() : NULL;
+    if (thread) {
+        opy_close_gap(thread, gap, kind, others);
+        release(thread);
+    }
 }

@@ -1,11 +1,11 @@
 /* Sees a team through the calls that compiled code makes to its OpenMP library, so that no directive need be split.
  *
- * A hook stands in for each entry point that forks a team or waits in one. gnu_hooks.c and llvm_hooks.c have them,
- * imports.c puts them in place, and hooks.c turns what they see into probes.
+ * A hook stands in for each entry point that forks a team, waits in one, or hands out iterations or tasks. The files
+ * gnu_*.c and llvm_*.c have them, imports.c puts them in place, and hooks.c and library_calls.c record what they see.
  */
 #pragma once
 
-#include "state.h"
+#include "threads.h"
 
 typedef void (*AnyEntry)(void);
 
@@ -30,21 +30,41 @@ typedef struct {
 #define HOOK_ROW(name) {#name, (AnyEntry)hook_##name, &real_##name}
 #endif
 
-/* gnu_hooks.c, llvm_hooks.c. `find` looks a function up; null if the library lacks what the hooks need. */
+/* The tables. `find` looks a function up; null if the library lacks what the hooks need. */
 HIDDEN const Hook *opy_gnu_hooks(void);
+HIDDEN const Hook *opy_gnu_loop_hooks(void);
+HIDDEN const Hook *opy_gnu_task_hooks(void);
 HIDDEN const Hook *opy_llvm_hooks(AnyEntry (*find)(const char *name));
+HIDDEN const Hook *opy_llvm_loop_hooks(void);
+HIDDEN const Hook *opy_llvm_task_hooks(void);
+HIDDEN const Hook *opy_jump_hooks(void);
 
 /* hooks.c */
 HIDDEN Ticket opy_ticket(void);
 HIDDEN Ticket opy_begin_serving(Ticket ticket);
 HIDDEN void opy_end_serving(Ticket outer);
 HIDDEN uint64_t opy_begin_library_wait(void);
+HIDDEN Gap opy_begin_unprobed(void);
+HIDDEN void opy_end_unprobed(const Gap *gap, TallyKind kind);
+
+/* The body of a hook for a call that forks a team. The call may use `ticket`. */
+#define FORK_IN(...)                                                                                                   \
+    do {                                                                                                               \
+        Ticket ticket = opy_ticket();                                                                                  \
+        Gap gap = ticket.id ? (Gap){0} : opy_begin_unprobed();                                                         \
+        __VA_ARGS__;                                                                                                   \
+        if (gap.counter)                                                                                               \
+            opy_end_unprobed(&gap, TALLY_UNPROBED_TEAM);                                                               \
+    } while (0)
 
 /* The body of a hook for a call in which the thread waits for its team. */
 #define WAIT_IN(call)                                                                                                  \
     do {                                                                                                               \
         uint64_t region = opy_begin_library_wait();                                                                    \
+        Gap gap = region || !opy_local.ticket.id ? (Gap){0} : opy_begin_unprobed();                                    \
         call;                                                                                                          \
         if (region)                                                                                                    \
             opari_py_work(region);                                                                                     \
+        if (gap.counter)                                                                                               \
+            opy_end_unprobed(&gap, TALLY_UNPROBED_BARRIER);                                                            \
     } while (0)

@@ -1,4 +1,4 @@
-/* Points this program's or library's imports of OpenMP entry points at the hooks, as it is loaded.
+/* Points this program's or library's imports of OpenMP entry points, and of jumps, at the hooks, as it is loaded.
  *
  * The linker's --wrap would do the same, but it hides the program's need of its OpenMP library, which --as-needed then
  * drops. This way the link is as it was, and where a hook cannot be placed the program only goes without it.
@@ -73,16 +73,24 @@ static AnyEntry find_entry(const char *name)
     return entry;
 }
 
+static const Hook *row_named(const Hook *table, const char *name)
+{
+    while (table && table->name && strcmp(table->name, name))
+        table++;
+    return table && table->name ? table : NULL;
+}
+
 static const Hook *hook_for(const char *name)
 {
-    const Hook *hook = NULL;
     if (!strncmp(name, "GOMP_", strlen("GOMP_")))
-        hook = opy_gnu_hooks();
-    else if (!strncmp(name, "__kmpc_", strlen("__kmpc_")))
-        hook = opy_llvm_hooks(find_entry);
-    while (hook && hook->name && strcmp(hook->name, name))
-        hook++;
-    return hook && hook->name ? hook : NULL;
+        return row_named(opy_gnu_hooks(), name) ?: row_named(opy_gnu_loop_hooks(), name) ?:
+               row_named(opy_gnu_task_hooks(), name);
+    if (strncmp(name, "__kmpc_", strlen("__kmpc_")))
+        return row_named(opy_jump_hooks(), name);
+    const Hook *teams = opy_llvm_hooks(find_entry);
+    if (!teams)
+        return NULL;
+    return row_named(teams, name) ?: row_named(opy_llvm_loop_hooks(), name) ?: row_named(opy_llvm_task_hooks(), name);
 }
 
 static void overwrite(const LoadedModule *module, AnyEntry *import, AnyEntry hook)

@@ -1,5 +1,6 @@
-/* Hooks for the entry points of LLVM's and Intel's OpenMP library, as its kmp.h declares them. */
+/* Hooks for the teams and barriers of LLVM's and Intel's OpenMP library, as its kmp.h declares them. */
 #include "hooks.h"
+#include "library_calls.h"
 
 #include <stdarg.h>
 
@@ -31,16 +32,16 @@ HOOK(void, __kmpc_fork_call, (void *place, int32_t count, Microtask body, ...))
     for (int32_t i = 0; i < count; i++)
         arguments[i] = va_arg(rest, void *);
     va_end(rest);
-    LlvmLaunch launch = {body, count, arguments, opy_ticket()};
-    REAL(__kmpc_fork_call)(place, 1, (Microtask)(AnyEntry)serve_llvm_team, &launch);
+    FORK_IN(LlvmLaunch launch = {body, count, arguments, ticket};
+            REAL(__kmpc_fork_call)(place, 1, (Microtask)(AnyEntry)serve_llvm_team, &launch));
 }
 
 /* Flang's, for a directive with an `if` clause. */
 HOOK(void, __kmpc_fork_call_if, (void *place, int32_t count, Microtask body, int32_t condition, void *argument))
 {
     (void)count;
-    LlvmLaunch launch = {body, argument != NULL, &argument, opy_ticket()};
-    REAL(__kmpc_fork_call_if)(place, 1, (Microtask)(AnyEntry)serve_llvm_team, condition, &launch);
+    FORK_IN(LlvmLaunch launch = {body, argument != NULL, &argument, ticket};
+            REAL(__kmpc_fork_call_if)(place, 1, (Microtask)(AnyEntry)serve_llvm_team, condition, &launch));
 }
 
 /* Under a false `if` clause, Clang's code calls this and then runs the region itself. */
@@ -68,8 +69,9 @@ HOOK(int32_t, __kmpc_cancel_barrier, (void *place, int32_t thread))
 #define REDUCTION(name)                                                                                                \
     HOOK(int32_t, name, (void *place, int32_t thread, int32_t count, size_t size, void *data, AnyEntry add, void *lock)) \
     {                                                                                                                  \
-        int32_t method;                                                                                                \
-        WAIT_IN(method = REAL(name)(place, thread, count, size, data, add, lock));                                     \
+        uint64_t waiting = opy_begin_waiting();                                                                        \
+        int32_t method = REAL(name)(place, thread, count, size, data, add, lock);                                      \
+        opy_end_waiting(waiting);                                                                                      \
         return method;                                                                                                 \
     }
 

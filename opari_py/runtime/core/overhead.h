@@ -3,4 +3,4 @@
 
 #include "state.h"
 
-HIDDEN uint64_t opy_visit_cost(Thread *thread);
+HIDDEN void opy_measure_probes(Thread *thread, Header *header);

@@ -3,12 +3,14 @@
 #include "frames.h"
 #include "tasks.h"
 
-static COLD void enter_any(uint64_t id, Text descriptor, FrameKind kind, bool waiting, bool visit)
+static COLD void enter_any(uint64_t id, Text descriptor, FrameKind kind, bool waiting, bool visit, uintptr_t caller)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
     Frame *frame = open_region(thread, id, descriptor, kind, waiting, visit);
+    if (frame)
+        frame->caller = caller;
     if (UNLIKELY(thread->has_untied) && frame && waiting && frame[-1].kind == FRAME_TASK && frame[-1].stack)
         frame->stack = STACK_DEPTH;
     release(thread);
@@ -48,8 +50,10 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
     Slot *slot = thread ? known_slot(thread, id) : NULL;
     if (UNLIKELY(!slot))
         return false;
-    if (slot->mode == SLOT_EXCLUDED || LOAD(opy_core->off))
+    if (LOAD(opy_core->off))
         return !is_open(slot) && pass_over(thread, id);
+    if (slot->mode == SLOT_EXCLUDED)
+        return (slot->marked_path == EVERY_PATH || slot->marked_path == thread->top->path) && pass_over(thread, id);
     NodeCell *node = slot->node;
     if (UNLIKELY(!follows_last_path(thread, node)))
         return false;
@@ -63,7 +67,9 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
         return false;
     occupy(thread);
     slot->node = node;
-    start_frame(thread, push_frame(thread, id, node, FRAME_PLAIN, waiting, true), read_counter());
+    Frame *frame = push_frame(thread, id, node, FRAME_PLAIN, waiting, true);
+    frame->caller = CALLERS_STACK;
+    start_frame(thread, frame, read_counter());
     release(thread);
     return true;
 }
@@ -71,7 +77,7 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
 HOT void enter(uint64_t id, Text descriptor, bool waiting)
 {
     if (!enter_quickly(opy_local.thread, id, waiting))
-        enter_any(id, descriptor, FRAME_PLAIN, waiting, true);
+        enter_any(id, descriptor, FRAME_PLAIN, waiting, true, CALLERS_STACK);
 }
 
 HOT bool is_innermost(const Thread *thread, uint64_t id)
@@ -190,29 +196,17 @@ void opari_py_suspend(uint64_t id)
 
 void opari_py_resume(uint64_t id, const char *descriptor)
 {
-    enter_any(id, C_TEXT(descriptor), FRAME_PLAIN, false, false);
+    enter_any(id, C_TEXT(descriptor), FRAME_PLAIN, false, false, 0);
 }
 
 void opari_py_open(uint64_t id, opari_py_frame_kind kind, bool waiting, bool visit)
 {
     if (id)
-        enter_any(id, NO_TEXT, (FrameKind)kind, waiting, visit);
+        enter_any(id, NO_TEXT, (FrameKind)kind, waiting, visit, 0);
 }
 
 void opari_py_close(uint64_t id, bool whole)
 {
     if (id)
         leave_any(id, KIND(FRAME_PLAIN) | KIND(FRAME_TASK) | KIND(FRAME_ITERATION), whole);
-}
-
-void opari_py_on(void)
-{
-    if (opari_py_attach())
-        STORE(opy_core->off, false);
-}
-
-void opari_py_off(void)
-{
-    if (opari_py_attach())
-        STORE(opy_core->off, true);
 }

@@ -3,16 +3,18 @@
  * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
  * no library has to be kept loaded for its sake. No signal handler is installed, and no thread is left running.
  */
+#include "circumstances.h"
 #include "counters.h"
 #include "filter.h"
 #include "folder.h"
 #include "frames.h"
 #include "store.h"
+#include "system.h"
 #include "thread_hooks.h"
+#include "usage.h"
 #include "warnings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,30 +82,24 @@ void opy_unlock_recording(opari_py_saved saved)
     opari_py_restore(saved);
 }
 
-/* Without stdio, which would call the program's malloc. */
+typedef struct {
+    const char *landmark;
+    uintptr_t address;
+} LandmarkSearch;
+
+static bool is_landmark(const char *mapping, void *data)
+{
+    LandmarkSearch *search = data;
+    if (strstr(mapping, " /memfd:") && strstr(mapping, search->landmark))
+        search->address = (uintptr_t)strtoull(mapping, NULL, 16);
+    return search->address != 0;
+}
+
 static Core *find_core(const char *landmark, size_t page)
 {
-    int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (maps < 0)
-        return NULL;
-    Core *core = NULL;
-    char block[1024], line[256];
-    size_t length = 0;
-    for (ssize_t count; !core && (count = read(maps, block, sizeof block)) > 0;) {
-        for (ssize_t i = 0; i < count && !core; i++) {
-            if (block[i] != '\n') {
-                line[length] = block[i];
-                length += length < sizeof line - 1;
-                continue;
-            }
-            line[length] = '\0';
-            length = 0;
-            if (strstr(line, " /memfd:") && strstr(line, landmark))
-                core = (Core *)(uintptr_t)(strtoull(line, NULL, 16) + page);
-        }
-    }
-    close(maps);
-    return core;
+    LandmarkSearch search = {landmark, 0};
+    opy_each_line("/proc/self/maps", is_landmark, &search);
+    return search.address ? (Core *)(search.address + page) : NULL;
 }
 
 static Core *make_core(const char *landmark, size_t page)
@@ -220,7 +216,9 @@ bool opy_start(void)
         opy_choose_run();
         if (opy_open_store()) {
             recording->header->finished = !LOAD(opy_core->copies);
+            recording->header->off_word = LOAD(opy_core->off_word);
             opy_open_trace();
+            opy_record_circumstances();
             opy_store_warnings();
         }
     }
@@ -253,6 +251,10 @@ void opari_py_finish(void)
         opy_settle_all(thread);
     bool locked = lock_in_time(&recording->lock);
     if (recording->header) {
+        if (locked) {
+            opy_record_library();
+            opy_take_all_usage();
+        }
         opy_calibrate(recording->header);
         recording->header->finished = true;
         opy_write_buffers();

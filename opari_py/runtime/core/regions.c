@@ -41,6 +41,16 @@ static const char *role_of(Text descriptor, const char *flags)
     return "code";
 }
 
+static Hiding hiding_of(const char *role, const char *flags)
+{
+    if (matches_any("mpi_*,kernel,variant,device_*,league", role))
+        return HIDES_CALL;
+    if (!strcmp(role, "task"))
+        return HIDES_WORK;
+    bool waits = matches_any("loop,sections,workshar*,single,barrier,critical,ordered,atomic,flush,lock_wait,task*", role);
+    return waits && !strstr(flags, "nowait") ? HIDES_WAITING : HIDES_NOTHING;
+}
+
 static const Region *add_region(uint64_t id, Text descriptor)
 {
     if (descriptor.length == UNTIL_NUL)
@@ -53,6 +63,12 @@ static const Region *add_region(uint64_t id, Text descriptor)
     const char *role = role_of(descriptor, flags);
     region->opens_team = matches_any("team*", role);
     region->untied = strstr(flags, "untied") != NULL;
+    region->polls = strstr(flags, "polls") != NULL;
+    region->hides = hiding_of(role, flags);
+    if (!strcmp(role, "taskloop"))
+        region->taskloop = strstr(flags, "outside") ? TASKLOOP_BARE : TASKLOOP_PROBED;
+    else if (strstr(flags, "taskloop"))
+        region->taskloop = TASKLOOP_BARE;
     if (matches_any("kernel,variant,device_*", role))
         region->offload = strcmp(role, "device_data") ? OPARI_PY_OFFLOAD_WORK : OPARI_PY_OFFLOAD_DATA_SCOPE;
     /* Barriers and tasks are always timed: without them work would be booked as waiting, or waiting as work. */
@@ -103,6 +119,8 @@ COLD Slot *opy_add_slot(Thread *thread, uint64_t id, Text descriptor)
         return NULL;
     thread->slot_count++;
     Slot slot = {.id = id, .region = region, .mode = region->excluded ? SLOT_EXCLUDED : SLOT_TIMED};
+    if (region->excluded)
+        slot.marked_path = region->hides == HIDES_NOTHING ? EVERY_PATH : NO_PATH;
     return place_slot(thread->slots, thread->slot_mask, slot);
 }
 

@@ -9,9 +9,11 @@
 #include "format.h"
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "13"
+#define STATE_VERSION "14"
 
 #define MOST_METRICS 8
+/* The stack pointer at the call of the function that this is in, or is inlined in. */
+#define CALLERS_STACK ((uintptr_t)__builtin_dwarf_cfa())
 #define STACK_DEPTH ((uintptr_t)__builtin_frame_address(0))
 
 /* A descriptor as a probe passes it: Fortran's has a length and no NUL. */
@@ -23,9 +25,16 @@ typedef struct {
 #define C_TEXT(string) ((Text){(string), UNTIL_NUL})
 #define NO_TEXT ((Text){NULL, 0})
 
+/* What a region leaves unseen if it is filtered: waiting in a team, work inside a wait, or a call that may block. */
+typedef enum { HIDES_NOTHING, HIDES_WAITING, HIDES_WORK, HIDES_CALL } Hiding;
+/* Whether a taskloop has probes in its iterations. */
+typedef enum { TASKLOOP_NONE, TASKLOOP_PROBED, TASKLOOP_BARE } Taskloop;
+
 typedef struct {
     uint32_t cell;
-    bool excluded, untied, may_throttle, opens_team;
+    bool excluded, untied, may_throttle, opens_team, polls;
+    Hiding hides;
+    Taskloop taskloop;
     opari_py_offload offload;
 } Region;
 
@@ -43,8 +52,13 @@ typedef struct {
     NodeCell *node; /* where the region is open, or else where it was last */
     const Region *region;
     SlotMode mode;
-    unsigned until_trial; /* while it is only counted: visits until one is timed, to see if it is still short */
+    union {
+        unsigned until_trial; /* while it is only counted: visits until one is timed, to see if it is still short */
+        uint32_t marked_path; /* if it is excluded: the latest path whose tally says so */
+    };
 } Slot;
+#define NO_PATH (UINT32_MAX - 1)
+#define EVERY_PATH UINT32_MAX
 
 /* The first three are those of opari_py_frame_kind. */
 typedef enum { FRAME_PLAIN, FRAME_TASK, FRAME_ITERATION, FRAME_FORKER, FRAME_MEMBER, FRAME_ROOT } FrameKind;
@@ -54,6 +68,7 @@ typedef struct {
     NodeCell *node;
     uint64_t start;
     uintptr_t stack; /* of an untied task, a wait in one, or an iteration: how deep its code runs */
+    uintptr_t caller; /* the stack pointer of the code that opened it, if a jump may leave it; else 0 */
     uint32_t path;
     uint8_t kind;
     bool waiting;
@@ -61,6 +76,13 @@ typedef struct {
     bool on_trial;
     bool outermost; /* of its region's frames */
 } Frame;
+
+/* A stretch of a thread's work in which something without probes runs. Without a `counter` it is none. */
+typedef struct {
+    const uint64_t *counter;
+    uint64_t before, start;
+    uint32_t path;
+} Gap;
 
 typedef struct opari_py_team Team;
 
@@ -89,7 +111,13 @@ typedef struct Thread {
     uint32_t index, refusals, reviews;
     uint64_t refused_at;
     size_t slot_count;
-    opari_py_table nodes, sites, seats, values, metrics, addresses;
+    opari_py_table nodes, sites, seats, values, metrics, addresses, tallies;
+    TallyCell *recent_tallies[TALLY_KINDS];
+    UsageCell *usage;
+    UsageCell earlier_usage; /* of the threads that had this record before */
+    pid_t system_id;         /* 0 while no thread has it */
+    uint64_t adopted_ns;
+    struct Fiber *fiber_below; /* the latest that has switched to another, and whose regions are still open */
     int counters[MOST_METRICS]; /* perf descriptors, the group's leader first */
     unsigned counter_count;
     uint64_t readings[MOST_METRICS];
@@ -124,7 +152,8 @@ typedef struct {
     char *free_cells;
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
-    opari_py_table regions, paths, paths_by_cell, sites, metrics;
+    opari_py_table regions, paths, paths_by_cell, sites, metrics, core_sets, fibers;
+    bool knows_library;
     Thread *threads, *idle_threads;
     char trace_file[PATH_MAX];
     uint64_t trace_size;
@@ -147,6 +176,7 @@ typedef struct {
 typedef struct {
     /* Read by every probe, and hardly ever written. */
     bool off, counter_clock;
+    uint64_t off_word; /* as in the header */
     _Alignas(CELL_SIZE) int copies;
     pthread_key_t thread_key;
     bool configured;
@@ -186,4 +216,5 @@ typedef struct {
     _Alignas(64) Thread *thread;
     volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
     Ticket ticket;          /* of the innermost team that it serves in */
+    int unprobed_size;      /* of the latest team without probes that it served in */
 } Local;

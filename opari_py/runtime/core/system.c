@@ -100,20 +100,53 @@ void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error)
     return *error || mapping.start == MAP_FAILED ? NULL : mapping.start;
 }
 
+typedef struct {
+    bool (*is_last)(const char *line, void *data);
+    void *data;
+} LineReader;
+
+static int read_lines(int file, void *data)
+{
+    const LineReader *reader = data;
+    char block[256], line[320];
+    size_t length = 0;
+    for (ssize_t count; (count = read(file, block, sizeof block)) > 0;) {
+        for (ssize_t i = 0; i < count; i++) {
+            line[length] = block[i] == '\n' ? '\0' : block[i];
+            if (block[i] == '\n' && reader->is_last(line, reader->data))
+                return 0;
+            length = block[i] == '\n' ? 0 : length + (length < sizeof line - 1);
+        }
+    }
+    return 0;
+}
+
+/* Until `is_last` returns true. A long line is cut short. It does without stdio, which would call the program's malloc. */
+void opy_each_line(const char *path, bool (*is_last)(const char *line, void *data), void *data)
+{
+    opari_py_use_file(path, O_RDONLY, read_lines, &(LineReader){is_last, data});
+}
+
+/* A number from a `stat` file under /proc. */
+bool opy_stat_field(const char *path, StatField wanted, uint64_t *value)
+{
+    char status[640];
+    const char *field = opy_read_file(path, status, sizeof status) > 0 ? strrchr(status, ')') : NULL;
+    for (int number = 2; field && number < (int)wanted; number++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        *value = strtoull(field, NULL, 10);
+    return field != NULL;
+}
+
 /* A process's parent and its start time, which with the pid names it for as long as the machine is up. */
 bool opy_process_status(pid_t pid, pid_t *parent, uint64_t *birth)
 {
-    enum { PARENT_FIELD = 4, BIRTH_FIELD = 22 };
-    char path[64], status[512];
+    char path[64];
+    uint64_t parent_id;
     snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
-    const char *field = opy_read_file(path, status, sizeof status) > 0 ? strrchr(status, ')') : NULL;
-    for (int number = 3; field && (field = strchr(field + 1, ' ')); number++) {
-        if (number == PARENT_FIELD)
-            *parent = (pid_t)atoi(field);
-        if (number == BIRTH_FIELD) {
-            *birth = strtoull(field, NULL, 10);
-            return true;
-        }
-    }
-    return false;
+    if (!opy_stat_field(path, STAT_PARENT, &parent_id))
+        return false;
+    *parent = (pid_t)parent_id;
+    return opy_stat_field(path, STAT_BIRTH, birth);
 }

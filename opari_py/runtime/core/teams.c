@@ -64,6 +64,8 @@ static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_com
         STORE(cell->parent_path, thread->top->path);
         const Frame *frame = open_region(thread, id, descriptor, FRAME_FORKER, false, true);
         team->measured = frame != NULL;
+        if (UNLIKELY(!frame))
+            team->gap = opy_open_gap(thread);
         STORE(cell->forked_at, frame ? frame->start : 0);
         STORE(cell->round, team->round);
     }
@@ -111,6 +113,9 @@ void opy_leave_team(Thread *thread)
     /* Counters cannot be read in the past: the member's end at its arrival, or with the last task that it ran. */
     bool sampling = thread->sampling;
     thread->sampling = false;
+    /* If measuring has been off, that was most likely after the join. */
+    if (UNLIKELY(!has_been_on(thread)))
+        thread->cell->off_seen = ticks_off(LOAD(opy_core->off_word), read_clock());
     opy_unwind(thread, member - 1, end);
     thread->sampling = sampling;
     thread->seat = NULL;
@@ -317,6 +322,8 @@ static void end_round(Thread *thread, Team *team, uint64_t now)
         forker->node->flags |= NODE_WAIT_UNKNOWN | NODE_TEAM_UNSEEN;
     if (team->measured)
         opy_unwind(thread, thread->frames + team->depth, now);
+    else if (team->size != 1)
+        opy_close_gap(thread, &team->gap, TALLY_FILTERED_TEAM, team->size ? team->size - 1 : 0);
     thread->team = team->outer;
 }
 

@@ -29,6 +29,7 @@ struct opari_py_team {
     int size, last_size, level;
     bool by_openmp, is_combined, begun, measured, intruding, was_mistaken;
     size_t depth; /* of the stack before the fork */
+    Gap gap;      /* of a round that is not measured */
     Team *outer, *inner;
 };
 

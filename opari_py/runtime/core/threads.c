@@ -4,6 +4,7 @@
 #include "overhead.h"
 #include "store.h"
 #include "thread_hooks.h"
+#include "usage.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,6 +32,7 @@ static void thread_ended(void *record)
     pthread_setspecific(opy_core->thread_key, NULL);
     opy_close_all(thread);
     opy_close_counters(thread);
+    opy_end_usage(thread);
     thread->team = NULL;
     release(thread);
     opari_py_lock(&recording->lock);
@@ -89,6 +91,7 @@ static Thread *new_thread(int member)
     thread->top->kind = FRAME_ROOT;
     thread->cell->member = member;
     thread->cell->last = read_clock();
+    thread->cell->off_seen = ticks_off(LOAD(opy_core->off_word), thread->cell->last);
     charge_next_to(thread, thread->top);
     STORE(thread->cell->tag, TAG_THREAD);
     thread->next = opy_core->recording.threads;
@@ -109,8 +112,9 @@ static Thread *take_thread(int member)
     if (thread) {
         opy_start_tracing(thread);
         opy_open_counters(thread);
+        opy_begin_usage(thread);
         if (is_first)
-            recording->header->visit_cost = opy_visit_cost(thread);
+            opy_measure_probes(thread, recording->header);
     }
     return thread;
 }

@@ -3,6 +3,7 @@
 // POP takes an efficiency below this for worth looking into.
 const GOOD_EFFICIENCY = 0.8;
 const FINDINGS_UNFOLDED = 3;
+const UNMEASURED = "unmeasured-parallelism";
 const EXCERPT_LINES = 7;
 const FACTORS = [
   ["parallel", "Parallel", "Mean useful time over wall time"],
@@ -18,10 +19,17 @@ const TIME_CLASSES = {
   serial_idle: ["nested", "Idle in serial code"],
   mpi: ["mpi", "MPI"],
   device_wait: ["offload", "Device wait"],
+  unknown: ["unknown", "Unknown"],
 };
 
-function efficiencyCard({ efficiency, threads, wall_s, time }) {
-  if (!("parallel" in efficiency)) return card("Efficiency", null, el("p.muted", "This run does not tell."));
+function efficiencyCard({ efficiency, efficiency_range, threads, wall_s, time }) {
+  if (efficiency_range.parallel) {
+    const range = efficiency_range.parallel.map(percent).join(" to ");
+    const why = `${duration(time.unknown)} of ${duration(threads * wall_s)} is unknown, so there is no single figure.`;
+    const headline = el("p.headline", el("b", range), " of the threads' time was useful work");
+    return card("Efficiency", null, headline, el("p.muted", why));
+  }
+  if (efficiency.parallel === null) return card("Efficiency", null, el("p.muted", "This run does not tell."));
   const meter = (share) =>
     el("td", el(share < GOOD_EFFICIENCY ? "b.notable" : "b", percent(share)), stackedBar([["work", share]], 1));
   const levels = "mpi_parallel" in efficiency ? { "": "Whole", mpi_: "= MPI", openmp_: "× OpenMP" } : { "": "" };
@@ -81,7 +89,7 @@ function timeCard({ time, wait_states, threads, wall_s }) {
 }
 
 async function findingsCard(profile) {
-  const { findings, notes } = profile.advice;
+  const { findings, notes, conclusion } = profile.advice;
   const texts = await sourceTexts();
   const items = findings.map((finding, rank) =>
     el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)),
@@ -95,7 +103,7 @@ async function findingsCard(profile) {
     "Findings",
     "From the run and from its source text, ranked by the thread time that each loses.",
     notes.length > 0 && el("p.status.notable", notes.join(" ")),
-    items.length ? el("ol.findings", items) : el("p", "No single cause loses a notable share of the time."),
+    items.length ? el("ol.findings", items) : el("p", conclusion),
     unread > 0 && el("p.muted.status", gap),
   );
 }
@@ -104,12 +112,12 @@ function findingItem(profile, finding, texts, open) {
   const { threads, wall_s } = profile.advice;
   // A finding from the source has no price where the run measured no loss.
   const lost = finding.lost_s || null;
-  const share = lost && lost / (threads * wall_s);
+  const share = lost && Math.min(lost / (threads * wall_s), 1);
   const heading = el(
     "summary",
     el(
       "span.price",
-      finding.at_most && el("span.bound.muted", "at most"),
+      finding.at_most && el("span.bound.muted", finding.code === UNMEASURED ? "not measured" : "at most"),
       el("b", duration(lost)),
       el("span.muted", lost && percent(share)),
       stackedBar([["blocked", share]], 1),
@@ -150,7 +158,7 @@ function excerpt(profile, { file, line, end_line }, lines) {
 }
 
 function findingNote(finding) {
-  const price = finding.lost_s > 0 && ` loses ${finding.at_most ? "at most " : ""}${duration(finding.lost_s)}`;
+  const price = finding.lost_s > 0 && finding.code !== UNMEASURED && ` loses ${finding.at_most ? "at most " : ""}${duration(finding.lost_s)}`;
   const heading = el("summary", el("b", titled(finding.code), price, "."), " ", finding.message);
   return el("details.finding-note", heading, findingWords(finding));
 }

@@ -17,8 +17,15 @@ async function overviewView(profile) {
       activity?.element,
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
       advice.critical_path.length > 0 && criticalPathCard(profile),
+      circumstancesCard(profile.run),
     ],
   };
+}
+
+function circumstancesCard({ circumstances }) {
+  const row = ([title, text]) => [el("dt.muted", title), el("dd", text)];
+  const rows = Object.entries(circumstances).map(row);
+  return rows.length > 0 && card("Circumstances", "Under what this run was made.", el("dl.circumstances", rows));
 }
 
 function warnings(profile) {
@@ -28,6 +35,7 @@ function warnings(profile) {
   const title = run.complete ? "About this run" : "This run is incomplete: the figures cover only what was recorded";
   const list = el(
     "ul",
+    run.within && el("li", `All figures cover only the time within ${run.within}.`),
     run.problems.map((problem) => el("li", problem)),
     rest(run.problem_count, run.problems),
     run.open.map(leftOpen),

@@ -75,7 +75,9 @@ function regionTable(profile, bars, rows, view) {
     rows,
     sortedBy: "Self + wait",
   });
-  return { element: [caveatKey(rows), element], filter };
+  const { outside_s } = profile.paths;
+  const outside = outside_s > 0 && el("p.status", el("b", "Outside any region: "), duration(outside_s));
+  return { element: [caveatKey(rows), element, outside], filter };
 }
 
 function regionCell(region) {

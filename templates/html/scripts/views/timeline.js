@@ -3,9 +3,10 @@
 async function timelineView(profile) {
   if (!hasBlock("timeline")) {
     const command = el("code.command", "opari-py run --trace -- COMMAND");
-    return {
-      element: card("Timeline", null, el("p", "This run has no trace. The same build records one with ", command)),
-    };
+    const why = profile.run.within
+      ? el("p", "A page made with --within has no timeline. Make one without it, and narrow that with --window.")
+      : el("p", "This run has no trace. The same build records one with ", command);
+    return { element: card("Timeline", null, why) };
   }
   const trace = await loadTrace(profile);
   const timeline = new Timeline(trace);

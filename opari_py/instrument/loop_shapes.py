@@ -1,0 +1,38 @@
+"""What the text shows of a loop and the runtime cannot see. Advice goes by it; no rewrite does."""
+
+import re
+from math import prod
+
+from opari_py.languages.site import Site
+from opari_py.languages.source_file import SourceFile
+
+_NUMBER = r"(\d{1,12})[uUlL]*"
+_C_BOUNDS = re.compile(rf"{_NUMBER};<(=?){_NUMBER};\+\+")
+_FORTRAN_BOUNDS = re.compile(rf"{_NUMBER},(){_NUMBER}")
+# A test, a read, a way out, and perhaps a pause, beside Fortran's `do` and `end do`.
+_MOST_POLLING_STATEMENTS = 6
+
+
+def literal_trips(site: Site, file: SourceFile) -> int | None:
+    """The iterations that a loop directive shares out, if its loops count up by one between literals.
+
+    Under a static schedule, GCC's code makes no call that would tell.
+    """
+    pattern = _FORTRAN_BOUNDS if file.is_fortran else _C_BOUNDS
+    heads = [pattern.fullmatch("".join(each.bounds.split())) for each in file.loop_controls(site) or ()]
+    if not heads or site.directive.arguments_of("ordered"):
+        return None
+    trips = [max(int(head[3]) - int(head[1]) + (file.is_fortran or bool(head[2])), 0) for head in heads if head]
+    return prod(trips) if len(trips) == len(heads) else None
+
+
+def polls(site: Site, file: SourceFile) -> bool:
+    """Whether it stands in a loop that counts nothing, and does no more than read one value until that changes."""
+    loops = file.loops_around(site.span)
+    if not loops or loops[-1].variable or len(file.loops_within(loops[-1].span)) > 1:
+        return False
+    span = loops[-1].span
+    stores_element = re.search(r"[\])]\s*[-+*/]?=(?!=)", file.code(span))
+    return (
+        len(file.statements(span)) <= _MOST_POLLING_STATEMENTS and len(file.assigned(span)) <= 1 and not stores_element
+    )

@@ -1,0 +1,60 @@
+/* Hooks for the calls by which code compiled by GCC makes tasks. */
+#include "hooks.h"
+#include "library_calls.h"
+
+/* As gomp-constants.h has them. */
+enum { GNU_TASK_DEPEND = 8, GNU_TASK_NOGROUP = 2048 };
+
+typedef void (*GnuTask)(void *data);
+#define GNU_TASK GnuTask body, void *data, void (*copy)(void *, void *), long size, long alignment
+
+HOOK(void, GOMP_task, (GNU_TASK, bool may_defer, unsigned flags, void **depend, int priority, void *detach))
+{
+    /* A task that is not deferred, by its clause or by the library's choice, awaits its dependences in this call. */
+    uint64_t waiting = flags & GNU_TASK_DEPEND ? opy_begin_waiting() : 0;
+    TimedCall call = opy_begin_call(TALLY_TASKS);
+    REAL(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+    if (waiting)
+        opy_end_waiting(waiting);
+    else if (UNLIKELY(call.tally))
+        opy_end_call(call);
+}
+
+static COLD void run_gnu_iterations(void *data, const StandIn *loop)
+{
+    opy_begin_taskloop_task(loop->id, STACK_DEPTH);
+    ((GnuTask)loop->body)(data);
+    opari_py_task_end(loop->id);
+}
+
+#define GNU_STAND_IN(row)                                                                                              \
+    static void gnu_stand_in_##row(void *data)                                                                         \
+    {                                                                                                                  \
+        run_gnu_iterations(data, &opy_stand_ins[row]);                                                                 \
+    }
+#define GNU_STAND_IN_NAME(row) gnu_stand_in_##row,
+EACH_STAND_IN(GNU_STAND_IN)
+static const GnuTask gnu_stand_ins[STAND_INS] = {EACH_STAND_IN(GNU_STAND_IN_NAME)};
+
+#define GNU_TASKLOOP(name, type)                                                                                       \
+    HOOK(void, name, (GNU_TASK, unsigned flags, unsigned long tasks, int priority, type start, type end, type step))   \
+    {                                                                                                                  \
+        int row = opy_stand_in_for((AnyEntry)body);                                                                    \
+        uint64_t waiting = row < 0 || flags & GNU_TASK_NOGROUP ? 0 : opy_begin_waiting();                            \
+        body = row < 0 ? body : gnu_stand_ins[row];                                                                    \
+        REAL(name)(body, data, copy, size, alignment, flags, tasks, priority, start, end, step);                       \
+        opy_end_waiting(waiting);                                                                                    \
+    }
+
+GNU_TASKLOOP(GOMP_taskloop, long)
+GNU_TASKLOOP(GOMP_taskloop_ull, unsigned long long)
+
+#ifndef OPARI_PY_WRAPPED
+/* toolchain/runtime_build.py reads these rows too, for --wrap. */
+const Hook *opy_gnu_task_hooks(void)
+{
+    static const Hook hooks[] = {
+        HOOK_ROW(GOMP_task), HOOK_ROW(GOMP_taskloop), HOOK_ROW(GOMP_taskloop_ull), {NULL, NULL, NULL}};
+    return hooks;
+}
+#endif
