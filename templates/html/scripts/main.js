@@ -44,15 +44,9 @@ async function start() {
       "aria-label": view.title,
       "data-view": view.name,
     });
+    document.querySelector("header nav").append(view.link);
+    main.append(view.holder);
   }
-  fill(
-    document.querySelector("header nav"),
-    views.map((view) => view.link),
-  );
-  fill(
-    main,
-    views.map((view) => view.holder),
-  );
 
   const router = new Router(views);
   addEventListener("keydown", (event) => {

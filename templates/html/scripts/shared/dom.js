@@ -21,6 +21,12 @@ function fill(element, ...children) {
   return element;
 }
 
+// `show` gives what an item's entry holds.
+function listOf(spec, items, show = (item) => item) {
+  const entries = items.map((item) => el("li", show(item)));
+  return el(spec, entries);
+}
+
 function card(title, lead, ...children) {
   return el("section.card", el("div.card-head", el("h2", title), lead && el("p.muted", lead)), children);
 }
@@ -58,9 +64,9 @@ function hasWords(text, words) {
 }
 
 // `pairs` are terms and what they mean.
-function glossary(pairs) {
+function termList(spec, pairs) {
   const entry = ([term, meaning]) => el("div", el("dt", term), el("dd", meaning));
-  return pairs.length > 0 && el("dl.glossary", pairs.map(entry));
+  return el(spec, pairs.map(entry));
 }
 
 function swatch(paint) {
@@ -69,10 +75,7 @@ function swatch(paint) {
 
 // `entries` are pairs of paint and text.
 function legend(entries) {
-  return el(
-    "ul.legend",
-    entries.map(([paint, text]) => el("li", swatch(paint), text)),
-  );
+  return listOf("ul.legend", entries, ([paint, text]) => [swatch(paint), text]);
 }
 
 // `parts` are pairs of paint and amount; `whole` is the amount that fills the bar.
@@ -89,20 +92,11 @@ function cssShare(share) {
 // `pairs` are terms and their values; those without a value are left out.
 function figureList(pairs) {
   const given = pairs.filter((pair) => pair && pair[1] != null);
-  return el(
-    "dl.figures",
-    given.map(([term, value]) => el("div", el("dt", term), el("dd", value))),
-  );
+  return termList("dl.figures", given);
 }
 
 function keyHints(hints) {
-  const hint = ([keys, does]) =>
-    el(
-      "li",
-      keys.split(" ").map((key) => el("kbd", key)),
-      ` ${does}`,
-    );
-  return el("ul.hints", hints.map(hint));
+  return listOf("ul.hints", hints, ([keys, does]) => [keys.split(" ").map((key) => el("kbd", key)), ` ${does}`]);
 }
 
 // `actions` are by key, or by "Shift+" and key. A letter is named in lower case, and works in either.

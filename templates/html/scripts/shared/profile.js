@@ -74,6 +74,7 @@ class Profile {
   }
 
   pathLinks(path) {
+    if (path === NO_PATH) return "no region";
     const step = (region) => el("li", el("b", region.label), " ", this.sourceLink(region));
     return el("ol.path", { "aria-label": "Call path" }, this.regionsAlong(path).map(step));
   }
@@ -101,16 +102,12 @@ function viewLinks({ index }) {
   return [link("threads"), hasBlock("timeline") && link("timeline")];
 }
 
-function paintOf(region) {
-  return region.activity;
-}
-
 // A region's own time, as the parts of a bar.
 function ownParts(region) {
   return region.group === "mpi"
     ? [["mpi", region.own_s]]
     : [
-        [paintOf(region), region.exclusive_s],
+        [region.activity, region.exclusive_s],
         ["wait", region.wait_s],
       ];
 }
@@ -155,5 +152,6 @@ function caveats(region) {
 // Explains the tags that any of the regions has.
 function caveatKey(regions) {
   const used = CAVEATS.filter(({ holds }) => regions.some(holds));
-  return glossary(used.map(({ tag, meaning }) => [el("span.tag", tag), meaning]));
+  const pairs = used.map(({ tag, meaning }) => [el("span.tag", tag), meaning]);
+  return pairs.length > 0 && termList("dl.glossary", pairs);
 }

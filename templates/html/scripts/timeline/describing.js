@@ -15,7 +15,7 @@ function describeSegment(trace, { lane, segment }) {
   const [begin, end, path] = [trace.begin[segment], trace.end[segment], trace.path[segment]];
   const activity = trace.activities[trace.activity[segment]];
   const when = `${duration((end - begin) / 1e9)} from ${moment(begin, (end - begin) / 100)}`;
-  const where = path === NO_PATH ? "no region" : trace.profile.pathLinks(path);
+  const where = trace.profile.pathLinks(path);
   const who =
     lane.members > 1 ? `${lane.label} (${plural(lane.members, lane.is_device ? "queue" : "thread")})` : lane.label;
   if (trace.isSummary[segment]) {
@@ -40,12 +40,9 @@ function describeArrow(trace, { kind, from, to, size, tag }) {
 }
 
 function describeSelectedArrow(trace, arrow) {
+  const precision = Math.abs(arrow.to.time - arrow.from.time) / 100;
   const end = (verb, { path, time }) =>
-    el(
-      "p",
-      `${verb} at ${moment(time, Math.abs(arrow.to.time - arrow.from.time) / 100)} in `,
-      path === NO_PATH ? "no region" : trace.profile.pathLinks(path),
-    );
+    el("p", `${verb} at ${moment(time, precision)} in `, trace.profile.pathLinks(path));
   const ends =
     arrow.kind === "launches" ? end("Launched", arrow.from) : [end("Sent", arrow.from), end("Received", arrow.to)];
   return [describeArrow(trace, arrow), ends];

@@ -9,7 +9,7 @@ const ARROWHEAD = 6;
 
 // Where times and lanes are on the canvas.
 class Geometry {
-  constructor(canvas, trace, range, laneHeight, scrollTop) {
+  constructor({ canvas, trace, range, laneHeight, scroller: { scrollTop } }) {
     Object.assign(this, { range, laneHeight, scrollTop, width: canvas.clientWidth, height: canvas.clientHeight });
     this.gap = laneHeight >= 20 ? 4 : laneHeight >= 5 ? 1 : 0;
     this.lanes = trace.lanes.slice(this.rowAt(0), this.rowAt(this.height) + 1);

@@ -107,13 +107,7 @@ class Timeline {
   #draw() {
     const { trace, range, highlighted } = this;
     this.#layOut();
-    const geometry = (this.geometry = new Geometry(
-      this.canvas,
-      trace,
-      range,
-      this.laneHeight,
-      this.scroller.scrollTop,
-    ));
+    const geometry = (this.geometry = new Geometry(this));
     drawAxis(this.axis, range);
     this.activityColumns = drawActivity(this.activity, trace, range, highlighted);
     drawLaneNames(this.names, geometry);

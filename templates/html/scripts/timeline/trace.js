@@ -55,7 +55,6 @@ class Trace {
   }
 
   sharesOf(segment) {
-    if (!this.isSummary[segment]) return this.activities.map((_, activity) => +(activity === this.activity[segment]));
     return this.shares.map((shares) => shares[segment] / this.wholeShare);
   }
 

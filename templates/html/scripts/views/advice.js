@@ -91,9 +91,7 @@ function timeCard({ time, wait_states, threads, wall_s }) {
 async function findingsCard(profile) {
   const { findings, notes, conclusion } = profile.advice;
   const texts = await sourceTexts();
-  const items = findings.map((finding, rank) =>
-    el("li", findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED)),
-  );
+  const items = findings.map((finding, rank) => findingItem(profile, finding, texts, rank < FINDINGS_UNFOLDED));
   const unread = profile.files.filter((file) => !file.path).length;
   const gap = [
     `The page lacks the text of ${plural(unread, "source file")}, and so any findings from that text. `,
@@ -103,7 +101,7 @@ async function findingsCard(profile) {
     "Findings",
     "From the run and from its source text, ranked by the thread time that each loses.",
     notes.length > 0 && el("p.status.notable", notes.join(" ")),
-    items.length ? el("ol.findings", items) : el("p", conclusion),
+    items.length ? listOf("ol.findings", items) : el("p", conclusion),
     unread > 0 && el("p.muted.status", gap),
   );
 }
@@ -139,10 +137,7 @@ function findingItem(profile, finding, texts, open) {
 
 function findingWords({ evidence, fix, patch }) {
   return [
-    el(
-      "ul.evidence",
-      evidence.map((text) => el("li", text)),
-    ),
+    listOf("ul.evidence", evidence),
     el("p", el("b", "Change: "), fix),
     patch && el("p.muted", el("code.command", "opari-py advise --patch"), " prints this change, which is safe."),
   ];
@@ -172,7 +167,7 @@ function criticalPathCard(profile) {
     const region = regionOf(step);
     return el(
       "div",
-      stackedBar([[region ? paintOf(region) : "application", step.seconds]], longest),
+      stackedBar([[region ? region.activity : "application", step.seconds]], longest),
       percent(step.seconds / whole),
     );
   };

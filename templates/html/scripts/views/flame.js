@@ -8,34 +8,25 @@ const NARROWEST_FRAME = 0.002;
 // therefore the sum of self and wait over it and all below it.
 function flameTree(profile) {
   const { paths } = profile;
-  const root = { path: NO_PATH, label: "All threads", paint: "idle", seconds: paths.outside_s, children: [] };
+  const newFrame = (path, label, paint, seconds, more) => ({ path, label, paint, seconds, children: [], ...more });
+  const root = newFrame(NO_PATH, "All threads", "idle", paths.outside_s);
   const frames = Array.from(paths.region, (_, path) => {
     const region = profile.regionAt(path);
     const [self, wait] = [paths.work_ns[path] / 1e9, paths.wait_ns[path] / 1e9];
-    return {
-      path,
-      region,
-      self,
-      wait,
-      label: region.label,
-      paint: paintOf(region),
-      seconds: self + wait,
-      children: [],
-    };
+    return newFrame(path, region.label, region.activity, self + wait, { region, self, wait });
   });
   // A parent comes before its children.
   for (const frame of frames.toReversed()) {
     const { path, wait, region } = frame;
     if (wait > 0 && region.group !== "mpi") {
-      frame.children.push({ path, parent: frame, label: "waiting", paint: "wait", seconds: wait, children: [] });
+      frame.children.push(newFrame(path, "waiting", "wait", wait, { parent: frame }));
     }
     frame.parent = frames[paths.parent[path]] ?? root;
     frame.parent.children.push(frame);
     frame.parent.seconds += frame.seconds;
   }
   if (paths.outside_s > 0) {
-    const outside = { label: "outside any region", paint: "application", seconds: paths.outside_s, children: [] };
-    root.children.push({ ...outside, path: NO_PATH, parent: root });
+    root.children.push(newFrame(NO_PATH, "outside any region", "application", paths.outside_s, { parent: root }));
   }
   for (const frame of [root, ...frames]) frame.children.sort((a, b) => b.seconds - a.seconds);
   return root;

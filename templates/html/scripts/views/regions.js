@@ -11,7 +11,7 @@ async function regionsView(profile) {
 }
 
 function paintLegend(profile) {
-  const used = new Set(["wait", ...profile.visited.map(paintOf)]);
+  const used = new Set(["wait", ...profile.visited.map((region) => region.activity)]);
   const names = {
     work: "OpenMP",
     application: "Function or user region",
@@ -103,7 +103,7 @@ function spark(region, bars) {
   }
   const tallest = largest(bars, (bar) => bar.total);
   const piece = (paint, time) => el(`i.paint-${paint}`, { style: { height: cssShare(time / tallest) } });
-  const column = (bar) => el("span", piece("wait", bar.wait), piece(paintOf(region), busy(bar)));
+  const column = (bar) => el("span", piece("wait", bar.wait), piece(region.activity, busy(bar)));
   const attributes = { href: `#threads/${region.index}`, "aria-label": `The threads of ${nameOf(region)}` };
   return tallest > 0 && el("a.spark", attributes, bars.map(column));
 }

@@ -85,7 +85,7 @@ function regionFigures(profile, region) {
 
 function threadBars(profile, region, bars) {
   const parts = [
-    { name: "work", paint: region ? paintOf(region) : "work", title: region ? "Self" : "Work" },
+    { name: "work", paint: region ? region.activity : "work", title: region ? "Self" : "Work" },
     { name: "other", paint: region ? "nested" : "application", title: region ? "Nested" : "Outside regions" },
     { name: "mpi", paint: "mpi", title: "MPI" },
     { name: "wait", paint: "wait", title: "Wait" },
