@@ -78,10 +78,6 @@ class Compared:
     base_wall_s: float
     new_wall_s: float
 
-    @property
-    def slower(self) -> list[Comparison]:
-        return [each for each in self.regions if each.verdict is Verdict.SLOWER]
-
 
 def compare(base: Sequence[Run], new: Sequence[Run], limits: Limits) -> Compared:
     base_wall_s, new_wall_s = (median(run.wall_s for run in runs) for runs in (base, new))

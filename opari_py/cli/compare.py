@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from opari_py.analysis.comparison import Limits, compare
+from opari_py.analysis.comparison import Limits, Verdict, compare
 from opari_py.analysis.within import part_within
 from opari_py.cli.run_options import within_option
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -71,4 +71,4 @@ def command(
             raise OpariError(message, "nothing-compared")
         Diagnostic("warning", message, "nothing-compared").show()
     click.echo(FORMATS[format_name](compared))
-    sys.exit(int(fail_over is not None and bool(compared.slower)))
+    sys.exit(int(fail_over is not None and any(row.verdict is Verdict.SLOWER for row in compared.regions)))

@@ -24,4 +24,4 @@ def command(run: str | None, format_name: str, output: Path) -> None:
     loaded = measurement.load(run, progress=with_progress)
     show_problems(loaded)
     with progress_bar("Exporting") as progress:
-        exporter(format_name).write(loaded, output, progress or (lambda done, total: None))
+        exporter(format_name).write(loaded, output, progress)

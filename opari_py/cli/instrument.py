@@ -5,13 +5,10 @@ from typing import Any
 
 import click
 
-from opari_py.cli.source_options import DIFFERENT, ERROR, as_settings, choosing_options, show_diagnostics, tree_options
-from opari_py.instrument.selection import Selection
+from opari_py.cli.source_options import DIFFERENT, ERROR, choosing_options, show_diagnostics, tree_options
+from opari_py.cli.source_tree import read_sources
 from opari_py.output.progress import progress_bar
-from opari_py.settings import find_settings
 from opari_py.sources.mirror import refuse_overlap, write_mirror
-from opari_py.sources.walking import read_tree
-from opari_py.toolchain.source_tree import as_built
 from opari_py.wording import plural, printable
 
 
@@ -25,28 +22,17 @@ from opari_py.wording import plural, printable
 @choosing_options
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
 def command(
-    paths: tuple[str, ...],
-    output: str,
-    check: bool,
-    diff: bool,
-    jobs: int | None,
-    no_ignore: bool,
-    compile_commands: str | None,
-    quiet: bool,
-    **choices: Any,
+    paths: tuple[str, ...], output: str, check: bool, diff: bool, jobs: int | None, quiet: bool, **options: Any
 ) -> None:
     """Write an instrumented mirror of the sources. They themselves are never changed."""
     refuse_overlap(paths, output)
-    tree = read_tree(paths, without=output, use_ignore_files=not no_ignore)
-    settings = find_settings(tree.root).overlaid(as_settings(**choices))
-    tree = as_built(tree, settings, compile_commands)
-    selection = Selection.from_settings(settings, tree.root)
+    tree, selection, strict = read_sources(paths, without=output, **options)
     if check or diff:
         from opari_py.sources.mirror_check import check_mirror
 
         with progress_bar("Checking") as progress:
             checked = check_mirror(tree, output, selection, patches=diff, jobs=jobs, progress=progress)
-        has_errors = show_diagnostics(checked.diagnostics, strict=settings.strict)
+        has_errors = show_diagnostics(checked.diagnostics, strict=strict)
         for difference in checked.differences:
             click.echo(f"would {difference.action} {printable(difference.path)}", err=True)
             click.echo(difference.patch, nl=False)
@@ -55,7 +41,7 @@ def command(
     else:
         with progress_bar("Instrumenting") as progress:
             done = write_mirror(tree, output, selection, jobs, progress)
-        has_errors, outdated = show_diagnostics(done.diagnostics, strict=settings.strict), 0
+        has_errors, outdated = show_diagnostics(done.diagnostics, strict=strict), 0
         summary = f"{plural(done.measured, 'region')} measured; {plural(done.written, 'file')} written"
         summary += f", {done.unchanged} unchanged" * bool(done.unchanged) + f", {done.removed} removed" * bool(
             done.removed

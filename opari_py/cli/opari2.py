@@ -1,10 +1,12 @@
 """`opari-py opari2`"""
 
+import sys
 from collections.abc import Callable
 
 import click
 
 from opari_py import __version__
+from opari_py.cli.source_options import ERROR, show_diagnostics
 from opari_py.instrument.pomp2.options import TPD_NAMES, Opari2Options, language_of, parse_disabled, tpd_name
 from opari_py.instrument.pomp2.translation import default_output, translate_file
 from opari_py.languages import kinds
@@ -98,7 +100,4 @@ def command(
     variable = tpd_name(language, mangling) if tpd else None
     options = Opari2Options(language, not nosrc, preprocessed, disabled, opaque, variable, tasks, untied, trust_bounds)
     diagnostics = translate_file(source, output or default_output(source, options), options)
-    for diagnostic in diagnostics:
-        diagnostic.show()
-    if any(diagnostic.severity == "error" for diagnostic in diagnostics):
-        raise click.exceptions.Exit(2)
+    sys.exit(ERROR if show_diagnostics(diagnostics, strict=False) else 0)

@@ -1,15 +1,11 @@
 """What `compare` prints."""
 
-import io
 import json
 import re
 from collections import Counter
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from opari_py.analysis.comparison import Compared, Comparison, Verdict
+from opari_py.output.plain_table import plain_table
 from opari_py.wording import duration, plural, printable
 
 _HEADINGS = ("region", "place", "base", "new", "change", "verdict")
@@ -48,14 +44,7 @@ def _summary(compared: Compared) -> str:
 
 
 def as_text(compared: Compared) -> str:
-    table = Table(*_HEADINGS, box=None, pad_edge=False)
-    for column in table.columns[2:5]:
-        column.justify = "right"
-    for cells in _rows(compared):
-        table.add_row(*map(Text, cells))
-    text = io.StringIO()
-    Console(file=text, width=400, color_system=None).print(table)
-    return "\n".join((*(line.rstrip() for line in text.getvalue().splitlines()), "", _summary(compared)))
+    return f"{plain_table(_HEADINGS, _rows(compared), figures=slice(2, 5))}\n\n{_summary(compared)}"
 
 
 def as_markdown(compared: Compared) -> str:

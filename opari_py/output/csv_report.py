@@ -8,9 +8,9 @@ from typing import Any
 from opari_py.analysis.devices import FIGURES, by_device
 from opari_py.analysis.views import VIEWS, Row
 from opari_py.measurement.model import Run
-from opari_py.output import device_report
+from opari_py.output import PLACE_FIELDS, device_report
 
-_REGION_COLUMNS = ("id", "file", "line", "end_line", "function", "construct", "name", "group")
+_REGION_COLUMNS = ("id", *PLACE_FIELDS)
 _LEADING_COLUMNS = {
     "region": _REGION_COLUMNS,
     "callpath": ("path", "depth", *_REGION_COLUMNS),

@@ -1,16 +1,13 @@
 """What `report --matrix` prints: the traffic from rank to rank."""
 
-import io
 import json
 from collections import Counter
 from dataclasses import asdict, astuple
 
-from rich.console import Console
-from rich.table import Table
-
 from opari_py.analysis.traffic import Traffic, matrix
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.model import Run
+from opari_py.output.plain_table import plain_table
 from opari_py.wording import count
 
 _MOST_COLUMNS = 8
@@ -37,14 +34,9 @@ def _grid(pairs: list[Traffic]) -> str:
         sums[pair.sender // width, pair.receiver // width] += pair.bytes
     spans = [(first, min(first + width, ranks) - 1) for first in range(0, ranks, width)]
     labels = [f"{first}-{last}" if last > first else str(first) for first, last in spans]
-    table = Table("from \\ to", *labels, box=None, pad_edge=False)
-    for column in table.columns:
-        column.justify = "right"
-    for row, label in enumerate(labels):
-        table.add_row(
-            label, *(count(sums[row, column]) if (row, column) in sums else "." for column in range(len(labels)))
-        )
-    text = io.StringIO()
-    Console(file=text, width=200, color_system=None).print(table)
+    cells = [[label, *["."] * len(labels)] for label in labels]
+    for (row, column), size in sums.items():
+        cells[row][1 + column] = count(size)
+    table = plain_table(("from \\ to", *labels), cells, figures=slice(None))
     total = count(sum(pair.messages for pair in pairs))
-    return f"{text.getvalue()}\nBytes in {total} messages and one-sided transfers. Collectives are left out.\n"
+    return f"{table}\n\nBytes in {total} messages and one-sided transfers. Collectives are left out.\n"

@@ -5,20 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from opari_py.instrument.model import Entry, Status
+from opari_py.output import PLACE_FIELDS
 from opari_py.wording import plural, printable
 
 
 def entry_fields(entry: Entry) -> dict[str, object]:
-    descriptor = entry.descriptor
     return {
         "id": entry.id,
-        "file": descriptor.file,
-        "line": descriptor.line,
-        "end_line": descriptor.end_line,
-        "function": descriptor.function,
-        "construct": descriptor.construct,
-        "name": descriptor.name,
-        "group": descriptor.group,
+        **{name: getattr(entry.descriptor, name) for name in PLACE_FIELDS},
         "clauses": list(entry.clauses),
         "status": entry.status,
         "reason": entry.reason,

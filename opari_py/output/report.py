@@ -4,9 +4,9 @@ import importlib
 import io
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -24,7 +24,6 @@ VIEW_NAMES = ("region", "construct", "thread", "callpath", "group", "device")
 FILE_WIDTH = 200
 SUMMARY_ROWS = 5
 PROBLEMS_SHOWN = 10
-PROGRESS_FROM = 200
 
 Item = TypeVar("Item")
 
@@ -43,59 +42,45 @@ def with_mpi_waits(run: "Run") -> "Run":
 
 def write_report(run: "Run", view: str, format_name: str, file: str | None = None, top: int | None = None) -> None:
     if file and file != "-":
-        write_output(file, "".join(_render(run, view, format_name, top or 0)).encode())
-    elif format_name == "text":
-        print_table(run, view, top)
+        text = io.StringIO()
+        _render(run, view, format_name, top or 0, text, width=FILE_WIDTH, color_system=None)
+        write_output(file, text.getvalue().encode())
     else:
-        _tolerate_any_name(sys.stdout)
-        sys.stdout.writelines(_render(run, view, format_name, top))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a name may hold any letter
+        _render(run, view, format_name, top, sys.stdout)
 
 
 def write_matrix(run: "Run", format_name: str, file: str | None = None) -> None:
     from opari_py.output.matrix_report import render
 
-    if file and file != "-":
-        write_output(file, render(run, format_name).encode())
-    else:
-        sys.stdout.write(render(run, format_name))
+    _send(render(run, format_name), file)
 
 
 def write_page(run: "Run", options: "Options", file: str | None = None) -> None:
     from opari_py.output.html_report.page import render
 
     with progress_bar("Reading the trace") as progress:
-        page = render(run, options, progress).encode()
+        page = render(run, options, progress)
+    _send(page, file)
+
+
+def _send(text: str, file: str | None) -> None:
     if file and file != "-":
-        write_output(file, page)
+        write_output(file, text.encode())
     else:
-        sys.stdout.buffer.write(page)
+        sys.stdout.buffer.write(text.encode())
 
 
-def print_table(run: "Run", view: str, top: int | None, stderr: bool = False) -> None:
-    from rich.console import Console
-
-    from opari_py.output import text_report
-
-    _tolerate_any_name(sys.stdout)
-    text_report.show(run, view, Console(stderr=stderr), top)
-
-
-def _tolerate_any_name(stream: object) -> None:
-    if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(errors="replace")
-
-
-def _render(run: "Run", view: str, format_name: str, top: int | None) -> Iterator[str]:
+def _render(run: "Run", view: str, format_name: str, top: int | None, stream: TextIO, **console: Any) -> None:
     if format_name == "text":
         from rich.console import Console
 
         from opari_py.output import text_report
 
-        text = io.StringIO()
-        text_report.show(run, view, Console(file=text, width=FILE_WIDTH, color_system=None), top)
-        yield text.getvalue()
+        text_report.show(run, view, Console(file=stream, **console), top)
     else:
-        yield from importlib.import_module(f"opari_py.output.{format_name}_report").render(run, view)
+        stream.writelines(importlib.import_module(f"opari_py.output.{format_name}_report").render(run, view))
 
 
 def show_problems(run: "Run") -> None:
@@ -105,14 +90,11 @@ def show_problems(run: "Run") -> None:
         print(f"opari-py: note: {more} more; 'report --format json' lists all [more-problems]", file=sys.stderr)
 
 
-def with_progress(items: list[Item], description: str = "Reading") -> Iterable[Item]:
-    """Shows a bar on a terminal, if the work is long enough to want one."""
-    if len(items) < PROGRESS_FROM or not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, description, console=Console(stderr=True), transient=True)
+def with_progress(items: list[Item]) -> Iterator[Item]:
+    with progress_bar("Reading") as progress:
+        for done, item in enumerate(items):
+            progress(done, len(items))
+            yield item
 
 
 def show_summary(folder: Path, token: str | None) -> None:
@@ -128,5 +110,5 @@ def show_summary(folder: Path, token: str | None) -> None:
         return
     print(file=sys.stderr)
     show_problems(run)
-    print_table(run, "region", SUMMARY_ROWS, stderr=True)
+    _render(run, "region", "text", SUMMARY_ROWS, sys.stderr)
     print(f"See more with: opari-py report {printable(shlex.quote(str(folder)))}", file=sys.stderr)

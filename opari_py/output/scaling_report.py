@@ -1,16 +1,12 @@
 """What `scale` prints."""
 
-import io
 import json
 from dataclasses import asdict
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from opari_py.analysis.causes import TimeClass
 from opari_py.analysis.scaling import Curve, Point, Scaling
+from opari_py.output.plain_table import plain_table
 from opari_py.wording import duration, plural, printable
 
 _ROWS_SHOWN = 12
@@ -38,30 +34,23 @@ def _cell(point: Point) -> str:
     return f"{duration(point.seconds)} {point.speedup:5.2f}x {point.efficiency:4.0%}"
 
 
-def _row(name: str, points: tuple[Point, ...], excess_s: float) -> list[Text]:
+def _row(name: str, points: tuple[Point, ...], excess_s: float) -> list[str]:
     first = duration(points[0].seconds) if points[0].seconds else "-"
-    return [
-        Text(cell) for cell in (name, first, *map(_cell, points[1:]), "-" * (excess_s < 0) + duration(abs(excess_s)))
-    ]
+    return [name, first, *map(_cell, points[1:]), "-" * (excess_s < 0) + duration(abs(excess_s))]
 
 
 def as_text(scaled: Scaling) -> str:
     program = scaled.program
-    table = Table("region", *(plural(point.threads, "thread") for point in program), "excess", box=None, pad_edge=False)
-    for column in table.columns[1:]:
-        column.justify = "right"
-    table.add_row(*_row("whole program", program, sum(curve.excess_s for curve in scaled.regions)))
+    headings = ("region", *(plural(point.threads, "thread") for point in program), "excess")
     notable = [
         curve
         for curve in scaled.regions
         if any(own.seconds > _NOTABLE * whole.seconds for own, whole in zip(curve.points, program, strict=True))
     ]
-    for curve in notable[:_ROWS_SHOWN]:
-        table.add_row(*_row(_name(curve), curve.points, curve.excess_s))
-    text = io.StringIO()
-    Console(file=text, width=400, color_system=None).print(table)
-    lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    lines += [
+    rows = [_row("whole program", program, sum(curve.excess_s for curve in scaled.regions))]
+    rows += (_row(_name(curve), curve.points, curve.excess_s) for curve in notable[:_ROWS_SHOWN])
+    lines = [
+        plain_table(headings, rows, figures=slice(1, None)),
         "",
         "Each cell: wall time, speed-up, efficiency. Excess: time at the most threads beyond perfect scaling.",
     ]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from opari_py.advice.source import barriers, criticals, forks, kernels, mapping, merging
@@ -71,14 +71,16 @@ def examine(paths: Sequence[str], options: Settings | None = None, database: str
         if illegible := why_illegible(source.data, source.language, member.path):
             diagnostics.append(illegible)
             continue
-        listing = SiteListing(source)
         files.append(source)
-        for each in checked(listing, [each for rule in RULES for each in rule(listing)]):
-            suggestions.append(
-                replace(each, finding=replace(each.finding, has_patch=bool(each.edits), path=member.path))
-            )
+        suggestions += suggestions_for(source, path=member.path)
     c_paths = tuple(each.path for each in members if each.language == kinds.C)
     return Examined(tree.root, c_paths, tuple(files), tuple(suggestions), tuple(diagnostics))
+
+
+def suggestions_for(source: Source, path: str | None = None) -> Iterator[Suggestion]:
+    listing = SiteListing(source)
+    for each in checked(listing, [each for rule in RULES for each in rule(listing)]):
+        yield replace(each, finding=replace(each.finding, has_patch=bool(each.edits), path=path))
 
 
 def _refusal(source: Source) -> str | None:

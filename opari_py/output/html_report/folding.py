@@ -1,7 +1,7 @@
 """Folds many threads into few rows."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from opari_py.analysis.views import thread_label
@@ -24,7 +24,7 @@ def by_place(run: Run, threads: Sequence[int], most: int) -> list[Fold]:
     """A row for each thread; failing that, for neighbouring threads of a rank, a rank, or neighbouring ranks."""
     if len(threads) <= most:
         return [Fold(thread_label(run, run.threads[thread]), [thread]) for thread in threads]
-    ranks = _grouped(threads, lambda thread: run.threads[thread].rank)
+    ranks = [list(rank) for _, rank in groupby(threads, lambda thread: run.threads[thread].rank)]
     if len(ranks) > max(most * _ENOUGH_RANKS, 1):
         folds = ([thread for rank in block for thread in rank] for block in blocks(ranks, most))
         return [Fold(span("rank", (run.threads[thread].rank for thread in fold)), fold) for fold in folds]
@@ -35,7 +35,7 @@ def by_place(run: Run, threads: Sequence[int], most: int) -> list[Fold]:
 def by_number(run: Run, most: int) -> list[Fold]:
     """A row for each thread number, over all ranks."""
     in_order = sorted(range(len(run.threads)), key=lambda thread: run.threads[thread].number)
-    numbers = _grouped(in_order, lambda thread: run.threads[thread].number)
+    numbers = [list(number) for _, number in groupby(in_order, lambda thread: run.threads[thread].number)]
     folds = ([thread for number in block for thread in number] for block in blocks(numbers, most))
     return [Fold(span("thread", (run.threads[thread].number for thread in fold)), fold) for fold in folds]
 
@@ -60,10 +60,3 @@ def _part_of_rank(run: Run, fold: list[int]) -> str:
     if first.process == last.process:
         words.append(span("thread", (first.number, last.number)))
     return " ".join(words)
-
-
-def _grouped(threads: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
-    groups = defaultdict(list)
-    for thread in threads:
-        groups[key(thread)].append(thread)
-    return list(groups.values())

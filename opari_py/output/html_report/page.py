@@ -61,7 +61,8 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
         program=printable(run.processes[0].program),
         version=__version__,
         blocks=packed,
-        fingerprint=_fingerprint(script, *packed.values()),
+        # The browser keeps a reader's filters and zoom under it, so that they never reach another page.
+        fingerprint=_hash("".join((script, *packed.values()))),
         script=script,
         style=style,
         script_hash=_hash(script),
@@ -73,14 +74,6 @@ def _joined(files: list[Path]) -> str:
     return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
-def _fingerprint(*parts: str) -> str:
-    """The browser keeps a reader's filters and zoom under it, so that they never reach another page."""
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part.encode())
-    return digest.hexdigest()[:16]
-
-
 def _hash(text: str) -> str:
-    """For the page's content security policy, which lets nothing else run or load."""
+    """In the form of the page's content security policy, which lets nothing else run or load."""
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

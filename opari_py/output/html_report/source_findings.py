@@ -1,12 +1,8 @@
 """Adds the findings from the very text that the page shows. It reads no other file, and runs nothing."""
 
-from dataclasses import replace
-
 from opari_py.advice.model import Advice
 from opari_py.advice.remarks import Remarks
-from opari_py.advice.source import RULES, Examined
-from opari_py.advice.source.checking import checked
-from opari_py.advice.source.listing import SiteListing, Suggestion
+from opari_py.advice.source import Examined, suggestions_for
 from opari_py.advice.sources import with_sources
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import instrument
@@ -20,16 +16,10 @@ def with_source_findings(advice: Advice, texts: dict[str, SourceText]) -> Advice
     files = tuple(filter(_can_be_examined, sources))
     if not files:
         return advice
-    suggestions = tuple(each for source in files for each in _suggestions(source))
+    suggestions = tuple(each for source in files for each in suggestions_for(source))
     return with_sources(advice, Examined("", (), files, suggestions, ()), Remarks())
 
 
 def _can_be_examined(source: Source) -> bool:
     """The rules read C and Fortran. A file that the scanner would misread has no entries."""
     return source.language != "python" and bool(instrument(source, Selection(), render=False).entries)
-
-
-def _suggestions(source: Source) -> list[Suggestion]:
-    listing = SiteListing(source)
-    found = checked(listing, [each for rule in RULES for each in rule(listing)])
-    return [replace(each, finding=replace(each.finding, has_patch=bool(each.edits))) for each in found]
