@@ -11,29 +11,14 @@ from opari_py.measurement.model import Run
 
 
 @dataclass(frozen=True, slots=True)
-class Times:
-    """The figures of `report --format json`. `wait_measured` is false for a region that is timed from outside."""
-
-    visits: int
-    inclusive_s: float
-    exclusive_s: float
-    wait_s: float
-    min_s: float | None
-    max_s: float | None
-    untimed_visits: int
-    wait_measured: bool
-    metrics: dict[str, float]
-
-
-@dataclass(frozen=True, slots=True)
-class ThreadTimes(Times):
+class ThreadTimes(Figures):
     rank: int
     process: int
     thread: int
 
 
 @dataclass(frozen=True, slots=True)
-class RegionTimes(Times):
+class RegionTimes(Figures):
     id: str
     group: str
     construct: str
@@ -73,7 +58,7 @@ class Profile:
 
 _PLACE = ("id", "group", "construct", "name", "function", "file", "line", "end_line")
 _THREAD = ("rank", "process", "thread")
-_FIGURES = tuple(name for name in Times.__dataclass_fields__ if name != "metrics")
+_FIGURES = tuple(name for name in Figures.__dataclass_fields__ if name != "metrics")
 
 
 def load(run: str | os.PathLike[str] | None = None) -> Profile:
@@ -82,15 +67,11 @@ def load(run: str | os.PathLike[str] | None = None) -> Profile:
     return Profile(loaded.complete, loaded.wall_s, tuple(_region(loaded, row) for row in by_region(loaded)), loaded)
 
 
-def _times(figures: Figures) -> dict[str, Any]:
-    return {name: value for name, value in asdict(figures).items() if name in Times.__dataclass_fields__}
-
-
 def _region(run: Run, row: Row) -> RegionTimes:
     threads = tuple(
         ThreadTimes(
-            **_times(times), rank=thread.rank, process=run.processes[thread.process].number, thread=thread.number
+            **asdict(times), rank=thread.rank, process=run.processes[thread.process].number, thread=thread.number
         )
         for thread, times in row.threads()
     )
-    return RegionTimes(**_times(row.figures), **{name: getattr(row.region, name) for name in _PLACE}, threads=threads)
+    return RegionTimes(**asdict(row.figures), **{name: getattr(row.region, name) for name in _PLACE}, threads=threads)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,10 @@ Keys = Counts | Indices
 
 @dataclass(frozen=True, slots=True)
 class Figures:
-    """`untimed_visits` were only counted, after throttling. A metric that was not recorded here is absent."""
+    """The figures of `report --format json`. `wait_measured` is false for a region that is timed from outside.
+
+    `untimed_visits` were only counted, after throttling. A metric that was not recorded here is absent.
+    """
 
     visits: int
     inclusive_s: float
@@ -84,20 +88,10 @@ class Totals:
     def figures(self, rows: slice = slice(None)) -> list[Figures]:
         times = (self.visits, self.inclusive_s, self.exclusive_s, self.wait_s, self.min_s, self.max_s)
         columns = (*times, self.untimed, self.wait_unknown, *self.metrics.values())
-        return [self._figures(*row) for row in zip(*(column[rows].tolist() for column in columns), strict=True)]
+        return [self._figures(row) for row in zip(*(column[rows].tolist() for column in columns), strict=True)]
 
-    def _figures(
-        self,
-        visits: int,
-        inclusive_s: float,
-        exclusive_s: float,
-        wait_s: float,
-        min_s: float,
-        max_s: float,
-        untimed: int,
-        wait_unknown: bool,
-        *amounts: float,
-    ) -> Figures:
+    def _figures(self, row: tuple[Any, ...]) -> Figures:
+        visits, inclusive_s, exclusive_s, wait_s, min_s, max_s, untimed, wait_unknown, *amounts = row
         metrics = {
             metric.name: metric.shown(amount)
             for metric, amount in zip(self.metrics, amounts, strict=True)

@@ -20,7 +20,6 @@ _LACKS, _AWAITS = "lacks_", "awaits_"
 class Device:
     """`timing` is `traced` by the device, `blocking` where a call lasts as long as its work, or else `waited`."""
 
-    number: int
     api: str
     timing: str
     type: str
@@ -29,7 +28,7 @@ class Device:
 def devices_of(process: Process) -> dict[int, Device]:
     """Those that it used, by number."""
     notes = ([*note.split(" ", 4), ""][1:5] for note in process.notes if note.startswith("device "))
-    return {int(words[0]): Device(int(words[0]), *words[1:]) for words in notes if words[3:] and words[0].isdecimal()}
+    return {int(words[0]): Device(*words[1:]) for words in notes if words[3:] and words[0].isdecimal()}
 
 
 def split_key(key: int) -> tuple[int, int]:

@@ -15,7 +15,6 @@ class Watch:
 
     def __init__(self, folder: Path, token: str) -> None:
         self._folder = folder
-        self._token = token
         self._prefix = f"{token}.{socket.gethostname()}."
         self._alive_ns: dict[str, int] = {}
         self._gone: set[str] = set()

@@ -39,15 +39,10 @@ def _teach(name: str, typer: Callable[..., Any]) -> None:
     lower_builtin(probe, types.VarArg(types.Any))(call)
 
 
-_TYPERS: dict[str, Callable[..., Any]] = {
-    "enter": lambda id, descriptor: types.none,
-    "count": lambda id, descriptor: types.none,
-    "exit": lambda id: types.none,
-    "on": lambda: types.none,
-    "off": lambda: types.none,
-}
-
-for _name, _typer in _TYPERS.items():
-    _teach(_name, _typer)
+_teach("enter", lambda id, descriptor: types.none)
+_teach("count", lambda id, descriptor: types.none)
+_teach("exit", lambda id: types.none)
+_teach("on", lambda: types.none)
+_teach("off", lambda: types.none)
 # It also defines the symbols. Under `opari-py run` the import hooks have called it already.
 keep_apart(caching)

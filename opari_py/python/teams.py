@@ -4,15 +4,9 @@ A probe passes no variable, so a member must find its team by itself. OMP4Py sta
 order, from the thread that forks; so each thread that is started is told the team that its starter is gathering.
 """
 
-from __future__ import annotations
-
 import _thread
 
 from opari_py.python import _probes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import threading
 
 
 class _Team:

@@ -26,10 +26,9 @@ class Links(Columns):
 
 @dataclass(frozen=True, slots=True)
 class CriticalPath:
-    """Its seconds by call path, indexed as a call tree's lists are, and by thread. Each adds up to the wall time."""
+    """Its seconds by call path, indexed as a call tree's lists are. They add up to the wall time."""
 
     by_path: Seconds
-    by_thread: Seconds
 
 
 def critical_path(
@@ -53,8 +52,7 @@ def critical_path(
             by_path += np.bincount(states, np.diff(reached_s, prepend=counted_s), tree.size)
             within, counted_s = batch.within[-1], reached_s[-1]
         by_path[NO_PARENT] += so_far_s[-1] - counted_s
-    threads = np.array([stream.thread for stream in run.streams])[streams]
-    return CriticalPath(by_path, np.bincount(threads, lengths, len(run.threads)).astype(np.float64))
+    return CriticalPath(by_path)
 
 
 def _legs(run: Run, links: Links, candidates: list[int]) -> tuple[Indices, Seconds]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 from opari_py.analysis.call_tree import CallTree
-from opari_py.analysis.grouping import dense
 from opari_py.measurement.events import Batch
 from opari_py.measurement.model import NO_PARENT
 
@@ -31,10 +30,9 @@ class SerialCode:
         teams = teams[np.maximum.accumulate(np.arange(len(teams)) * (teams != NO_PARENT))]
         self._states[thread.process] = batch.time_s[-1], states[-1], teams[-1]
         states, teams = states[:-1][is_serial], teams[:-1][is_serial]
-        group = dense(states.astype(np.int64) * self._size + teams)
+        keys = states.astype(np.int64) * self._size + teams
+        _, examples, group = np.unique(keys, return_index=True, return_inverse=True)
         sums = np.bincount(group, np.diff(batch.time_s, prepend=since_s)[is_serial])
-        examples = np.zeros(len(sums), np.int64)
-        examples[group] = np.arange(len(group))
         for path, before, seconds in zip(
             *(each.tolist() for each in (states[examples], teams[examples], sums)), strict=True
         ):

@@ -10,18 +10,16 @@
 static COLD Site *add_site(Thread *thread, uint64_t id, uint64_t place)
 {
     Recording *recording = &opy_core->recording;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&recording->lock);
+    opari_py_saved saved = opy_lock_recording();
     Site *site = opari_py_table_get(&recording->sites, id, place);
     if (!site && (site = opari_py_allocate(sizeof *site))) {
         *site = (Site){.id = id, .place = place};
         if (!opari_py_table_put(&recording->sites, id, place, site))
             site = NULL;
     }
-    opari_py_unlock(&recording->lock);
     if (site)
         opari_py_table_put(&thread->sites, id, place, site);
-    opari_py_restore(saved);
+    opy_unlock_recording(saved);
     return site;
 }
 
