@@ -49,12 +49,20 @@ class _Explainer:
             self.before[tree.next_barrier(path)].append(path)
             if tree.team[path] != NO_PARENT and sums.executions[path] > 1 and tree.parts[path] is not Part.LOCK:
                 self.repeated[tree.team[path]].append(path)
+        # One that is combined with `masked` or `single`. Any other lies in a construct that is a candidate itself.
+        for path in tree.paths(Part.TASK_WAIT):
+            around = (tree.parts[outer] for outer in tree.above(path) if outer > tree.team[path])
+            if tree.region(path).role is RegionRole.TASKLOOP and all(part is Part.WORK for part in around):
+                self.before[tree.next_barrier(path)].append(path)
         self.work_within = sums.work_s.copy()
         for path in reversed(range(tree.size - 1)):
             self.work_within[tree.run.paths[path].parent] += self.work_within[path]
         # A late start is waited out at the team's first barrier.
         inner = [path for path in tree.paths(*BARRIERS) if tree.parts[path] is not Part.TEAM]
         self.first_barrier = {tree.team[path]: path for path in sorted(inner, key=tree.order, reverse=True)}
+        self.tasks_at_barriers_s: dict[int, float] = defaultdict(float)
+        for path in tree.paths(*BARRIERS):
+            self.tasks_at_barriers_s[tree.team[path]] += self.tasks_s(path)
         teams = tree.where(Part.TEAM)
         members = (sums.visits - sums.executions)[teams].sum()
         self.wake_s = min(tree.run.nodes.startup_s.sum() / members, LONGEST_WAKE_S) if members else 0.0
@@ -62,10 +70,15 @@ class _Explainer:
     def just_before(self, barrier: int) -> Iterator[Charge]:
         """Each cause with the most that it can explain."""
         sums, tree = self.sums, self.tree
-        others = sums.team_size(barrier) - 1
-        tasks_s = sum(sums.inclusive_s[child] for child in tree.children[barrier] if self.is_task(child))
+        if tree.team[barrier] == NO_PARENT:  # Its team has no probes, so only a loop's own unevenness is known.
+            is_loop = tree.region(barrier).role is RegionRole.LOOP
+            yield Charge(Cause.UNEVEN_WORK, barrier, self.own_unevenness_s(barrier) * is_loop)
+            yield Charge(Cause.UNPROBED, barrier, float("inf"))
+        others, tasks_s = sums.team_size(barrier) - 1, self.tasks_s(barrier)
         for path in self.alone(barrier):
             yield Charge(Cause.FEW_TASKS if tasks_s else Cause.ONE_THREAD, path, others * self.busy_s(path))
+        for path in self.preceding(barrier, Part.TASK_WAIT):
+            yield Charge(Cause.FEW_TASKS, path, others * float(sums.inclusive_s[path]))
         yield Charge(Cause.FEW_TASKS, barrier, others * tasks_s)
         if "taskloop" in tree.region(barrier).flags:
             yield Charge(Cause.FEW_TASKS, barrier, others * self.busy_s(barrier))
@@ -79,8 +92,14 @@ class _Explainer:
             yield Charge(Cause.BEHIND_LOCK, path, sums.wait_s[path])
 
     def in_other_rounds(self, barrier: int) -> Iterator[Charge]:
-        """A construct without a barrier that runs again and again may be followed by another one each time."""
+        """A construct without a barrier that runs again and again may be followed by another one each time.
+
+        And a thread that is slow to leave a barrier runs tasks there that belong to the next one.
+        """
         sums, tree = self.sums, self.tree
+        for path in self.alone(barrier)[:1]:
+            elsewhere_s = self.tasks_at_barriers_s[tree.team[barrier]] - self.tasks_s(barrier)
+            yield Charge(Cause.FEW_TASKS, path, (sums.team_size(barrier) - 1) * elsewhere_s)
         for path in self.repeated[tree.team[barrier]]:
             if tree.parts[path] is Part.ALONE:
                 cause, whole_s = Cause.ONE_THREAD, (sums.team_size(barrier) - 1) * self.busy_s(path)
@@ -96,7 +115,7 @@ class _Explainer:
         late_s = sums.uneven_start_s[team] * (self.first_barrier.get(team, team) == barrier)
         yield Charge(Cause.FORK_JOIN, team, late_s)
         # No division of the work can keep a team waiting longer than giving it all to one thread.
-        most_s = others * self.work_within[team] if team != NO_PARENT else 0.0
+        most_s = others * self.work_within[team]
         if part in (Part.BARRIER, Part.SINGLE) and not self.preceding(barrier, Part.ALONE):
             own_s = others * self.busy_s(barrier) * (part is Part.SINGLE)
             yield Charge(Cause.UNEVEN_WORK, barrier, min(sums.uneven_wait_s[barrier] - late_s - own_s, most_s))
@@ -114,8 +133,11 @@ class _Explainer:
     def preceding(self, barrier: int, part: Part) -> list[int]:
         return [path for path in self.before[barrier] if self.tree.parts[path] is part]
 
-    def is_task(self, path: int) -> bool:
-        return self.tree.region(path).role in (RegionRole.TASK, RegionRole.TASKLOOP)
+    def tasks_s(self, path: int) -> float:
+        """The time of the tasks that ran directly under it."""
+        roles = (RegionRole.TASK, RegionRole.TASKLOOP)
+        tasks = [child for child in self.tree.children[path] if self.tree.region(child).role in roles]
+        return float(self.sums.inclusive_s[tasks].sum())
 
     def busy_s(self, path: int) -> float:
         return float(self.sums.inclusive_s[path] - self.sums.wait_s[path])

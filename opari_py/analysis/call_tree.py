@@ -101,6 +101,9 @@ class CallTree:
     def with_role(self, *roles: RegionRole) -> Flags:
         return np.array([*(self.run.regions[path.region].role in roles for path in self.run.paths), False])
 
+    def with_flag(self, flag: str) -> Flags:
+        return np.array([*(flag in self.run.regions[path.region].flags for path in self.run.paths), False])
+
     def paths(self, *parts: Part) -> list[int]:
         return [path for path, part in enumerate(self.parts[:-1]) if part in parts]
 

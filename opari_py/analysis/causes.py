@@ -36,6 +36,7 @@ class Cause(IntEnum):
     FORK_JOIN = auto()
     TASKING = auto()
     SCHEDULING = auto()
+    PROBES = auto()
     TRACE_FLUSH = auto()
     SERIAL = auto()
     # A thread or process that has not begun or has ended, or one of the program's own outside any region.
@@ -59,7 +60,7 @@ CAUSES = {
     TimeClass.IMBALANCE: [Cause.UNEVEN_WORK, Cause.VARYING_WORK],
     TimeClass.SYNCHRONISATION: [Cause.LOCK, Cause.BEHIND_LOCK, Cause.POLLING, Cause.BARRIER, Cause.TASK_WAIT],
     TimeClass.LIMITED_PARALLELISM: [Cause.ONE_THREAD, Cause.FEW_SECTIONS, Cause.FEW_TASKS, Cause.SMALL_TEAM],
-    TimeClass.MANAGEMENT: [Cause.FORK_JOIN, Cause.TASKING, Cause.SCHEDULING, Cause.TRACE_FLUSH],
+    TimeClass.MANAGEMENT: [Cause.FORK_JOIN, Cause.TASKING, Cause.SCHEDULING, Cause.PROBES, Cause.TRACE_FLUSH],
     TimeClass.SERIAL_IDLE: [Cause.SERIAL, Cause.ABSENT],
     TimeClass.MPI: [Cause.MPI, Cause.LAUNCH],
     TimeClass.DEVICE_WAIT: [Cause.DEVICE],

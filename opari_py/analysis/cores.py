@@ -24,15 +24,20 @@ _GNU_SPIN_S, _LLVM_SPIN_S, _PASSIVE_SPIN_S = 0.02, 0.2, 100e-6
 
 @dataclass(frozen=True, slots=True)
 class Lack:
-    """`seconds` is how long threads were ready to run and had no core. `process` is the one that lacked most."""
+    """`seconds` is how long threads were ready to run and had no core. `process` is the one that lacked most.
+
+    `felt_s` leaves out the part that can have held nothing up, and `matters` says whether that shapes the run.
+    """
 
     seconds: float
     cpu_s: float
     process: int
+    felt_s: float
+    matters: bool
 
 
-def lack_of_cores(run: Run) -> Lack | None:
-    """None unless it matters. The system's accounts cover a whole run, so a part of one gets its share."""
+def lack_of_cores(run: Run) -> Lack:
+    """The system's accounts cover a whole run, so a part of one gets its share."""
     whole = run.whole or run
     lacking_s, cpu_s = np.zeros(len(whole.processes)), np.zeros(len(whole.processes))
     busy_s = sum_by(whole.nodes.thread, whole.nodes.exclusive_s, len(whole.threads))
@@ -48,10 +53,10 @@ def lack_of_cores(run: Run) -> Lack | None:
             lacking_s[number] = max(lacking_s[number], busy_s[list(threads)].sum() - cpu_s[number])
     # Where the work is mostly sleep or input, the delay is that of threads that spin, and holds up no other.
     computing = min((cpu_s.sum() + lacking_s.sum()) / (busy_s.sum() or 1), 1)
-    if computing * lacking_s.sum() < max(_LACKING_SHARE * len(whole.threads) * whole.wall_s, _LEAST_LACKING_S):
-        return None
-    share = run.wall_s / whole.wall_s
-    return Lack(float(lacking_s.sum()) * share, float(cpu_s.sum()) * share, int(lacking_s.argmax()))
+    felt_s, share = computing * float(lacking_s.sum()), run.wall_s / whole.wall_s
+    matters = felt_s >= max(_LACKING_SHARE * len(whole.threads) * whole.wall_s, _LEAST_LACKING_S)
+    seconds = float(lacking_s.sum()) * share
+    return Lack(seconds, float(cpu_s.sum()) * share, int(lacking_s.argmax()), float(felt_s * share), bool(matters))
 
 
 def allowed_cores(threads: Iterable[Thread]) -> frozenset[int]:

@@ -32,7 +32,7 @@ def efficiencies(ledger: Ledger) -> dict[str, float | None]:
 
 def efficiency_range(ledger: Ledger) -> tuple[float, float] | None:
     """The parallel efficiency if none of the unknown time is useful, and if all is. None if even that is not known."""
-    if _is_certain(ledger) or ledger.lack or ledger.hides_threads or not ledger.total_s:
+    if _is_certain(ledger) or ledger.lack.matters or ledger.hides_threads or not ledger.total_s:
         return None
     time = ledger.classes()
     useful_s, unknown_s = time[TimeClass.USEFUL], time[TimeClass.UNKNOWN]
@@ -41,7 +41,7 @@ def efficiency_range(ledger: Ledger) -> tuple[float, float] | None:
 
 def _is_certain(ledger: Ledger) -> bool:
     is_known = ledger.classes()[TimeClass.UNKNOWN] <= MOST_UNKNOWN * ledger.total_s
-    return is_known and not ledger.hides_threads and not ledger.lack
+    return is_known and not ledger.hides_threads and not ledger.lack.matters
 
 
 def _factors(mean_s: float, largest_s: float, wall_s: float) -> dict[str, float]:

@@ -26,11 +26,20 @@ class Handling:
     def __init__(self, sums: PathSums, work_s: Seconds, wait_s: Seconds) -> None:
         self._sums, self._work_s, self._wait_s = sums, work_s, wait_s
         self.seconds = np.zeros((len(Cause), sums.tree.size))
-        self.tasks = sums.visits * sums.tree.where(Part.TASK) + sums.tally(TallyKind.TASKLOOP_TASKS, "count")
+        pieces, by_task = sums.tally(TallyKind.ITERATIONS, "count"), sums.tree.with_flag("by-task")
+        self.tasks = sums.visits * sums.tree.where(Part.TASK) + pieces * by_task
         self.tiny_tasks: dict[int, float] = {}
         self._charge_chunks()
         self._charge_locks()
         self._charge_tasks()
+        self._charge_iteration_probes(pieces * ~by_task)
+
+    def _charge_iteration_probes(self, iterations: Seconds) -> None:
+        """Between two iterations of a taskloop a thread is back in the region around, where it seems to wait."""
+        for path in np.flatnonzero(iterations).tolist():
+            between_s = iterations[path] * self._sums.visit_cost_s
+            hosts = {path, self._sums.tree.run.paths[path].parent}
+            self.seconds[Cause.PROBES, path] = _take_evenly(self._wait_s, hosts, between_s)
 
     def _sampled_s(self, kind: TallyKind) -> Seconds:
         """By path, what all calls took, going by those that were timed. One that lost its core must not decide it."""
@@ -74,6 +83,8 @@ class Handling:
             count = self.tasks[paths].sum()
             hosts = {outer for path in paths for outer in tree.above(path) if outer >= team}
             hosts |= {path for path in paths if tree.parts[path] is not Part.TASK}
+            # In a recursion, the tasks that run under a task's own taskwait stay on the outer task's path.
+            hosts |= {wait for path in paths for wait in tree.children[path] if tree.parts[wait] is Part.TASK_WAIT}
             in_team = np.array(tree.team) == team
             if making_s[in_team].any():
                 taken_s = self._take_work((making_s + self._probes_s()) * in_team).sum()

@@ -12,6 +12,7 @@ from opari_py.analysis.path_sums import PathSums, ratio, sum_by
 from opari_py.analysis.unknown import Unknown
 from opari_py.analysis.views import outside_regions_s
 from opari_py.measurement.model import NO_PARENT, Run, Seconds
+from opari_py.measurement.tally_kinds import TallyKind
 
 _WORK_IS = {Part.MPI: Cause.MPI, Part.DEVICE: Cause.DEVICE, Part.ATOMIC: Cause.LOCK, Part.BARRIER: Cause.BARRIER}
 _WAIT_IS = {**_WORK_IS, Part.LOCK: Cause.LOCK, Part.DEVICE_DATA: Cause.DEVICE}
@@ -118,7 +119,9 @@ class Ledger:
         self.seconds[[_WORK_IS.get(part, Cause.WORK) for part in tree.parts], every] += work_s
         waits = [_WAIT_IS.get(part, Cause.TASK_WAIT) for part in tree.parts]
         self.seconds[waits, every] += wait_s * ~tree.where(*BARRIERS)
-        for cause, path, seconds in explain_barriers(self.sums, wait_s):
+        for_tasks_s = np.minimum(self.sums.tally(TallyKind.TASK_WAITS), wait_s) * tree.where(*BARRIERS)
+        self.seconds[Cause.TASK_WAIT] += for_tasks_s
+        for cause, path, seconds in explain_barriers(self.sums, wait_s - for_tasks_s):
             self.seconds[cause, path] += seconds
         self.seconds[Cause.TRACE_FLUSH, NO_PARENT] = sum(thread.flush_s for thread in self.run.threads)
 
@@ -142,7 +145,7 @@ class Ledger:
                 self._move(cause, Cause.UNPROBED, self.seconds[cause] * is_serial * share)
             absent_s = self.seconds[Cause.ABSENT]
             self._move(Cause.ABSENT, Cause.UNPROBED, np.minimum(absent_s, self.unseen_cpu.seconds))
-        if self.lack and useful_s.any():
+        if self.lack.matters and useful_s.any():
             without_core_s = np.clip(useful_s.sum() - self.lack.cpu_s, 0, self.lack.seconds)
             self._move(Cause.WORK, Cause.NO_CORE, useful_s * without_core_s / useful_s.sum())
 

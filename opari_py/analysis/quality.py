@@ -4,15 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from opari_py.analysis.call_tree import Part, part_of
+from opari_py.analysis.path_sums import sum_by
 from opari_py.measurement.model import Flags, Run, Thread
+from opari_py.measurement.tally_kinds import TallyKind
+from opari_py.model.roles import RegionRole
 
-# Counting a throttled visit reads no clock; this is about its share of a timed visit's cost.
+# For a run that did not time it: what counting a throttled visit costs beside timing one.
 _UNTIMED_SHARE = 0.2
+# What a visit costs beside one with two probes. These have three; a team and a task take the long way, and a hook.
+_WEIGHT_OF_PART = {Part.WORKSHARING: 1.5, Part.SINGLE: 1.5, Part.TEAM: 3.0, Part.TASK: 2.5}
+_GUARDED = (RegionRole.CRITICAL, RegionRole.ORDERED, RegionRole.TASKGROUP)
 
 
 @dataclass(frozen=True, slots=True)
 class Overhead:
-    """Thread-seconds. `probes_s` is an estimate: visits times what an empty visit cost in that process.
+    """Thread-seconds. `probes_s` is an estimate: the probes that ran, times what they cost in that process.
 
     `share` is the part of the wall time that the most burdened thread lost.
     """
@@ -23,9 +30,16 @@ class Overhead:
 
 
 def overhead(run: Run) -> Overhead:
-    nodes = run.nodes
-    visits = np.bincount(nodes.thread, nodes.visits - (1 - _UNTIMED_SHARE) * nodes.untimed, len(run.threads))
-    probes = visits * [run.processes[thread.process].visit_cost_s for thread in run.threads]
+    nodes, count = run.nodes, len(run.threads)
+    weights = [1.5 if each.role in _GUARDED else _WEIGHT_OF_PART.get(part_of(each), 1.0) for each in run.regions]
+    weight = np.array(weights)[nodes.region]
+    iterations, chunks = run.tallies.of(TallyKind.ITERATIONS), run.tallies.of(TallyKind.CHUNKS)
+    timed = sum_by(nodes.thread, (nodes.visits - nodes.untimed) * weight, count)
+    timed += sum_by(iterations.thread, iterations.count * 2.0, count)
+    counted = sum_by(nodes.thread, nodes.untimed * weight, count) + sum_by(chunks.thread, chunks.count / 2, count)
+    processes = [run.processes[thread.process] for thread in run.threads]
+    probes = timed * [each.visit_cost_s for each in processes]
+    probes += counted * [each.count_cost_s or _UNTIMED_SHARE * each.visit_cost_s for each in processes]
     flushes = np.array([thread.flush_s for thread in run.threads])
     worst = float((probes + flushes).max(initial=0))
     return Overhead(float(probes.sum()), float(flushes.sum()), min(worst / run.wall_s, 1))

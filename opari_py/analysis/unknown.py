@@ -27,7 +27,7 @@ class Unknown:
         self._is_serial = np.array(tree.team) == NO_PARENT
         sizes = {team: sums.team_size(team) for team in set(tree.team)}
         in_company = np.array([sizes[team] > 1 for team in tree.team])
-        from_outside = np.array([*("outside" in tree.region(path).flags for path in range(tree.size - 1)), False])
+        from_outside = tree.with_flag("outside")
         is_clear = ~tree.where(*_OPAQUE)
 
         self._take(Cause.UNSEEN_WORK, work_s, work_s * (from_outside & is_clear & in_company))

@@ -92,8 +92,8 @@ class Catalogue:
     def mark_seen(self, taskloops: list[int]) -> None:
         """Taskloops whose tasks a hook has timed have the figures of one with probes inside."""
         for index in taskloops:
-            flags = self.regions[index].flags
-            self.regions[index] = replace(self.regions[index], flags=tuple(flag for flag in flags if flag != "outside"))
+            others = (flag for flag in self.regions[index].flags if flag not in ("outside", "by-task"))
+            self.regions[index] = replace(self.regions[index], flags=(*others, "by-task"))
 
     def mark_unseen(self, teams: list[int]) -> None:
         """Combined constructs whose fork no hook saw have the figures of one that is timed from outside."""

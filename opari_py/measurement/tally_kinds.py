@@ -23,8 +23,10 @@ class TallyKind(IntEnum):
     LOOPS = 11
     # seconds, amount: stretches of throttled visits that came in quick succession, and those visits.
     RAPID_VISITS = 12
-    # count: the tasks of a taskloop that a hook has timed.
-    TASKLOOP_TASKS = 13
+    # count: the iterations of a taskloop that were timed; its tasks, if a hook timed those.
+    ITERATIONS = 13
+    # seconds: the part of the path's waiting that was for a task's dependences, or for a taskloop's end.
+    TASK_WAITS = 14
 
 
 GAPS = (TallyKind.FILTERED_TEAM, TallyKind.UNPROBED_TEAM, TallyKind.UNPROBED_BARRIER)

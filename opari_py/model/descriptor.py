@@ -41,6 +41,7 @@ class Descriptor:
     - `taskloop`: a team that is combined with one;
     - `polls`: it stands in a loop that waits for another thread;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;
+    - `by-task`, which the reader puts in place of `outside`: a taskloop whose tasks a hook has timed;
     - `by-address`, which the reader adds: no probe named it, so its line is from debug information.
 
     `role` travels as one more flag, such as `role=team`. Release 0.1.0 wrote none.

@@ -61,6 +61,7 @@ def with_own_time(figures):
     if not isinstance(figures, dict):
         return figures
     kept = {key: with_own_time(value) for key, value in figures.items()}
+    kept.pop("overhead", None)  # an estimate, which has been bettered
     if "wait_s" in kept:
         kept.pop("imbalance", None)
         kept["own_s"] = kept.pop("exclusive_s") + kept.pop("wait_s")

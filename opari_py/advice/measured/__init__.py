@@ -29,7 +29,7 @@ def findings(facts: Facts) -> list[Finding]:
     lack = facts.ledger.lack
     found: list[Finding] = []
     for rule in RULES:
-        least_s = lack.seconds if lack and rule in _WAITING_FOR_THREADS else 0
+        least_s = lack.felt_s if rule in _WAITING_FOR_THREADS else 0
         found += (_with_its_price(each) for each in rule.find(facts) if _price(each) >= least_s)
     return worthwhile(found, facts.least_s)
 

@@ -22,7 +22,7 @@ _SPREAD = "OMP_PLACES=cores OMP_PROC_BIND=spread"
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    if not (lack := facts.ledger.lack):
+    if not (lack := facts.ledger.lack).matters:
         return
     run = facts.ledger.run
     reason, fix = _remedy(run, lack.process)

@@ -123,7 +123,7 @@ def _fix_for_loop(region: Region, loop: LoopFacts, busy: list[float], is_steady:
         return f"{ANY_THREAD} and their cost varies, {dynamic}. If not, {noise}"
     if busy and min(busy) < _NOTHING * max(busy) and loop.trips is None:
         return (
-            f"Some threads did next to nothing. {more.replace('If it', 'If it has fewer iterations than threads, and')} "
+            f"Some threads did next to nothing. With fewer iterations than threads, no schedule helps. {more} "
             f"If it has many, and any thread may run any of them, {dynamic}."
         )
     steps = [later - earlier for earlier, later in pairwise(busy)]

@@ -16,6 +16,8 @@ _FIX = (
 )
 _UNLESS = " (A parallel region in a library without probes may look like this, as threads that spin hide its CPU time.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
+# Loading a program and its libraries takes this long, and no change to its code would help.
+_START_UP_S = 0.015
 _STRETCHES_NAMED = 3
 
 
@@ -33,7 +35,8 @@ def find(facts: Facts) -> Iterator[Finding]:
         evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)))
         message = "Only the main thread works here, and the others idle."
         yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + unless, evidence)
-    if lost_s := float(serial_s[list(rest)].sum()):
+    lost_s, idle_threads = float(serial_s[list(rest)].sum()), (ledger.idle.team_of - 1).sum()
+    if lost_s > _START_UP_S * idle_threads * bool(facts.least_s):
         stretches = _stretches(facts, rest)
         evidence = (_extent(facts, rest), *(text for _, text in stretches))
         message = "Only the main thread works outside the parallel regions, and the others idle."

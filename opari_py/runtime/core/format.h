@@ -168,8 +168,10 @@ typedef enum {
     /* ticks, amount: stretches of throttled visits that came in quick succession, and those visits; largest: when the
      * latest stretch ended. */
     TALLY_RAPID_VISITS,
-    /* count: the tasks of a taskloop that a hook has timed. */
-    TALLY_TASKLOOP_TASKS,
+    /* count: the iterations of a taskloop that were timed; its tasks, if a hook timed those. */
+    TALLY_ITERATIONS,
+    /* ticks: the part of the path's waiting that was for a task's dependences, or for a taskloop's end. */
+    TALLY_TASK_WAITS,
     TALLY_KINDS,
 } TallyKind;
 

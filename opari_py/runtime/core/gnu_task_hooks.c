@@ -11,18 +11,18 @@ typedef void (*GnuTask)(void *data);
 HOOK(void, GOMP_task, (GNU_TASK, bool may_defer, unsigned flags, void **depend, int priority, void *detach))
 {
     /* A task that is not deferred, by its clause or by the library's choice, awaits its dependences in this call. */
-    uint64_t waiting = flags & GNU_TASK_DEPEND ? opy_begin_waiting() : 0;
+    Wait waiting = flags & GNU_TASK_DEPEND ? opy_begin_waiting() : NO_WAIT;
     TimedCall call = opy_begin_call(TALLY_TASKS);
     REAL(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
-    if (waiting)
-        opy_end_waiting(waiting);
+    if (waiting.id)
+        opy_end_waiting(waiting, true);
     else if (UNLIKELY(call.tally))
         opy_end_call(call);
 }
 
 static COLD void run_gnu_iterations(void *data, const StandIn *loop)
 {
-    opy_begin_taskloop_task(loop->id, STACK_DEPTH);
+    opari_py_iteration_begin(loop->id);
     ((GnuTask)loop->body)(data);
     opari_py_task_end(loop->id);
 }
@@ -40,10 +40,10 @@ static const GnuTask gnu_stand_ins[STAND_INS] = {EACH_STAND_IN(GNU_STAND_IN_NAME
     HOOK(void, name, (GNU_TASK, unsigned flags, unsigned long tasks, int priority, type start, type end, type step))   \
     {                                                                                                                  \
         int row = opy_stand_in_for((AnyEntry)body);                                                                    \
-        uint64_t waiting = row < 0 || flags & GNU_TASK_NOGROUP ? 0 : opy_begin_waiting();                            \
+        Wait waiting = row < 0 || flags & GNU_TASK_NOGROUP ? NO_WAIT : opy_begin_waiting();                            \
         body = row < 0 ? body : gnu_stand_ins[row];                                                                    \
         REAL(name)(body, data, copy, size, alignment, flags, tasks, priority, start, end, step);                       \
-        opy_end_waiting(waiting);                                                                                    \
+        opy_end_waiting(waiting, true);                                                                                \
     }
 
 GNU_TASKLOOP(GOMP_taskloop, long)

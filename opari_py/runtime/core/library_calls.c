@@ -2,7 +2,6 @@
 #include "library_calls.h"
 #include "frames.h"
 #include "tallies.h"
-#include "tasks.h"
 
 /* A prime, so that a loop's pattern cannot hide from the timed calls. */
 #define CALLS_PER_TIMING 61
@@ -88,25 +87,31 @@ void opy_end_call(TimedCall call)
     call.tally->ticks += now > call.start ? now - call.start : 0;
 }
 
-uint64_t opy_begin_waiting(void)
+Wait opy_begin_waiting(void)
 {
     Thread *thread = claim_encountering();
     if (!thread)
-        return 0;
-    uint64_t id = thread->top->node && !thread->top->waiting ? thread->top->id : 0;
-    if (id)
+        return NO_WAIT;
+    const Frame *top = thread->top;
+    Wait wait = top->node && !top->waiting ? (Wait){top->id, top->node->own[true]} : NO_WAIT;
+    if (wait.id)
         set_waiting(thread, true, read_clock());
     release(thread);
-    return id;
+    return wait;
 }
 
-void opy_end_waiting(uint64_t id)
+void opy_end_waiting(Wait wait, bool is_for_tasks)
 {
-    Thread *thread = id ? claim_caller_in(id) : NULL;
+    Thread *thread = wait.id ? claim_caller_in(wait.id) : NULL;
     if (!thread)
         return;
-    if (surface(thread, id, ~0u))
+    if (surface(thread, wait.id, ~0u)) {
         set_waiting(thread, false, read_clock());
+        /* Only in a region that also waits at a barrier must the two be told apart, and that is never a task. */
+        const Frame *top = thread->top;
+        if (is_for_tasks && top->kind != FRAME_TASK)
+            add_to_tally(thread, top->path, TALLY_TASK_WAITS, top->node->own[true] - wait.waited_before, 0);
+    }
     release(thread);
 }
 
@@ -153,15 +158,4 @@ int opy_stand_in_for(void (*body)(void))
         add_to_tally(thread, thread->top->path, TALLY_UNSEEN_TASKLOOP, 0, 0);
     release(thread);
     return row;
-}
-
-void opy_begin_taskloop_task(uint64_t id, uintptr_t stack)
-{
-    opy_iteration_begin(id, stack);
-    Thread *thread = claim_encountering();
-    if (!thread)
-        return;
-    if (thread->top->id == id)
-        add_to_tally(thread, thread->top->path, TALLY_TASKLOOP_TASKS, 0, 0);
-    release(thread);
 }

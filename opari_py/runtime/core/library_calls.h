@@ -29,9 +29,13 @@ HIDDEN void opy_end_call(TimedCall call);
             opy_end_call(call);                                                                                        \
     } while (0)
 
-/* Has the innermost region wait, whatever it is. Returns its id, or 0 if it was waiting already. */
-HIDDEN uint64_t opy_begin_waiting(void);
-HIDDEN void opy_end_waiting(uint64_t id);
+/* Has the innermost region wait, whatever it is. The `id` is 0 if it was waiting already. */
+typedef struct {
+    uint64_t id, waited_before;
+} Wait;
+#define NO_WAIT ((Wait){0, 0})
+HIDDEN Wait opy_begin_waiting(void);
+HIDDEN void opy_end_waiting(Wait wait, bool is_for_tasks);
 
 /* A taskloop without probes in its iterations is timed task by task. A task's data is the compiler's, so the region
  * is told by the function: each loop's body gets a stand-in of its own, which knows its row of this table. */
@@ -49,7 +53,5 @@ HIDDEN extern StandIn opy_stand_ins[STAND_INS];
 
 /* Whether the innermost region is such a taskloop, or a team that is combined with one. */
 HIDDEN bool opy_is_in_bare_taskloop(void);
-/* In a stand-in, ahead of the body. opari_py_task_end follows that. */
-HIDDEN void opy_begin_taskloop_task(uint64_t id, uintptr_t stack);
 /* The row for the taskloop that the calling thread is starting; -1 if it needs none or can have none. */
 HIDDEN int opy_stand_in_for(void (*body)(void));

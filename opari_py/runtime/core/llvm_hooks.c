@@ -69,9 +69,9 @@ HOOK(int32_t, __kmpc_cancel_barrier, (void *place, int32_t thread))
 #define REDUCTION(name)                                                                                                \
     HOOK(int32_t, name, (void *place, int32_t thread, int32_t count, size_t size, void *data, AnyEntry add, void *lock)) \
     {                                                                                                                  \
-        uint64_t waiting = opy_begin_waiting();                                                                        \
+        Wait waiting = opy_begin_waiting();                                                                            \
         int32_t method = REAL(name)(place, thread, count, size, data, add, lock);                                      \
-        opy_end_waiting(waiting);                                                                                      \
+        opy_end_waiting(waiting, false);                                                                               \
         return method;                                                                                                 \
     }
 

@@ -34,21 +34,21 @@ HOOK(int32_t, __kmpc_omp_task_with_deps, (TASK_CALL, DEPENDENCES))
 /* An undeferred task awaits its dependences in one of these two. */
 HOOK(void, __kmpc_omp_wait_deps, (void *place, int32_t thread, DEPENDENCES))
 {
-    uint64_t waiting = opy_begin_waiting();
+    Wait waiting = opy_begin_waiting();
     REAL(__kmpc_omp_wait_deps)(place, thread, count, list, unaliased_count, unaliased);
-    opy_end_waiting(waiting);
+    opy_end_waiting(waiting, true);
 }
 
 HOOK(void, __kmpc_omp_taskwait_deps_51, (void *place, int32_t thread, DEPENDENCES, int32_t has_nowait))
 {
-    uint64_t waiting = opy_begin_waiting();
+    Wait waiting = opy_begin_waiting();
     REAL(__kmpc_omp_taskwait_deps_51)(place, thread, count, list, unaliased_count, unaliased, has_nowait);
-    opy_end_waiting(waiting);
+    opy_end_waiting(waiting, true);
 }
 
 static COLD int32_t run_llvm_iterations(int32_t thread, LlvmTask *task, const StandIn *loop)
 {
-    opy_begin_taskloop_task(loop->id, STACK_DEPTH);
+    opari_py_iteration_begin(loop->id);
     int32_t status = ((LlvmRoutine)loop->body)(thread, task);
     opari_py_task_end(loop->id);
     return status;
@@ -88,9 +88,9 @@ HOOK(void, __kmpc_taskloop_5, (TASKLOOP_CALL, int is_strict, void *copy))
 
 HOOK(void, __kmpc_end_taskgroup, (void *place, int32_t thread))
 {
-    uint64_t waiting = opy_is_in_bare_taskloop() ? opy_begin_waiting() : 0;
+    Wait waiting = opy_is_in_bare_taskloop() ? opy_begin_waiting() : NO_WAIT;
     REAL(__kmpc_end_taskgroup)(place, thread);
-    opy_end_waiting(waiting);
+    opy_end_waiting(waiting, true);
 }
 
 const Hook *opy_llvm_task_hooks(void)

@@ -5,6 +5,7 @@
  */
 #include "tasks.h"
 #include "frames.h"
+#include "tallies.h"
 
 #define TASK_KINDS (KIND(FRAME_TASK) | KIND(FRAME_ITERATION))
 
@@ -46,6 +47,8 @@ static void begin_part(uint64_t id, Text descriptor, uintptr_t stack, FrameKind 
     Frame *frame = open_region(thread, id, descriptor, kind, false, visit);
     if (frame && (kind == FRAME_ITERATION || (__kmpc_omp_task && known_slot(thread, id)->region->untied)))
         frame->stack = stack;
+    if (frame && kind == FRAME_ITERATION)
+        add_to_tally(thread, frame->path, TALLY_ITERATIONS, 0, 0);
     thread->has_untied |= frame && frame->stack && kind == FRAME_TASK;
     release(thread);
 }
