@@ -1,5 +1,6 @@
 """How a construct of C or Fortran is measured: from inside where that is safe, else from outside."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +14,8 @@ from opari_py.languages.site import Scan, Site
 
 # These put probes inside, and rely on knowing all that the directive says.
 _CLAUSE_SENSITIVE = ("team", "taskloop", "guarded")
+# Teams that the hooks see like any other combined directive.
+_NEVER_SPLIT = re.compile(r"parallel (loop|mas(ter|ked) taskloop( simd)?)")
 
 Splitter = Callable[[Node], Split]
 
@@ -24,7 +27,7 @@ def choose(node: Node, splitter: Splitter | None = None) -> Strategy:
     macro = directive.leaves[0].probes or "none"
     if macro == "user_end":
         return Strategy(macro)
-    if is_parallel_compound(directive) or (directive.api, directive.name) == ("omp", "parallel loop"):
+    if is_parallel_compound(directive) or (directive.api == "omp" and _NEVER_SPLIT.fullmatch(directive.name)):
         return _combined(node, splitter)
     if macro == "around" or (len(directive.leaves) > 1 and directive.name not in ("for simd", "do simd")):
         return _outside(site, None)

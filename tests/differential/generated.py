@@ -60,8 +60,9 @@ def _depends_on_timing(case, compiler):
         return case.has("loop") and len(case.leaves) > 1 and case.clauses == "inner counter"
     if "flang" in compiler:  # It takes the copy of the thread that made the task, whichever thread runs that.
         return case.context == "task" and case.bound == "threadprivate"
-    # Clang's tasks race on a section of variable length.
-    return "clang" in compiler and case.has("taskloop") and case.clauses == "array section"
+    # Clang's tasks race on a section of variable length. And if iterations are stolen, it may lose a counter's value.
+    is_stolen = case.has("simd") and "dynamic" in CLAUSES[case.clauses].text
+    return "clang" in compiler and (is_stolen or (case.has("taskloop") and case.clauses == "array section"))
 
 
 def sample(cases, seed, size):

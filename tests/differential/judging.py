@@ -24,7 +24,9 @@ _ENVIRONMENT = {
 _RUNS_FOR_STABILITY = 40
 # A plain build that hangs only drops its case. With probes that is a fault, so a busy machine must not cause it.
 _PLAIN_PATIENCE_S, _PROBED_PATIENCE_S = 5, 60
-_SEEN_ON_EVERY_THREAD = re.compile(r"parallel( (for|do)( simd)?| sections| workshare| loop| master| masked)?")
+_SEEN_ON_EVERY_THREAD = re.compile(
+    r"parallel( (for|do)( simd)?| sections| workshare| loop| mas(ter|ked)( taskloop( simd)?)?)?"
+)
 _OUR_WARNING = re.compile(r"(?m)^\S+:(\d+):\d+: warning: (.*\[(?:check-failed|fallback)\])")
 _ERROR_PLACES = (
     r"(?m)^\S*kernels\.\w+:(\d+):(?:\d+:)? (?:fatal error|error|sorry|internal compiler error)",
