@@ -36,17 +36,14 @@ def wait_states(ledger: Ledger, replay: Replay) -> dict[str, float]:
 
 def steps(ledger: Ledger, replay: Replay) -> tuple[Step, ...]:
     """The critical path by region, the longest first."""
-    if not replay.critical_path:
+    if replay.critical_path is None:
         return ()
     run = ledger.run
     regions = np.array([*(path.region for path in run.paths), len(run.regions)])
     waited_s = sum_by(replay.waits.path, replay.waits.seconds, ledger.tree.size)
     active_s = ledger.sums.work_s - waited_s
     active_s[-1] = ledger.seconds[Cause.WORK, -1]
-    on_path_s, mean_s = (
-        sum_by(regions, replay.critical_path.by_path, 0),
-        sum_by(regions, active_s, 0) / len(run.threads),
-    )
+    on_path_s, mean_s = sum_by(regions, replay.critical_path, 0), sum_by(regions, active_s, 0) / len(run.threads)
     return tuple(
         Step(region, seconds, max(seconds - mean, 0.0))
         for region, seconds, mean in sorted(

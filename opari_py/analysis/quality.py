@@ -32,10 +32,10 @@ class Overhead:
 def overhead(run: Run) -> Overhead:
     nodes, count = run.nodes, len(run.threads)
     weights = [1.5 if each.role in _GUARDED else _WEIGHT_OF_PART.get(part_of(each), 1.0) for each in run.regions]
-    weight = np.array(weights)[nodes.region]
+    weight = np.array(weights, np.float64)[nodes.region]
     iterations, chunks = run.tallies.of(TallyKind.ITERATIONS), run.tallies.of(TallyKind.CHUNKS)
     timed = sum_by(nodes.thread, (nodes.visits - nodes.untimed) * weight, count)
-    timed += sum_by(iterations.thread, iterations.count * 2.0, count)
+    timed += sum_by(iterations.thread, iterations.count, count) * 2
     counted = sum_by(nodes.thread, nodes.untimed * weight, count) + sum_by(chunks.thread, chunks.count / 2, count)
     processes = [run.processes[thread.process] for thread in run.threads]
     probes = timed * [each.visit_cost_s for each in processes]

@@ -11,7 +11,6 @@ from functools import partial
 import click
 from rich.console import Console
 
-from opari_py import measurement
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
 from opari_py.cli.run_options import within_option
 from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
@@ -20,7 +19,7 @@ from opari_py.measurement.model import Run
 from opari_py.output import advice_text
 from opari_py.output.advice_report import document
 from opari_py.output.progress import progress_bar
-from opari_py.output.report import show_problems, with_progress
+from opari_py.output.report import read_run, show_problems
 from opari_py.settings import Settings
 
 
@@ -100,14 +99,14 @@ def command(
         raise click.UsageError("--no-run takes neither a run nor --within")
     of_run = partial(_of_run, within=within, min_share=min_share, no_trace=no_trace, memory=memory)
     if not (sources or no_run):
-        advice, roots = of_run(measurement.load(run, progress=with_progress)), []
+        advice, roots = of_run(read_run(run)), []
     else:
         from opari_py.advice import remarks, source
         from opari_py.advice.pricing import has_measured
         from opari_py.advice.sources import with_sources
 
         examined = source.examine(sources or (".",), options, compile_commands)
-        loaded = measurement.load(run, progress=with_progress) if run or within else None if no_run else _newest()
+        loaded = read_run(run) if run or within else None if no_run else _newest()
         is_used = run or within or (loaded and has_measured(loaded, [each.name for each in examined.files]))
         advice, roots = of_run(loaded) if loaded and is_used else Advice(None, ()), [examined.root]
         with progress_bar("Compiling") as progress:
@@ -123,7 +122,7 @@ def command(
 
 def _newest() -> Run | None:
     with suppress(OpariError):
-        return measurement.load(progress=with_progress)
+        return read_run(None)
     return None
 
 

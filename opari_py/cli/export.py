@@ -4,10 +4,9 @@ from pathlib import Path
 
 import click
 
-from opari_py import measurement
 from opari_py.output.exports import FORMATS, exporter
 from opari_py.output.progress import progress_bar
-from opari_py.output.report import show_problems, with_progress
+from opari_py.output.report import read_run, show_problems
 
 
 def _formats() -> str:
@@ -21,7 +20,7 @@ def _formats() -> str:
 @click.option("-o", "--output", metavar="PATH", required=True, type=click.Path(path_type=Path), help="File or folder.")
 def command(run: str | None, format_name: str, output: Path) -> None:
     """Write RUN, by default the newest, in another tool's format."""
-    loaded = measurement.load(run, progress=with_progress)
+    loaded = read_run(run)
     show_problems(loaded)
     with progress_bar("Exporting") as progress:
         exporter(format_name).write(loaded, output, progress)

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from opari_py.cli.source_options import DIFFERENT, ERROR, choosing_options, show_diagnostics, tree_options
-from opari_py.cli.source_tree import read_sources
+from opari_py.cli.source_options import DIFFERENT, ERROR, as_settings, choosing_options, show_diagnostics, tree_options
 from opari_py.output.progress import progress_bar
 from opari_py.sources.mirror import refuse_overlap, write_mirror
+from opari_py.toolchain.source_tree import read_sources
 from opari_py.wording import plural, printable
 
 
@@ -26,7 +26,8 @@ def command(
 ) -> None:
     """Write an instrumented mirror of the sources. They themselves are never changed."""
     refuse_overlap(paths, output)
-    tree, selection, strict = read_sources(paths, without=output, **options)
+    database, no_ignore = options.pop("compile_commands"), options.pop("no_ignore")
+    tree, selection, strict = read_sources(paths, as_settings(**options), database, output, no_ignore)
     if check or diff:
         from opari_py.sources.mirror_check import check_mirror
 

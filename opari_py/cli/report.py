@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from opari_py import measurement
 from opari_py.analysis.within import part_within
 from opari_py.cli.run_options import within_option
 from opari_py.output import report
@@ -53,7 +52,7 @@ def command(
         raise click.UsageError("--source, --trust-source, --ranks and --window are for --format html")
     if format_name == "html" and not output and sys.stdout.isatty():
         raise click.UsageError("a page is not for a terminal; name a file, as in -o report.html")
-    loaded = measurement.load(run, progress=report.with_progress)
+    loaded = report.read_run(run)
     report.show_problems(loaded)
     loaded = part_within(loaded, within)
     if matrix:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opari_py.measurement.functions import Code, code_of
 from opari_py.measurement.model import CallPath, Region
-from opari_py.measurement.places import Addressed, located
+from opari_py.measurement.places import located
 from opari_py.model.descriptor import Descriptor, region_id
 from opari_py.model.roles import RegionRole
 from opari_py.resources import PACKAGE
@@ -51,7 +51,7 @@ class Catalogue:
                 with contextlib.suppress(ValueError):
                     given = Descriptor.decode(text.decode(errors="replace"))
                     given = replace(given, role=role_of(given), flags=(*given.flags, "by-address"))
-                    new[number, text] = Addressed(given, code)
+                    new[number, text] = (given, code)
         for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
             stable_id = region_id(given.file, given.group, given.construct, given.line)
             self._by_text[key] = self._add_region(stable_id, given)

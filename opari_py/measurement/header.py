@@ -29,7 +29,6 @@ class Header:
     boot: int
     birth: int
     pid: int
-    parent_pid: int
     rank: int
     ranks: int
     lost: int

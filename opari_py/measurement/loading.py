@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -22,8 +22,7 @@ from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Talli
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
-
-Progress = Callable[[list[Header]], Iterable[Header]]
+from opari_py.model.progress import Progress
 
 _LOSSES = {
     layout.LOST_PROFILE: "part of the profile could not be written",
@@ -34,7 +33,9 @@ _LOSSES = {
 _VISITS_PER_COST = 1024
 
 
-def load(run: str | os.PathLike[str] | None = None, *, token: str | None = None, progress: Progress = iter) -> Run:
+def load(
+    run: str | os.PathLike[str] | None = None, *, token: str | None = None, progress: Progress | None = None
+) -> Run:
     """Reads a run folder; by default the newest under `opari-py-runs`.
 
     Of several runs in one folder it reads the newest, or the one with that token. A damaged or missing part is named
@@ -45,8 +46,10 @@ def load(run: str | os.PathLike[str] | None = None, *, token: str | None = None,
     files = runs[token or max(runs, key=lambda name: _started_ns(runs[name]))]
     builder = _RunBuilder(folder, last_seen_alive(files))
     headers = builder.read_headers(_profiles(files))
-    for header in progress(headers):
+    for done, header in enumerate(headers, 1):
         builder.add(header)
+        if progress:
+            progress(done, len(headers))
     result = builder.finish()
     if len(runs) > 1 and token is None:
         message = f"holds {len(runs)} runs; only the newest is shown"

@@ -3,7 +3,7 @@
 import linecache
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from opari_py.measurement.functions import Code, SourceLine, demangled, shortened, source_lines
 from opari_py.model.descriptor import Descriptor
@@ -12,22 +12,15 @@ from opari_py.model.roles import DEVICE_DIRECTIVES
 _FORTRAN = re.compile(r"\.f(?:or|tn|pp|\d\d)?$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Addressed:
-    descriptor: Descriptor
-    code: Code
-
-
-def located(regions: list[Addressed]) -> list[Descriptor]:
+def located(regions: list[tuple[Descriptor, Code]]) -> list[Descriptor]:
     """Without debug information the file is the module and the offset in it."""
-    lines = source_lines([region.code for region in regions if not region.descriptor.line])
-    found = [_placed(region, lines.get(region.code)) for region in regions]
+    lines = source_lines([code for descriptor, code in regions if not descriptor.line])
+    found = [_placed(descriptor, code, lines.get(code)) for descriptor, code in regions]
     functions = demangled([descriptor.function for descriptor in found])
     return [_as_written(replace(each, function=name)) for each, name in zip(found, functions, strict=True)]
 
 
-def _placed(region: Addressed, line: SourceLine | None) -> Descriptor:
-    descriptor, code = region.descriptor, region.code
+def _placed(descriptor: Descriptor, code: Code, line: SourceLine | None) -> Descriptor:
     if descriptor.line:
         return replace(descriptor, file=shortened(descriptor.file))
     # Clang gives the calls for a target directive the line of an earlier statement.

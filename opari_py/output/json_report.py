@@ -13,7 +13,7 @@ from opari_py.analysis.views import VIEWS, Row, by_region, outside_regions_s
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.model.metrics import metric_named
-from opari_py.output import circumstances, device_report
+from opari_py.output import PLACE_FIELDS, circumstances, device_report
 
 SCHEMA = 1
 # These stand beside the times; any other metric goes under `metrics`.
@@ -101,8 +101,7 @@ def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:
 
 
 def region_fields(region: Region) -> dict[str, Any]:
-    names = ("id", "file", "line", "end_line", "function", "construct", "name", "group")
-    return {name: getattr(region, name) for name in names}
+    return {name: getattr(region, name) for name in ("id", *PLACE_FIELDS)}
 
 
 def thread_fields(run: Run, thread: Thread) -> dict[str, Any]:

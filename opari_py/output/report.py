@@ -4,9 +4,8 @@ import importlib
 import io
 import shlex
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO
 
 from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -24,8 +23,6 @@ VIEW_NAMES = ("region", "construct", "thread", "callpath", "group", "device")
 FILE_WIDTH = 200
 SUMMARY_ROWS = 5
 PROBLEMS_SHOWN = 10
-
-Item = TypeVar("Item")
 
 
 def with_mpi_waits(run: "Run") -> "Run":
@@ -90,11 +87,9 @@ def show_problems(run: "Run") -> None:
         print(f"opari-py: note: {more} more; 'report --format json' lists all [more-problems]", file=sys.stderr)
 
 
-def with_progress(items: list[Item]) -> Iterator[Item]:
+def read_run(folder: str | Path | None, token: str | None = None) -> "Run":
     with progress_bar("Reading") as progress:
-        for done, item in enumerate(items):
-            progress(done, len(items))
-            yield item
+        return measurement.load(folder, token=token, progress=progress)
 
 
 def show_summary(folder: Path, token: str | None) -> None:
@@ -104,7 +99,7 @@ def show_summary(folder: Path, token: str | None) -> None:
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:
-        run = measurement.load(folder, token=token, progress=with_progress)
+        run = read_run(folder, token)
     except (OpariError, OSError) as error:
         print(error, file=sys.stderr)
         return

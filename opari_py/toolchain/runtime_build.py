@@ -49,7 +49,7 @@ def static_link_flags() -> list[str]:
     names = []
     for table in ("gnu_hooks.c", "gnu_task_hooks.c"):
         with open(os.path.join(RUNTIME, "core", table), encoding="ascii") as source:
-            names += re.findall(r"HOOK_ROW\((\w+)\)", source.read())
+            names += re.findall(r"(?:HOOK_ROW|make)\((GOMP_\w+)", source.read())
     return ["-Wl" + "".join(f",--wrap={name}" for name in names)]
 
 

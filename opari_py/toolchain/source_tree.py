@@ -1,12 +1,23 @@
 """A tree of sources, as its settings and its compilation database describe it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.settings import Settings
+from opari_py.instrument.selection import Selection
+from opari_py.settings import Settings, find_settings
 from opari_py.sources.file_languages import with_languages
-from opari_py.sources.walking import Tree
+from opari_py.sources.walking import Tree, read_tree
+
+
+def read_sources(
+    paths: Sequence[str], options: Settings, database: str | None, without: str | None = None, no_ignore: bool = False
+) -> tuple[Tree, Selection, bool]:
+    """Also returns whether warnings count as errors."""
+    tree = read_tree(paths, without=without, use_ignore_files=not no_ignore)
+    settings = find_settings(tree.root).overlaid(options)
+    return as_built(tree, settings, database), Selection.from_settings(settings, tree.root), settings.strict
 
 
 def as_built(tree: Tree, settings: Settings, database: str | None) -> Tree:

@@ -13,13 +13,12 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.edits import has_edits
 from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import MAX_SOURCE_BYTES
-from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
-from opari_py.settings import Settings, find_settings
+from opari_py.settings import Settings
 from opari_py.sources.survey import read_source
-from opari_py.sources.walking import MemberKind, read_tree
-from opari_py.toolchain.source_tree import as_built
+from opari_py.sources.walking import MemberKind
+from opari_py.toolchain.source_tree import read_sources
 
 RULES = (merging.find, forks.find, barriers.find, kernels.find, mapping.find, criticals.find)
 
@@ -49,9 +48,7 @@ class Examined:
 
 def examine(paths: Sequence[str], options: Settings | None = None, database: str | None = None) -> Examined:
     """`options` and the compilation database give each file's language and form, and say which are left out."""
-    tree = read_tree(paths)
-    settings = find_settings(tree.root).overlaid(options or Settings())
-    tree, selection = as_built(tree, settings, database), Selection.from_settings(settings, tree.root)
+    tree, selection, _ = read_sources(paths, options or Settings(), database)
     files, diagnostics = [], list(tree.diagnostics)
     suggestions: list[Suggestion] = []
     members = [member for member in tree.members if member.kind is MemberKind.FILE]

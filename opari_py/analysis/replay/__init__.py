@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opari_py.analysis.call_tree import BARRIERS, CallTree, Part
-from opari_py.analysis.replay.critical_path import CriticalPath, Links, critical_path
+from opari_py.analysis.replay.critical_path import Links, critical_path
 from opari_py.analysis.replay.serial_code import SerialCode
 from opari_py.analysis.replay.team_links import TeamLinks
 from opari_py.analysis.replay.wait_states import Waits, wait_states
@@ -17,6 +17,7 @@ from opari_py.analysis.trace.mpi_calls import MpiCollector
 from opari_py.analysis.trace.reading import TracePass
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.events import Batch, Kind
+from opari_py.measurement.model import Seconds
 
 # At the peak, as benchmarks/advising.py and benchmarks/reading.py show.
 _BYTES_PER_CALL, _BYTES_PER_ARRIVAL = 250, 85
@@ -27,7 +28,7 @@ class Replay:
     """`serial_s` is the main threads' time outside teams, by its call path and that of the team before it."""
 
     waits: Waits
-    critical_path: CriticalPath | None
+    critical_path: Seconds | None
     serial_s: dict[tuple[int, int], float]
     problems: tuple[Diagnostic, ...]
 

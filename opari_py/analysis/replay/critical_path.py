@@ -24,17 +24,10 @@ class Links(Columns):
     cause: Indices
 
 
-@dataclass(frozen=True, slots=True)
-class CriticalPath:
-    """Its seconds by call path, indexed as a call tree's lists are. They add up to the wall time."""
-
-    by_path: Seconds
-
-
 def critical_path(
     tree: CallTree, links: Links, candidates: list[int], read: Callable[[int], Iterable[Batch]]
-) -> CriticalPath:
-    """It ends on the one of the `candidates` that is the main thread of the last process to end."""
+) -> Seconds:
+    """Its seconds by call path. It ends on that of the `candidates` which is the last process's main thread."""
     run = tree.run
     streams, bounds_s = _legs(run, links, candidates)
     by_path, lengths = np.zeros(tree.size), np.diff(bounds_s)
@@ -52,7 +45,7 @@ def critical_path(
             by_path += np.bincount(states, np.diff(reached_s, prepend=counted_s), tree.size)
             within, counted_s = batch.within[-1], reached_s[-1]
         by_path[NO_PARENT] += so_far_s[-1] - counted_s
-    return CriticalPath(by_path)
+    return by_path
 
 
 def _legs(run: Run, links: Links, candidates: list[int]) -> tuple[Indices, Seconds]:

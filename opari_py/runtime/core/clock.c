@@ -7,21 +7,16 @@
 /* Long enough for a rate good to a part in a few thousand, which is all that a killed process may leave. */
 #define FIRST_CALIBRATION_NS 200000
 
-static uint64_t nanoseconds_on(clockid_t clock)
+uint64_t opy_nanoseconds_on(clockid_t clock)
 {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 uint64_t opari_py_monotonic_ns(void)
 {
-    return nanoseconds_on(CLOCK_MONOTONIC);
-}
-
-uint64_t opy_thread_cpu_ns(void)
-{
-    return nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    return opy_nanoseconds_on(CLOCK_MONOTONIC);
 }
 
 /* The kernel keeps time by the counter only if it is steady and the same on all processors. */
@@ -62,7 +57,7 @@ void opy_start_clock(Header *header)
     uint64_t hash = opari_py_hash(opy_core->counter_clock, boot, strlen(boot));
     header->boot = opari_py_hash(hash, header->host, strlen(header->host));
     header->first = opy_read_both_clocks();
-    header->realtime_ns = nanoseconds_on(CLOCK_REALTIME);
+    header->realtime_ns = opy_nanoseconds_on(CLOCK_REALTIME);
     do
         opy_calibrate(header);
     while (header->latest.monotonic_ns - header->first.monotonic_ns < FIRST_CALIBRATION_NS);

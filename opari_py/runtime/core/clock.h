@@ -7,7 +7,7 @@ HIDDEN void opy_choose_clock(void);
 HIDDEN void opy_start_clock(Header *header);
 HIDDEN void opy_calibrate(Header *header);
 HIDDEN ClockPair opy_read_both_clocks(void);
-HIDDEN uint64_t opy_thread_cpu_ns(void);
+HIDDEN uint64_t opy_nanoseconds_on(clockid_t clock);
 HIDDEN uint64_t opy_ticks_in(uint64_t nanoseconds);
 
 HOT uint64_t read_counter(void)

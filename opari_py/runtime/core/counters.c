@@ -198,7 +198,8 @@ bool opy_read_counters(Thread *thread)
         opy_lose(LOST_METRICS);
     }
     for (unsigned i = 0, next = 1; thread->sampling && i < opy_core->sampled_count; i++)
-        thread->readings[i] = opy_core->sampled[i].is_cpu_time ? opy_thread_cpu_ns() : group[next++];
+        thread->readings[i] =
+            opy_core->sampled[i].is_cpu_time ? opy_nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) : group[next++];
     errno = error;
     return thread->sampling;
 }

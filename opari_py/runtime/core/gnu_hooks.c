@@ -66,45 +66,31 @@ HOOK(void, GOMP_parallel_sections, (TEAM, unsigned sections, unsigned flags))
         return is_cancelled;                                                                                           \
     }
 
-CHUNKED_LOOP(GOMP_parallel_loop_static, SCHEDULE_STATIC)
-CHUNKED_LOOP(GOMP_parallel_loop_dynamic, SCHEDULE_DYNAMIC)
-CHUNKED_LOOP(GOMP_parallel_loop_guided, SCHEDULE_GUIDED)
-CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic, SCHEDULE_DYNAMIC)
-CHUNKED_LOOP(GOMP_parallel_loop_nonmonotonic_guided, SCHEDULE_GUIDED)
-RUNTIME_LOOP(GOMP_parallel_loop_runtime)
-RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
-RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_sections_end)
-CANCELLABLE_BARRIER(GOMP_barrier_cancel)
-CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
-CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
+/* toolchain/runtime_build.py reads the names here too, for --wrap. */
+#define EACH_ENTRY(make)                                                                                               \
+    make(GOMP_parallel_loop_static, CHUNKED_LOOP, SCHEDULE_STATIC)                                                     \
+    make(GOMP_parallel_loop_dynamic, CHUNKED_LOOP, SCHEDULE_DYNAMIC)                                                   \
+    make(GOMP_parallel_loop_guided, CHUNKED_LOOP, SCHEDULE_GUIDED)                                                     \
+    make(GOMP_parallel_loop_nonmonotonic_dynamic, CHUNKED_LOOP, SCHEDULE_DYNAMIC)                                      \
+    make(GOMP_parallel_loop_nonmonotonic_guided, CHUNKED_LOOP, SCHEDULE_GUIDED)                                        \
+    make(GOMP_parallel_loop_runtime, RUNTIME_LOOP)                                                                     \
+    make(GOMP_parallel_loop_nonmonotonic_runtime, RUNTIME_LOOP)                                                        \
+    make(GOMP_parallel_loop_maybe_nonmonotonic_runtime, RUNTIME_LOOP)                                                  \
+    make(GOMP_barrier, BARRIER)                                                                                        \
+    make(GOMP_loop_end, BARRIER)                                                                                       \
+    make(GOMP_sections_end, BARRIER)                                                                                   \
+    make(GOMP_barrier_cancel, CANCELLABLE_BARRIER)                                                                     \
+    make(GOMP_loop_end_cancel, CANCELLABLE_BARRIER)                                                                    \
+    make(GOMP_sections_end_cancel, CANCELLABLE_BARRIER)
+#define DEFINE_ENTRY(name, shape, ...) shape(name, ##__VA_ARGS__)
+#define LIST_ENTRY(name, ...) HOOK_ROW(name),
+EACH_ENTRY(DEFINE_ENTRY)
 
 #ifndef OPARI_PY_WRAPPED
-/* toolchain/runtime_build.py reads these rows too, for --wrap. */
 const Hook *opy_gnu_hooks(void)
 {
-    static const Hook hooks[] = {
-        HOOK_ROW(GOMP_parallel),
-        HOOK_ROW(GOMP_parallel_reductions),
-        HOOK_ROW(GOMP_parallel_sections),
-        HOOK_ROW(GOMP_parallel_loop_static),
-        HOOK_ROW(GOMP_parallel_loop_dynamic),
-        HOOK_ROW(GOMP_parallel_loop_guided),
-        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_dynamic),
-        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_guided),
-        HOOK_ROW(GOMP_parallel_loop_runtime),
-        HOOK_ROW(GOMP_parallel_loop_nonmonotonic_runtime),
-        HOOK_ROW(GOMP_parallel_loop_maybe_nonmonotonic_runtime),
-        HOOK_ROW(GOMP_barrier),
-        HOOK_ROW(GOMP_loop_end),
-        HOOK_ROW(GOMP_sections_end),
-        HOOK_ROW(GOMP_barrier_cancel),
-        HOOK_ROW(GOMP_loop_end_cancel),
-        HOOK_ROW(GOMP_sections_end_cancel),
-        {NULL, NULL, NULL},
-    };
+    static const Hook hooks[] = {HOOK_ROW(GOMP_parallel), HOOK_ROW(GOMP_parallel_reductions),
+                                 HOOK_ROW(GOMP_parallel_sections), EACH_ENTRY(LIST_ENTRY){NULL, NULL, NULL}};
     return hooks;
 }
 #endif

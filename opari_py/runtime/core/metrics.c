@@ -46,18 +46,13 @@ void opy_add_amount(Thread *thread, uint32_t node, const char *metric, int32_t k
     }
 }
 
-static void add_amount(Thread *thread, const NodeCell *node, const char *metric, int32_t key, uint64_t amount)
-{
-    opy_add_amount(thread, node ? node->cell : 0, metric, key, amount);
-}
-
 void opari_py_add(uint64_t id, const char *metric, int32_t key, uint64_t amount)
 {
     Thread *thread = claim_caller();
     if (!thread)
         return;
-    if (!id || thread->top->id == id)
-        add_amount(thread, thread->top->node, metric, key, amount);
+    if (thread->top->node && (!id || thread->top->id == id))
+        opy_add_amount(thread, thread->top->node->cell, metric, key, amount);
     release(thread);
 }
 
@@ -76,7 +71,8 @@ void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t am
     Thread *thread = path ? claim_caller() : NULL;
     if (!thread)
         return;
-    add_amount(thread, thread->top->path == path ? thread->top->node : opy_node_at(thread, path), metric, key, amount);
+    const NodeCell *node = thread->top->path == path ? thread->top->node : opy_node_at(thread, path);
+    opy_add_amount(thread, node ? node->cell : 0, metric, key, amount);
     release(thread);
 }
 

@@ -1,6 +1,6 @@
 /* Read when a thread starts and ends, and when the process does: never by the usual probe. */
 #include "usage.h"
-#include "process.h"
+#include "clock.h"
 #include "store.h"
 #include "system.h"
 
@@ -16,13 +16,6 @@
 #define WORTH_A_FILE_NS 5000000
 /* The kernel's number for the CPU-time clock of any thread of this process. */
 #define CPU_CLOCK_OF(id) ((clockid_t)(~(unsigned)(id) << 3 | 6))
-
-static uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 /* The fact `cores MASK`, in hex digits with the lowest cores first. Threads with one mask share it. Wants the lock. */
 static uint32_t allowed_cores(pid_t id)
@@ -67,7 +60,7 @@ static uint64_t delay_ns(pid_t id)
 static void store_usage(Thread *thread, uint64_t delay, uint64_t preemptions, int last_core)
 {
     UsageCell *usage = thread->usage;
-    usage->cpu_ns = thread->earlier_usage.cpu_ns + clock_ns(CPU_CLOCK_OF(thread->system_id));
+    usage->cpu_ns = thread->earlier_usage.cpu_ns + opy_nanoseconds_on(CPU_CLOCK_OF(thread->system_id));
     usage->delay_ns = thread->earlier_usage.delay_ns + delay;
     usage->preemptions = thread->earlier_usage.preemptions + preemptions;
     usage->last_core = last_core;
@@ -124,12 +117,12 @@ void opy_take_all_usage(void)
         pid_t id = thread->system_id;
         if (thread->usage)
             thread->usage->was_alive = id != 0;
-        if (!id || !clock_ns(CPU_CLOCK_OF(id)))
+        if (!id || !opy_nanoseconds_on(CPU_CLOCK_OF(id)))
             continue;
         opy_stat_field(task_file(path, sizeof path, id, "stat"), STAT_LAST_CORE, &core);
         opy_each_line(task_file(path, sizeof path, id, "status"), read_preemptions, &preemptions);
         store_usage(thread, delay_ns(id), preemptions, (int)core);
     }
     opy_stat_field("/proc/self/stat", STAT_THREADS, &header->live_threads);
-    header->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    header->cpu_ns = opy_nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
 }
