@@ -50,12 +50,11 @@ so is any other construct that cannot be given probes safely; `regions` gives th
 
 - it has an unknown clause, or a macro among its clauses;
 - it can be cancelled, or has a task or scan reduction, and so needs its own closing barrier;
-- it is a `taskloop` whose iterations hold no call or loop, so that probes would cost more than the work. Iterations
-  that other threads run then show as those threads' waiting. `advise` takes that waiting for work, here and in
-  `masked taskloop`, and a note says so.
+- it is a `taskloop` whose iterations hold no call or loop, so that probes would cost more than the work.
 
-With clang and more than four threads, a `reduction` is itself a barrier. Waiting in it shows as work, except in a
-combined directive.
+The [hooks](rewriting.md) time such a `taskloop`, and a `masked taskloop`, task by task, so that it has each thread's figures
+all the same. They do so for up to 64 loops in each program or library. Advice calls the rest of such time
+[unknown](advice.md#unknown-time).
 """
 
 

@@ -25,7 +25,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     if not (lack := facts.ledger.lack).matters:
         return
     run = facts.ledger.run
-    reason, fix = _remedy(run, lack.process)
+    reason, fix = _remedy(run, lack.process, facts.against_other_work)
     whose = f"rank {run.processes[lack.process].rank}: " * (len(run.processes) > 1)
     evidence = (
         f"threads ran for {duration(lack.cpu_s)}, and waited {duration(lack.seconds)} for a core",
@@ -35,7 +35,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     yield Finding(CODE, None, lack.seconds, message, f"{fix} Then measure again.", evidence)
 
 
-def _remedy(run: Run, number: int) -> tuple[str, str]:
+def _remedy(run: Run, number: int, against_other_work: str) -> tuple[str, str]:
     """Why that process lacked cores, and what to do."""
     process = run.processes[number]
     own = [thread for thread in run.threads if thread.process == number]
@@ -78,4 +78,4 @@ def _remedy(run: Run, number: int) -> tuple[str, str]:
         return reason, " ".join(fixes) or widen
     load = f"; the load average was {facts.load:g} at the start" if facts.load is not None else ""
     reason = f"{threads} may use {plural(len(allowed), 'core')}, so other work took them or they met on one{load}"
-    return reason, f"Keep other jobs off these cores, and pin the threads with {_SPREAD}."
+    return reason, f"{against_other_work[0].upper()}{against_other_work[1:]}."

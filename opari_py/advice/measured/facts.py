@@ -41,6 +41,14 @@ class Facts:
     replay: Replay | None
     least_s: float
 
+    @property
+    def against_other_work(self) -> str:
+        """What keeps a machine's other work from delaying the threads."""
+        known = [process.circumstances for process in self.ledger.run.processes if process.circumstances]
+        if known and all((each.setting("OMP_PROC_BIND") or "false").lower() != "false" for each in known):
+            return "keep other jobs off the threads' cores"
+        return "pin the threads (OMP_PLACES=cores OMP_PROC_BIND=spread), and keep other jobs off their cores"
+
     def is_of_tasks(self, path: int) -> bool:
         """Whether the team around runs tasks, and no worksharing loop."""
         tree = self.ledger.tree

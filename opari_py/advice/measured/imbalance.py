@@ -51,6 +51,8 @@ def find(facts: Facts) -> Iterator[Finding]:
             )
         if not has_work:
             message = "Threads reach this point at different times: the work before it is uneven."
+        elif executions == 1:
+            message = "Some threads take longer here, and the others wait for them."
         elif is_steady:
             message = "The same threads take longer each time, and the others wait for them."
         else:
@@ -58,7 +60,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         visit_s = whole_s / max(loss.sum(sums.visits), 1)
         if loss.region.role in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
             loop = loop_facts(facts, loss)
-            fix = _fix_for_loop(loss.region, loop, list(busy.values()), is_steady, visit_s)
+            fix = _fix_for_loop(facts, loss.region, loop, list(busy.values()), is_steady, visit_s)
             evidence += filter(None, [str(loop)])
         else:
             fix = _fix(facts, loss)
@@ -96,7 +98,9 @@ def _fix(facts: Facts, loss: Loss) -> str:
     return "If any thread may do any of the work before this barrier, divide it more evenly among them."
 
 
-def _fix_for_loop(region: Region, loop: LoopFacts, busy: list[float], is_steady: bool, visit_s: float) -> str:
+def _fix_for_loop(
+    facts: Facts, region: Region, loop: LoopFacts, busy: list[float], is_steady: bool, visit_s: float
+) -> str:
     more = (
         "raise the number in its collapse clause, or share out a longer loop"
         if region.has_clause("collapse")
@@ -105,7 +109,7 @@ def _fix_for_loop(region: Region, loop: LoopFacts, busy: list[float], is_steady:
     more = f"If it holds a loop with independent iterations, {more}."
     if loop.trips is not None and loop.trips <= _FEW_TRIPS * loop.threads:
         return f"No schedule can even out so few iterations. {more}"
-    noise = "pin the threads (OMP_PROC_BIND=close OMP_PLACES=cores) and keep other jobs off their cores."
+    noise = f"{facts.against_other_work}."
     if not is_steady and visit_s < _SHORT_VISIT_S:
         if region.role is RegionRole.TEAM_LOOP or "nowait" in region.flags:
             return f"Give each execution more work. Against jitter, {noise}"

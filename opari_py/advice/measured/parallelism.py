@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from opari_py.advice.measured.facts import Facts, Loss
 from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part
@@ -27,6 +29,10 @@ def find(facts: Facts) -> Iterator[Finding]:
             worst = loss.worst(ledger.of(cause))
             # The threads that a team leaves idle may be those of nested teams, in it or elsewhere.
             if cause is Cause.SMALL_TEAM and nesting and (worst in nesting or sums.team_size(worst) >= full_size):
+                continue
+            # Smaller tasks are no cure where they are too small already.
+            in_team = np.array(ledger.tree.team) == ledger.tree.team[worst]
+            if cause in (Cause.FEW_TASKS, Cause.TASK_WAIT) and ledger.of(Cause.TASKING)[in_team].sum() > loss.seconds:
                 continue
             times, noun = (sums.visits, "visit") if cause is Cause.TASK_WAIT else (sums.executions, "execution")
             evidence = [f"{counted(loss.sum(times), noun)} in a team of {sums.team_size(worst):.4g}"]
