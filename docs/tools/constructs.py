@@ -52,9 +52,9 @@ so is any other construct that cannot be given probes safely; `regions` gives th
 - it can be cancelled, or has a task or scan reduction, and so needs its own closing barrier;
 - it is a `taskloop` whose iterations hold no call or loop, so that probes would cost more than the work.
 
-The [hooks](rewriting.md) time such a `taskloop`, and a `masked taskloop`, task by task, so that it has each thread's figures
-all the same. They do so for up to 64 loops in each program or library. Advice calls the rest of such time
-[unknown](advice.md#unknown-time).
+The [hooks](rewriting.md) time such a `taskloop`, and a `masked taskloop`, task by task, so that it has each
+thread's figures all the same. They do so for up to 64 loops in each program or library. Advice calls the rest of
+such time [unknown](advice.md#unknown-time).
 """
 
 
