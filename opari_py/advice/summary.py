@@ -24,6 +24,7 @@ _WHY_UNKNOWN = {
     Cause.FILTERED: "it holds filtered regions, which may wait or work",
     Cause.UNPROBED: "teams, barriers, tasks or threads without probes ran in it",
     Cause.NO_CORE: "it looks like work, but the threads had no core",
+    Cause.ELSEWHERE: "other threads or ranks were outside the region meanwhile, and may have worked there",
 }
 
 

@@ -53,6 +53,8 @@ class Cause(IntEnum):
     UNPROBED = auto()
     # What looks like work, but is more than the thread's CPU time.
     NO_CORE = auto()
+    # Outside the only region that is looked at, while another thread or process is in it.
+    ELSEWHERE = auto()
 
 
 CAUSES = {
@@ -64,5 +66,12 @@ CAUSES = {
     TimeClass.SERIAL_IDLE: [Cause.SERIAL, Cause.ABSENT],
     TimeClass.MPI: [Cause.MPI, Cause.LAUNCH],
     TimeClass.DEVICE_WAIT: [Cause.DEVICE],
-    TimeClass.UNKNOWN: [Cause.UNSEEN_WORK, Cause.SWITCHED_OFF, Cause.FILTERED, Cause.UNPROBED, Cause.NO_CORE],
+    TimeClass.UNKNOWN: [
+        Cause.UNSEEN_WORK,
+        Cause.SWITCHED_OFF,
+        Cause.FILTERED,
+        Cause.UNPROBED,
+        Cause.NO_CORE,
+        Cause.ELSEWHERE,
+    ],
 }

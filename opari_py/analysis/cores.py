@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
@@ -78,16 +78,28 @@ class UnseenCpu:
 
     `wall_s` is how long it took if `threads` shared it evenly, summed over the processes. `spinning_s` is more such
     time, which members that spin between two teams would explain; None if the run has no CPU times.
+    `anywhere_s` is more again, which may lie inside or outside the part of the run that is looked at.
     """
 
     seconds: float = 0.0
     wall_s: float = 0.0
     threads: int = 0
     spinning_s: float | None = None
+    anywhere_s: float = 0.0
 
 
 def unseen_cpu(sums: PathSums) -> UnseenCpu:
-    """`sums` are those of a whole run."""
+    """A part of a run surely holds only what the serial time of the rest has no room for."""
+    unseen = _in_whole_run(sums.whole)
+    if sums.whole is sums or not unseen.wall_s:
+        return unseen
+    room_s = sums.whole.serial_s() - sums.serial_s()
+    inside = max(1 - room_s / unseen.wall_s, 0)
+    anywhere_s = unseen.seconds * (1 - inside)
+    return replace(unseen, seconds=unseen.seconds * inside, wall_s=unseen.wall_s * inside, anywhere_s=anywhere_s)
+
+
+def _in_whole_run(sums: PathSums) -> UnseenCpu:
     tree, run, nodes = sums.tree, sums.tree.run, sums.tree.run.nodes
     own_s = nodes.exclusive_s + nodes.wait_s
     inside_s = sum_by(nodes.thread, own_s + nodes.startup_s, len(run.threads))

@@ -65,7 +65,7 @@ class Handling:
             if around == NO_PARENT or not timed:
                 continue
             # Of a timed visit's two probes, one falls within it.
-            if "polls" in tree.region(path).flags:
+            if "polls" in tree.region(path).flags and sums.threads_of.max() > 1:
                 cause, outside_s = Cause.POLLING, rapid_s[path] + timed * sums.visit_cost_s / 2
                 self.seconds[cause, path], work_s[path] = work_s[path], 0
             else:

@@ -34,7 +34,7 @@ class Ledger:
         self.has_mpi = bool(self.sums.visits[self.tree.where(Part.MPI)].any())
         self.seconds = np.zeros((len(Cause), self.tree.size))
         self.lack = lack_of_cores(run)
-        self.unseen_cpu = unseen_cpu(PathSums(CallTree(run.whole)) if run.whole else self.sums)
+        self.unseen_cpu = unseen_cpu(self.sums)
 
         self._outside_s = outside_regions_s(run)
         work_s, wait_s = self.sums.work_s.copy(), self.sums.wait_s.copy()
@@ -48,8 +48,11 @@ class Ledger:
         self.idle = IdleThreads(self.sums, self._outside_s, unknown)
         # Ranks of one job wait for each other's start and end; processes that follow one another do not.
         overlap = max(each.start_s for each in run.processes) < min(each.end_s for each in run.processes)
-        self._is_one_job = self.has_mpi and overlap
-        self._charge_idle_threads(self.idle)
+        self._is_one_job = self.has_mpi and overlap and not run.within
+        if not self.sums.is_entered_beside_others():
+            self._charge_idle_threads(self.idle)
+        if run.within:
+            self.seconds[Cause.ELSEWHERE, NO_PARENT] = max(self.total_s - self.seconds.sum(), 0)
         self._charge_by_cpu_times()
 
     def classes(self) -> dict[TimeClass, float]:
@@ -63,8 +66,16 @@ class Ledger:
 
     @property
     def has_unseen_cpu(self) -> bool:
-        whole = self.run.whole or self.run
-        return self.unseen_cpu.seconds > max(_LEAST_UNSEEN_S, _LEAST_UNSEEN_SHARE * len(whole.threads) * whole.wall_s)
+        return self.unseen_cpu.seconds > self._least_unseen_s
+
+    @property
+    def may_have_unseen_cpu(self) -> bool:
+        """In this part of the run."""
+        return self.unseen_cpu.anywhere_s > self._least_unseen_s
+
+    @property
+    def _least_unseen_s(self) -> float:
+        return max(_LEAST_UNSEEN_S, _LEAST_UNSEEN_SHARE * self.total_s)
 
     def of(self, *causes: Cause) -> Seconds:
         """By path."""
@@ -134,7 +145,8 @@ class Ledger:
         self.seconds[causes, range(tree.size)] += idle.by_path - for_device_s
         self.seconds += idle.unknown_s
         self.seconds[Cause.ABSENT, NO_PARENT] += idle.unclaimed_s.sum()
-        self.seconds[Cause.LAUNCH if self._is_one_job else Cause.ABSENT, NO_PARENT] += idle.not_running_s.sum()
+        if not self.run.within:
+            self.seconds[Cause.LAUNCH if self._is_one_job else Cause.ABSENT, NO_PARENT] += idle.not_running_s.sum()
 
     def _charge_by_cpu_times(self) -> None:
         """The system's accounts say how much of the time is in doubt, but not which. So each path gives its share."""

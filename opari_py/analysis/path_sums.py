@@ -3,6 +3,7 @@
 import numpy as np
 
 from opari_py.analysis.call_tree import CallTree, Part
+from opari_py.analysis.views import outside_regions_s
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Seconds
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.metrics import metric_named
@@ -19,11 +20,12 @@ def ratio(above: Seconds, below: Seconds | Counts) -> Seconds:
 
 
 class PathSums:
-    """The sums are indexed as the call tree's lists are."""
+    """The sums are indexed as the call tree's lists are. For a part of a run, `whole` has those of all of it."""
 
     def __init__(self, tree: CallTree) -> None:
         run, nodes = tree.run, tree.run.nodes
         self.tree = tree
+        self.whole: PathSums = PathSums(CallTree(run.whole)) if run.whole else self
         self.process_of = np.array([thread.process for thread in run.threads], np.int64)
         self.threads_of = np.bincount(self.process_of, minlength=len(run.processes))
         self.is_main = np.array([thread.is_main for thread in run.threads], np.bool_)
@@ -75,8 +77,21 @@ class PathSums:
 
     def team_size(self, path: int) -> float:
         """The mean size of the team that runs a path."""
-        team = self.tree.team[path]
-        return float(self.visits[team] / self.executions[team]) if self.executions[team] else 1.0
+        team, whole = self.tree.team[path], self.whole
+        return float(whole.visits[team] / whole.executions[team]) if whole.executions[team] else 1.0
+
+    def serial_s(self) -> float:
+        """The main threads' time in no team."""
+        in_regions_s = self.on_main_s[np.array(self.tree.team) == NO_PARENT].sum()
+        return float(in_regions_s + outside_regions_s(self.tree.run).sum())
+
+    def is_entered_beside_others(self) -> bool:
+        """Whether this part of a run was entered in a team, or by another thread than a main one."""
+        run = self.tree.run
+        parents = np.array([path.parent for path in run.paths])[run.nodes.path]
+        is_top = ~np.isin(parents, run.nodes.path)
+        in_company = (np.array(self.tree.team)[parents] != NO_PARENT) | ~self.is_main[run.nodes.thread]
+        return bool(run.within and (is_top & in_company).any())
 
     def busy_by_thread(self, path: int) -> dict[int, float]:
         """Each thread's time on a path, less its waiting there, in the process where they differ most."""

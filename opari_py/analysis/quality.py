@@ -33,7 +33,7 @@ def overhead(run: Run) -> Overhead:
     nodes, count = run.nodes, len(run.threads)
     weights = [1.5 if each.role in _GUARDED else _WEIGHT_OF_PART.get(part_of(each), 1.0) for each in run.regions]
     # A thread that polls would only wait instead.
-    weight = np.where(["polls" in each.flags for each in run.regions], 0.0, weights)[nodes.region]
+    weight = np.where(["polls" in each.flags and count > 1 for each in run.regions], 0.0, weights)[nodes.region]
     iterations, chunks = run.tallies.of(TallyKind.ITERATIONS), run.tallies.of(TallyKind.CHUNKS)
     timed = sum_by(nodes.thread, (nodes.visits - nodes.untimed) * weight, count)
     timed += sum_by(iterations.thread, iterations.count, count) * 2

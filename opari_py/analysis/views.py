@@ -174,6 +174,8 @@ def with_time_outside(run: Run, rows: list[Row]) -> list[Row]:
 
 def outside_regions_s(run: Run) -> Seconds:
     """For each thread that is its process's main one, its time in no region; 0 for the others."""
+    if run.within:
+        return np.zeros(len(run.threads))
     inside = np.bincount(run.nodes.thread, run.nodes.exclusive_s + run.nodes.wait_s, len(run.threads))
     lives = [process.end_s - process.start_s for process in run.processes]
     life = np.array([lives[thread.process] - thread.flush_s if thread.is_main else 0.0 for thread in run.threads])

@@ -3,14 +3,19 @@
 import re
 from math import prod
 
-from opari_py.languages.site import Site
-from opari_py.languages.source_file import SourceFile
+from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import SourceFile, names_in
 
 _NUMBER = r"(\d{1,12})[uUlL]*"
 _C_BOUNDS = re.compile(rf"{_NUMBER};<(=?){_NUMBER};\+\+")
 _FORTRAN_BOUNDS = re.compile(rf"{_NUMBER},(){_NUMBER}")
 # A test, a read, a way out, and perhaps a pause, beside Fortran's `do` and `end do`.
 _MOST_POLLING_STATEMENTS = 6
+# In Fortran an array's element looks the same.
+_CALLED = re.compile(r"\bcall\s+(\w+)|(\w+)\s*\(")
+_DOES_NO_WORK = re.compile(
+    r"if|while|for|flush|(__\w*_|_mm_|cpu_|sched_|pthread_|thrd_)?(pause|yield|relax)|(__)?asm(__)?"
+)
 
 
 def literal_trips(site: Site, file: SourceFile) -> int | None:
@@ -33,6 +38,15 @@ def polls(site: Site, file: SourceFile) -> bool:
         return False
     span = loops[-1].span
     stores_element = re.search(r"[\])]\s*[-+*/]?=(?!=)", file.code(span))
-    return (
-        len(file.statements(span)) <= _MOST_POLLING_STATEMENTS and len(file.assigned(span)) <= 1 and not stores_element
+    is_short = len(file.statements(span)) <= _MOST_POLLING_STATEMENTS and len(file.assigned(span)) <= 1
+    return is_short and not stores_element and not _may_call_work(site, file, span)
+
+
+def _may_call_work(site: Site, file: SourceFile, span: Span) -> bool:
+    # What an atomic reads or a flush lists is a variable, wherever it is declared.
+    variables = names_in(file.code(site.block or site.span)) | names_in(file.fold(str(site.directive)))
+    return any(
+        not _DOES_NO_WORK.fullmatch(subroutine or name)
+        and not (file.is_fortran and name and (name in variables or file.is_whole_array(site, name)))
+        for subroutine, name in _CALLED.findall(file.code(span))
     )

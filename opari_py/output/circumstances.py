@@ -29,7 +29,7 @@ def in_words(run: Run) -> dict[str, str]:
     words = {
         "Command": _variants(shlex.join(each.command) for each in known),
         "Built by": _variants(region.build for region in run.regions),
-        "Commit": _variants(each.commit and each.commit[:_COMMIT_DIGITS] for each in known),
+        "Checked out": _variants(each.commit and each.commit[:_COMMIT_DIGITS] for each in known),
         "OpenMP": _variants(each.library and os.path.basename(each.library) for each in known),
         "Settings": _variants(" ".join(f"{name}={value}" for name, value in each.settings) for each in known),
         "Machine": _variants(machines),

@@ -6,6 +6,8 @@ import re
 from opari_py.toolchain import options
 
 _LONGEST_SUMMARY = 200
+# A macro may hold a key or a password, and runs are passed around.
+_PRIVATE_VALUE = re.compile(r"((?:-D|--define-macro)[ =]?[^=]+)=(?!\d{1,5}$).*", re.DOTALL)
 _MAX_RESPONSE_DEPTH = 16
 _RESPONSE_WORD = r"""(?s)(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+"""
 
@@ -49,7 +51,8 @@ class Command:
     @property
     def summary(self) -> str:
         """The compiler, and the flags that bear on the code. Each probe carries it, so it is short and has no path."""
-        flags = (" ".join(each) for each in self.options if not each[0].startswith(options.NOT_IN_SUMMARY))
+        shown = (" ".join(each) for each in self.options if not each[0].startswith(options.NOT_IN_SUMMARY))
+        flags = (_PRIVATE_VALUE.sub(r"\1=...", flag) for flag in shown)
         kept = sorted((flag for flag in flags if "/" not in flag and flag != "-c"), key=lambda flag: flag[:2] == "-D")
         text = " ".join((os.path.basename(self.compiler), *kept))
         return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rpartition(" ")[0] + " ..."

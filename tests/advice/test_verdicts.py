@@ -198,3 +198,37 @@ def test_a_thread_that_polls_is_not_told_to_reduce(tmp_path):
     run = run_of(tmp_path, "spin_wait.f90", "-O1")
     assert share(run, Cause.POLLING) > 0.1
     assert not any("reduction" in finding.fix for finding in advise(run, least_percent=0).findings)
+
+
+@pytest.mark.parametrize(
+    ("name", "beside", "polls"),
+    [
+        ("a.c", "", True),
+        ("a.c", "sched_yield();", True),
+        ("a.c", "__builtin_ia32_pause();", True),
+        ("a.c", "step();", False),
+        ("a.c", "if (step()) break;", False),
+        ("a.f90", "", True),
+        ("a.f90", "if (flags(2) > 0) exit", True),
+        ("a.f90", "call step", False),
+        ("a.f90", "if (step(1) > 0) exit", False),
+    ],
+)
+def test_a_loop_that_calls_work_does_not_poll(name, beside, polls, tmp_path):
+    code = {
+        "a.c": "void f(int *flags) {{\nint v = 0;\nwhile (!v) {{\n#pragma omp atomic read\nv = flags[1];\n{}\n}}\n}}\n",
+        "a.f90": "subroutine f\nuse m\ndo while (v == 0)\n!$omp atomic read\nv = flags(1)\n{}\nend do\nend\n",
+    }
+    write(tmp_path / name, code[name].format(beside))
+    opari_py("instrument", name, "-o", "mirror", cwd=tmp_path)
+    assert ("polls" in (tmp_path / "mirror" / name).read_text()) is polls
+
+
+def test_unseen_work_elsewhere_is_not_charged_to_a_region(tmp_path):
+    start = "pthread_t other; pthread_create(&other, 0, burn, 0); pthread_join(other, 0); usleep(100000);\n"
+    solve = f"#pragma pomp inst begin(solve)\nusleep(100000);{PROBED_TEAM}#pragma pomp inst end(solve)\n"
+    run = run_of_main(tmp_path, start + solve, before=BURN)
+    assert "unmeasured-parallelism" in found(run)
+    inside = {finding.code: finding for finding in advise(run, within="solve").findings}
+    assert "unmeasured-parallelism" not in inside
+    assert "If that was here" in inside["serial-time"].fix

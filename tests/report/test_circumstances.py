@@ -25,7 +25,8 @@ GIT = ("git", "-c", "user.name=A", "-c", "user.email=a@example.org")
 def test_a_run_says_under_what_it_was_made_and_keeps_no_other_variable(tmp_path):
     source = write(tmp_path / "a.c", TEAM)
     settings = {"OMP_SCHEDULE": "guided", "GOMP_STACKSIZE": "8M", "KMP_BLOCKTIME": "0"}
-    opari_py("wrap", "gcc", "-O2", "-fopenmp", "-DSIZE=3", "-Wall", f"-I{tmp_path}", "a.c", "-o", "app", cwd=tmp_path)
+    flags = ("-O2", "-fopenmp", "-DSIZE=3", '-DKEY="hunter2"', "-D", "PIN=12345678", "-Wall", f"-I{tmp_path}")
+    opari_py("wrap", "gcc", *flags, "a.c", "-o", "app", cwd=tmp_path)
     sh("taskset", "-c", "0", "./app", "two words", cwd=tmp_path, OPARI_PY_OUT="run", TOKEN="hunter2", **settings)
     whole = report(tmp_path / "run")
     (process,) = whole["processes"]
@@ -35,7 +36,8 @@ def test_a_run_says_under_what_it_was_made_and_keeps_no_other_variable(tmp_path)
     assert [(each["allowed_cores"], each["last_core"]) for each in process["threads"]] == [("0", 0)] * 2
     assert 0 < sum(each["cpu_s"] for each in process["threads"]) <= process["cpu_s"]
     hashed = source_hash(source.read_bytes())
-    assert whole["sources"] == [{"file": "a.c", "hash": hashed, "build": "gcc -O2 -fopenmp -DSIZE=3"}]
+    build = "gcc -O2 -fopenmp -DSIZE=3 -DKEY=... -D PIN=..."
+    assert whole["sources"] == [{"file": "a.c", "hash": hashed, "build": build}]
     assert not any(b"hunter2" in file.read_bytes() for file in (tmp_path / "run").iterdir())
     assert "Command: ./app 'two words'" in opari_py("report", "run", "--all", cwd=tmp_path).stdout
 
@@ -55,6 +57,16 @@ def test_the_commit_is_the_one_that_git_names(state, tmp_path):
     top = tmp_path / "b" if state == "linked" else top
     named = sh("git", "rev-parse", "--verify", "-q", "HEAD", cwd=top, status=None).stdout.strip()
     assert measure(write(top / "src/a.c", TEAM))["processes"][0]["commit"] == (named or None)
+
+
+def test_the_programs_repository_comes_before_the_one_that_it_runs_in(tmp_path):
+    for name in ("code", "data"):
+        sh(*GIT, "init", "-q", name, cwd=tmp_path)
+        sh(*GIT, "commit", "-q", "--allow-empty", "-m", name, cwd=tmp_path / name)
+    opari_py("wrap", "gcc", "-fopenmp", write(tmp_path / "code/a.c", TEAM), "-o", "app", cwd=tmp_path / "code")
+    sh("../code/app", cwd=tmp_path / "data", OPARI_PY_OUT="run")
+    named = sh("git", "rev-parse", "HEAD", cwd=tmp_path / "code").stdout.strip()
+    assert report(tmp_path / "data/run")["processes"][0]["commit"] == named
 
 
 def test_quotas_and_damaged_facts():
@@ -118,6 +130,37 @@ def test_within_leaves_out_start_up(tmp_path):
     opari_py("compare", "run", "slow start", "--fail-over", "5", "--within", "solve", cwd=tmp_path)
     assert "did you mean 'solve'" in opari_py("advise", "run", "--within", "solv", cwd=tmp_path, status=2).stderr
     opari_py("report", "run", "--within", "solve", "-o", "page.html", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("entering", [0, 1])
+def test_within_a_team_the_other_threads_are_not_called_idle(entering, tmp_path):
+    team, part = described("parallel", 1), described("user", 5, "part", "user")
+    profile = Profile().visit(entering, [team], work=6, nested=4).visit(entering, [team, part], work=4)
+    profile.visit(1 - entering, [team], work=10).save(tmp_path / "run")
+    inside = advise(tmp_path / "run", within="part")
+    assert {name: seconds for name, seconds in inside.time.items() if seconds} == {"useful": 4, "unknown": 4}
+    assert (inside.efficiency["parallel"], inside.findings) == (None, ())
+    assert report(tmp_path / "run", "--within", "part")["outside_s"] == 0
+
+
+def test_within_a_team_its_size_is_still_known(tmp_path):
+    team, part, single = described("parallel", 1), described("user", 5, "part", "user"), described("single", 6)
+    profile = Profile()
+    for thread in range(4):
+        work = 0 if thread else 10
+        profile.visit(thread, [team], work=0, nested=10).visit(thread, [team, part], work=0, nested=10)
+        profile.visit(thread, [team, part, single], work=work, wait=10 - work)
+    profile.save(tmp_path / "run")
+    assert advise(tmp_path / "run", within="part").time["limited_parallelism"] == approx(30)
+
+
+def test_a_rank_that_never_enters_the_region_is_not_called_idle(tmp_path):
+    solve, other = described("user", 1, "solve", "user"), described("user", 50, "write", "user")
+    Profile(0, 2).visit(0, [solve], work=10).save(tmp_path / "run")
+    Profile(1, 2).visit(0, [other], work=10).save(tmp_path / "run")
+    inside = advise(tmp_path / "run", within="solve")
+    assert {name: seconds for name, seconds in inside.time.items() if seconds} == {"useful": 10, "unknown": 10}
+    assert any("outside the region" in note for note in inside.notes)
 
 
 def test_a_run_that_is_still_going_is_not_corrupt(tmp_path):

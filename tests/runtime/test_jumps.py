@@ -71,6 +71,41 @@ def test_fibers_that_pass_control_round(tmp_path):
     ] * 3
 
 
+def test_a_handler_that_jumps_away_leaves_no_lock_behind(tmp_path):
+    """Each thread is interrupted while it shows the runtime one new fiber after another."""
+    code = """
+        #include <pthread.h>
+        #include <setjmp.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <ucontext.h>
+        #include <unistd.h>
+        static sigjmp_buf out;
+        static ucontext_t fibers[5000];
+        static volatile int is_ready, next;
+        static void leave(int signal) { siglongjmp(out, 1); }
+        static void *work(void *unused) {
+            if (sigsetjmp(out, 1)) return 0;
+            for (is_ready = 1;; next = (next + 1) % 5000) swapcontext(&fibers[next], &fibers[next]);
+        }
+        int main(void) {
+            signal(SIGUSR1, leave);
+            for (int i = 0; i < 5000; i++) getcontext(&fibers[i]);
+            for (int round = 0; round < 100; round++) {
+                pthread_t thread;
+                is_ready = 0;
+                pthread_create(&thread, 0, work, 0);
+                while (!is_ready) usleep(100);
+                pthread_kill(thread, SIGUSR1);
+                pthread_join(thread, 0);
+            }
+            puts("ok");
+        }
+    """
+    opari_py("wrap", "--functions", "gcc", write(tmp_path / "a.c", code), "-o", "app", cwd=tmp_path)
+    assert sh("./app", cwd=tmp_path, OPARI_PY_OUT="run", timeout=30).stdout == "ok\n"
+
+
 @pytest.mark.parametrize("imports", ["import greenlet, opari_py", "from opari_py import region; import greenlet"])
 def test_greenlets_keep_their_regions_apart(imports, tmp_path):
     code = f"""

@@ -15,6 +15,7 @@ _FIX = (
     "two. If it allocates and frees large arrays, keep them."
 )
 _UNLESS = " (A parallel region in a library without probes may look like this, as threads that spin hide its CPU time.)"
+_OR_UNSEEN = " (Threads without probes worked at some time in the run. If that was here, this is not serial code.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
 # Loading a program and its libraries takes this long, and no change to its code would help.
 _START_UP_S = 0.015
@@ -27,6 +28,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     serial_s = ledger.of(Cause.SERIAL)
     spinning_s = ledger.unseen_cpu.spinning_s
     unless = _UNLESS if spinning_s is None or spinning_s > serial_s.sum() / 2 else ""
+    unless = _OR_UNSEEN if ledger.may_have_unseen_cpu else unless
     rest = {NO_PARENT}
     for loss in facts.losses(Cause.SERIAL):
         if loss.seconds < facts.least_s:

@@ -31,10 +31,8 @@ def find(facts: Facts) -> Iterator[Finding]:
             evidence = f"{counted(forks[paths].sum(), 'team')} without probes ran for {duration(own_s[paths].sum())}"
             yield Finding(CODE, place, seconds, _MESSAGE, _IN_THE_PROGRAM, (evidence,), is_bound=True)
     if ledger.has_unseen_cpu:
-        unseen, whole = ledger.unseen_cpu, ledger.run.whole
+        unseen = ledger.unseen_cpu
         by = f"{plural(unseen.threads, 'thread')}" if unseen.threads else "threads that have ended"
-        evidence = f"{duration(unseen.seconds)} of CPU time, of {by}, lies in no region" + " in the whole run" * bool(
-            whole
-        )
+        evidence = f"{duration(unseen.seconds)} of CPU time, of {by}, lies in no region"
         message = _MESSAGE.replace(" here", "")
         yield Finding(CODE, None, unseen.seconds, message, _ANYWHERE, (evidence,), is_bound=True)

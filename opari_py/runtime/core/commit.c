@@ -1,4 +1,4 @@
-/* The git commit that is checked out where the program runs, read from the repository's files. Nothing is started. */
+/* The git commit that is checked out where the program is, or else where it runs. It is read from git's files. */
 #include "circumstances.h"
 #include "system.h"
 
@@ -79,10 +79,9 @@ static bool record_commit_above(char *folder, char *spare)
 
 void opy_record_commit(char *buffer)
 {
-    if (syscall(SYS_getcwd, buffer, PATH_MAX) > 0 && record_commit_above(buffer, buffer + PATH_MAX))
-        return;
     /* An interpreter's folder may be in a repository of its own, which says nothing of the program. */
     ssize_t length = readlink("/proc/self/exe", buffer, PATH_MAX - 1);
-    if (length > 0 && (buffer[length] = '\0', !strstr(strrchr(buffer, '/') ?: buffer, "python")))
+    bool is_compiled = length > 0 && (buffer[length] = '\0', !strstr(strrchr(buffer, '/') ?: buffer, "python"));
+    if (!(is_compiled && record_commit_above(buffer, buffer + PATH_MAX)) && syscall(SYS_getcwd, buffer, PATH_MAX) > 0)
         record_commit_above(buffer, buffer + PATH_MAX);
 }

@@ -65,13 +65,18 @@ typedef struct Fiber {
     size_t count, capacity;
 } Fiber;
 
-static Fiber *fiber_at(const void *context)
+static Fiber *fiber_at(Thread *thread, const void *context)
 {
+    Fiber *fiber = opari_py_table_get(&thread->fibers, (uintptr_t)context, 0);
+    if (fiber)
+        return fiber;
     opari_py_table *fibers = &opy_core->recording.fibers;
     opari_py_saved saved = opy_lock_recording();
-    Fiber *fiber = opari_py_table_get(fibers, (uintptr_t)context, 0);
+    fiber = opari_py_table_get(fibers, (uintptr_t)context, 0);
     if (!fiber && (fiber = opari_py_allocate(sizeof *fiber)) && !opari_py_table_put(fibers, (uintptr_t)context, 0, fiber))
         fiber = NULL;
+    if (fiber)
+        opari_py_table_put(&thread->fibers, (uintptr_t)context, 0, fiber);
     opy_unlock_recording(saved);
     return fiber;
 }
@@ -119,7 +124,7 @@ static COLD void switch_fibers(const void *saved, const void *target)
     Thread *thread = opy_local.thread ? claim_caller() : NULL;
     if (!thread)
         return;
-    Fiber *from = saved ? fiber_at(saved) : NULL, *to = fiber_at(target);
+    Fiber *from = saved ? fiber_at(thread, saved) : NULL, *to = fiber_at(thread, target);
     /* A fiber that returns to its uc_link does so unseen, and leaves the one below it running. */
     while (from && from->thread == thread)
         pop_fiber(thread);

@@ -12,8 +12,8 @@ void *opari_py_allocate(size_t size)
 {
     Core *core = opy_core;
     size = (size + CELL_SIZE - 1) / CELL_SIZE * CELL_SIZE;
-    opari_py_saved saved = opari_py_save();
-    opari_py_lock(&core->arena_lock);
+    sigset_t mask;
+    opari_py_saved saved = opy_lock(&core->arena_lock, &mask);
     if (size > core->arena_left) {
         size_t wanted = size > ARENA_SIZE ? size : ARENA_SIZE;
         void *arena = mmap(NULL, wanted, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -28,10 +28,12 @@ void *opari_py_allocate(size_t size)
         core->arena += size;
         core->arena_left -= size;
     }
-    opari_py_unlock(&core->arena_lock);
-    if (!block)
+    opy_unlock(&core->arena_lock, &mask, saved);
+    if (!block) {
+        saved = opari_py_save();
         opy_lose(LOST_VISITS);
-    opari_py_restore(saved);
+        opari_py_restore(saved);
+    }
     return block;
 }
 

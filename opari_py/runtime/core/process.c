@@ -69,17 +69,37 @@ void opari_py_unlock(int *lock)
     STORE(*lock, 0);
 }
 
-opari_py_saved opy_lock_recording(void)
+/* Signals wait meanwhile: a handler that left by siglongjmp would keep the lock for ever. A fault cannot wait. */
+opari_py_saved opy_lock(int *lock, sigset_t *earlier_mask)
 {
     opari_py_saved saved = opari_py_save();
-    opari_py_lock(&opy_core->recording.lock);
+    sigset_t signals;
+    sigfillset(&signals);
+    for (const int *fault = (const int[]){SIGSEGV, SIGBUS, SIGSYS, SIGTRAP, SIGFPE, 0}; *fault; fault++)
+        sigdelset(&signals, *fault);
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, &signals, &mask);
+    opari_py_lock(lock);
+    *earlier_mask = mask;
     return saved;
+}
+
+void opy_unlock(int *lock, const sigset_t *earlier_mask, opari_py_saved saved)
+{
+    sigset_t mask = *earlier_mask;
+    opari_py_unlock(lock);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    opari_py_restore(saved);
+}
+
+opari_py_saved opy_lock_recording(void)
+{
+    return opy_lock(&opy_core->recording.lock, &opy_core->recording.holders_mask);
 }
 
 void opy_unlock_recording(opari_py_saved saved)
 {
-    opari_py_unlock(&opy_core->recording.lock);
-    opari_py_restore(saved);
+    opy_unlock(&opy_core->recording.lock, &opy_core->recording.holders_mask, saved);
 }
 
 typedef struct {

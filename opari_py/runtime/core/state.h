@@ -8,6 +8,8 @@
 #include "../include/opari_py_prelude.h"
 #include "format.h"
 
+#include <signal.h>
+
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
 #define STATE_VERSION "14"
 
@@ -111,7 +113,7 @@ typedef struct Thread {
     uint32_t index, refusals, reviews;
     uint64_t refused_at;
     size_t slot_count;
-    opari_py_table nodes, sites, seats, values, metrics, addresses, tallies;
+    opari_py_table nodes, sites, seats, values, metrics, addresses, tallies, fibers;
     TallyCell *recent_tallies[TALLY_KINDS];
     UsageCell *usage;
     UsageCell earlier_usage; /* of the threads that had this record before */
@@ -147,6 +149,7 @@ typedef struct {
     uint64_t loaded_ns;
     bool started, warned;
     int lock, adapters_lock;
+    sigset_t holders_mask; /* the signals that the holder of `lock` had blocked */
     Header *header;
     char file[PATH_MAX]; /* empty if it could not be made */
     char *free_cells;
