@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo docs test matrix truth lint eslint bench system-packages clean
+.PHONY: demo docs test matrix truth gate lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -27,6 +27,10 @@ matrix: system-packages $(VENV)/installed-for-tests
 # Advice on 200 random programs, against their own accounts of their time.
 truth: system-packages $(VENV)/installed-for-tests
 	OPARI_PY_TEST_SEEDS=200 $(BIN)/pytest -q -n auto tests/advice/test_known_truth.py
+
+# How often `compare --fail-over` is wrong on real runs. TRIALS narrows it, such as TRIALS="quiet busy".
+gate: $(VENV)/installed
+	$(BIN)/python -m benchmarks.gate $(TRIALS)
 
 docs: $(VENV)/installed-for-tests
 	$(BIN)/python docs/tools/generate.py

@@ -9,6 +9,7 @@ _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
 _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 # What rounds to 1000 at three digits belongs to the next unit.
 _ROUNDS_UP = 0.9995
+_VARIANTS_NAMED = 3
 
 
 def _three_digits(value: float) -> str:
@@ -50,6 +51,13 @@ def counted(number: float, noun: str) -> str:
 def printable(text: str) -> str:
     """A user's text with nothing left in it that a terminal would obey."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def variants(texts: Iterable[str | None]) -> str:
+    """The first few that differ, such as `gcc 12 | gcc 13`."""
+    distinct = list(dict.fromkeys(filter(None, texts)))
+    more = len(distinct) - _VARIANTS_NAMED
+    return " | ".join(distinct[:_VARIANTS_NAMED]) + (f" | {more} more" if more > 0 else "")
 
 
 def ranges(numbers: Iterable[int]) -> str:

@@ -3,27 +3,7 @@
 import json
 import re
 
-import pytest
 from support import ROOT, need, opari_py, sh, write
-
-from opari_py.analysis.comparison import Timing, _verdict
-
-
-@pytest.mark.parametrize(
-    ("base", "new", "verdict"),
-    [
-        ((1,), (1.2,), "slower"),
-        ((1,), (1.05,), "same"),
-        ((1,), (0.5,), "faster"),
-        ((0.001,), (0.004,), "negligible"),
-        ((1, 1, 1), (1, 1, 5), "same"),
-        ((1, 1, 1), (1, 3, 3), "noise"),
-        ((1, 1.5, 2), (1.6, 1.8, 2.1), "noise"),
-        ((1, 1.02, 5), (1.3, 1.31, 1.33), "slower"),
-    ],
-)
-def test_verdicts(base, new, verdict):
-    assert _verdict(Timing(None, base, False), Timing(None, new, False), percent=10, floor_s=0.01) == verdict
 
 
 def program(*naps, padding=""):

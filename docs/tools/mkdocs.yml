@@ -40,6 +40,7 @@ nav:
       - html.md
       - advice.md
       - exports.md
+      - compare.md
       - ci.md
   - Reference:
       - commands.md

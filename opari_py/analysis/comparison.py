@@ -1,146 +1,160 @@
-"""Which regions got slower or faster between two series of runs."""
+"""What got slower or faster between two series of runs: the program, its serial code, its functions and its regions."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import median
 
-from opari_py.analysis.views import by_region
+from opari_py.analysis.differences import Difference, differences, disturbance_s, is_loaded
+from opari_py.analysis.matching import Match, MatchedFunction, matched_functions
+from opari_py.analysis.run_times import RunTimes
+from opari_py.analysis.verdicts import CHANGES, Change, Judge, Limits, Verdict
 from opari_py.measurement.model import Region, Run
 
-# A change must be this many times the runs' own scatter.
-_NOISE_FACTOR = 2
+# The chance that an unchanged wall time passes the test as slower. All other times together have the same.
+RISK = 0.01
+# Threads that lack cores are fast or slow in spells, which gives far-off times more often than the test assumes.
+_RISK_UNDER_LOAD = 0.001
+# Something is called faster only if this much of its gain did not just go elsewhere.
+_LEAST_KEPT = 0.5
 
 
-class Verdict(StrEnum):
-    SLOWER = "slower"
-    FASTER = "faster"
-    SAME = "same"
-    NOISE = "noise"
-    NEGLIGIBLE = "negligible"
-    THROTTLED = "throttled"
-    ADDED = "added"
-    REMOVED = "removed"
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """A change counts if it is over `percent` of the region, `share` percent of the run, and `seconds`."""
-
-    percent: float = 5
-    share: float = 1
-    seconds: float = 0.005
-
-
-@dataclass(frozen=True, slots=True)
-class Timing:
-    """A region's time on its slowest thread, in each run of a series."""
-
-    region: Region
-    seconds: tuple[float, ...]
-    is_throttled: bool
-
-    @property
-    def median_s(self) -> float:
-        return median(self.seconds)
-
-    @property
-    def scatter_s(self) -> float:
-        """The median absolute deviation, which one disturbed run does not move."""
-        return median(abs(each - self.median_s) for each in self.seconds)
+class Scope(StrEnum):
+    WALL = "wall"
+    OUTSIDE = "outside"
+    FUNCTION = "function"
+    REGION = "region"
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`count` is above one where regions of one kind in a function are compared as their sum."""
+    """A region's `match` has several regions where those of one kind are compared as their sum."""
 
-    region: Region
-    count: int
-    base_s: float | None
-    new_s: float | None
-    verdict: Verdict
-
-    @property
-    def change_s(self) -> float:
-        return (self.new_s or 0) - (self.base_s or 0)
-
-    @property
-    def percent(self) -> float | None:
-        return 100 * self.change_s / self.base_s if self.base_s and self.new_s is not None else None
+    scope: Scope
+    change: Change
+    match: Match | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Compared:
+    """`functions` has those whose regions are not the same on both sides. Under `within` there is no `outside`."""
+
+    wall: Comparison
+    outside: Comparison | None
+    functions: tuple[Comparison, ...]
     regions: tuple[Comparison, ...]
-    base_runs: int
-    new_runs: int
-    base_wall_s: float
-    new_wall_s: float
+    differences: tuple[Difference, ...]
+    limits: Limits
+
+    @property
+    def rows(self) -> tuple[Comparison, ...]:
+        return self.wall, *([self.outside] if self.outside else []), *self.functions, *self.regions
+
+    @property
+    def is_slower(self) -> bool:
+        return any(row.change.verdict is Verdict.SLOWER for row in self.rows)
+
+    @property
+    def has_common_file(self) -> bool:
+        """Calls of a library have no file, and count only where there is nothing else."""
+        matches = [row.match for row in self.regions if row.match]
+        before = {region.file for match in matches for region in match.base}
+        after = {region.file for match in matches for region in match.new}
+        return not (before - {""} or before).isdisjoint(after - {""} or after)
 
 
 def compare(base: Sequence[Run], new: Sequence[Run], limits: Limits) -> Compared:
-    base_wall_s, new_wall_s = (median(run.wall_s for run in runs) for runs in (base, new))
-    floor_s = max(limits.seconds, limits.share / 100 * base_wall_s)
-    before, after = _families(base), _families(new)
-    rows = []
-    for family in {**before, **after}:
-        old, now = before[family], after[family]
-        if old.keys() == now.keys():
-            rows += [_judge([old[id]], [now[id]], limits.percent, floor_s) for id in now]
-        else:  # an id holds an ordinal, so with one region more or less the others may have swapped ids
-            rows.append(_judge(list(old.values()), list(now.values()), limits.percent, floor_s))
-    rows.sort(key=lambda row: (row.verdict is not Verdict.SLOWER, -abs(row.change_s), row.region.id))
-    return Compared(tuple(rows), len(base), len(new), base_wall_s, new_wall_s)
+    sides = _Sides([RunTimes(run) for run in base], [RunTimes(run) for run in new])
+    functions = matched_functions(regions_of(sides.base), regions_of(sides.new))
+    wall_s = median(run.wall_s for run in base)
+    risk = _RISK_UNDER_LOAD if is_loaded(base) or is_loaded(new) else RISK
+    judge = Judge(limits, wall_s, risk, disturbance_s(base, new))
+    wall = Comparison(Scope.WALL, judge(*sides.each(lambda times: times.run.wall_s)))
+
+    parts = _Parts(sides, functions, judge)
+    rows = sorted(parts.rows(), key=lambda row: (row.change.verdict is not Verdict.SLOWER, -abs(row.change.change_s)))
+    return Compared(
+        wall,
+        None if new[0].within else parts.outside(),
+        tuple(row for row in rows if row.scope is Scope.FUNCTION),
+        tuple(row for row in rows if row.scope is Scope.REGION),
+        differences(base, new),
+        limits,
+    )
 
 
-def _families(runs: Sequence[Run]) -> defaultdict[tuple[str, ...], dict[str, Timing]]:
-    """The regions by id, among those of the same construct in the same function."""
-    regions: dict[str, Region] = {}
-    seconds: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(runs))
-    throttled = set()
-    for number, run in enumerate(runs):
-        for row in by_region(run):
-            region = run.regions[row.key]
-            regions[region.id] = region
-            seconds[region.id][number] += max((figures.inclusive_s for _, figures in row.threads()), default=0)
-            if row.figures.untimed_visits:
-                throttled.add(region.id)
-    families: defaultdict[tuple[str, ...], dict[str, Timing]] = defaultdict(dict)
-    for id, region in regions.items():
-        kind = region.construct if region.group in ("openmp", "openacc") else region.name
-        families[region.file, region.function, region.group, kind][id] = Timing(
-            region, tuple(seconds[id]), id in throttled
-        )
-    return families
+def regions_of(series: Sequence[RunTimes]) -> list[Region]:
+    """Those that any of the runs visited."""
+    return list({id: region for times in series for id, region in times.regions.items()}.values())
 
 
-def _sum(timings: list[Timing]) -> Timing:
-    first = min(timings, key=lambda timing: timing.region.line)
-    seconds = tuple(map(sum, zip(*(timing.seconds for timing in timings), strict=True)))
-    return Timing(first.region, seconds, any(timing.is_throttled for timing in timings))
+@dataclass(frozen=True, slots=True)
+class _Sides:
+    base: list[RunTimes]
+    new: list[RunTimes]
+
+    def each(self, seconds_of: Callable[[RunTimes], float]) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        return tuple(map(seconds_of, self.base)), tuple(map(seconds_of, self.new))
+
+    def inside(self, match: Match) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        ids = match.ids
+        base, new = self.each(lambda times: times.inside_s(ids))
+        return base if match.base else (), new if match.new else ()
 
 
-def _judge(olds: list[Timing], news: list[Timing], percent: float, floor_s: float) -> Comparison:
-    count = max(len(olds), len(news))
-    if not olds:
-        return Comparison(_sum(news).region, count, None, _sum(news).median_s, Verdict.ADDED)
-    if not news:
-        return Comparison(_sum(olds).region, count, _sum(olds).median_s, None, Verdict.REMOVED)
-    old, new = _sum(olds), _sum(news)
-    return Comparison(new.region, count, old.median_s, new.median_s, _verdict(old, new, percent, floor_s))
+class _Parts:
+    """Judges the parts of the program.
 
+    Where a function's regions came or went, time may have passed between them, the code around them, and other such
+    functions. A throttled region gives time to the code around it too. All these form one pool, and a change in a part
+    of the pool counts only as far as the pool has changed with it.
+    """
 
-def _verdict(old: Timing, new: Timing, percent: float, floor_s: float) -> Verdict:
-    if old.is_throttled or new.is_throttled:
-        return Verdict.THROTTLED
-    change_s = abs(new.median_s - old.median_s)
-    if change_s <= percent / 100 * old.median_s:
-        return Verdict.SAME
-    if change_s < floor_s:
-        return Verdict.NEGLIGIBLE
-    quick, slow = sorted((old, new), key=lambda timing: timing.median_s)
-    # A disturbance only ever adds time, so the slower side's best run must be slower too.
-    if change_s <= _NOISE_FACTOR * max(old.scatter_s, new.scatter_s) or min(slow.seconds) <= quick.median_s:
-        return Verdict.NOISE
-    return Verdict.SLOWER if slow is new else Verdict.FASTER
+    def __init__(self, sides: _Sides, functions: list[MatchedFunction], judge: Judge) -> None:
+        self._sides, self._functions = sides, functions
+        self._runs = [*sides.base, *sides.new]
+        matches = [match for function in functions for match in (*function.kept, *function.regrouped)]
+        matches += [function.whole for function in functions if function.regrouped]
+        floor_s = judge.limits.floor_s(judge.wall_s)
+        # Only a time that is long enough can fail, so only those, and the time outside regions, share the risk.
+        tests = 1 + sum(all(times) and max(map(median, times)) >= floor_s for times in map(sides.inside, matches))
+        self._judge = replace(judge, risk=judge.risk / tests)
+
+        loose = {id for function in functions if function.regrouped for id in function.whole.ids}
+        loose = loose.union(*(times.throttled for times in self._runs))
+        self._pool = loose.union(*(times.holders(loose) for times in self._runs))
+
+    def outside(self) -> Comparison:
+        change = self._judge(*self._sides.each(lambda times: times.outside_s))
+        return Comparison(Scope.OUTSIDE, self._unless_moved(change, set()) if None in self._pool else change)
+
+    def rows(self) -> Iterator[Comparison]:
+        for function in self._functions:
+            for match in function.kept:
+                yield Comparison(Scope.REGION, self._change(match, function), match)
+            for match in function.regrouped:
+                change = self._change(match, function)
+                # With other kinds come or gone beside it, as after a merge, the sum is not that of the same code.
+                if match.base and match.new and len(function.regrouped) > 1:
+                    change = Change(change.base, change.new, Verdict.REGROUPED)
+                yield Comparison(Scope.REGION, change, match)
+            if function.regrouped and function.whole.base and function.whole.new:
+                yield Comparison(Scope.FUNCTION, self._change(function.whole, function), function.whole)
+
+    def _change(self, match: Match, function: MatchedFunction) -> Change:
+        change = self._judge(*self._sides.inside(match))
+        if match.base and match.new and any(times.is_throttled(match.ids) for times in self._runs):
+            return Change(change.base, change.new, Verdict.THROTTLED)
+        return self._unless_moved(change, match.ids) if function.regrouped else change
+
+    def _unless_moved(self, change: Change, ids: set[str]) -> Change:
+        if change.verdict not in CHANGES:
+            return change
+        # Regions of other functions inside these count too, since what they gained or lost is part of the change.
+        pool = self._pool.union(*(times.beneath(ids) for times in self._runs))
+        before, after = self._sides.each(lambda times: times.own_s(pool))
+        kept_s = median(after) - median(before)
+        is_kept = self._judge.size_verdict(median(change.base), kept_s) is change.verdict
+        if change.verdict is Verdict.FASTER:
+            is_kept = is_kept and kept_s / change.change_s >= _LEAST_KEPT
+        return change if is_kept else replace(change, verdict=Verdict.MOVED)

@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from opari_py.analysis.comparison import Limits, Verdict, compare
+from opari_py.analysis.comparison import compare
+from opari_py.analysis.verdicts import Limits
 from opari_py.analysis.within import part_within
 from opari_py.cli.run_options import within_option
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -26,7 +27,7 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.command("compare")
 @click.argument("base", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
-@click.option("--fail-over", metavar="PERCENT", callback=_percent, help="Exit with 1 if a region got slower by more.")
+@click.option("--fail-over", metavar="PERCENT", callback=_percent, help="Exit with 1 if anything got slower by more.")
 @click.option(
     "--min-share",
     metavar="PERCENT",
@@ -54,9 +55,9 @@ def command(
     within: str | None,
     format_name: str,
 ) -> None:
-    """Compare two runs region by region.
+    """Compare two runs: the wall time, the time outside regions, and each region.
 
-    Each side may also be a folder of runs, or a list with commas. With three or more a side, noise is told from change.
+    Each side may also be a folder of runs, or a list with commas. Take five a side, so that noise is told from change.
     """
     before, after = ([part_within(run, within) for run in load_series(side)] for side in (base, new))
     for run in (*before, *after):
@@ -65,10 +66,10 @@ def command(
             raise OpariError("an incomplete run would look faster than it is", "incomplete-run", str(run.folder))
     limits = Limits(_DEFAULTS.percent if fail_over is None else fail_over, min_share, min_seconds)
     compared = compare(before, after, limits)
-    if not any(row.base_s is not None and row.new_s is not None for row in compared.regions):
-        message = "the runs have no region in common; were their files named from the same root?"
+    if not compared.has_common_file:
+        message = "the runs have no source file in common; were their files named from the same root?"
         if fail_over is not None:
             raise OpariError(message, "nothing-compared")
         Diagnostic("warning", message, "nothing-compared").show()
     click.echo(FORMATS[format_name](compared))
-    sys.exit(int(fail_over is not None and any(row.verdict is Verdict.SLOWER for row in compared.regions)))
+    sys.exit(int(fail_over is not None and compared.is_slower))

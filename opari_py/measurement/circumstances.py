@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from opari_py.wording import plural
+
 # More than any machine has, so that a damaged list cannot fill the memory.
 _MOST_CORES = 2**16
 
@@ -31,6 +33,13 @@ class Circumstances:
 
     def setting(self, name: str) -> str | None:
         return dict(self.settings).get(name)
+
+    @property
+    def machine(self) -> str:
+        """Such as `8 cores, 1 socket, 1 NUMA node`."""
+        counts = ((self.cores, "core"), (self.sockets, "socket"), (self.numa_nodes, "NUMA node"))
+        quota = f", a quota of {self.quota_cores:g} cores" if self.quota_cores else ""
+        return ", ".join(plural(number, noun) for number, noun in counts if number) + quota
 
 
 def circumstances_of(facts: Iterable[bytes]) -> Circumstances | None:

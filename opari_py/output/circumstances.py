@@ -2,47 +2,30 @@
 
 import os
 import shlex
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from opari_py.analysis.cores import allowed_cores
 from opari_py.measurement.model import Process, Run, Thread
-from opari_py.wording import counted, duration, plural, ranges
+from opari_py.wording import counted, duration, ranges, variants
 
-_VARIANTS_NAMED = 3
 _COMMIT_DIGITS = 12
 
 
 def in_words(run: Run) -> dict[str, str]:
     """A short text under each title; nothing for a run of release 0.1.0. Where processes differ, the first few."""
     known = [process.circumstances for process in run.processes if process.circumstances]
-    machines = (
-        ", ".join(
-            plural(number, noun)
-            for number, noun in ((each.cores, "core"), (each.sockets, "socket"), (each.numa_nodes, "NUMA node"))
-            if number
-        )
-        + (f", a quota of {each.quota_cores:g} cores" if each.quota_cores else "")
-        for each in known
-    )
     words = {
-        "Command": _variants(shlex.join(each.command) for each in known),
-        "Built by": _variants(region.build for region in run.regions),
-        "Checked out": _variants(each.commit and each.commit[:_COMMIT_DIGITS] for each in known),
-        "OpenMP": _variants(each.library and os.path.basename(each.library) for each in known),
-        "Settings": _variants(" ".join(f"{name}={value}" for name, value in each.settings) for each in known),
-        "Machine": _variants(machines),
-        "Allowed cores": _variants(ranges(allowed_cores(threads)) for threads in _threads_by_process(run)),
+        "Command": variants(shlex.join(each.command) for each in known),
+        "Built by": variants(region.build for region in run.regions),
+        "Checked out": variants(each.commit and each.commit[:_COMMIT_DIGITS] for each in known),
+        "OpenMP": variants(each.library and os.path.basename(each.library) for each in known),
+        "Settings": variants(" ".join(f"{name}={value}" for name, value in each.settings) for each in known),
+        "Machine": variants(each.machine for each in known),
+        "Allowed cores": variants(ranges(allowed_cores(threads)) for threads in _threads_by_process(run)),
         "CPU time": _cpu_times(run),
     }
     return {title: text for title, text in words.items() if text}
-
-
-def _variants(texts: Iterable[str | None]) -> str:
-    distinct = list(dict.fromkeys(filter(None, texts)))
-    more = len(distinct) - _VARIANTS_NAMED
-    return " | ".join(distinct[:_VARIANTS_NAMED]) + (f" | {more} more" if more > 0 else "")
 
 
 def _threads_by_process(run: Run) -> list[list[Thread]]:
