@@ -9,7 +9,7 @@ from opari_py.languages.legibility import ILLEGIBLE_CODES
 from opari_py.output.change_list import FORMATS
 from opari_py.settings import Settings
 from opari_py.sources.changes import find_changes
-from opari_py.sources.revisions import place_in_repository, survey_side
+from opari_py.sources.revisions import open_side, place_in_repository
 
 
 @click.command("diff")
@@ -20,14 +20,15 @@ from opari_py.sources.revisions import place_in_repository, survey_side
 def command(old: str, new: str, format_name: str, fortran_form: tuple[tuple[str, str], ...]) -> None:
     """Compare the regions of two trees, plain or instrumented, or of two git revisions.
 
-    Exits with 1 if any were added, removed, changed or are no longer measured. Code that moved is no change.
+    Exits with 1 if any were added, removed, changed, moved to other code or are no longer measured, or if their
+    function was renamed. Code that moved together with its directives is no change.
     """
     options = Settings(fortran_form=fortran_form)
-    before, after = survey_side(old, options), survey_side(new, options)
+    with open_side(old, options) as old_side, open_side(new, options) as new_side:
+        before, after, changes = old_side.survey, new_side.survey, find_changes(old_side, new_side)
     # The regions of an old file that was not read would seem new.
     unread = (each for each in before.diagnostics if each.severity == "error" or each.code in ILLEGIBLE_CODES)
     has_errors = show_diagnostics((*unread, *after.diagnostics), strict=False)
-    changes = find_changes(before.entries, after.entries)
     if text := FORMATS[format_name](changes, place_in_repository(new)):
         click.echo(text)
     sys.exit(ERROR if has_errors else DIFFERENT if changes else 0)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Site, Span
+from opari_py.languages.sketch import Sketch
 
 NAME = r"[A-Za-z_$][\w$]*"
 _FREE_NAME = re.compile(rf"(?<![\w$]){NAME}")
@@ -57,6 +58,9 @@ class SourceFile(ABC):
     @property
     @abstractmethod
     def functions(self) -> list[Procedure]: ...
+
+    @abstractmethod
+    def sketch(self) -> Sketch: ...
 
     @abstractmethod
     def code(self, span: Span) -> str:

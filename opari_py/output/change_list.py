@@ -12,7 +12,11 @@ from opari_py.wording import printable
 
 def _message(change: Change) -> str:
     entry, previous = change.entry, change.previous
+    if previous and change.kind is ChangeKind.RENAMED:
+        return printable(f"renamed: {previous.descriptor.function} to {entry.descriptor.function}")
     details = [*(f"-{clause}" for clause in change.clauses_removed), *(f"+{clause}" for clause in change.clauses_added)]
+    if change.movement:
+        details.append(f"({change.movement})" if details else change.movement)
     if previous and entry.status is Status.MEASURED and previous.status is not Status.MEASURED:
         details.append("now measured")
     if entry.reason and change.kind is not ChangeKind.REMOVED:
@@ -36,6 +40,7 @@ def as_json(changes: Sequence[Change], root: str) -> str:
             **entry_fields(change.entry),
             "clauses_added": change.clauses_added,
             "clauses_removed": change.clauses_removed,
+            "movement": change.movement,
             "previous": change.previous and entry_fields(change.previous),
         }
         for change in changes
@@ -48,7 +53,7 @@ def as_github(changes: Sequence[Change], root: str) -> str:
     lines = []
     for change in changes:
         descriptor = change.entry.descriptor
-        level = "warning" if change.kind in (ChangeKind.UNMEASURED, ChangeKind.REMOVED) else "notice"
+        level = "warning" if change.kind in (ChangeKind.UNMEASURED, ChangeKind.REMOVED, ChangeKind.MOVED) else "notice"
         file = _escaped(os.path.normpath(os.path.join(root, descriptor.file)), "%\r\n:,")
         message = _escaped(_message(change), "%\r\n")
         lines.append(f"::{level} file={file},line={descriptor.line},title=opari-py::{message}")

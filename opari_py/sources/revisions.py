@@ -1,73 +1,75 @@
 """One side of a comparison: a folder, a file or a git revision, plain or instrumented."""
 
 import os
-import subprocess
 import tempfile
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-from opari_py.diagnostics import OpariError
-from opari_py.files import folders_upwards
-from opari_py.instrument.model import Entry, Status
+from opari_py.files import contents_or_nothing, folders_upwards
+from opari_py.instrument.model import Entry, Source, Status
 from opari_py.instrument.pipeline import strip_probes
 from opari_py.instrument.selection import Selection
 from opari_py.settings import Settings, find_settings
 from opari_py.sources.file_languages import with_languages
+from opari_py.sources.git_objects import copy_revision
 from opari_py.sources.survey import Survey, read_source, survey
-from opari_py.sources.walking import MANIFEST, Tree, read_tree
+from opari_py.sources.walking import MANIFEST, Member, MemberKind, read_tree
 
 
-def survey_side(side: str, options: Settings) -> Survey:
+@dataclass(frozen=True, slots=True)
+class Side:
+    """`sources` are by name."""
+
+    survey: Survey
+    sources: dict[str, Member]
+
+    def plain_source(self, name: str) -> Source | None:
+        """The file without its probes, if this side has it."""
+        if not (member := self.sources.get(name)) or not member.language:
+            return None
+        data = strip_probes(contents_or_nothing(member.path), member.language)
+        return Source(name, data, member.language, member.path, member.line_length)
+
+
+@contextmanager
+def open_side(side: str, options: Settings) -> Iterator[Side]:
     if os.path.exists(side):
-        return _survey_path(side, options)
+        yield _read_side(side, options)
+        return
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
-        path = _check_out(side, folder)
-        found = _survey_path(path, options) if os.path.isdir(path) else Survey((), ())
-    shown = (each._replace(file=each.file and each.file.replace(path, f"{side}:")) for each in found.diagnostics)
-    return Survey(found.entries, tuple(shown))
+        path = copy_revision(side, folder)
+        found = _read_side(path, options) if os.path.isdir(path) else Side(Survey({}, ()), {})
+        shown = (
+            each._replace(file=each.file and each.file.replace(path, f"{side}:")) for each in found.survey.diagnostics
+        )
+        yield replace(found, survey=replace(found.survey, diagnostics=tuple(shown)))
 
 
-def _survey_path(path: str, options: Settings) -> Survey:
+def _read_side(path: str, options: Settings) -> Side:
     tree = read_tree([path])
     settings = find_settings(tree.root).overlaid(options)
     tree = with_languages(tree, settings)
     is_mirror = os.path.exists(os.path.join(tree.root, MANIFEST))
     found = survey(tree, Selection() if is_mirror else Selection.from_settings(settings, tree.root))
-    probed = _probed_texts(tree, {entry.descriptor.file for entry in found.entries}, is_mirror)
-    return replace(found, entries=tuple(_as_built(entry, probed.get(entry.descriptor.file)) for entry in found.entries))
+    sources = {member.name: member for member in tree.members if member.kind is MemberKind.FILE and member.language}
+    files = {name: _as_built(entries, read_source(sources[name]), is_mirror) for name, entries in found.files.items()}
+    return Side(replace(found, files=files), sources)
 
 
-def _probed_texts(tree: Tree, names: set[str], is_mirror: bool) -> dict[str, bytes]:
-    """The files whose probes, not the settings, tell what is measured."""
-    sources = (read_source(member) for member in tree.members if member.name in names and member.language)
-    return {
-        each.name: each.data for each in sources if is_mirror or strip_probes(each.data, each.language) != each.data
-    }
+def _as_built(entries: tuple[Entry, ...], source: Source, is_mirror: bool) -> tuple[Entry, ...]:
+    """In an instrumented file the probes, not the settings, tell what is measured."""
+    if not is_mirror and strip_probes(source.data, source.language) == source.data:
+        return entries
 
+    def lacks_probes(entry: Entry) -> bool:
+        spellings = (entry.id, str(int(entry.id, 16)))
+        return entry.status is Status.MEASURED and not any(id.encode() in source.data for id in spellings)
 
-def _as_built(entry: Entry, text: bytes | None) -> Entry:
-    spellings = (entry.id, str(int(entry.id, 16)))
-    if text is None or entry.status is not Status.MEASURED or any(id.encode() in text for id in spellings):
-        return entry
-    return replace(entry, status=Status.DISABLED, reason="it has no probes")
-
-
-def _check_out(revision: str, folder: str) -> str:
-    """Returns the place in the copy that matches the working folder. `REVISION:PATH` names a part of a revision."""
-    work = os.path.join(folder, "tree", "")
-    os.makedirs(os.path.join(work, ".git"))  # ends the search for settings
-
-    def git(*arguments: str, cwd: str | None = None) -> str:
-        environment = {**os.environ, "GIT_INDEX_FILE": os.path.join(folder, "index")}
-        try:
-            done = subprocess.run(["git", *arguments], capture_output=True, check=True, cwd=cwd, env=environment)
-        except (OSError, subprocess.CalledProcessError):
-            raise OpariError("no such file, folder or git revision", "no-input", revision) from None
-        return os.fsdecode(done.stdout).removesuffix("\n")
-
-    top = git("rev-parse", "--show-toplevel")
-    git("read-tree", git("rev-parse", "--verify", "--end-of-options", revision), cwd=top)
-    git("checkout-index", "--all", f"--prefix={work}", cwd=top)
-    return work if ":" in revision else os.path.join(work, git("rev-parse", "--show-prefix"))
+    return tuple(
+        replace(entry, status=Status.DISABLED, reason="it has no probes") if lacks_probes(entry) else entry
+        for entry in entries
+    )
 
 
 def place_in_repository(side: str) -> str:

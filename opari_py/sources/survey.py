@@ -14,8 +14,14 @@ from opari_py.sources.workers import for_each
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    entries: tuple[Entry, ...]
+    """`files` has the entries by the file that holds them. A `#line` may give their descriptors another."""
+
+    files: dict[str, tuple[Entry, ...]]
     diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return tuple(entry for entries in self.files.values() for entry in entries)
 
 
 def read_source(member: Member) -> Source:
@@ -27,8 +33,8 @@ def read_source(member: Member) -> Source:
 def survey(tree: Tree, selection: Selection, jobs: int | None = None, progress: Progress | None = None) -> Survey:
     sources = [member for member in tree.members if member.kind is MemberKind.FILE and member.language]
     outcomes = for_each(partial(_look_at, selection), sources, jobs, progress)
-    entries = tuple(entry for outcome in outcomes for entry in outcome.entries)
-    return Survey(entries, (*tree.diagnostics, *(each for outcome in outcomes for each in outcome.diagnostics)))
+    files = {member.name: each.entries for member, each in zip(sources, outcomes, strict=True) if each.entries}
+    return Survey(files, (*tree.diagnostics, *(each for outcome in outcomes for each in outcome.diagnostics)))
 
 
 def _look_at(selection: Selection, member: Member) -> Outcome:

@@ -44,6 +44,22 @@ def test_changes(directives, wanted, tmp_path):
     assert changes(tmp_path, {"a.c": function("f", *directives) + function("g", "single")}) == wanted
 
 
+def test_how_a_move_and_a_rename_are_shown(tmp_path):
+    first, second = "for (int i = 0; i < n; i++) a[i] = i;\n", "for (int i = 0; i < n; i++) b[i] = a[n - i];\n"
+    write(tmp_path / "old/a.c", f"void f() {{\n#pragma omp for\n{first}#pragma omp for nowait\n{second}}}")
+    write(tmp_path / "new/a.c", f"void g() {{\n#pragma omp for nowait\n{first}#pragma omp for\n{second}}}")
+    wanted = "a.c:2: renamed: f to g\na.c:2: moved: for in g: +nowait (it was on the for of line 4)\n"
+    assert opari_py("diff", "old", "new", cwd=tmp_path, status=1).stdout == wanted
+    done = opari_py("diff", "old", "new", "--format", "json", cwd=tmp_path, status=1)
+    renamed, moved = json.loads(done.stdout)["changes"]
+    assert (renamed["change"], renamed["previous"]["function"], renamed["function"]) == ("renamed", "f", "g")
+    assert (moved["change"], moved["clauses_added"], moved["movement"]) == (
+        "moved",
+        ["nowait"],
+        "it was on the for of line 4",
+    )
+
+
 def test_instrumented_trees(tmp_path):
     write(tmp_path / "src/a.c", OLD)
     opari_py("instrument", "src", "-o", "all", cwd=tmp_path)

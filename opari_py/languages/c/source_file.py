@@ -7,11 +7,13 @@ from functools import cached_property
 
 from opari_py.languages.c.functions import Functions
 from opari_py.languages.c.lexer import lex
+from opari_py.languages.c.sketching import sketch
 from opari_py.languages.c.statements import Statements
 from opari_py.languages.c.tokens import Unclear
 from opari_py.languages.c.unit import Unit
 from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Site, Span
+from opari_py.languages.sketch import Sketch
 from opari_py.languages.source_file import NAME, Loop, LoopControl, Procedure, SourceFile, names_in
 
 _NAME = re.compile(r"(?<![\w$.])(?<!->)[A-Za-z_$][\w$]*")
@@ -56,6 +58,9 @@ class CSourceFile(SourceFile):
     @cached_property
     def functions(self) -> list[Procedure]:
         return [Procedure(function.short_name, function.body) for function in self._functions.all]
+
+    def sketch(self) -> Sketch:
+        return sketch(self._text, self.unit.code, self._functions)
 
     def code(self, span: Span) -> str:
         return self.unit.code[span.start : span.end].replace("#", " ")

@@ -11,8 +11,10 @@ from opari_py.languages.fortran.declarations import Declarations
 from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.marks import Mark
 from opari_py.languages.fortran.outline import Outline, ProgramUnit
+from opari_py.languages.fortran.sketching import sketch
 from opari_py.languages.fortran.statements import NAME, StatementKind
 from opari_py.languages.site import Site, Span
+from opari_py.languages.sketch import Sketch
 from opari_py.languages.source_file import Loop, LoopControl, Procedure, SourceFile, names_in
 
 _COUNTED = re.compile(rf"(?:{NAME}:)?do\d*,?({NAME})=(.+)")
@@ -95,6 +97,9 @@ class FortranSourceFile(SourceFile):
         is_included = any(statement.startswith("include'") for statement in self.statements(span))
         has_macro = self.declarations.has_header or not names_in(self.code(span)).isdisjoint(self._macros)
         return is_included or has_macro or bool(_PREPROCESSOR_LINE.search(self.outline.source, *span))
+
+    def sketch(self) -> Sketch:
+        return sketch(self.outline)
 
     def code(self, span: Span) -> str:
         written = (item.as_written(self.outline.source) for item in self._within(span) if item.api is None)
