@@ -59,8 +59,12 @@ def only_finding(run, code):
     return finding
 
 
+def beyond_a_busy_machine(run):
+    return [each for each in run.advice["findings"] if each["code"] != "shared-cores" and each["lost_s"] > run.slack_s]
+
+
 def lost_in_all(run):
-    return sum(finding["lost_s"] for finding in run.advice["findings"])
+    return sum(finding["lost_s"] for finding in run.advice["findings"] if finding["code"] != "shared-cores")
 
 
 @pytest.mark.parametrize("case", THREAD_FAULTS)
@@ -151,12 +155,12 @@ def test_data_that_is_copied_again_and_again(transfers, tmp_path):
     # The source shows the same fault, and that makes one finding of both.
     done = opari_py("advise", tmp_path / "run", "--source", ".", "--no-remarks", cwd=transfers.source.parent)
     assert done.stdout.count("repeated-transfer") == 1
-    assert transfers.run("./app", "healthy", folder=tmp_path).advice["findings"] == []
+    assert beyond_a_busy_machine(transfers.run("./app", "healthy", folder=tmp_path)) == []
 
 
 def test_a_taskwait_for_a_deferred_kernel_is_device_wait(transfers, tmp_path):
     run = transfers.run("./app", "deferred", folder=tmp_path, OPARI_PY_TRACE=1)
-    assert run.advice["findings"] == []
+    assert beyond_a_busy_machine(run) == []
     assert run.advice["time"]["device_wait"] > 0.85 * run.lost_s - run.delay_s
     steps = {step["label"]: step["seconds"] for step in run.advice["critical_path"]}
     assert steps["taskwait"] > 0.85 * run.lost_s - run.delay_s

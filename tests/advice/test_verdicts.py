@@ -133,7 +133,7 @@ def test_a_taskloop_without_probes_inside_is_timed_on_every_thread(directive, co
 def test_an_undeferred_task_waits_for_its_dependence(compiler, tmp_path):
     run = run_of(tmp_path, "dependence.c", compiler=compiler)
     assert region(report(tmp_path / "run"), "single")["exclusive_s"] < 0.1
-    assert advise(run).time["useful"] == approx(0.42, rel=0.2)
+    assert Ledger(run).of(Cause.WORK, Cause.NO_CORE).sum() == approx(0.42, rel=0.2)
 
 
 def test_an_uneven_loop_is_found_from_a_barrier_in_another_function(tmp_path):

@@ -187,10 +187,14 @@ class _Batch:
             counts = Counter({name: int(value) for name, value in re.findall(r"(\w+) (\d+)", printed[number])})
             if (wanted := _expected_visits(case, counts)) not in (None, visits):
                 yield number, f"{visits} visits were recorded, not {wanted}"
-            elif _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not all(
-                each.get("wait_measured", True) for each in subjects
-            ):
+            elif _forks_a_team(case, self.compiler) and not all(each.get("wait_measured", True) for each in subjects):
                 yield number, "its threads' waiting is not measured"
+
+
+def _forks_a_team(case, compiler):
+    # Clang 19 takes this one, and makes no code for it.
+    is_dropped = "clang" in compiler and case.name.startswith("parallel masked taskloop")
+    return _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not is_dropped
 
 
 def _bears_on(way, case):

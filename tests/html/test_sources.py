@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from report.generated import Profile, described
@@ -56,9 +57,9 @@ def save_with_its_old_date(file, text):
 def test_a_file_edited_after_the_run_is_left_out_with_the_reason(project, visit):
     write(project / "a.c", PROGRAM.replace("parallel for\n", "parallel for schedule(dynamic)\n"))
     warning = opari_py("report", "run", "-o", "page.html", cwd=project).stderr
-    assert "a.c: warning: left out of the page: it has changed since the run" in warning
+    assert "a.c: warning: left out of the page: it has changed since it was built" in warning
     page = visit(project / "page.html", "source")
-    assert "a.c has changed since the run" in page.text(".notice")
+    assert "a.c has changed since it was built" in page.text(".notice")
     assert page(".line").count() == 0
     assert sorted(row["Source"] for row in page.rows("Regions")) == ["a.c:4", "a.c:7"]
 
@@ -94,11 +95,13 @@ def test_files_are_found_from_the_run_the_working_folder_or_the_option(project, 
     assert text_or_remark(run) == PROGRAM
 
 
-def test_an_older_copy_does_not_stand_in_for_an_edited_file(project):
+def test_only_a_copy_with_the_measured_text_stands_in_for_an_edited_file(project):
     (project / "backup").mkdir()
-    shutil.copy2(project / "a.c", project / "backup")
+    backup = Path(shutil.copy2(project / "a.c", project / "backup"))
     write(project / "a.c", PROGRAM.replace("= i;", "= 2 * i;"))
-    assert "has changed since the run" in text_or_remark("run")
+    assert text_or_remark("run") == PROGRAM
+    save_with_its_old_date(backup, PROGRAM.replace("= i;", "= 3 * i;"))
+    assert "has changed since it was built" in text_or_remark("run")
 
 
 def test_a_mirror_is_shown_without_its_probes(project):
