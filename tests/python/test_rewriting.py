@@ -98,7 +98,8 @@ def test_output_is_tidy():
         "from opari_py.python import probes as _opari_py  # opari-py\n"
         "def f(n):\n"
         "    s = 0\n"
-        f'    _opari_py.enter(0x{id}, "openmp|parallel for|parallel for|f|m.py|3|5|role=team_loop|clauses=")  # opari-py\n'
+        f'    _opari_py.enter(0x{id}, "openmp|parallel for|parallel for|f|m.py|3|5|role=team_loop|clauses=")'
+        "  # opari-py\n"
         "    try:  # opari-py\n"
         "        #omp parallel for\n"
         "        for i in range(n):\n"
