@@ -1,9 +1,11 @@
 """Finding and reading files, and writing them so that a reader never sees half of one."""
 
 import contextlib
+import errno
 import os
+import stat
 from collections.abc import Iterator
-from io import BufferedWriter
+from io import BufferedReader, BufferedWriter
 
 PARTIAL_SUFFIX = ".opari-py-partial"
 
@@ -16,19 +18,43 @@ def folders_upwards(start: str, *top_marks: str) -> Iterator[str]:
         yield from folders_upwards(os.path.dirname(folder), *top_marks)
 
 
+def repository_of(folder: str) -> str | None:
+    """The top of the git working tree that holds it."""
+    *_, top = folders_upwards(folder, ".git")
+    return top if os.path.exists(os.path.join(top, ".git")) else None
+
+
+def is_within(path: str | os.PathLike[str], folder: str | os.PathLike[str]) -> bool:
+    """With all links followed. What git keeps in `.git`, which may be a password, is in no folder."""
+    real, top = (os.path.join(os.path.realpath(each), "") for each in (path, folder))
+    return real.startswith(top) and ".git" not in real.removeprefix(top).split(os.sep)
+
+
+def open_regular(path: str | os.PathLike[str]) -> BufferedReader:
+    """For a file that the user did not name. A pipe would never answer, and a device might never end."""
+    mode = os.stat(path).st_mode
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+        raise OSError(errno.EINVAL, "it is not a regular file", os.fspath(path))
+    return open(path, "rb")
+
+
 def contents_or_nothing(path: str) -> bytes:
     """For a caller that may pass over a file that cannot be read, or that leaves it to another to say so."""
-    with contextlib.suppress(OSError), open(path, "rb") as file:
+    with contextlib.suppress(OSError), open_regular(path) as file:
         return file.read()
     return b""
 
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BufferedWriter]:
-    """A file that takes the place of `path` once it is whole. The umask applies to `mode`."""
+    """A file that takes the place of `path` once it is whole, and has its permissions.
+
+    A new one has `mode`, less the umask. A link is replaced, not followed.
+    """
     partial = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            _inherit_permissions(file.fileno(), path)
             yield file
         os.replace(partial, path)
     except BaseException as error:
@@ -39,6 +65,13 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Buffe
         raise
 
 
+def _inherit_permissions(descriptor: int, path: str | os.PathLike[str]) -> None:
+    with contextlib.suppress(OSError):  # There may be no such file, and some file systems keep no permissions.
+        if stat.S_ISREG((status := os.lstat(path)).st_mode):
+            os.fchmod(descriptor, status.st_mode & 0o777)
+            os.fchown(descriptor, -1, status.st_gid)
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as file:
         file.write(data)
@@ -46,6 +79,9 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, mode: int = 0o66
 
 def writing_output(path: str | os.PathLike[str]) -> contextlib.AbstractContextManager[BufferedWriter]:
     """For a path that the user names. A link is followed, and a pipe or a device is written to: none is replaced."""
+    from opari_py.git import refuse_committed_way_out
+
+    refuse_committed_way_out(path)
     if os.path.exists(path) and not os.path.isfile(path):
         return open(path, "wb")
     return replacing(os.path.realpath(path) if os.path.islink(path) else path)

@@ -82,7 +82,10 @@ def _value(path: str, key: str, value: object) -> Any:
     if key in _LISTS and isinstance(items, list) and all(isinstance(item, str) for item in items):
         return tuple(items)
     if key in _PATHS and isinstance(value, str):
-        return os.path.normpath(os.path.join(os.path.dirname(path), value))
+        named = os.path.normpath(os.path.join(os.path.dirname(path), value))
+        if key == "filter" and os.path.exists(named) and not os.path.isfile(named):
+            raise OpariError("'filter' must be a regular file", "bad-settings", path, line_of(path, key))
+        return named
     if key in _SWITCHES and isinstance(value, bool):
         return value
     wanted = "a list of strings" if key in _LISTS else "a path" if key in _PATHS else "true or false"

@@ -1,5 +1,6 @@
 """Helpers that build and run real programs."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -55,6 +56,18 @@ def sh(*command, cwd, status=0, timeout=300, **env):
 
 def opari_py(*arguments, cwd, **options):
     return sh(OPARI_PY, *arguments, cwd=cwd, **options)
+
+
+def invoke(*arguments, cwd, status=0, **env):
+    """As `opari_py`, but in this process, which saves loading the libraries each time."""
+    from click.testing import CliRunner
+
+    from opari_py.cli.application import application
+
+    with contextlib.chdir(cwd):
+        done = CliRunner(env=env).invoke(application, [str(word) for word in arguments], catch_exceptions=False)
+    assert status in (None, done.exit_code), f"{arguments} exited {done.exit_code}\n{done.output}"
+    return done
 
 
 def report(run, *arguments):

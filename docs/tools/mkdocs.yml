@@ -42,6 +42,7 @@ nav:
       - exports.md
       - compare.md
       - ci.md
+      - safety.md
   - Reference:
       - commands.md
       - messages.md

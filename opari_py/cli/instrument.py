@@ -1,11 +1,15 @@
 """`opari-py instrument`"""
 
+import os
 import sys
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from opari_py.cli.source_options import DIFFERENT, ERROR, as_settings, choosing_options, show_diagnostics, tree_options
+from opari_py.diagnostics import OpariError
+from opari_py.files import is_within
 from opari_py.output.progress import progress_bar
 from opari_py.sources.mirror import refuse_overlap, write_mirror
 from opari_py.toolchain.source_tree import read_sources
@@ -26,6 +30,10 @@ def command(
 ) -> None:
     """Write an instrumented mirror of the sources. They themselves are never changed."""
     refuse_overlap(paths, output)
+    is_default = click.get_current_context().get_parameter_source("output") is ParameterSource.DEFAULT
+    if is_default and not is_within(output, os.curdir):
+        message = "this link leads out of the working folder; if you mean it, name the mirror with -o"
+        raise OpariError(message, "outside-link", output)
     database, no_ignore = options.pop("compile_commands"), options.pop("no_ignore")
     tree, selection, strict = read_sources(paths, as_settings(**options), database, output, no_ignore)
     if check or diff:

@@ -8,6 +8,7 @@ import click
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.settings import FORTRAN_FORMS, Settings
+from opari_py.wording import printable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -66,5 +67,5 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic], *, strict: bool) -> bool
     """Returns whether any was an error."""
     shown = [each._replace(severity="error") if strict else each for each in diagnostics]
     for diagnostic in shown:
-        diagnostic.show()
+        click.echo(printable(str(diagnostic)), err=True)
     return any(each.severity == "error" for each in shown)

@@ -67,7 +67,8 @@ def source_lines(codes: list[Code]) -> dict[Code, SourceLine]:
         if not (os.path.isfile(module) and int(os.stat(module).st_mtime) == modified):
             continue
         offsets = [f"{code.offset:#x}" for code in in_module]
-        answers = _ask(line_finders(), ["-f", "-p", "-e", module], offsets)
+        # A name that began with `@` would be read as a file of options.
+        answers = _ask(line_finders(), ["-f", "-p", "-e", os.path.abspath(module)], offsets)
         for code, answer in zip(in_module, answers, strict=False):
             if found := _SOURCE_LINE.fullmatch(answer):
                 lines[code] = SourceLine(shortened(found["file"]), int(found["line"]), found["function"].strip("?"))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from opari_py.diagnostics import OpariError
+from opari_py.files import open_regular
 from opari_py.measurement import layout
 from opari_py.measurement.model import Clock
 
@@ -60,7 +61,7 @@ _NUMBERS = [field.name for field in fields(Header)][3:]
 
 def read_header(file: Path) -> Header:
     try:
-        with file.open("rb") as stream:
+        with open_regular(file) as stream:
             data = stream.read(layout.HEADER.itemsize)
     except OSError as error:
         raise DamagedFile(f"cannot be read: {error.strerror}") from error

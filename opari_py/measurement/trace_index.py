@@ -5,6 +5,7 @@ import struct
 from collections import defaultdict
 from pathlib import Path
 
+from opari_py.files import open_regular
 from opari_py.measurement import layout
 
 _HEADING = struct.Struct("<4I")
@@ -16,7 +17,7 @@ Chunk = tuple[int, int]
 def index_chunks(file: Path, chunk_size: int) -> dict[int, dict[int, Chunk]]:
     """By thread cell, then by sequence number. A chunk that the file no longer holds in full is left out."""
     found: dict[int, dict[int, Chunk]] = defaultdict(dict)
-    with file.open("rb", buffering=0) as stream:
+    with open_regular(file) as stream:
         size = os.fstat(stream.fileno()).st_size
         for offset in range(0, size - _HEADING.size + 1, max(chunk_size, layout.SMALLEST_CHUNK)):
             tag, thread, sequence, count = _HEADING.unpack(os.pread(stream.fileno(), _HEADING.size, offset))

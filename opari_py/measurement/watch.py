@@ -7,7 +7,7 @@ import socket
 import time
 from pathlib import Path
 
-from opari_py.files import write_atomically
+from opari_py.files import contents_or_nothing, write_atomically
 
 
 class Watch:
@@ -53,6 +53,7 @@ def last_seen_alive(files: list[Path]) -> dict[str, int]:
     seen = {}
     for file in files:
         if file.suffix == ".watch":
-            with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
-                seen.update({name: int(when) for name, when in json.loads(file.read_bytes())["alive_ns"].items()})
+            with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
+                record = json.loads(contents_or_nothing(str(file)))
+                seen.update({name: int(when) for name, when in record["alive_ns"].items()})
     return seen

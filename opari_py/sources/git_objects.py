@@ -6,14 +6,14 @@ name such as `..` in a tree. So git only lists and prints objects, and the files
 
 import os
 import subprocess
+from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from opari_py.diagnostics import OpariError
+from opari_py.files import is_within
+from opari_py.git import ask_git
 
 _LINK_MODE = b"120000"
-# Without a protocol, a partial clone cannot fetch what it lacks through a command that its configuration names.
-_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
-_GIT = ("git", "--no-pager", "-c", "core.fsmonitor=false")
 
 
 class _Blob(NamedTuple):
@@ -27,22 +27,17 @@ def copy_revision(revision: str, folder: str) -> str:
     work = os.path.join(folder, "tree", "")
     os.makedirs(os.path.join(work, ".git"))  # ends the search for settings
     try:
-        tree = _git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
-        blobs = _blobs(_git("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree))
-        prefix = os.fsdecode(_git("rev-parse", "--show-prefix")).removesuffix("\n")
+        tree = ask_git("rev-parse", "--verify", "--end-of-options", revision).decode().strip()
+        blobs = _blobs(ask_git("ls-tree", "-r", "-z", "--full-tree", "--end-of-options", tree))
+        prefix = os.fsdecode(ask_git("rev-parse", "--show-prefix")).removesuffix("\n")
     except (OSError, subprocess.CalledProcessError):
         raise OpariError("no such file, folder or git revision", "no-input", revision) from None
     with open(os.path.join(folder, "objects"), "w+b") as objects:
-        wanted = b"".join(blob.id + b"\n" for blob in blobs)
-        command, environment = [*_GIT, "cat-file", "--batch"], os.environ | _ENVIRONMENT
-        subprocess.run(command, input=wanted, stdout=objects, stderr=subprocess.DEVNULL, env=environment)
+        with suppress(subprocess.CalledProcessError):  # The first object that is missing gets the blame.
+            ask_git("cat-file", "--batch", text=b"".join(blob.id + b"\n" for blob in blobs), into=objects)
         objects.seek(0)
         _write(blobs, objects, work, revision)
     return work if ":" in revision else os.path.join(work, prefix)
-
-
-def _git(*arguments: str) -> bytes:
-    return subprocess.run([*_GIT, *arguments], capture_output=True, check=True, env=os.environ | _ENVIRONMENT).stdout
 
 
 def _blobs(listing: bytes) -> list[_Blob]:
@@ -74,8 +69,5 @@ def _write(blobs: list[_Blob], objects: BinaryIO, work: str, revision: str) -> N
     for path, target in links.items():
         if target and not os.path.lexists(path):
             os.symlink(target, path)
-    leaving = [
-        path for path in links if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(work), ""))
-    ]
-    for path in filter(os.path.islink, leaving):
+    for path in [path for path in links if os.path.islink(path) and not is_within(path, work)]:
         os.unlink(path)

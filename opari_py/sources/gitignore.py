@@ -1,20 +1,17 @@
 """What git would ignore."""
 
 import os
-from functools import cache
 from typing import Any
 
-from opari_py.files import folders_upwards
+from opari_py.files import contents_or_nothing, folders_upwards
 
 # Each .gitignore in force, outermost first, with the folder that its patterns start from.
 Rules = tuple[tuple[str, Any], ...]
 
 
 def with_rules_of(folder: str, rules: Rules) -> Rules:
-    try:
-        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="surrogateescape") as file:
-            lines = file.read().splitlines()
-    except OSError:
+    text = contents_or_nothing(os.path.join(folder, ".gitignore")).decode("utf-8-sig", "surrogateescape")
+    if not (lines := text.splitlines()):
         return rules
     from pathspec import GitIgnoreSpec
 
@@ -44,7 +41,9 @@ def inherited_rules(folder: str) -> Rules:
 
 def is_ignored(rules: Rules, path: str, *, is_folder: bool) -> bool:
     """A file that is committed in spite of a rule is part of the project."""
-    return _matches(rules, path, is_folder=is_folder) and path not in _tracked(rules[0][0])
+    from opari_py.git import committed_paths
+
+    return _matches(rules, path, is_folder=is_folder) and path not in committed_paths(rules[0][0])
 
 
 def _matches(rules: Rules, path: str, *, is_folder: bool) -> bool:
@@ -53,17 +52,3 @@ def _matches(rules: Rules, path: str, *, is_folder: bool) -> bool:
         if verdict is not None:
             return verdict
     return False
-
-
-@cache
-def _tracked(folder: str) -> frozenset[str]:
-    """The committed files that a rule matches, and the folders that lead to them."""
-    import subprocess
-
-    command = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
-    try:
-        listing = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, check=False).stdout
-    except OSError:
-        return frozenset()
-    names = [name.split("/") for name in os.fsdecode(listing).split("\0") if name]
-    return frozenset(os.path.join(folder, *parts[: count + 1]) for parts in names for count in range(len(parts)))

@@ -2,23 +2,27 @@
 
 A run names files from their project's root and keeps a hash of each, but no copy. A mirror's probes and older runs
 have no hash. A file then counts if it is older than the run and has every directive where the run says.
+
+A report gets passed on, and a run may name any file. So a file must be in the source root. Near that, it counts only if
+the run shows that it was measured, by its hash or by the id and lines of a directive.
 """
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
 
+from opari_py.files import is_within
 from opari_py.instrument.model import Entry, Source
 from opari_py.instrument.pipeline import instrument, strip_probes
 from opari_py.instrument.selection import Selection
 from opari_py.languages import kinds
 from opari_py.measurement.model import Region, Run
 from opari_py.model.descriptor import source_hash
+from opari_py.sources.source_root import SourceRoot
 
 MOST_FILE_BYTES = 4 * 2**20
 _INCLUDED = (".h", ".inc", ".def", ".fh", ".fi")
@@ -43,8 +47,9 @@ class Fit(StrEnum):
     MOVED = "moved"
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
-    MISSING = "missing"
+    OUTSIDE = "outside"
     NOT_SOURCE = "not-source"
+    MISSING = "missing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +77,8 @@ class Locator:
         self, run: Run, root: Path | None = None, trusts_newer: bool = False, hints: Sequence[Path] = ()
     ) -> None:
         self._run = run
-        self._root = root
+        self._root = SourceRoot(run.folder, root, hints)
         self._trusts_newer = trusts_newer
-        self._hints = hints
         # Those with a line, by their file's name.
         self.regions: dict[str, list[Region]] = defaultdict(list)
         for region in run.regions:
@@ -82,27 +86,26 @@ class Locator:
                 self.regions[region.file].append(region)
 
     def find(self, name: str) -> Located:
-        # A report gets passed on, so it takes in nothing but source, whatever a run may name.
         if not _languages(name):
             return Located(Fit.NOT_SOURCE)
         ranking, best = list(Fit), Located(Fit.MISSING)
-        for path in filter(os.path.isfile, dict.fromkeys(root / name for root in self._roots)):
-            found = self._judge(path, name)
+        for folder in dict.fromkeys(self._root.searched):
+            if not os.path.isfile(path := folder / name):
+                continue
+            is_in_root = self._root.holds(path)
+            if not _languages(os.path.realpath(path)):
+                found = Located(Fit.NOT_SOURCE if is_in_root else Fit.OUTSIDE)
+            elif is_in_root or (not os.path.isabs(name) and is_within(path, folder)):
+                found = self._judge(path, name, is_in_root)
+            else:
+                found = Located(Fit.OUTSIDE)
             best = min(best, found, key=lambda each: ranking.index(each.fit))
             # The nearest file that fits is the one: another copy may be older, and another version.
             if found.fit in (Fit.MEASURED, Fit.TRUSTED, Fit.NEWER):
                 break
         return best
 
-    @cached_property
-    def _roots(self) -> list[Path]:
-        """`wrap` names files from a folder at or above the build, and `instrument src` from one below."""
-        if self._root:
-            return [self._root, *_folders_in(self._root)]
-        near = (each for start in (Path.cwd(), *self._hints) for each in (start, *start.parents, *_folders_in(start)))
-        return [*self._run.folder.resolve().parents, *near]
-
-    def _judge(self, path: Path, name: str) -> Located:
+    def _judge(self, path: Path, name: str, is_in_root: bool) -> Located:
         try:
             with path.open("rb") as file:
                 data, modified_ns = file.read(MOST_FILE_BYTES + 1), os.fstat(file.fileno()).st_mtime_ns
@@ -110,12 +113,15 @@ class Locator:
             return Located(Fit.UNREADABLE)
         if len(data) > MOST_FILE_BYTES:
             return Located(Fit.TOO_LARGE)
-        hashes = {region.source for region in self.regions.get(name, ())} - {None}
+        regions = self.regions.get(name, [])
+        hashes = {region.source for region in regions} - {None}
         for language in _languages(name):
             original = strip_probes(data, language)
             lines = _lines(original, language)
             entries = instrument(Source(name, original, language), Selection(), render=False).entries
-            if _all_in_place(self.regions.get(name, []), entries, lines, language):
+            if _all_in_place(regions, entries, lines, language):
+                if not (is_in_root or hashes == {source_hash(original)} or _knows_a_directive(regions, entries)):
+                    return Located(Fit.OUTSIDE)
                 is_same = hashes == {source_hash(original)} if hashes else modified_ns <= self._run.started_ns
                 if is_same or self._trusts_newer:
                     return Located(Fit.MEASURED if is_same else Fit.TRUSTED, SourceText(path, language, lines))
@@ -143,13 +149,6 @@ def _languages(name: str) -> tuple[str, ...]:
     return (language,) if language else ()
 
 
-def _folders_in(folder: Path) -> Iterator[Path]:
-    try:
-        yield from sorted(each for each in folder.iterdir() if os.path.isdir(each) and not each.name.startswith("."))
-    except OSError:
-        return
-
-
 def _lines(data: bytes, language: str) -> list[str]:
     """As the compiler counts them: a form feed ends none, nor does a lone carriage return in Fortran."""
     try:
@@ -158,6 +157,12 @@ def _lines(data: bytes, language: str) -> list[str]:
         text = data.decode("latin-1")
     lines = re.split(r"\r\n?|\n" if language in (kinds.C, kinds.PYTHON) else r"\r?\n", text)
     return lines if lines[-1] else lines[:-1]
+
+
+def _knows_a_directive(regions: list[Region], entries: tuple[Entry, ...]) -> bool:
+    return not {(each.id, each.line) for each in regions}.isdisjoint(
+        (each.id, each.descriptor.line) for each in entries
+    )
 
 
 def _all_in_place(regions: list[Region], entries: tuple[Entry, ...], lines: list[str], language: str) -> bool:

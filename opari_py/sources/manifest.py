@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 
 from opari_py.diagnostics import OpariError
-from opari_py.files import PARTIAL_SUFFIX, write_atomically
+from opari_py.files import PARTIAL_SUFFIX, open_regular, write_atomically
 from opari_py.sources.walking import MANIFEST
 
 _VERSION = 1
@@ -33,13 +33,13 @@ def read_manifest(folder: str) -> Manifest | None:
             raise OpariError(message, "foreign-output", folder)
         return None
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open_regular(path) as file:
             content = json.load(file)
         if content["version"] > _VERSION:
             raise OpariError(f"a newer opari-py wrote this mirror (version {content['version']})", "newer-format", path)
-        if any(os.path.isabs(name) or ".." in name.split("/") or not name for name in content["files"]):
+        if any({"", ".", "..", ".git"} & set(name.split("/")) or "\0" in name for name in content["files"]):
             raise ValueError("it names a file outside the mirror")
         return Manifest(frozenset(content["files"]), content["complete"])
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         message = f"the mirror's list of files is damaged ({error}); remove the folder"
         raise OpariError(message, "bad-manifest", path, getattr(error, "lineno", None)) from None

@@ -11,6 +11,7 @@ from functools import partial
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import PARTIAL_SUFFIX, replacing
+from opari_py.git import refuse_committed_way_out
 from opari_py.instrument.model import Outcome, Status
 from opari_py.instrument.selection import Selection
 from opari_py.model.progress import Progress
@@ -30,6 +31,7 @@ class Mirrored:
 
 
 def refuse_overlap(paths: tuple[str, ...], output: str) -> None:
+    refuse_committed_way_out(output)
     target = os.path.join(os.path.realpath(output), "")
     for path in paths:
         if os.path.join(os.path.realpath(path), "").startswith(target):
@@ -43,6 +45,13 @@ def stale_names(tree: Tree, manifest: Manifest) -> list[str]:
     current = {member.name for member in tree.members}
     is_whole = all(each.severity != "error" for each in tree.diagnostics)
     return sorted(name for name in manifest.names - current if is_whole and name.startswith(tree.folders))
+
+
+def link_above(output: str, name: str) -> str | None:
+    """The outermost link on the way to a member of the mirror. What lies beyond it is not the mirror's."""
+    parts = name.split("/")
+    folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
+    return next((folder for folder in folders if os.path.islink(os.path.join(output, folder))), None)
 
 
 def outcome_of(member: Member, selection: Selection) -> Outcome | None:
@@ -79,7 +88,7 @@ def write_mirror(
         stale = stale_names(tree, manifest)
         names = manifest.names | {member.name for member in tree.members}
         if before:
-            _refuse_to_replace_foreign_files(tree, manifest, output, selection)
+            _refuse_to_replace_foreign_files(tree, manifest, stale, output, selection)
         if not before or not before.is_complete:
             _remove_partial_files(output)
         cache = StampCache(output, selection)
@@ -111,27 +120,21 @@ def _locked(folder: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _refuse_to_replace_foreign_files(tree: Tree, manifest: Manifest, output: str, selection: Selection) -> None:
+def _refuse_to_replace_foreign_files(
+    tree: Tree, manifest: Manifest, stale: list[str], output: str, selection: Selection
+) -> None:
     for member in tree.members:
-        target = os.path.join(output, member.name)
-        if (
-            member.name in manifest.names
-            or not os.path.lexists(target)
-            or _leads_through_link(output, member.name, manifest)
-        ):
+        target, link = os.path.join(output, member.name), link_above(output, member.name)
+        # A link of ours that is stale is about to make way for a folder.
+        if link and link not in stale:
+            message = f"this is a link, and opari-py will not write '{member.name}' through it; remove it"
+            raise OpariError(message, "foreign-output", os.path.join(output, link))
+        if link or member.name in manifest.names or not os.path.lexists(target):
             continue
         was_our_folder = any(name.startswith(member.name + "/") for name in manifest.names)
         if not was_our_folder and not is_current(member, outcome_of(member, selection), target):
             message = f"opari-py did not write this file, and will not replace it with '{member.path}'"
             raise OpariError(message, "foreign-output", target)
-
-
-def _leads_through_link(output: str, name: str, manifest: Manifest) -> bool:
-    """Through a link of ours, which is about to make way for a folder."""
-    while name := os.path.dirname(name):
-        if name in manifest.names and os.path.islink(os.path.join(output, name)):
-            return True
-    return False
 
 
 def _remove_partial_files(output: str) -> None:
@@ -143,6 +146,8 @@ def _remove_partial_files(output: str) -> None:
 
 def _remove(output: str, name: str) -> None:
     """The member, and the folders that it leaves empty."""
+    if link_above(output, name):
+        return
     with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
         os.unlink(os.path.join(output, name))
         name = os.path.dirname(name)
@@ -182,6 +187,8 @@ def _write(member: Member, outcome: Outcome | None, target: str) -> None:
         else:
             with open(member.path, "rb") as source:
                 shutil.copyfileobj(source, file)
+    if _is_executable(target) != _is_executable(member.path):  # The rest of a replaced file's permissions stay.
+        os.chmod(target, os.stat(target).st_mode & 0o666 | status.st_mode & 0o111)
     if is_new:  # a build that goes by times, as Automake's does, must find them in the same order
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 

@@ -9,10 +9,11 @@ from io import BytesIO
 from pathlib import Path
 
 from opari_py.diagnostics import Diagnostic
+from opari_py.instrument.model import Outcome
 from opari_py.instrument.selection import Selection
 from opari_py.model.progress import Progress
 from opari_py.sources.manifest import Manifest, read_manifest
-from opari_py.sources.mirror import is_current, outcome_of, stale_names
+from opari_py.sources.mirror import is_current, link_above, outcome_of, stale_names
 from opari_py.sources.walking import MANIFEST, Member, MemberKind, Tree
 from opari_py.sources.workers import for_each
 
@@ -44,8 +45,8 @@ def check_mirror(
     manifest = read_manifest(output) if os.path.exists(os.path.join(output, MANIFEST)) else None
     results = for_each(partial(_check, output, selection, patches), tree.members, jobs, progress)
     differences = [each for result in results for each in result.differences]
-    for path in (os.path.join(output, name) for name in stale_names(tree, manifest or Manifest())):
-        if os.path.lexists(path):
+    for name in stale_names(tree, manifest or Manifest()):
+        if os.path.lexists(path := os.path.join(output, name)) and not link_above(output, name):
             patch = _patch(path, _contents(path), None) if patches else b""
             differences.append(MirrorDifference(path, "remove", patch))
     diagnostics = (each for result in results for each in result.diagnostics)
@@ -57,18 +58,28 @@ def _check(output: str, selection: Selection, patches: bool, member: Member) -> 
     try:
         outcome = outcome_of(member, selection)
         diagnostics = outcome.diagnostics if outcome else ()
+        exists = os.path.lexists(target) and not link_above(output, member.name)
         # Version control keeps no empty folder, so a committed mirror may lack one.
-        if member.kind is MemberKind.EMPTY_FOLDER or is_current(member, outcome, target):
+        if member.kind is MemberKind.EMPTY_FOLDER or (exists and is_current(member, outcome, target)):
             return Checked((), diagnostics)
-        patch = (
-            _patch(target, _contents(target), outcome.data if outcome else _contents(member.path)) if patches else b""
-        )
+        patch = b""
+        if patches and not member.is_outside:
+            patch = _patch(target, _contents(target) if exists else None, _wanted(member, outcome))
     except OSError as error:
         return Checked((), (member.unreadable(error),))
-    return Checked((MirrorDifference(target, "update" if os.path.lexists(target) else "create", patch),), diagnostics)
+    return Checked((MirrorDifference(target, "update" if exists else "create", patch),), diagnostics)
+
+
+def _wanted(member: Member, outcome: Outcome | None) -> bytes:
+    if member.kind is MemberKind.LINK:
+        return os.fsencode(member.link_target)
+    return outcome.data if outcome else Path(member.path).read_bytes()
 
 
 def _contents(path: str) -> bytes | None:
+    """Of a link, where it leads, as in git's diffs."""
+    if os.path.islink(path):
+        return os.fsencode(os.readlink(path))
     return Path(path).read_bytes() if os.path.isfile(path) else None
 
 

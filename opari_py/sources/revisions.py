@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from opari_py.files import contents_or_nothing, folders_upwards
+from opari_py.files import contents_or_nothing, repository_of
 from opari_py.instrument.model import Entry, Source, Status
 from opari_py.instrument.pipeline import strip_probes
 from opari_py.instrument.selection import Selection
@@ -14,7 +14,7 @@ from opari_py.settings import Settings, find_settings
 from opari_py.sources.file_languages import with_languages
 from opari_py.sources.git_objects import copy_revision
 from opari_py.sources.survey import Survey, read_source, survey
-from opari_py.sources.walking import MANIFEST, Member, MemberKind, read_tree
+from opari_py.sources.walking import MANIFEST, Member, MemberKind, read_tree, without_outside_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,16 @@ def open_side(side: str, options: Settings) -> Iterator[Side]:
         return
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
         path = copy_revision(side, folder)
-        found = _read_side(path, options) if os.path.isdir(path) else Side(Survey({}, ()), {})
+        found = _read_side(path, options, is_revision=True) if os.path.isdir(path) else Side(Survey({}, ()), {})
         shown = (
             each._replace(file=each.file and each.file.replace(path, f"{side}:")) for each in found.survey.diagnostics
         )
         yield replace(found, survey=replace(found.survey, diagnostics=tuple(shown)))
 
 
-def _read_side(path: str, options: Settings) -> Side:
-    tree = read_tree([path])
+def _read_side(path: str, options: Settings, is_revision: bool = False) -> Side:
+    """A revision holds only what is committed, and all of that counts, whatever its .gitignore says."""
+    tree = without_outside_files(read_tree([path], use_ignore_files=not is_revision))
     settings = find_settings(tree.root).overlaid(options)
     tree = with_languages(tree, settings)
     is_mirror = os.path.exists(os.path.join(tree.root, MANIFEST))
@@ -77,5 +78,4 @@ def place_in_repository(side: str) -> str:
     if not os.path.exists(side) and ":" in side:
         return side.partition(":")[2]
     folder = side if os.path.isdir(side) else os.path.dirname(side) if os.path.exists(side) else os.curdir
-    *_, top = folders_upwards(folder, ".git")
-    return os.path.relpath(os.path.abspath(folder), top if os.path.exists(os.path.join(top, ".git")) else os.curdir)
+    return os.path.relpath(os.path.abspath(folder), repository_of(folder) or os.curdir)

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.files import is_within, repository_of
 from opari_py.languages import kinds
 from opari_py.languages.conditions import Macros
 from opari_py.sources.gitignore import Rules, inherited_rules, is_ignored, with_rules_of
@@ -22,7 +23,10 @@ class MemberKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """`name` starts from the root of the tree; `path` is as the user would type it."""
+    """`name` starts from the root of the tree; `path` is as the user would type it.
+
+    `is_outside`: a link has led to it, and it is neither in the sources that the user named nor in their repository.
+    """
 
     name: str
     path: str
@@ -31,6 +35,7 @@ class Member:
     link_target: str = ""
     line_length: int | None = None
     macros: Macros | None = None
+    is_outside: bool = False
 
     def unreadable(self, error: OSError) -> Diagnostic:
         return Diagnostic("error", error.strerror or str(error), "io", error.filename or self.path)
@@ -65,15 +70,25 @@ def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_fi
             members |= {member.name: member for member in walk.folder(path, folders[-1], rules, ())}
         else:
             members[name] = Member(name, path, language=kinds.language_of(path))
-    return Tree(root, tuple(members[name] for name in sorted(members)), tuple(folders), tuple(walk.errors))
+    return Tree(root, tuple(members[name] for name in sorted(members)), tuple(folders), tuple(walk.diagnostics))
+
+
+def without_outside_files(tree: Tree) -> Tree:
+    """For a command whose output shows what files hold."""
+    outside = [member for member in tree.members if member.is_outside and member.language]
+    message = "not read: a link leads to it from the sources; if you mean it, name the file itself"
+    warnings = (Diagnostic("warning", message, "outside-link", member.path) for member in outside)
+    members = tuple(member for member in tree.members if not member.is_outside)
+    return replace(tree, members=members, diagnostics=(*tree.diagnostics, *warnings))
 
 
 class _Walk:
     def __init__(self, paths: list[str], without: str | None, use_ignore_files: bool) -> None:
         self.inside = tuple(os.path.join(os.path.realpath(path), "") for path in paths)
+        self.projects = [*self.inside, *filter(None, map(repository_of, self.inside))]
         self.without = without and os.path.realpath(without)
         self.use_ignore_files = use_ignore_files
-        self.errors: list[Diagnostic] = []
+        self.diagnostics: list[Diagnostic] = []
 
     def folder(self, path: str, prefix: str, rules: Rules, above: tuple[str, ...]) -> Iterator[Member]:
         real = os.path.realpath(path)
@@ -83,10 +98,11 @@ class _Walk:
             with os.scandir(path) as scan:
                 entries = [entry for entry in scan if entry.name not in _NEVER_MIRRORED]
         except OSError as error:
-            self.errors.append(Diagnostic("error", f"cannot read it: {error.strerror}", "unreadable", path))
+            self.diagnostics.append(Diagnostic("error", f"cannot read it: {error.strerror}", "unreadable", path))
             return
         absolute = os.path.abspath(path)
         rules = with_rules_of(absolute, rules) if self.use_ignore_files else rules
+        is_outside = self.is_outside(real)
         if prefix and not entries:
             yield Member(prefix[:-1], path, MemberKind.EMPTY_FOLDER)
         for entry in entries:
@@ -99,14 +115,27 @@ class _Walk:
             elif is_folder:
                 yield from self.folder(shown, name + "/", rules, (*above, real))
             elif entry.is_file():
-                yield Member(name, shown, language=kinds.language_of(name))
+                is_linked_in = self.is_outside(shown) if entry.is_symlink() else is_outside
+                yield Member(name, shown, language=kinds.language_of(name), is_outside=is_linked_in)
+
+    def is_outside(self, path: str) -> bool:
+        return not any(is_within(path, project) for project in self.projects)
 
     def link_target(self, path: str) -> str | None:
-        """A link within the tree stays a link. One that leaves it is followed, or the mirror would not build."""
+        """A link within the tree stays a link. One that leaves it is followed, or the mirror would not build.
+
+        Whoever wrote a branch may not copy other files of this machine that way.
+        """
+        from opari_py.git import is_committed_way_out
+
         if not os.path.exists(path):
             return os.readlink(path)
         real = os.path.realpath(path)
         if os.path.join(real, "").startswith(self.inside):
             return os.path.relpath(real, os.path.realpath(os.path.dirname(path) or "."))
+        if is_committed_way_out(path):
+            message = "not followed: it is committed, and leads out of the repository"
+            self.diagnostics.append(Diagnostic("warning", message, "outside-link", path))
+            return os.readlink(path)
         is_above = any(inside.startswith(os.path.join(real, "")) for inside in self.inside)
         return os.readlink(path) if is_above else None

@@ -8,14 +8,15 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.selection import Selection
 from opari_py.settings import Settings, find_settings
 from opari_py.sources.file_languages import with_languages
-from opari_py.sources.walking import Tree, read_tree
+from opari_py.sources.walking import Tree, read_tree, without_outside_files
 
 
 def read_sources(
-    paths: Sequence[str], options: Settings, database: str | None, without: str | None = None, no_ignore: bool = False
+    paths: Sequence[str], options: Settings, database: str | None, mirror: str | None = None, no_ignore: bool = False
 ) -> tuple[Tree, Selection, bool]:
-    """Also returns whether warnings count as errors."""
-    tree = read_tree(paths, without=without, use_ignore_files=not no_ignore)
+    """Also returns whether warnings count as errors. Only a `mirror`, which must build, gets files from outside."""
+    tree = read_tree(paths, without=mirror, use_ignore_files=not no_ignore)
+    tree = without_outside_files(tree) if mirror is None else tree
     settings = find_settings(tree.root).overlaid(options)
     return as_built(tree, settings, database), Selection.from_settings(settings, tree.root), settings.strict
 

@@ -43,7 +43,7 @@ def cases(kinds):
     return [
         pytest.param(name, kind, id=f"{kind.__name__}-{name}")
         for number, kind in enumerate(kinds)
-        for name in ("a.c", "a.f90", *(others if ROUNDS > 1 else others[number % 2 :: 2]))
+        for name in ("a.c", "a.f90", *(others if ROUNDS > 1 else [others[number % len(others)]]))
     ]
 
 

@@ -16,7 +16,7 @@ from opari_py.advice.remarks.explanations import explain
 from opari_py.advice.remarks.flags import read_database
 from opari_py.advice.source import Examined
 from opari_py.diagnostics import Diagnostic
-from opari_py.files import contents_or_nothing
+from opari_py.files import contents_or_nothing, is_within, repository_of
 from opari_py.instrument.model import Source
 from opari_py.languages import kinds
 from opari_py.model.progress import Progress
@@ -65,6 +65,8 @@ def gather(
     folders = sorted({os.path.dirname(os.path.abspath(path)) for path in examined.c_paths if not _is_unit(path)})
     guess = tuple(f"-idirafter{folder}" for folder in folders)
 
+    project = repository_of(examined.root) or examined.root
+
     def compile_unit(unit: tuple[str, bool]) -> tuple[list[Remark], Diagnostic | None]:
         path, offloads = unit
         command = commands.get(path) or CompileCommand(path, os.getcwd(), guess)
@@ -74,7 +76,10 @@ def gather(
             remarks += clang.device_remarks(compiler, command) if offloads else []
         except CompileError as error:
             hint = "" if path in commands else "; compile_commands.json or --flags can give its flags"
-            message = f"LLVM's remarks are missing, as clang cannot compile it: {error}{hint}"
+            # An error quotes the file that it is in, and a source may include any.
+            is_shown = error.file is None or is_within(error.file, project)
+            cause = error if is_shown else f"it stops in '{error.file}', outside the sources"
+            message = f"LLVM's remarks are missing, as clang cannot compile it: {cause}{hint}"
             return remarks, Diagnostic("warning", message, "no-remarks", os.path.relpath(path))
         return remarks, None
 

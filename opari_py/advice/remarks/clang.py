@@ -27,7 +27,7 @@ _COMMON = (
 _HOST = ("-mllvm", "-openmp-opt-enable-merging")
 _DEVICE = ("--offload-device-only", "-nogpulib", "-mllvm", "-openmp-opt-verbose-remarks")
 _KERNEL = re.compile(r"__omp_offloading_\w+_l(\d+)")
-_ERROR = re.compile(r"(?m)^.*\berror: .*")
+_ERROR = re.compile(r"(?m)^(?:(?P<file>.*?):\d+:\d+: )?.*?\berror: .*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,11 @@ class Remark:
 
 
 class CompileError(Exception):
-    """The message is clang's first error."""
+    """The message is clang's first error, and `file` the real path of the file that it is about."""
+
+    def __init__(self, message: str, file: str | None = None) -> None:
+        super().__init__(message)
+        self.file = file
 
 
 def find_clang() -> str | None:
@@ -78,11 +82,22 @@ def _device_library(clang: str, gpu: str) -> str | None:
 
 
 def _compile(clang: str, command: CompileCommand, for_target: tuple[str, ...]) -> list[Remark]:
+    # Clang passes the bare name on to itself, and would then read it as a file of flags.
+    if os.path.basename(command.file).startswith("@"):
+        raise CompileError("its name begins with '@'")
     folder, flags = command.folder, [flag for flag in command.words if not flag.startswith("--offload-arch")]
     with tempfile.TemporaryDirectory(prefix="opari-py-") as scratch:
         try:
             done = subprocess.run(
-                [clang, *flags, *for_target, *_COMMON, "-o", os.path.join(scratch, "out.ll"), command.file],
+                [
+                    os.path.abspath(clang),
+                    *flags,
+                    *for_target,
+                    *_COMMON,
+                    "-o",
+                    os.path.join(scratch, "out.ll"),
+                    command.file,
+                ],
                 cwd=folder if os.path.isdir(folder) else scratch,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -96,7 +111,8 @@ def _compile(clang: str, command: CompileCommand, for_target: tuple[str, ...]) -
             raise CompileError(str(error)) from None
         if done.returncode:
             first = _ERROR.search(done.stderr)
-            raise CompileError(first[0] if first else f"it exited with {done.returncode}")
+            file = os.path.realpath(os.path.join(folder, first["file"])) if first and first["file"] else None
+            raise CompileError(first[0] if first else f"it exited with {done.returncode}", file)
         return [remark for record in Path(scratch).glob("*.yaml") for remark in _read(record, folder)]
 
 

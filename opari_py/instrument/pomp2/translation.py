@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from opari_py.diagnostics import Diagnostic, OpariError
-from opari_py.files import write_output
+from opari_py.files import write_atomically, write_output
 from opari_py.instrument.backing_off import Draft, checked
 from opari_py.instrument.edits import Edit, as_replacements, with_replacements
 from opari_py.instrument.model import Source
@@ -51,8 +51,10 @@ def translate_file(path: str, output: str, options: Opari2Options) -> list[Diagn
     if not any(diagnostic.severity == "error" for diagnostic in translation.diagnostics):
         plan, replacements = translation.result
         modified, declarations = with_replacements(translation.text, replacements), host.include_file(_handles(plan))
-        write_output(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
-        write_output(output, modified.encode("latin-1"))
+        # Only a path that the user has chosen is followed if it is a link.
+        write = write_atomically if output == default_output(path, options) else write_output
+        write_atomically(os.path.join(os.path.dirname(output), include), declarations.encode("latin-1"))
+        write(output, modified.encode("latin-1"))
     return translation.diagnostics
 
 

@@ -21,6 +21,7 @@ REMARKS = {
     Fit.MOVED: "has changed since it was built: its directives are not where they were measured",
     Fit.TOO_LARGE: "is too large to fit in the page",
     Fit.UNREADABLE: "cannot be read",
+    Fit.OUTSIDE: "is outside the source root; if you want it in the page, name its folder with --source",
     Fit.MISSING: "was not found; name the folder that holds it with --source",
     Fit.NOT_SOURCE: "is not named as a source file is",
 }
