@@ -41,6 +41,7 @@ nav:
       - advice.md
       - exports.md
       - compare.md
+      - history.md
       - ci.md
       - safety.md
   - Reference:

@@ -1,6 +1,6 @@
 """A run's times as `compare` and `history` take them: each on the thread that spent most there."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import compress
 
 import numpy as np
@@ -71,3 +71,8 @@ class RunTimes:
         for index, (path, id) in enumerate(zip(self.run.paths, self._path_ids, strict=True)):
             passes[index] = passes[path.parent] or id in ids
         return passes
+
+
+def regions_of(series: Iterable[RunTimes]) -> list[Region]:
+    """Those that any of the runs visited."""
+    return list({id: region for times in series for id, region in times.regions.items()}.values())

@@ -24,6 +24,7 @@ class Verdict(StrEnum):
     DISTURBED = "disturbed"
     MOVED = "moved"
     REGROUPED = "regrouped"
+    SPIKE = "spike"
 
 
 CHANGES = (Verdict.SLOWER, Verdict.FASTER)
@@ -73,6 +74,10 @@ class Change:
             return None
         return 100 * self.change_s / self.base_s
 
+    @property
+    def is_gross(self) -> bool:
+        return min(self.new) > _GROSS * max(self.base) or min(self.base) > _GROSS * max(self.new)
+
 
 @dataclass(frozen=True, slots=True)
 class Judge:
@@ -92,6 +97,11 @@ class Judge:
         change = self._with_interval(Change(base, new, Verdict.SAME))
         return replace(change, verdict=self._verdict(change))
 
+    @property
+    def offset_s(self) -> float:
+        """Added before a logarithm, so that scatter among times too short to count does not look like a factor."""
+        return max(self.limits.seconds, _SHORTEST_S)
+
     def size_verdict(self, base_s: float, change_s: float) -> Verdict:
         """By the limits alone."""
         if abs(change_s) <= self.limits.percent / 100 * base_s:
@@ -100,23 +110,26 @@ class Judge:
             return Verdict.NEGLIGIBLE
         return Verdict.SLOWER if change_s > 0 else Verdict.FASTER
 
-    def _verdict(self, change: Change) -> Verdict:
+    def is_disturbed(self, change: Change) -> bool:
         base_s = median(change.base)
-        verdict = self.size_verdict(base_s, change.change_s)
+        undisturbed = self.size_verdict(base_s, change.change_s - self.disturbance_s)
+        return undisturbed is not self.size_verdict(base_s, change.change_s)
+
+    def _verdict(self, change: Change) -> Verdict:
+        verdict = self.size_verdict(median(change.base), change.change_s)
         if verdict not in CHANGES:
             return verdict
-        if self.size_verdict(base_s, change.change_s - self.disturbance_s) is not verdict:
+        if self.is_disturbed(change):
             return Verdict.DISTURBED
         quick, slow = (change.base, change.new) if verdict is Verdict.SLOWER else (change.new, change.base)
         if change.interval:
-            is_clear = not change.interval[0] <= 0 <= change.interval[1] or min(slow) > _GROSS * max(quick)
+            is_clear = not change.interval[0] <= 0 <= change.interval[1] or change.is_gross
         else:
             is_clear = min(slow) > max(quick)
         return verdict if is_clear else Verdict.NOISE
 
     def _with_interval(self, change: Change) -> Change:
-        # Scatter among times that are too short to count must not look like a large factor.
-        offset_s = max(self.limits.seconds, _SHORTEST_S)
+        offset_s = self.offset_s
         base, new = ([seconds + offset_s for seconds in side] for side in (change.base, change.new))
         ratios, base_s = ratio_interval(base, new, self.risk), median(change.base)
         if ratios is None or change.percent is None:

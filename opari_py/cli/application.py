@@ -18,6 +18,7 @@ COMMANDS = (
     "report",
     "export",
     "compare",
+    "history",
     "advise",
     "scale",
     "doctor",

@@ -1,13 +1,12 @@
 """`opari-py report`"""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from opari_py.analysis.within import part_within
-from opari_py.cli.run_options import within_option
+from opari_py.cli.run_options import chosen_format, within_option
 from opari_py.output import report
 from opari_py.output.html_report.options import Options, parse_ranks, parse_window
 
@@ -47,11 +46,9 @@ def command(
     **for_page: Any,
 ) -> None:
     """Show where the time went in RUN; by default, the newest under opari-py-runs."""
-    format_name = format_name or ("html" if (output or "").lower().endswith(".html") else "text")
+    format_name = chosen_format(format_name, output)
     if format_name != "html" and any(for_page.values()):
         raise click.UsageError("--source, --trust-source, --ranks and --window are for --format html")
-    if format_name == "html" and not output and sys.stdout.isatty():
-        raise click.UsageError("a page is not for a terminal; name a file, as in -o report.html")
     loaded = report.read_run(run)
     report.show_problems(loaded)
     loaded = part_within(loaded, within)

@@ -13,6 +13,14 @@ def load_series(given: str) -> list[Run]:
     return [load(folder) for part in parts or [Path(given)] for folder in _runs_in(part) or [part]]
 
 
+def series_in(given: str) -> list[str]:
+    """`given` itself, or, if it is a folder of folders of runs, each of those."""
+    parent = Path(given)
+    if not parent.is_dir() or files_by_run(parent) or not (inner := list(filter(_runs_in, sorted(parent.iterdir())))):
+        return [given]
+    return [*map(str, inner), *map(str, _runs_in(parent))]
+
+
 def _runs_in(parent: Path) -> list[Path]:
     if not parent.is_dir() or files_by_run(parent):
         return []

@@ -26,7 +26,7 @@ def _shown(compared: Compared) -> list[Comparison]:
 
 def as_text(compared: Compared) -> str:
     rows = _shown(compared)
-    notes = [f"{verdict}: {meaning}" for verdict, meaning in meanings(rows).items()]
+    notes = [f"{verdict}: {meaning}" for verdict, meaning in meanings(row.change.verdict for row in rows).items()]
     table = plain_table(HEADINGS, map(cells, rows), figures=slice(2, 6))
     return "\n".join((table, "", summary(compared), *map(difference_text, compared.differences), *notes))
 
@@ -39,7 +39,7 @@ def as_markdown(compared: Compared) -> str:
         shown = f"**{verdict}**" if verdict == Verdict.SLOWER else verdict
         lines.append(f"| {' | '.join((*names, *figures, shown))} |")
     notes = [f"- {difference_text(difference, _code)}" for difference in compared.differences]
-    notes += [f"- {verdict}: {meaning}" for verdict, meaning in meanings(rows).items()]
+    notes += [f"- {verdict}: {meaning}" for verdict, meaning in meanings(row.change.verdict for row in rows).items()]
     return "\n\n".join(filter(None, (summary(compared), "\n".join(lines), "\n".join(notes))))
 
 

@@ -16,6 +16,7 @@ MEANINGS = {
     Verdict.MOVED: "Regions came or went, and the time passed to or from other code.",
     Verdict.REGROUPED: "The regions of this kind no longer hold the same code, so their function is judged.",
     Verdict.THROTTLED: "Some visits were only counted, so the time is not known.",
+    Verdict.SPIKE: "A single run left the level, and the next version came back. Run that version again.",
 }
 _LARGEST_PERCENT = 9999
 
@@ -68,9 +69,9 @@ def summary(compared: Compared) -> str:
     return f"Wall time {base} to {new}: {wall.verdict}. Regions: {verdicts}.{hint}"
 
 
-def meanings(rows: Iterable[Comparison]) -> dict[Verdict, str]:
-    """Of those verdicts among the rows that do not explain themselves."""
-    present = {row.change.verdict for row in rows}
+def meanings(verdicts: Iterable[Verdict]) -> dict[Verdict, str]:
+    """Of those among them that do not explain themselves."""
+    present = set(verdicts)
     return {verdict: meaning for verdict, meaning in MEANINGS.items() if verdict in present}
 
 

@@ -51,7 +51,7 @@ def write_report(run: "Run", view: str, format_name: str, file: str | None = Non
 def write_matrix(run: "Run", format_name: str, file: str | None = None) -> None:
     from opari_py.output.matrix_report import render
 
-    _send(render(run, format_name), file)
+    send(render(run, format_name), file)
 
 
 def write_page(run: "Run", options: "Options", file: str | None = None) -> None:
@@ -59,10 +59,10 @@ def write_page(run: "Run", options: "Options", file: str | None = None) -> None:
 
     with progress_bar("Reading the trace") as progress:
         page = render(run, options, progress)
-    _send(page, file)
+    send(page, file)
 
 
-def _send(text: str, file: str | None) -> None:
+def send(text: str, file: str | None) -> None:
     if file and file != "-":
         write_output(file, text.encode())
     else:

@@ -1,10 +1,11 @@
-"""Copies a git revision out of the object store.
+"""Copies a git revision out of the object store, and puts commits in order.
 
 A checkout would run the filters, hooks and monitors that the repository's configuration names, and would follow a
 name such as `..` in a tree. So git only lists and prints objects, and the files are written here.
 """
 
 import os
+import re
 import subprocess
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
@@ -38,6 +39,24 @@ def copy_revision(revision: str, folder: str) -> str:
         objects.seek(0)
         _write(blobs, objects, work, revision)
     return work if ":" in revision else os.path.join(work, prefix)
+
+
+def is_commit_hash(text: str) -> bool:
+    """A run's commit is anybody's text, and git must take it for nothing else."""
+    return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text))
+
+
+def subjects_in_order(commits: set[str]) -> dict[str, str]:
+    """Of those that the working folder's repository has: each after its ancestors, and otherwise by date."""
+    hashes = sorted(filter(is_commit_hash, commits))
+    try:
+        listing = ask_git(
+            "rev-list", "--ignore-missing", "--date-order", "--reverse", "--pretty=oneline", *hashes, "--"
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return {}
+    lines = (line.partition(" ") for line in listing.decode(errors="replace").split("\n"))
+    return {commit: subject for commit, _, subject in lines if commit in commits}
 
 
 def _blobs(listing: bytes) -> list[_Blob]:

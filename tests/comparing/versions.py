@@ -69,5 +69,21 @@ def write_run(folder, parts, outside=1.0, scale=1, threads=2, waiting=0.0, facts
     return profile.save(folder).parent
 
 
+def commit(number):
+    return f"{number:x}" * 40
+
+
+def write_history(folder, versions, scales=STEADY[:3]):
+    """A version is a list of parts, or a dictionary of options. Their folders sort against their order."""
+    for number, version in enumerate(versions):
+        options = {
+            "facts": [f"commit {commit(number)}"],
+            **(version if isinstance(version, dict) else {"parts": version}),
+        }
+        for at, scale in enumerate(scales):
+            write_run(folder / str(99 - number) / str(at), scale=scale, clock_skew_s=100 * number, **options)
+    return folder
+
+
 def series(folder, parts, scales=STEADY, **options):
     return [load(write_run(folder / str(at), parts, scale=scale, **options)) for at, scale in enumerate(scales)]

@@ -1,12 +1,5 @@
 """Puts the data, the scripts and the styles into one file."""
 
-import base64
-import hashlib
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from opari_py import __version__
 from opari_py.advice import Adviser
 from opari_py.analysis.mpi_waits import with_waits
 from opari_py.analysis.trace.reading import TracePass
@@ -14,16 +7,15 @@ from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
 from opari_py.output.advice_report import document
 from opari_py.output.html_report import bars, profile
+from opari_py.output.html_report.frame import FOLDER, framed, joined
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import pack
 from opari_py.output.html_report.source_findings import with_source_findings
 from opari_py.output.html_report.sources import listings, sources
 from opari_py.output.html_report.timeline.building import timeline
 from opari_py.output.html_report.traffic import traffic
-from opari_py.resources import shipped
 from opari_py.wording import printable
 
-FOLDER = Path(shipped("templates", "html"))
 # The scripts become one module. This one starts the page, so it comes last.
 LAST_SCRIPT = "main.js"
 
@@ -52,28 +44,6 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
         "timeline": traced,
     }
     packed = {name: pack(block) for name, block in blocks.items() if block is not None}
-    script = _joined(sorted(FOLDER.glob("scripts/**/*.js"), key=lambda path: (path.name == LAST_SCRIPT, path)))
-    style = _joined(sorted(FOLDER.glob("styles/*.css")))
-    environment = Environment(
-        loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    return environment.get_template("page.html.j2").render(
-        program=printable(run.processes[0].program),
-        version=__version__,
-        blocks=packed,
-        # The browser keeps a reader's filters and zoom under it, so that they never reach another page.
-        fingerprint=_hash("".join((script, *packed.values()))),
-        script=script,
-        style=style,
-        script_hash=_hash(script),
-        style_hash=_hash(style),
-    )
-
-
-def _joined(files: list[Path]) -> str:
-    return "\n".join(file.read_text(encoding="utf-8") for file in files)
-
-
-def _hash(text: str) -> str:
-    """In the form of the page's content security policy, which lets nothing else run or load."""
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    script = joined(sorted(FOLDER.glob("scripts/**/*.js"), key=lambda path: (path.name == LAST_SCRIPT, path)))
+    style = joined(sorted(FOLDER.glob("styles/*.css")))
+    return framed("page.html.j2", script, style, packed, program=printable(run.processes[0].program))

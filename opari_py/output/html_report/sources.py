@@ -33,7 +33,8 @@ def sources(run: Run, options: Options) -> tuple[list[Block], dict[str, SourceTe
     seconds = dict(zip(run.regions, own_s, strict=True))
     locator, size = Locator(run, options.source, options.trust_source), 0
     cost = {name: sum(seconds[region] for region in regions) for name, regions in locator.regions.items()}
-    files, texts = [], {}
+    files: list[Block] = []
+    texts = {}
     for name in sorted(cost, key=lambda name: (-cost[name], name)):
         found = locator.find(name) if size < MOST_CHARACTERS else Located(Fit.TOO_LARGE)
         path = found.text and str(found.text.path)
@@ -41,7 +42,7 @@ def sources(run: Run, options: Options) -> tuple[list[Block], dict[str, SourceTe
         if text := found.text:
             size += _size(text)
             texts[name] = text
-    _warn([file for file in files if not file["path"]])
+    warn_of_left_out([(file["name"], file["remark"]) for file in files if not file["path"]])
     return files, texts
 
 
@@ -57,8 +58,9 @@ def _size(text: SourceText) -> int:
     return sum(map(len, text.lines)) + len(text.lines)
 
 
-def _warn(left_out: list[Block]) -> None:
-    for file in left_out[:WARNINGS_SHOWN]:
-        Diagnostic("warning", f"left out of the page: it {file['remark']}", "no-source", printable(file["name"])).show()
+def warn_of_left_out(left_out: list[tuple[str, str | None]]) -> None:
+    """Each is a file's name and the remark on it."""
+    for name, remark in left_out[:WARNINGS_SHOWN]:
+        Diagnostic("warning", f"left out of the page: it {remark}", "no-source", printable(name)).show()
     if (more := len(left_out) - WARNINGS_SHOWN) > 0:
         Diagnostic("note", f"{more} more are left out; the page lists all", "no-source").show()
