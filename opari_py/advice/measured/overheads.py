@@ -97,6 +97,8 @@ def _tasks(facts: Facts) -> Iterator[Finding]:
         if tasks < _FREQUENT or loss.seconds < NOTABLE * tasks * mean_s:
             continue
         each_s = loss.seconds / tasks
+        # What is left of a task's time after an estimate of its handling.
+        length = f"of {duration(mean_s)}" if mean_s > facts.ledger.sums.visit_cost_s else "too short to time"
         if loss.region.role is not RegionRole.TASK:
             how = "make the taskloop's tasks fewer and larger"
             how += "" if loss.region.has_clause("grainsize", "num_tasks") else ", with grainsize"
@@ -113,5 +115,5 @@ def _tasks(facts: Facts) -> Iterator[Finding]:
             loss.seconds,
             "These tasks are too short to pay for being made and scheduled.",
             f"Give each task {duration(_WORTHY_TASK_S)} of work or more: {how}.",
-            (f"{count(tasks)} tasks of {duration(mean_s)}; making and fetching one takes {duration(each_s)}",),
+            (f"{count(tasks)} tasks {length}; making and fetching one takes {duration(each_s)}",),
         )
