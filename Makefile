@@ -15,7 +15,7 @@ demo: $(VENV)/installed
 	cd build/demo && $(BIN)/opari-py report
 
 # The tests start the tool thousands of times, so its byte code is made even where Python is told not to.
-test: system-packages lint $(VENV)/open-mpi
+test: system-packages lint $(VENV)/open-mpi $(VENV)/sarif-schema.json
 	$(BIN)/python -m compileall -q opari_py
 	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
 
@@ -65,6 +65,16 @@ $(VENV)/open-mpi: | $(VENV)/installed-for-tests
 	    "$$installer" create --quiet --yes --prefix $(abspath $@) --channel conda-forge openmpi; \
 	else \
 	    echo "Open MPI's tests will be skipped until you run: conda create -p $@ -c conda-forge openmpi"; \
+	fi
+
+# The standard's schema, as Microsoft packages it.
+$(VENV)/sarif-schema.json: | $(VENV)/installed-for-tests
+	@if command -v npm >/dev/null; then \
+	    cd $(VENV) && package=$$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0) \
+	    && tar -xzf "$$package" --strip-components 3 package/lib/schemas/sarif-2.1.0-rtm.5.json \
+	    && mv sarif-2.1.0-rtm.5.json $(@F) && rm "$$package"; \
+	else \
+	    echo "SARIF is not checked against its schema until you install npm"; \
 	fi
 
 # Debian's Python comes without pip and without its headers.

@@ -16,7 +16,7 @@ from opari_py.cli.run_options import within_option
 from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
-from opari_py.output import advice_text
+from opari_py.output import advice_sarif, advice_text
 from opari_py.output.advice_report import document
 from opari_py.output.progress import progress_bar
 from opari_py.output.report import read_run, show_problems
@@ -39,7 +39,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
 @click.command("advise")
 @click.argument("run", required=False, type=click.Path(readable=False))
 @click.option("--source", "sources", metavar="PATH", multiple=True, help="Examine this file or folder too.")
-@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
+@click.option("--format", "format_name", type=click.Choice(["text", "json", "sarif"]), default="text")
 @click.option("--patch", is_flag=True, help="Print the safe rewrites of the sources as a unified diff instead.")
 @click.option("--top", type=click.IntRange(1), metavar="N", default=advice_text.FINDINGS_SHOWN, help="Show N findings.")
 @click.option("--all", "all_findings", is_flag=True, help="Show all findings.")
@@ -115,6 +115,8 @@ def command(
     has_errors = show_diagnostics(advice.diagnostics, strict=False)
     if format_name == "json":
         click.echo(json.dumps(document(advice), indent=1))
+    elif format_name == "sarif":
+        click.echo(advice_sarif.render(advice, roots))
     else:
         advice_text.show(advice, Console(), 0 if all_findings else top, roots)
     sys.exit(ERROR if has_errors else 0)

@@ -19,13 +19,13 @@ def document(advice: Advice) -> dict[str, Any]:
         "time": advice.time,
         "wait_states": advice.wait_states,
         "critical_path": [_step(step) for step in advice.critical_path],
-        "findings": [_finding(finding) for finding in advice.findings],
+        "findings": [finding_fields(finding) for finding in advice.findings],
         "notes": list(advice.notes),
         "conclusion": advice.conclusion,
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_fields(finding: Finding) -> dict[str, Any]:
     place = finding.place
     has_line = place is not None and place.line > 0
     return {

@@ -4,10 +4,22 @@ import json
 import os
 from collections.abc import Sequence
 
+from opari_py.diagnostics import Diagnostic
 from opari_py.instrument.model import Status
+from opari_py.output import sarif
 from opari_py.output.region_list import entry_fields, title
 from opari_py.sources.changes import Change, ChangeKind
 from opari_py.wording import printable
+
+_MEANINGS: dict[str, str] = {
+    ChangeKind.ADDED: "A directive was added.",
+    ChangeKind.REMOVED: "A directive was removed.",
+    ChangeKind.CHANGED: "A directive has other clauses, or is measured in another way.",
+    ChangeKind.UNMEASURED: "A directive is no longer measured.",
+    ChangeKind.MOVED: "A directive applies to other code, or stands elsewhere among constructs and loops.",
+    ChangeKind.RENAMED: "A function was renamed, so its regions have new ids.",
+}
+_WORTH_A_WARNING = (ChangeKind.UNMEASURED, ChangeKind.REMOVED, ChangeKind.MOVED)
 
 
 def _message(change: Change) -> str:
@@ -33,19 +45,36 @@ def as_text(changes: Sequence[Change], root: str) -> str:
     return "\n".join(lines)
 
 
+def _fields(change: Change) -> dict[str, object]:
+    return {
+        "change": change.kind,
+        **entry_fields(change.entry),
+        "clauses_added": change.clauses_added,
+        "clauses_removed": change.clauses_removed,
+        "movement": change.movement,
+        "previous": change.previous and entry_fields(change.previous),
+    }
+
+
 def as_json(changes: Sequence[Change], root: str) -> str:
-    listed = [
-        {
-            "change": change.kind,
-            **entry_fields(change.entry),
-            "clauses_added": change.clauses_added,
-            "clauses_removed": change.clauses_removed,
-            "movement": change.movement,
-            "previous": change.previous and entry_fields(change.previous),
-        }
+    return json.dumps({"schema": 1, "changes": [*map(_fields, changes)]}, indent=1)
+
+
+def as_sarif(changes: Sequence[Change], root: str, problems: Sequence[Diagnostic]) -> str:
+    """`root` leads from the repository to the tree."""
+    results = [
+        sarif.Result(
+            change.kind,
+            "warning" if change.kind in _WORTH_A_WARNING else "note",
+            _message(change),
+            os.path.join(root, change.entry.descriptor.file),
+            change.entry.descriptor.line,
+            identity=change.entry.id,
+            properties=_fields(change),
+        )
         for change in changes
     ]
-    return json.dumps({"schema": 1, "changes": listed}, indent=1)
+    return sarif.render(results, _MEANINGS, problems)
 
 
 def as_github(changes: Sequence[Change], root: str) -> str:
@@ -53,7 +82,7 @@ def as_github(changes: Sequence[Change], root: str) -> str:
     lines = []
     for change in changes:
         descriptor = change.entry.descriptor
-        level = "warning" if change.kind in (ChangeKind.UNMEASURED, ChangeKind.REMOVED, ChangeKind.MOVED) else "notice"
+        level = "warning" if change.kind in _WORTH_A_WARNING else "notice"
         file = _escaped(os.path.normpath(os.path.join(root, descriptor.file)), "%\r\n:,")
         message = _escaped(_message(change), "%\r\n")
         lines.append(f"::{level} file={file},line={descriptor.line},title=opari-py::{message}")

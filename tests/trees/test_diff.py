@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import need, opari_py, sh, write
+from support import invoke, need, opari_py, sh, write
 
 
 def function(name, *directives):
@@ -81,3 +81,13 @@ def test_git_revisions_and_annotations(tmp_path):
         assert opari_py("diff", old, new, "--format", "github", cwd=tmp_path / folder, status=1).stdout == wanted
     assert sh("git", "status", "--porcelain", cwd=tmp_path).stdout == ""
     assert "no such file, folder or git revision" in opari_py("diff", "nope", "HEAD", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("kinds", "status"), [("all", 1), ("moved,removed", 1), ("added", 0), ("none", 0), ("gone", 2)]
+)
+def test_only_the_chosen_kinds_fail(kinds, status, tmp_path):
+    write(tmp_path / "old/a.c", OLD)
+    write(tmp_path / "new/a.c", function("g", "single"))
+    done = invoke("diff", "old", "new", "--fail-on", kinds, cwd=tmp_path, status=status)
+    assert done.stdout.count("removed") == (0 if status == 2 else 2)
