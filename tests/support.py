@@ -65,7 +65,9 @@ def invoke(*arguments, cwd, status=0, **env):
     from opari_py.cli.application import application
 
     with contextlib.chdir(cwd):
-        done = CliRunner(env=env).invoke(application, [str(word) for word in arguments], catch_exceptions=False)
+        # A command keeps its first help option, and the manual's generator, which may run later, has only this one.
+        words, settings = [str(word) for word in arguments], {"help_option_names": ["--help"]}
+        done = CliRunner(env=env).invoke(application, words, catch_exceptions=False, **settings)
     assert status in (None, done.exit_code), f"{arguments} exited {done.exit_code}\n{done.output}"
     return done
 

@@ -91,6 +91,7 @@ def write_mirror(
             _refuse_to_replace_foreign_files(tree, manifest, stale, output, selection)
         if not before or not before.is_complete:
             _remove_partial_files(output)
+        removed = sum(not link_above(output, name) for name in stale)
         cache = StampCache(output, selection)
         results = {member: result for member in tree.members if (result := cache.recall(member))}
         pending = [member for member in tree.members if member not in results]
@@ -106,7 +107,7 @@ def write_mirror(
     written = sum(result.was_written for result in results.values())
     diagnostics = (*tree.diagnostics, *(each for member in tree.members for each in results[member].diagnostics))
     measured = sum(result.measured for result in results.values())
-    return Mirrored(written, len(results) - written, len(stale), measured, diagnostics)
+    return Mirrored(written, len(results) - written, removed, measured, diagnostics)
 
 
 @contextmanager
