@@ -16,6 +16,7 @@ from statistics import median
 
 from click.testing import CliRunner
 
+from opari_py.analysis.cores import lack_of_cores
 from opari_py.cli.compare import command as compare
 from opari_py.measurement.series import load_series
 
@@ -69,8 +70,11 @@ def fails(folder: Path) -> bool:
     return result.exit_code == 1
 
 
-def median_wall_ms(folders: list[Path], side: str) -> float:
-    return 1000 * median(run.wall_s for folder in folders for run in load_series(str(folder / side)))
+def medians(folders: list[Path], side: str) -> str:
+    """Of the wall time, and of the share of it for which a thread waited for a core."""
+    runs = [run for folder in folders for run in load_series(str(folder / side))]
+    waiting = median(lack_of_cores(run).felt_s / len(run.threads) / run.wall_s for run in runs)
+    return f"{1000 * median(run.wall_s for run in runs):.0f} ms, {waiting:.0%}"
 
 
 def main() -> None:
@@ -81,7 +85,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.trials) - set(TRIALS):
         parser.error(f"no such trial: {', '.join(sorted(unknown))}")
-    print("| The program is compared with | Comparisons | Fail | Median wall time, base and new |\n|---|--:|--:|--:|")
+    print("| The program is compared with | Comparisons | Fail | Base | New |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "gated")
         subprocess.run([OPARI_PY, "wrap", "gcc", "-O2", "-fopenmp", PROGRAM, "-o", program], check=True)
@@ -90,7 +94,7 @@ def main() -> None:
             folders = [Path(options.keep or scratch, name, str(number)) for number in range(trial.comparisons)]
             for folder in folders:
                 record(program, trial, folder, options.runs)
-            walls = ", ".join(f"{median_wall_ms(folders, side):.0f} ms" for side in SIDES)
+            walls = " | ".join(medians(folders, side) for side in SIDES)
             print(f"| {trial.title} | {len(folders)} | {sum(map(fails, folders))} | {walls} |", flush=True)
 
 

@@ -33,8 +33,8 @@ int main(int argc, char **argv)
     if (argc != 4)
         return 2;
     double sum = 0;
-    for (int step = 1; step <= 4; step++) {
-        sum += iterate(step / 5.0, 12000 * (100 + atol(argv[1])));
+    for (int step = 1; step <= 8; step++) {
+        sum += iterate(step / 9.0, 12000 * (100 + atol(argv[1])));
         sum += sweep(300 * (100 + atol(argv[2])));
         sum += triangle(200 * (100 + atol(argv[3])));
     }

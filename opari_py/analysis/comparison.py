@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import median
 
-from opari_py.analysis.differences import Difference, differences, disturbance_s, is_loaded
+from opari_py.analysis.differences import Difference, differences, disturbance_s, is_loaded, undisturbed
 from opari_py.analysis.matching import Match, matched_functions
 from opari_py.analysis.moving import Pool
 from opari_py.analysis.run_times import RunTimes, regions_of
@@ -43,6 +43,12 @@ class Compared:
     functions: tuple[Comparison, ...]
     regions: tuple[Comparison, ...]
     differences: tuple[Difference, ...]
+    runs_given: tuple[int, int]
+
+    @property
+    def runs_set_aside(self) -> tuple[int, int]:
+        """Of each side, because their threads lacked cores."""
+        return self.runs_given[0] - len(self.wall.change.base), self.runs_given[1] - len(self.wall.change.new)
 
     @property
     def rows(self) -> tuple[Comparison, ...]:
@@ -61,7 +67,8 @@ class Compared:
         return not (before - {""} or before).isdisjoint(after - {""} or after)
 
 
-def compare(base: Sequence[Run], new: Sequence[Run], limits: Limits) -> Compared:
+def compare(all_base: Sequence[Run], all_new: Sequence[Run], limits: Limits) -> Compared:
+    base, new = undisturbed(all_base), undisturbed(all_new)
     risk = _RISK_UNDER_LOAD if is_loaded(base) or is_loaded(new) else RISK
     judge = Judge(limits, median(run.wall_s for run in base), risk, disturbance_s(base, new))
     wall = judge(tuple(run.wall_s for run in base), tuple(run.wall_s for run in new))
@@ -73,6 +80,7 @@ def compare(base: Sequence[Run], new: Sequence[Run], limits: Limits) -> Compared
         tuple(row for row in rows if row.scope is Scope.FUNCTION),
         tuple(row for row in rows if row.scope is Scope.REGION),
         differences(base, new),
+        (len(all_base), len(all_new)),
     )
 
 

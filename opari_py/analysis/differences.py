@@ -60,23 +60,35 @@ def differences(base: Sequence[Run], new: Sequence[Run]) -> tuple[Difference, ..
         before, after = (sorted({value for run in runs for value in values_of(run) if value}) for runs in (base, new))
         if before and after and before != after:
             found.append(Difference(what, variants(before), variants(after)))
-    if _has_accounts(base, new):
-        shares = [median(lack_of_cores(run).felt_s / _thread_s(run) for run in runs) for runs in (base, new)]
-        if abs(shares[1] - shares[0]) >= _OTHER_LOAD:
-            found.append(Difference("load", *(f"{share:.0%} waiting for cores" for share in shares)))
+    if shares := _other_load(base, new):
+        found.append(Difference("load", *(f"{share:.0%} waiting for cores" for share in shares)))
     return tuple(found)
+
+
+def _other_load(base: Sequence[Run], new: Sequence[Run]) -> tuple[float, float] | None:
+    """The share of their time for which each side's threads lacked a core; None unless those differ."""
+    if not _has_accounts(base, new):
+        return None
+    before, after = (median(lack_of_cores(run).felt_s / _thread_s(run) for run in runs) for runs in (base, new))
+    return (before, after) if abs(after - before) >= _OTHER_LOAD else None
 
 
 def disturbance_s(base: Sequence[Run], new: Sequence[Run]) -> float:
     """How much longer other processes may have made the new runs than the base's. Below 0, the other way round."""
-    if not _has_accounts(base, new):
-        return 0.0
-    return _extra_delay_s(base, new) - _extra_delay_s(new, base)
+    return _extra_delay_s(base, new) - _extra_delay_s(new, base) if _other_load(base, new) else 0.0
 
 
 def is_loaded(runs: Sequence[Run]) -> bool:
-    """Whether a lack of cores shaped most of them."""
-    return _has_accounts(runs) and 2 * sum(lack_of_cores(run).matters for run in runs) > len(runs)
+    """Whether a lack of cores shaped half of them or more."""
+    return _has_accounts(runs) and 2 * sum(lack_of_cores(run).matters for run in runs) >= len(runs)
+
+
+def undisturbed(runs: Sequence[Run]) -> Sequence[Run]:
+    """Without those that a lack of cores shaped, if they are the fewer. Their times play no part in the choice."""
+    if not _has_accounts(runs):
+        return runs
+    calm = [run for run in runs if not lack_of_cores(run).matters]
+    return calm if 2 * len(calm) > len(runs) else runs
 
 
 def _extra_delay_s(calm: Sequence[Run], loaded: Sequence[Run]) -> float:

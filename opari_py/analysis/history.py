@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median
 
 from opari_py.analysis.comparison import RISK, Scope
-from opari_py.analysis.differences import Difference, differences, disturbance_s
+from opari_py.analysis.differences import Difference, differences, disturbance_s, undisturbed
 from opari_py.analysis.efficiency import efficiencies
 from opari_py.analysis.ledger import Ledger
 from opari_py.analysis.matching import Match, function_of, matched_functions
@@ -65,6 +65,7 @@ class History:
 
 
 def history(versions: Sequence[Version], limits: Limits) -> History:
+    versions = [replace(version, runs=list(undisturbed(version.runs))) for version in versions]
     times = [[RunTimes(run) for run in version.runs] for version in versions]
     borders = {at: _Border(*sides) for at, sides in enumerate(pairwise(times), 1)}
     parts = [*_function_parts(borders), *_region_parts(borders, times)]

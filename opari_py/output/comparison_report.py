@@ -54,8 +54,9 @@ def as_json(compared: Compared) -> str:
     wall = compared.wall.change
     document = {
         "schema": 1,
-        "base_runs": len(wall.base),
-        "new_runs": len(wall.new),
+        "base_runs": compared.runs_given[0],
+        "new_runs": compared.runs_given[1],
+        "runs_set_aside": compared.runs_set_aside,
         "base_wall_s": wall.base_s,
         "new_wall_s": wall.new_s,
         "slower": compared.is_slower,

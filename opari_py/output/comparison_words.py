@@ -66,6 +66,8 @@ def summary(compared: Compared) -> str:
     base = f"{duration(wall.base_s or 0)} ({plural(len(wall.base), 'run')})"
     new = f"{duration(wall.new_s or 0)} ({plural(len(wall.new), 'run')})"
     hint = "" if wall.interval else " With so few runs, noise is not known."
+    if aside := sum(compared.runs_set_aside):
+        hint += f" Set aside for lack of cores: {plural(aside, 'run')}."
     return f"Wall time {base} to {new}: {wall.verdict}. Regions: {verdicts}.{hint}"
 
 

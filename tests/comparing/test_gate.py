@@ -4,14 +4,14 @@ import json
 import re
 
 import pytest
-from comparing.versions import Part, loop, series, user
+from comparing.versions import STEADY, Part, loop, series, user
 from junitparser import Failure, JUnitXml
 from pytest import approx
 from support import opari_py, sh, write
 
 from opari_py.analysis.comparison import compare
 from opari_py.analysis.verdicts import Limits
-from opari_py.output.comparison_words import label
+from opari_py.output.comparison_words import label, summary
 
 
 @pytest.fixture
@@ -151,6 +151,18 @@ def test_load_on_one_side_is_named_and_fails_nothing(compared):
 )
 def test_load_excuses_no_more_than_it_explains(compared, seconds, options):
     assert changes(compared([loop(4)], [loop(seconds)], **options)) == {"wall time": "slower", "parallel for": "slower"}
+
+
+def test_a_few_runs_that_lacked_cores_are_set_aside(tmp_path):
+    def side(name, seconds, disturbed):
+        calm = series(tmp_path / name, [loop(seconds)], STEADY[disturbed:])
+        return calm + series(tmp_path / f"{name} disturbed", [loop(seconds)], (1.6, 2, 1.8)[:disturbed], waiting=0.4)
+
+    result = compare(side("base", 4, 2), side("new", 5, 1), Limits(10))
+    assert changes(result) == {"wall time": "slower", "parallel for": "slower"}
+    assert (result.runs_given, result.runs_set_aside) == ((5, 5), (2, 1))
+    assert summary(result).endswith("Set aside for lack of cores: 3 runs.")
+    assert compare(side("mostly", 4, 3), side("calm", 4, 0), Limits(10)).runs_set_aside == (0, 0)
 
 
 def test_other_circumstances_are_named(compared):

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from opari_py.analysis.comparison import Compared, Comparison
+from opari_py.analysis.differences import undisturbed
 from opari_py.analysis.run_times import RunTimes
 from opari_py.analysis.verdicts import Change, Verdict
 from opari_py.measurement.model import Region, Run
@@ -43,6 +44,7 @@ class Listing:
 
 
 def render(compared: Compared, base: Side, new: Side) -> str:
+    base, new = (replace(side, runs=undisturbed(side.runs)) for side in (base, new))
     rows = compared.rows[:_MOST_ROWS]
     files = list(dict.fromkeys(region.file for row in rows for side in _regions(row) for region in side if region.line))
     listings = _listings(compared, files[:_MOST_FILES], (base, new))
