@@ -35,6 +35,13 @@ C_CASES = [
     ("@single;;{ x++; <|}{>;;@task;;y++; }", "other code"),
     ("x++;<|;;@flush;;>", "would be added"),
     ("<@barrier;;|>x++;", "would be lost"),
+    ('<@barrier;;|{ enter(); _Pragma("omp barrier") leave(); }> x++;', SAME),
+    ('<@barrier;;|_Pragma("omp barrier") _Pragma("omp barrier")> x++;', "barrier would be added"),
+    ('<@barrier;;|/* _Pragma("omp barrier") */> x++;', "would be lost"),
+    (f'<@parallel for;;|{{ fork(); _Pragma("omp parallel for")>{FOR}<|join(); }}>', SAME),
+    (f'<@parallel for private(t);;|_Pragma("omp parallel for")>{FOR}', "would be lost"),
+    ('<@parallel;;|_Pragma("omp parallel") { begin();>f(); g();<|}>', "other code"),
+    ('<@critical(a);;|_Pragma("omp critical(b)")>f();', "clause"),
     ('<_Pragma("omp for")|;;@for nowait;;>' + FOR + "<|;;@barrier;;>", SAME),
     (f'/*;;@for;;*/ s = "#pragma omp for"; <|probe();>{FOR}', SAME),
 ]

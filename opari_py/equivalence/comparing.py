@@ -2,6 +2,7 @@
 
 These changes, and no others, keep the meaning:
 
+- `#pragma` becomes `_Pragma`;
 - `parallel X` becomes `parallel` around `X`, each clause going to a part that takes it;
 - a closing barrier becomes `nowait` and a `barrier`;
 - a barrier comes or goes where the team meets anyway;

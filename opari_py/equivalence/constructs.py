@@ -78,8 +78,8 @@ class TextPair:
         self.code = "".join((*kept_code, before.code[done:]))
         after = Reading("".join((*pieces, original[done:])), form)
         after.macros = before.macros
-        self.old = self._constructs(before, lambda offset: (offset, False))
-        self.new = self._constructs(after, self._in_original)
+        self.old = self._constructs(before, lambda offset: (offset, False), {})
+        self.new = self._constructs(after, self._in_original, self._respelt(before, after))
 
     def place(self, offset: int) -> int:
         blanks = _BLANKS.match(self.code, offset)
@@ -105,7 +105,23 @@ class TextPair:
         beyond = offset - self.spans[index][1]
         return (self.replacements[index].start, True) if beyond < 0 else (self.replacements[index].end + beyond, False)
 
-    def _constructs(self, reading: Reading, in_original: Callable[[int], tuple[int, bool]]) -> list[Construct]:
+    def _respelt(self, before: Reading, after: Reading) -> dict[int, int]:
+        """For each `_Pragma` that stands word for word for the directive that it replaces, where that one began."""
+        replaced = {}
+        for written in before.directives:
+            index = bisect_right(self.replacements, written.start, key=lambda each: each.start) - 1
+            if index >= 0 and written.start < self.replacements[index].end:
+                replaced[index, written.text] = written.start
+        respelt = {}
+        for written in after.directives if replaced else ():
+            index = bisect_right(self.spans, written.start, key=lambda span: span[0]) - 1
+            if written.is_operator and (index, written.text) in replaced and written.start < self.spans[index][1]:
+                respelt[written.start] = replaced.pop((index, written.text))
+        return respelt
+
+    def _constructs(
+        self, reading: Reading, in_original: Callable[[int], tuple[int, bool]], respelt: dict[int, int]
+    ) -> list[Construct]:
         is_fortran = self.form.is_fortran
         statements = FortranStatements(reading.code, self.form) if is_fortran else CStatements(reading)
         found: list[Construct] = []
@@ -113,7 +129,7 @@ class TextPair:
         starts = [*(written.start for written in reading.directives), len(reading.code)]
         for written, following in zip(reading.directives, starts[1:], strict=True):
             is_end, name, governs_code, clauses = _parsed(written.text)
-            origin, is_new = in_original(written.start)
+            origin, is_new = (respelt[written.start], False) if written.start in respelt else in_original(written.start)
             construct = Construct(name, set(clauses), is_new, origin, written.start, self.place(origin))
             if is_end and (openers := [each for each in reversed(unended) if each.name == name]):
                 # One that has ended with its loop or BLOCK takes the end directive only if no other can.

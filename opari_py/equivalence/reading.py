@@ -51,6 +51,7 @@ class Written(NamedTuple):
     start: int
     end: int
     text: str
+    is_operator: bool = False
 
 
 class Reading:
@@ -86,7 +87,8 @@ class Reading:
             elif line["unseen"]:
                 self.unseen.append(match.start())
         if directive is not None:
-            self.directives.append(Written(*match.span(), "".join(_without_noise(directive).split())))
+            text = "".join(_without_noise(directive).split())
+            self.directives.append(Written(*match.span(), text, is_operator=bool(match["operator"])))
         return ("0" if match[0][0] in "\"'R" else "").ljust(len(match[0]))
 
 

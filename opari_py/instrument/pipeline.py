@@ -4,20 +4,19 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.directives import parse
 from opari_py.instrument.back_end import Strategy
 from opari_py.instrument.backing_off import Draft, checked
 from opari_py.instrument.dialects import Dialect
-from opari_py.instrument.edits import Edit, as_replacements, has_edits, undo_edits, with_replacements
+from opari_py.instrument.edits import has_edits, undo_edits, with_replacements
+from opari_py.instrument.layout import Layout
 from opari_py.instrument.model import Outcome, Source
 from opari_py.instrument.naming import Namer, as_path
 from opari_py.instrument.native import NativeBackEnd
 from opari_py.instrument.one_build import scan_for_build
 from opari_py.instrument.plan import Plan, make_plan
-from opari_py.instrument.render import Renderer, expand_native
 from opari_py.instrument.selection import Selection
 from opari_py.instrument.strategy import splitter_for
 from opari_py.instrument.templates import macros
@@ -66,7 +65,7 @@ def instrument(source: Source, selection: Selection, *, render: bool = True) -> 
 
         return instrument_python(source, selection)
     source, dialect = replace(source, data=plain), dialect_of(source.language, source.line_length)
-    return instrument_with(source, selection, dialect, Namer(source), render=render)
+    return instrument_with(source, selection, dialect, Namer(source), render=render, is_mirror=True)
 
 
 def strip_probes(data: bytes, language: str) -> bytes:
@@ -85,7 +84,13 @@ def scannable(text: str, dialect: Dialect) -> str:
 
 
 def instrument_with(
-    source: Source, selection: Selection, dialect: Dialect, namer: Namer, *, render: bool = True
+    source: Source,
+    selection: Selection,
+    dialect: Dialect,
+    namer: Namer,
+    *,
+    render: bool = True,
+    is_mirror: bool = False,
 ) -> Outcome:
     text = source.data.decode("latin-1")
     lines = scannable(text, dialect)
@@ -95,17 +100,13 @@ def instrument_with(
         return Outcome(source.data)
     splitter = splitter_for(scan) if selection.split else None
     path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
+    layout = Layout(text, lines, dialect, build, path)
 
     def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:
         plan = make_plan(NativeBackEnd(sites, build.labels, dialect.family, splitter, scan.source_file), selection)
         if not plan.probes:
             return Draft(plan, [])
-        start, prelude = dialect.prelude(text)
-        edits = [Edit(start, start, tuple(prelude))]
-        edits += Renderer(text, dialect, positions, path).edits(plan.probes, partial(expand_native, dialect))
-        edits += (Edit(offset, offset, ()) for offset in scan.branch_ends if start < offset < len(text))
-        edits += build.checks
-        return Draft(plan, as_replacements(text, edits, dialect, positions, path))
+        return Draft(plan, layout.for_mirror(plan.probes) if is_mirror else layout.with_markers(plan.probes))
 
     plan, replacements = checked(text, dialect.form, scan.sites, rewrite)
     data = with_replacements(text, replacements).encode("latin-1") if render and replacements else source.data

@@ -110,9 +110,9 @@ class Scan:
 
     sites: tuple[Site, ...] = ()
     markers: tuple[LineMarker, ...] = ()
-    # Where each line after an `#else`, `#elif` or `#endif` begins: a line marker in a skipped branch has no effect.
-    # Conditionals in which no probe can land may be left out.
-    branch_ends: tuple[int, ...] = ()
+    # From each `#if` to the line after each of its `#else`, `#elif` and `#endif`: a line marker in a skipped branch has
+    # no effect. Conditionals in which no probe can land may be left out.
+    branches: tuple[Span, ...] = ()
     warnings: tuple[tuple[int, Diagnostic], ...] = ()
     # Makes the `SourceFile`, which only rewrites and advice need. None if the file could not be read.
     source_file: "Callable[[], SourceFile] | None" = None

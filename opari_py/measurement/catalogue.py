@@ -77,6 +77,9 @@ class Catalogue:
             clauses = None if given.clauses is None else tuple(given.clauses.split())
             known = (clauses, int(given.trips) if given.trips else None, given.source, given.build)
             self.regions.append(Region(id, *texts, given.line, given.end_line, role_of(given), given.flags, *known))
+        elif self.regions[index].end_line == given.line < given.end_line:
+            # Only a process that has reached the end of a mirror's region knows its line.
+            self.regions[index] = replace(self.regions[index], end_line=given.end_line)
         return index
 
     def distinguish_ids(self) -> None:

@@ -12,6 +12,7 @@ from opari_py.measurement.header import LONGEST_LIFE_S, Header
 from opari_py.measurement.layout import Records
 from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Tallies, Usage, Values
 from opari_py.measurement.tally_kinds import GAPS, TallyKind
+from opari_py.model.descriptor import Descriptor
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,14 +174,24 @@ def _is_foreign_tag(tag: int) -> bool:
     return letters.isalpha() and bool(differences.min() > 1)
 
 
+def _with_lines(descriptor: bytes, lines: bytes | None) -> bytes:
+    """A mirror tells its lines apart from its descriptors. Raises ValueError."""
+    if lines is None:
+        return descriptor
+    first, last = map(int, lines.split())
+    given = Descriptor.decode(descriptor.decode(errors="replace"))
+    return replace(given, line=first or given.line, end_line=last).encode().encode()
+
+
 def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
     """For each cell that is a path, its index and its region's."""
     region_of = {}
     texts = cells.texts(layout.REGION)
     catalogue.locate([(region_id, text) for _, region_id, text in texts])
+    lines = {region_id: text for _, region_id, text in cells.texts(layout.LINES)}
     for number, region_id, text in texts:
         try:
-            region_of[number] = catalogue.region(region_id, text)
+            region_of[number] = catalogue.region(region_id, _with_lines(text, lines.get(region_id)))
         except ValueError:
             continue  # Its nodes are found to be unsound.
     path_of, regions_of_paths = {0: NO_PARENT}, [UNKNOWN]

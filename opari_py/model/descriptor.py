@@ -69,12 +69,12 @@ class Descriptor:
         """What its probes pass, so that namesakes in two projects stay apart. Applied to that, it gives the id back."""
         return f"{int(id, 16) ^ int(self.source, 16):012x}" if self.source else id
 
-    def encode(self) -> str:
-        """Percent-encoded fields joined by `|`; plain ASCII."""
+    def encode(self, lines: str | None = None) -> str:
+        """Percent-encoded fields joined by `|`; plain ASCII. `lines` takes the place of the two numbers."""
         fields = (self.group, self.construct, self.name, self.function, self.file)
         words = (*self.flags, f"role={self.role}") if self.role else self.flags
         named = (f"{name}={_quoted(value)}" for name in _NAMED if (value := getattr(self, name)) is not None)
-        return "|".join((*map(_quoted, fields), str(self.line), str(self.end_line), ",".join(words), *named))
+        return "|".join((*map(_quoted, fields), lines or f"{self.line}|{self.end_line}", ",".join(words), *named))
 
     @classmethod
     def decode(cls, text: str) -> "Descriptor":
@@ -85,4 +85,6 @@ class Descriptor:
         role = next(filter(None, map(_ROLE_WORDS.get, words)), None)
         others = tuple(word for word in words if word and word not in _ROLE_WORDS)
         named = {key: value for key, _, value in (field.partition("=") for field in fields[8:]) if key in _NAMED}
-        return cls(group, construct, name, function, file, int(line), int(end_line), others, role, **named)
+        # In a mirror, `+2` is two lines after the first.
+        last = int(end_line) + (int(line) if end_line.startswith("+") else 0)
+        return cls(group, construct, name, function, file, int(line), last, others, role, **named)

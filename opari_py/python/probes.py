@@ -2,7 +2,7 @@
 
 import sys
 
-from opari_py.python import activations
+from opari_py.python import _probes, activations
 from opari_py.python._probes import (
     arrive,
     count,
@@ -33,6 +33,7 @@ __all__ = [
     "join",
     "off",
     "on",
+    "place_regions",
     "prepare_numba",
     "suspendable",
     "task_begin",
@@ -40,6 +41,21 @@ __all__ = [
     "wait",
     "work",
 ]
+
+
+def place_regions() -> None:
+    """Stands at the top of a mirror. If the file cannot be read, its regions have no lines."""
+    import linecache
+
+    from opari_py.model.mirror_lines import region_lines
+
+    caller = sys._getframe().f_back
+    if caller is None:  # a compiler has made a program of the mirror
+        return
+    path = caller.f_code.co_filename
+    linecache.checkcache(path)  # the module may be reloaded
+    for id, lines in region_lines(linecache.getlines(path, caller.f_globals)).items():
+        _probes.place(int(id, 16), *lines)
 
 
 def prepare_numba() -> None:

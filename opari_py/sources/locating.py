@@ -177,7 +177,10 @@ def _all_in_place(regions: list[Region], entries: tuple[Entry, ...], lines: list
         if seen := by_line.get((region.line, region.construct)):
             # Raw text may not show where a block ends, or may end it in another branch of the preprocessor.
             between = lines[min(seen.end_line, region.end_line) - 1 : max(seen.end_line, region.end_line)]
-            return seen.end_line in (region.end_line, seen.line) or any(map(_CONDITIONAL.match, between))
+            # A mirror's region has no last line until its end is reached.
+            has_end = seen.end_line > seen.line and (region.end_line > region.line or region.source is not None)
+            is_same = seen.end_line == region.end_line or not has_end
+            return is_same or any(map(_CONDITIONAL.match, between))
         unseen = _UNSEEN.get(language)
         return region.id not in by_id and bool(unseen and unseen.search(lines[region.line - 1]))
 

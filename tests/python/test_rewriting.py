@@ -96,10 +96,11 @@ def test_output_is_tidy():
     id = outcome.entries[0].id
     assert outcome.data.decode() == (
         "from opari_py.python import probes as _opari_py  # opari-py\n"
+        "_opari_py.place_regions()  # opari-py\n"
         "def f(n):\n"
         "    s = 0\n"
-        f'    _opari_py.enter(0x{id}, "openmp|parallel for|parallel for|f|m.py|3|5|role=team_loop|clauses=")'
-        "  # opari-py\n"
+        f'    _opari_py.enter(0x{id}, "openmp|parallel for|parallel for|f|m.py|0|0|role=team_loop|clauses='
+        '|offsets=1,0")  # opari-py\n'
         "    try:  # opari-py\n"
         "        #omp parallel for\n"
         "        for i in range(n):\n"

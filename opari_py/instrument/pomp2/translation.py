@@ -96,7 +96,7 @@ class _Translation:
         edits = [Edit(first, first, ()), *self.host.declarations(self.text, [probe.strategy for probe in plan.probes])]
         edits += Renderer(self.text, dialect, self.positions, self.path).edits(plan.probes, self.expand)
         edits += self.host.epilogue(self.text, handles)
-        edits += (Edit(offset, offset, ()) for offset in self.scan.branch_ends if offset < len(self.text))
+        edits += (Edit(end, end, ()) for _, end in self.scan.branches if end < len(self.text))
         return Draft(plan, as_replacements(self.text, edits, dialect, self.positions, self.path))
 
     def expand(self, probe: Probe[Site, Pomp2Region], marker: str) -> str:

@@ -9,7 +9,9 @@ import io
 import tokenize
 from collections.abc import Sequence
 
-MARK = b"  # opari-py"
+from opari_py.model import mirror_lines
+
+MARK = mirror_lines.MARK.encode()
 HIDDEN = b"#opari-py: "
 IMPORT = b"from opari_py.python import probes as _opari_py"
 

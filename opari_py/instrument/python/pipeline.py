@@ -55,7 +55,7 @@ def instrument_python(source: Source, selection: Selection, *, is_interpreted: b
     is_for_a_compiler = found.is_for_a_compiler or has_pythran_exports(source.shown_path)
     if not plan.probes or (is_for_a_compiler and not is_interpreted):
         return Outcome(data, plan.entries, diagnostics)
-    rendered, origins = render(text, found, plan.probes)
+    rendered, origins = render(text, found, plan.probes, is_mirror=not is_interpreted)
     rendered = byte_order_mark + rendered
     if refusal := _refusal(rendered, data):
         entries = tuple(_skipped(entry, refusal) for entry in plan.entries)

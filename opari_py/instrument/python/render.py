@@ -1,6 +1,7 @@
 """Puts the probes of templates/probes/python.j2 among the user's lines."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from opari_py.instrument.python.lines import HIDDEN, IMPORT, MARK, content, inde
 from opari_py.instrument.python.strategy import is_jitted
 from opari_py.instrument.templates import macros
 from opari_py.languages.python.model import PythonScan, PythonSite, Scope, Translator
+from opari_py.model.mirror_lines import OFFSETS, region_lines
 
 PythonProbe = Probe[PythonSite, Strategy]
 
@@ -34,17 +36,42 @@ class ModuleText:
     in_string: set[int]
 
 
-def render(text: ModuleText, scan: PythonScan, probes: Iterable[PythonProbe]) -> tuple[bytes, tuple[Origin, ...]]:
-    renderer = _LineRenderer(text, scan, list(probes))
-    renderer.span(1, len(text.lines), 0)
+class _TemplateArgument(NamedTuple):
+    id: str
+    descriptor: str
+    site: PythonSite
+    strategy: Strategy
+
+
+def render(
+    text: ModuleText, scan: PythonScan, probes: Sequence[PythonProbe], *, is_mirror: bool
+) -> tuple[bytes, tuple[Origin, ...]]:
+    """A mirror holds no line numbers: `region_lines` finds them when it runs."""
+
+    def rendered(offsets: dict[str, tuple[int, int]]) -> _LineRenderer:
+        renderer = _LineRenderer(text, scan, list(probes), offsets)
+        renderer.span(1, len(text.lines), 0)
+        return renderer
+
+    # The begins of one user region share an id, and only a number can say which of them was reached.
+    lines = {(probe.id, probe.descriptor.line, probe.descriptor.end_line) for probe in probes if is_mirror}
+    namesakes = Counter(id for id, _, _ in lines)
+    wanted = {id: (first, last) for id, first, last in lines if namesakes[id] == 1}
+    renderer = rendered(dict.fromkeys(wanted, (0, 0)))
+    if wanted:
+        found = region_lines(line.decode("latin-1") for line in renderer.lines)
+        renderer = rendered({id: (first - found[id][0], last - found[id][1]) for id, (first, last) in wanted.items()})
     if text.lines[-1] == content(text.lines[-1]):
         renderer.lines[-1] = content(renderer.lines[-1])
     return b"".join(renderer.lines), tuple(renderer.origins)
 
 
 class _LineRenderer:
-    def __init__(self, text: ModuleText, scan: PythonScan, probes: list[PythonProbe]) -> None:
+    def __init__(
+        self, text: ModuleText, scan: PythonScan, probes: list[PythonProbe], offsets: dict[str, tuple[int, int]]
+    ) -> None:
         self.text = text
+        self.offsets = offsets
         self.macros = macros(_TEMPLATE)
         self.pending = probes[::-1]
         self.newline = text.lines[0][len(content(text.lines[0])) :] or b"\n"
@@ -83,6 +110,8 @@ class _LineRenderer:
         while number <= last or (self.pending and self.pending[-1].site.line <= last):
             if self.import_line is not None and number >= self.import_line:
                 self.insert(IMPORT.decode(), b"", min(number, len(self.text.lines)))
+                if self.offsets:
+                    self.insert(self.macros.after_import(), b"", min(number, len(self.text.lines)))
                 self.import_line = None
             if self.pending and self.pending[-1].site.first <= number:
                 probe = self.pending.pop()
@@ -105,7 +134,8 @@ class _LineRenderer:
         indent = site.indent.encode()
         body_indent = header.body_indent.encode() if header and header.body_indent else indent + self.unit
         header_level: int | None = None
-        for line in getattr(self.macros, probe.strategy.macro)(probe).splitlines():
+        argument = _TemplateArgument(probe.id, self.descriptor(probe), site, probe.strategy)
+        for line in getattr(self.macros, probe.strategy.macro)(argument).splitlines():
             code = line.lstrip()
             level = depth + (len(line) - len(code)) // _TEMPLATE_INDENT
             if not code:
@@ -124,6 +154,12 @@ class _LineRenderer:
                 header_level = level
             else:
                 self.insert(code, prefix, site.line)
+
+    def descriptor(self, probe: PythonProbe) -> str:
+        if probe.id not in self.offsets:
+            return probe.descriptor.encode()
+        to_first, to_last = self.offsets[probe.id]
+        return f"{probe.descriptor.encode('0|0')}{OFFSETS}{to_first},{to_last}"
 
     def header(self, probe: PythonProbe, replacement: str, level: int) -> None:
         site, header = probe.site, probe.site.header

@@ -30,6 +30,10 @@ class Conditional:
     def span(self) -> Span:
         return Span(self.branches[0].line.start, self.endif.end)
 
+    def to_branch_ends(self) -> list[Span]:
+        """From its start to the line after each `#else`, `#elif` and `#endif`."""
+        return [Span(self.span.start, line.end) for line in (*(each.line for each in self.branches[1:]), self.endif)]
+
     def bodies(self) -> list[Span]:
         ends = [*(branch.line.start for branch in self.branches[1:]), self.endif.start]
         return [Span(branch.line.end, end) for branch, end in zip(self.branches, ends, strict=True)]

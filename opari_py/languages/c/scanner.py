@@ -48,7 +48,7 @@ class Scanner:
 
             return CSourceFile(self.text, self.unit, self.functions)
 
-        return Scan(tuple(sites), self.unit.markers, self.branch_ends(sites), self.unit.warnings, source_file)
+        return Scan(tuple(sites), self.unit.markers, self.branches(sites), self.unit.warnings, source_file)
 
     def holds_sites(self, span: Span) -> bool:
         return bisect_left(self.starts, span.end) > bisect_left(self.starts, span.start)
@@ -220,12 +220,12 @@ class Scanner:
             if words & _SEALING_WORDS:
                 yield Span(use.end(), end), words
 
-    def branch_ends(self, sites: list[Site]) -> tuple[int, ...]:
+    def branches(self, sites: list[Site]) -> tuple[Span, ...]:
         offsets = {offset for site in sites for span in (site.span, *site.loop_bodies) for offset in span}
         edits = sorted(offsets | {site.end for site in sites})
-        ends: list[int] = []
+        branches: list[Span] = []
         for conditional in self.unit.conditionals.all:
             span = conditional.span
             if bisect_left(edits, span.end) > bisect_right(edits, span.start):
-                ends += (*(branch.line.end for branch in conditional.branches[1:]), span.end)
-        return tuple(sorted(ends))
+                branches += conditional.to_branch_ends()
+        return tuple(branches)

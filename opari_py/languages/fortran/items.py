@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from opari_py.diagnostics import Diagnostic
-from opari_py.languages.site import MAX_NESTING, LineMarker
+from opari_py.languages.site import MAX_NESTING, LineMarker, Span
 
 # The preprocessor conditions under which a line is compiled, each with the value it must have.
 Guard = frozenset[tuple[str, bool]]
@@ -58,7 +58,7 @@ class ConditionalLine:
 class Listing:
     items: list[Item | ConditionalLine] = field(default_factory=list)
     markers: list[LineMarker] = field(default_factory=list)
-    branch_ends: list[int] = field(default_factory=list)
+    branches: list[Span] = field(default_factory=list)
     warnings: list[tuple[int, Diagnostic]] = field(default_factory=list)
     # Fixed form: some statement has text past the last column.
     is_cut: bool = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from opari_py.languages.fortran.items import FYPP_CONDITION, Guard, Item, Listing, check_depth
 from opari_py.languages.lexing import ALTERNATIVES, MARKER, OPENERS, line_marker, tested
-from opari_py.languages.site import MAX_NESTING
+from opari_py.languages.site import MAX_NESTING, Span
 
 _LINE = re.compile(r"[ \t]*#[ \t]*(:?)[ \t]*([a-z]*)(.*)", re.S)
 _NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n", re.S)
@@ -27,6 +27,7 @@ _MAX_CONDITIONS = 8 * MAX_NESTING  # each #elif adds one
 class Group:
     """An `#if` with its branches."""
 
+    start: int
     outer: Guard
     rest: Guard  # what holds if no branch so far is taken
     is_definition: bool = False
@@ -58,12 +59,12 @@ class Preprocessor:
         if keyword in ("define", "undef") and (name := _NAME.search(rest)):
             self._definitions[name[0]] += 1
         if keyword in OPENERS:
-            self._groups.append(Group(self.guard, self.guard, is_definition))
+            self._groups.append(Group(start, self.guard, self.guard, is_definition))
             check_depth(len(self._groups), start)
         elif not self._groups or keyword not in (*ALTERNATIVES, "endif"):
             return "other", None
         elif not fypp:  # fypp counts lines itself, and may put a branch in the middle of a line
-            self._listing.branch_ends.append(end)
+            self._listing.branches.append(Span(self._groups[-1].start, end))
         group = self._groups[-1]
         if keyword == "endif":
             self.guard = self._groups.pop().outer

@@ -66,7 +66,7 @@ def _scan_of(outline: Outline, listing: Listing, fixed: bool) -> Scan:
 
         return FortranSourceFile(outline, marks)
 
-    return Scan(sites, tuple(listing.markers), tuple(listing.branch_ends), tuple(listing.warnings), source_file)
+    return Scan(sites, tuple(listing.markers), tuple(listing.branches), tuple(listing.warnings), source_file)
 
 
 def _report_stray_ends(outline: Outline, listing: Listing, marks: Collection[Mark]) -> None:

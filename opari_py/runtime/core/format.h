@@ -31,6 +31,7 @@ enum {
     TAG_TALLY = FOUR_LETTERS('T', 'L', 'L', 'Y'),
     TAG_USAGE = FOUR_LETTERS('U', 'S', 'A', 'G'),
     TAG_FACT = FOUR_LETTERS('F', 'A', 'C', 'T'),
+    TAG_LINES = FOUR_LETTERS('L', 'I', 'N', 'E'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -67,7 +68,7 @@ typedef struct {
     char host[64], program[192];
 } Header;
 
-/* A region's descriptor, a metric's name, a note or a fact. The text goes on in the TAG_MORE cells that follow. */
+/* A region's descriptor or lines, a metric's name, a note or a fact. The text goes on in the TAG_MORE cells that follow. */
 typedef struct {
     uint32_t tag, length;
     uint64_t id;

@@ -3,6 +3,8 @@
 #include "frames.h"
 #include "store.h"
 
+#include <stdio.h>
+
 /* A thread takes cells in runs, to keep its own together. */
 #define CELLS_AT_ONCE 8
 
@@ -51,6 +53,53 @@ static Hiding hiding_of(const char *role, const char *flags)
     return waits && !strstr(flags, "nowait") ? HIDES_WAITING : HIDES_NOTHING;
 }
 
+typedef struct {
+    unsigned first, last;
+} Lines;
+
+/* Under the recording's lock. A first line of 0 leaves the descriptor's. */
+static void store_lines(Region *region, uint64_t id, Lines lines)
+{
+    if (!region->has_lines && !region->excluded) {
+        int length = snprintf(opy_core->scratch, sizeof opy_core->scratch, "%u %u", lines.first, lines.last);
+        opy_store_text(TAG_LINES, id, opy_core->scratch, (size_t)length);
+    }
+    STORE(region->has_lines, true);
+}
+
+static COLD void store_last_line(Thread *thread, uint64_t id, unsigned line)
+{
+    if (!claim(thread))
+        return;
+    opari_py_saved saved = opy_lock_recording();
+    Region *region = opari_py_table_get(&opy_core->recording.regions, id, 0);
+    if (region)
+        store_lines(region, id, (Lines){0, line});
+    opy_unlock_recording(saved);
+    release(thread);
+}
+
+void opari_py_last_line(uint64_t id, long line)
+{
+    Thread *thread = opy_local.thread;
+    const Slot *slot = thread ? known_slot(thread, id) : NULL;
+    if (slot && UNLIKELY(!LOAD(slot->region->has_lines)))
+        store_last_line(thread, id, (unsigned)line);
+}
+
+void opari_py_place(uint64_t id, unsigned first_line, unsigned last_line)
+{
+    if (!opari_py_attach())
+        return;
+    opari_py_saved saved = opy_lock_recording();
+    Lines *lines = opari_py_table_get(&opy_core->lines, id, 0);
+    if (!lines && (lines = opari_py_allocate(sizeof *lines)))
+        opari_py_table_put(&opy_core->lines, id, 0, lines);
+    if (lines)
+        *lines = (Lines){first_line, last_line};
+    opy_unlock_recording(saved);
+}
+
 static const Region *add_region(uint64_t id, Text descriptor)
 {
     if (descriptor.length == UNTIL_NUL)
@@ -77,6 +126,9 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);
     if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))
         return NULL;
+    const Lines *lines = opari_py_table_get(&opy_core->lines, id, 0);
+    if (lines)
+        store_lines(region, id, *lines);
     return opari_py_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
 }
 

@@ -35,6 +35,7 @@ typedef enum { TASKLOOP_NONE, TASKLOOP_PROBED, TASKLOOP_BARE } Taskloop;
 typedef struct {
     uint32_t cell;
     bool excluded, untied, may_throttle, opens_team, polls;
+    bool has_lines; /* a mirror has told those that its descriptor lacks */
     Hiding hides;
     Taskloop taskloop;
     opari_py_offload offload;
@@ -192,6 +193,7 @@ typedef struct {
     unsigned sampled_count;
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
     opari_py_table shared;      /* adapters' blocks, by name and size */
+    opari_py_table lines;       /* from opari_py_place, by id; under the recording's lock */
     bool has_thread_hooks;      /* some copy has had them */
     pthread_mutex_t hooks_lock;
     int arena_lock;

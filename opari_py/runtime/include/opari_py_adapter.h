@@ -70,6 +70,9 @@ void opari_py_add(uint64_t id, const char *metric, int32_t key, uint64_t amount)
 uint32_t opari_py_here(void);
 void opari_py_add_at(uint32_t path, const char *metric, int32_t key, uint64_t amount);
 
+/* Gives, ahead of its first visit, the lines of a region whose descriptor has none. They hold in forked children too. */
+void opari_py_place(uint64_t id, unsigned first_line, unsigned last_line);
+
 /* Keeps a line of text with the profile (Process.notes in Python); by custom its first word says what it is. */
 void opari_py_note(const char *text);
 

@@ -153,6 +153,16 @@ static PyObject *probe_team_begin(PyObject *Py_UNUSED(module), PyObject *argumen
     Py_RETURN_NONE;
 }
 
+static PyObject *probe_place(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    unsigned long long id;
+    unsigned first_line, last_line;
+    if (!PyArg_ParseTuple(arguments, "KII", &id, &first_line, &last_line))
+        return NULL;
+    opari_py_place(id, first_line, last_line);
+    Py_RETURN_NONE;
+}
+
 static int is_journal(PyObject *object)
 {
     if (!PyList_Check(object))
@@ -322,6 +332,7 @@ static PyMethodDef probes[] = {
     PROBE(arrive, METH_O),
     PROBE(join, METH_O),
     PROBE(task_end, METH_O),
+    PROBE(place, METH_VARARGS),
     PROBE(resume, METH_O),
     PROBE(suspend, METH_O),
     PROBE(has_journal, METH_NOARGS),
