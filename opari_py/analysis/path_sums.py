@@ -88,10 +88,12 @@ class PathSums:
     def is_entered_beside_others(self) -> bool:
         """Whether this part of a run was entered in a team, or by another thread than a main one."""
         run = self.tree.run
+        if not run.within:
+            return False
         parents = np.array([path.parent for path in run.paths])[run.nodes.path]
         is_top = ~np.isin(parents, run.nodes.path)
         in_company = (np.array(self.tree.team)[parents] != NO_PARENT) | ~self.is_main[run.nodes.thread]
-        return bool(run.within and (is_top & in_company).any())
+        return bool((is_top & in_company).any())
 
     def busy_by_thread(self, path: int) -> dict[int, float]:
         """Each thread's time on a path, less its waiting there, in the process where they differ most."""
