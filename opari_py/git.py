@@ -48,11 +48,11 @@ def is_committed_way_out(link: str) -> bool:
     )
 
 
-def refuse_committed_way_out(output: str | os.PathLike[str]) -> None:
-    """Whoever wrote the branch chose where such a link leads, not the user who names it as an output."""
-    path = os.path.join(os.getcwd(), output)
+def refuse_committed_way_out(named: str | os.PathLike[str]) -> None:
+    """Whoever wrote the branch chose where such a link leads, not the user who names it."""
+    path = os.path.join(os.getcwd(), named)
     while path != os.path.dirname(path):
         if os.path.islink(path) and is_committed_way_out(path):
-            message = f"a committed link leads out of the repository; if you mean it, name '{os.path.realpath(output)}'"
-            raise OpariError(message, "outside-link", os.fspath(output))
+            message = f"a committed link leads out of the repository; if you mean it, name '{os.path.realpath(named)}'"
+            raise OpariError(message, "outside-link", os.fspath(named))
         path = os.path.dirname(path)

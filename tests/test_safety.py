@@ -203,6 +203,14 @@ def test_a_committed_link_brings_no_outside_file_into_the_mirror(repo):
     assert "b.c:2" in invoke("regions", "src", cwd=repo).stdout
 
 
+@pytest.mark.parametrize("command", [("instrument", "lib", "--diff"), ("regions", "lib/"), ("regions", "lib/mine.c")])
+def test_a_source_that_is_named_through_a_committed_link_is_refused(command, repo):
+    link(repo / "lib", "../private")
+    commit(repo)
+    done = invoke(*command, cwd=repo, status=2)
+    assert ("[outside-link]" in done.stderr, done.stdout) == (True, "")
+
+
 def test_an_error_does_not_quote_an_included_file_from_outside(repo):
     need("clang-19")
     notes = write(repo.parent / "notes.txt", "PRIVATE note;\n")

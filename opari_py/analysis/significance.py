@@ -13,7 +13,7 @@ from statistics import fmean
 # At each end, one value of this many is trimmed.
 _TRIM_ONE_OF = 5
 # With fewer degrees of freedom, hardly any change would be outside the interval.
-_LEAST_FREEDOM = 2
+_LEAST_FREEDOM = 3
 _LARGEST_LOGARITHM = 50
 _HALVINGS = 50
 

@@ -17,7 +17,7 @@ _VERSIONS_FOR_SCATTER = 7
 # So many of the differences between neighbours are taken to hold no step.
 _CALM_SHARE = 1 / 3
 _SCATTERS_IN_A_STEP = 4
-_RUNS_FOR_AN_INTERVAL = 4
+_RUNS_FOR_AN_INTERVAL = 5
 
 
 @dataclass(frozen=True, slots=True)

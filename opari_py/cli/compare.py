@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import click
 
 from opari_py.analysis.comparison import Compared, compare
-from opari_py.analysis.verdicts import Limits
+from opari_py.analysis.verdicts import Limits, Verdict
 from opari_py.analysis.within import part_within
 from opari_py.cli.run_options import chosen_format, limit_options, percentage, within_option
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -64,6 +64,10 @@ def command(
         if fail_over is not None:
             raise OpariError(message, "nothing-compared")
         Diagnostic("warning", message, "nothing-compared").show()
+    wall = compared.wall.change
+    if fail_over is not None and wall.verdict in (Verdict.NOISE, Verdict.DISTURBED) and wall.change_s > 0:
+        message = "the wall time is over the limit, but these runs do not prove it; take more, on a quieter machine"
+        Diagnostic("warning", message, "undecided").show()
     if format_name == "html":
         send(_page(compared, (before, after), (base_source, source), trust_source), output)
     else:

@@ -12,6 +12,10 @@ OFFSETS = "|offsets="
 _PROBE = re.compile(r'\s*_opari_py\.\w+\(0x([0-9a-f]{12})(?:.*\|offsets=(-?[0-9]{1,9}),(-?[0-9]{1,9})")?')
 
 
+def is_probe(line: str) -> bool:
+    return line.rstrip("\r\n").endswith(MARK)
+
+
 def region_lines(mirror: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The first and last line of each region that has offsets, by id."""
     count = 0
@@ -19,7 +23,7 @@ def region_lines(mirror: Iterable[str]) -> dict[str, tuple[int, int]]:
     last: dict[str, int] = {}
     offsets: dict[str, tuple[int, int]] = {}
     for line in mirror:
-        if not line.rstrip("\r\n").endswith(MARK):
+        if not is_probe(line):
             count += 1
         elif probe := _PROBE.match(line):
             id, to_first, to_last = probe.groups()

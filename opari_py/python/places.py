@@ -8,6 +8,12 @@ _STANDARD_LIBRARY = os.path.dirname(os.path.abspath(os.__file__)) + os.sep
 # Taken at the start: the program may change its folder, and its files must keep their names.
 _ROOT = os.path.join(os.path.realpath(os.environ.get("OPARI_PY_PYTHON_ROOT") or os.curdir), "")
 _PACKAGES = tuple(f"{name}." for name in os.environ.get("OPARI_PY_PYTHON_PACKAGES", "").split(",") if name)
+# By a mirror's path, the numbers of its lines that are probes.
+probe_lines: dict[str, list[int]] = {}
+
+
+def original_line(path: str, line: int) -> int:
+    return line - sum(probe < line for probe in probe_lines.get(path, ()))
 
 
 def is_installed(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import sys
 
-from opari_py.python import _probes, activations
+from opari_py.python import _probes, activations, places
 from opari_py.python._probes import (
     arrive,
     count,
@@ -47,14 +47,16 @@ def place_regions() -> None:
     """Stands at the top of a mirror. If the file cannot be read, its regions have no lines."""
     import linecache
 
-    from opari_py.model.mirror_lines import region_lines
+    from opari_py.model.mirror_lines import is_probe, region_lines
 
     caller = sys._getframe().f_back
     if caller is None:  # a compiler has made a program of the mirror
         return
     path = caller.f_code.co_filename
     linecache.checkcache(path)  # the module may be reloaded
-    for id, lines in region_lines(linecache.getlines(path, caller.f_globals)).items():
+    mirror = linecache.getlines(path, caller.f_globals)
+    places.probe_lines[path] = [number for number, line in enumerate(mirror, 1) if is_probe(line)]
+    for id, lines in region_lines(mirror).items():
         _probes.place(int(id, 16), *lines)
 
 

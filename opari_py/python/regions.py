@@ -84,6 +84,7 @@ def _make(kind: type[Region], name: str, code: CodeType, line: int, end_line: in
     from opari_py.model.roles import RegionRole
 
     file, function = places.file_name(code.co_filename), code.co_qualname.replace(".<locals>", "")
+    line, end_line = (places.original_line(code.co_filename, each) for each in (line, end_line))
     descriptor = Descriptor("user", "user", name, function, file, line, end_line, role=RegionRole.APPLICATION)
     made = kind(int(region_id(file, function, f"user {name}", "call"), 16), descriptor.encode(), code)
     made.name = name

@@ -53,7 +53,10 @@ class Tree:
 
 def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_files: bool = True) -> Tree:
     """The root is the one folder given, or else the nearest that holds all of `paths`. Languages go by suffix."""
+    from opari_py.git import refuse_committed_way_out
+
     for path in paths:
+        refuse_committed_way_out(path)
         if not os.path.isdir(path) and not os.path.isfile(path):
             cause = "not a file or folder" if os.path.exists(path) else "no such file or folder"
             raise OpariError(cause, "no-input", path)
@@ -76,7 +79,7 @@ def read_tree(paths: Sequence[str], *, without: str | None = None, use_ignore_fi
 def without_outside_files(tree: Tree) -> Tree:
     """For a command whose output shows what files hold."""
     outside = [member for member in tree.members if member.is_outside and member.language]
-    message = "not read: a link leads to it from the sources; if you mean it, name the file itself"
+    message = "not read: a link leads to it from the sources; if you mean it, name the file by its real path"
     warnings = (Diagnostic("warning", message, "outside-link", member.path) for member in outside)
     members = tuple(member for member in tree.members if not member.is_outside)
     return replace(tree, members=members, diagnostics=(*tree.diagnostics, *warnings))

@@ -7,6 +7,7 @@ import pytest
 from comparing.versions import STEADY, Part, loop, series, user
 from junitparser import Failure, JUnitXml
 from pytest import approx
+from report.generated import LOOP, Profile
 from support import opari_py, sh, write
 
 from opari_py.analysis.comparison import compare
@@ -231,3 +232,11 @@ def test_our_own_patch_hides_no_slowdown(tmp_path):
     assert re.search(r"(?m)^all regions of main .* slower$", shown)
     assert re.search(r"(?m)^parallel for \(sum of 3\) .* regrouped$", shown)
     assert "faster" not in shown
+
+
+def test_a_gate_that_passes_for_want_of_proof_says_so(tmp_path):
+    for side, times in (("base", (1, 1.5, 2)), ("new", (1.6, 1.8, 2.1))):
+        for number, seconds in enumerate(times):
+            Profile(wall_s=seconds).visit(0, [LOOP], work=seconds).save(tmp_path / side / str(number))
+    assert "[undecided]" in opari_py("compare", "base", "new", "--fail-over", "10", cwd=tmp_path).stderr
+    assert opari_py("compare", "new", "base", "--fail-over", "10", cwd=tmp_path).stderr == ""

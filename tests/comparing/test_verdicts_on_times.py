@@ -37,6 +37,7 @@ def test_the_interval_holds_the_truth_as_often_as_it_says(base_runs, new_runs):
     [
         ((1,), (1.2,), "slower"),
         ((1,), (1.05,), "same"),
+        ((1, 1.04), (1.4, 1.6), "slower"),
         ((1,), (0.5,), "faster"),
         ((1,), (0.9, 1.6), "noise"),
         ((0.001,), (0.004,), "negligible"),

@@ -255,6 +255,26 @@ def test_messages_debug_information_and_reports_have_the_original_lines(name, co
     assert reported_lines(tmp_path / "run") == {lines for lines in listed if lines[0] != not_compiled}
 
 
+@pytest.mark.parametrize("name", ["dangling_else.c", "unbraced_if_else_bodies.c", "for_simd_in_a_team.c"])
+def test_clang_has_no_new_warning_if_it_preprocesses_apart(name, tmp_path):
+    need("clang-19")
+    make_mirror(tmp_path, name, source_text(tmp_path, name))
+    flags = ("-fopenmp", "-std=gnu89", "-Wall", "-Wextra-semi-stmt", *compile_flags())
+
+    def warnings(*arguments):
+        return sorted(re.findall(r"\[-W.*\]", sh("clang-19", *flags, "-c", *arguments, cwd=tmp_path).stderr))
+
+    assert warnings(name) == warnings(f"src/{name}")
+    assert warnings(name, "-save-temps").count("[-Wmisleading-indentation]") == 0
+
+
+def test_a_region_of_the_python_api_has_its_original_lines_too(tmp_path):
+    code = 'from opari_py import region\n#omp single\npass\n@region("f")\ndef f():\n    with region("w"): pass\nf()\n'
+    make_mirror(tmp_path, "a.py", code)
+    sh(sys.executable, "a.py", cwd=tmp_path, OPARI_PY_OUT="run")
+    assert reported_lines(tmp_path / "run") == {(2, 3), (4, 6), (6, 6)}
+
+
 @pytest.mark.parametrize("name", ["a.py", "b.py"])
 def test_a_python_mirror_reports_the_original_lines(name, tmp_path):
     listed = make_mirror(tmp_path, name, source_text(tmp_path, name))

@@ -49,7 +49,8 @@ OPARI_PY_PROBE void opari_py_queue(__UINT64_TYPE__ id, long queue);
 
 /* A mirror holds no line numbers. Its descriptors take theirs from OPARI_PY_LINE, and the end of a region tells its own. */
 OPARI_PY_PROBE void opari_py_last_line(__UINT64_TYPE__ id, long line);
-#define OPARI_PY_LAST_LINE(id) opari_py_last_line(id, __LINE__)
+/* Without the semicolon, Clang takes the preprocessed call for part of a loop that has no braces. */
+#define OPARI_PY_LAST_LINE(id) ; opari_py_last_line(id, __LINE__)
 #define OPARI_PY_LINE OPARI_PY_DIGITS(__LINE__)
 #define OPARI_PY_DIGITS(number) OPARI_PY_QUOTED(number)
 #define OPARI_PY_QUOTED(text) #text
