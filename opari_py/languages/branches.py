@@ -50,7 +50,7 @@ def decide_branches(text: str, macros: Macros = _NOTHING_KNOWN, *, is_fortran: b
     pieces: list[str] = []
     done = 0
     depth_in_dead_branch = 0
-    for start, end, keyword, rest in _preprocessor_lines(text, is_fortran):
+    for start, end, keyword, rest in preprocessor_lines(text, is_fortran):
         opens = keyword in OPENERS
         ends_branch = keyword in (*ALTERNATIVES, "endif")
         if groups and groups[-1].is_taken is False:
@@ -82,7 +82,7 @@ def decide_branches(text: str, macros: Macros = _NOTHING_KNOWN, *, is_fortran: b
     return Decided("".join((*pieces, text[done:])), tuple(decisions))
 
 
-def _preprocessor_lines(text: str, is_fortran: bool) -> Iterator[tuple[int, int, str, str]]:
+def preprocessor_lines(text: str, is_fortran: bool) -> Iterator[tuple[int, int, str, str]]:
     """Of each: its start, its end, its keyword, and the rest without comments."""
     if is_fortran:
         for line in _FORTRAN_LINE.finditer(text):

@@ -190,6 +190,133 @@ CASES = {
 }
 
 
+def nest(counters, body, clauses=""):
+    return {"a.c": c(f"@parallel for {clauses}", *(f"for (int {k} = 0; {k} < n; {k}++)" for k in counters), body)}
+
+
+def fortran(*lines):
+    return {"a.F90": FORTRAN.format("\n".join(lines))}
+
+
+def fortran_nest(counters, clauses=""):
+    loops = (f"do {k}=1,n" for k in counters)
+    return fortran(f"!$omp parallel do {clauses}", *loops, "c(i,j)=c(i,j)+a(k)", *["end do"] * len(counters))
+
+
+def python_nest(outer, inner):
+    return {"a.py": NUMBA + f" for {outer} in prange(n):\n  for {inner} in range(n):\n   a[i] += b[i, j]\n"}
+
+
+def barrier(*opening):
+    closing = ["#endif" for line in opening if line.startswith("#if")]
+    return {"a.c": c("g();", *opening, "@barrier", *closing, "h();")}
+
+
+PRODUCT, UPDATE = "y[i] += a[i][j] * x[j];", "c[i][j] += a[i][k] * b[k][j];"
+PLAIN = {"a.c": c("@parallel for", LOOP)}
+TWO_AT_A_TIME = "for (int i = 0; i < n - 1; i += 2) { a[i] = b[i]; a[i + 1] = b[i + 1]; }"
+UNROLLED = {"a.c": c("@parallel for", TWO_AT_A_TIME, "for (int i = n & ~1; i < n; i++) a[i] = b[i];")}
+REGION = "@parallel", "{ g();", "@barrier", "h(); }"
+CASES |= {
+    "interchange with one bound": (nest("ij", PRODUCT), nest("ji", PRODUCT), ["moved: it was on the loop of line 4"]),
+    "interchange of three": (nest("ijk", UPDATE), nest("kji", UPDATE), ["moved: it was on the loop of line 5"]),
+    "interchange and an edit": (
+        nest("ij", PRODUCT),
+        nest("ji", "y[i] += 2 * a[i][j] * x[j];"),
+        ["moved: it was on the loop of line 4"],
+    ),
+    "interchange in Python": (python_nest(*"ij"), python_nest(*"ji"), ["moved: it was on the loop of line 5"]),
+    "interchange of inner loops": (nest("ijk", UPDATE), nest("ikj", UPDATE), []),
+    "counters exchange their names": (nest("ij", PRODUCT), nest("ji", "y[j] += a[j][i] * x[i];"), []),
+    "another loop is collapsed": (
+        nest("ijk", UPDATE, "collapse(2)"),
+        nest("ikj", UPDATE, "collapse(2)"),
+        ["moved: it no longer governs the loop of line 5 and now governs the loop of line 4"],
+    ),
+    "another loop is collapsed in Fortran": (
+        fortran_nest("ijk", "collapse(2)"),
+        fortran_nest("ikj", "collapse(2)"),
+        ["moved: it no longer governs the loop of line 5 and now governs the loop of line 4"],
+    ),
+    "interchange among collapsed loops": (nest("ijk", UPDATE, "collapse(2)"), nest("jik", UPDATE, "collapse(2)"), []),
+    "interchange among ordered loops": (
+        nest("ijk", UPDATE, "collapse(2) ordered"),
+        nest("jik", UPDATE, "collapse(2) ordered"),
+        ["moved: it was on the loop of line 4"],
+    ),
+    "more loops are collapsed": (nest("ijk", UPDATE), nest("ijk", UPDATE, "collapse(2)"), ["changed"]),
+    "a new condition": (barrier(), barrier("#ifdef A"), ["moved: it is now under the condition defined(A)"]),
+    "a lost condition": (barrier("#if A > 1"), barrier(), ["moved: it is no longer under the condition A>1"]),
+    "to the other preprocessor branch": (
+        barrier("#ifdef A"),
+        barrier("#ifdef A", "#elif B || C"),
+        ["moved: it is now under the condition !defined(A) && (B||C)"],
+    ),
+    "a new condition in Fortran": (
+        fortran("call g", "!$omp barrier", "call h"),
+        fortran("call g", "#ifndef A", "!$omp barrier", "#endif", "call h"),
+        ["moved: it is now under the condition !defined(A)"],
+    ),
+    "a condition around a region is one change": (
+        {"a.c": c(*REGION)},
+        {"a.c": c("#if A", *REGION, "#endif")},
+        ["moved: it is now under the condition A"],
+    ),
+    "a condition in other words": (barrier("#ifndef A", "#if B"), barrier("#if (B) && ! defined A // why"), []),
+    "a condition on _OPENMP": (barrier("#if A"), barrier("#ifdef _OPENMP", "#if _OPENMP >= 201511 && A"), []),
+    "conditions around the function": (
+        PLAIN,
+        {"a.c": f"#ifndef A_H\n#define A_H\n#if B\n{PLAIN['a.c']}#endif\n#endif\n"},
+        [],
+    ),
+    "a condition around the subroutine": (
+        fortran("!$omp barrier"),
+        {"a.F90": f"#if A\n{FORTRAN.format('!$omp barrier')}#endif\n"},
+        [],
+    ),
+    "preprocessor branches change places": (
+        {"a.c": c("#ifdef A", "@for nowait", "#else", "@for", "#endif", LOOP)},
+        {"a.c": c("#ifndef A", "@for", "#else", "@for nowait", "#endif", LOOP)},
+        [],
+    ),
+    "unrolled with a remainder": (PLAIN, UNROLLED, []),
+    "rolled up again": (UNROLLED, PLAIN, []),
+    "unrolled with a remainder after the region": (
+        fortran("!$omp parallel", "!$omp do", "do i=1,n", "a(i)=b(i)", "end do", "!$omp end parallel"),
+        fortran(
+            "!$omp parallel\n!$omp do\ndo i=1,n-1,2\na(i)=b(i)\na(i+1)=b(i+1)\nend do\n!$omp end parallel",
+            "do i=m,n\na(i)=b(i)\nend do",
+        ),
+        [],
+    ),
+    "a new loop takes the directive": (
+        PLAIN,
+        {"a.c": c("@parallel for", OTHER, "for (int i = 1; i < n; i++) a[i] = b[i];")},
+        ["moved: it was on the loop of line 4"],
+    ),
+    "one message goes and another comes": (
+        {"a.c": c('printf("start %d", n);', "@parallel", "{ g(); }")},
+        {"a.c": c("@parallel", '{ printf("entering with %d", n); g(); }')},
+        [],
+    ),
+    "one message goes and another comes in Fortran": (
+        fortran("if (loud) write(*,'(a)') 'start'", "!$omp parallel", "call g", "!$omp end parallel"),
+        fortran("!$omp parallel", "if (loud) write(*,'(a)') 'inside'", "call g", "!$omp end parallel"),
+        [],
+    ),
+    "one call goes and another comes": (
+        {"a.c": c("start();", "@parallel", "{ g(); }")},
+        {"a.c": c("@parallel", "{ trace(); g(); }")},
+        [],
+    ),
+    "an edited message goes into a region": (
+        {"a.c": c('printf("start %d", n);', "@parallel", "{ g(); }")},
+        {"a.c": c("@parallel", '{ printf("start %d", n + 1); g(); }')},
+        ["moved: it now governs line 3"],
+    ),
+}
+
+
 @pytest.mark.parametrize(("old", "new", "wanted"), CASES.values(), ids=CASES)
 def test_cases(old, new, wanted, tmp_path):
     changes = compared(tmp_path, old, new)

@@ -15,6 +15,7 @@ from opari_py.languages import kinds
 from opari_py.languages.positions import Positions
 from opari_py.languages.site import Span
 from opari_py.languages.sketch import Definition, Sketch
+from opari_py.sources.matching.guards import Guard, read_guards
 
 
 @dataclass(eq=False)
@@ -52,6 +53,9 @@ class Placed:
     # The innermost statement in whose body it stands, and the directives around it from the outermost.
     parent: Statement | None
     around: tuple["Placed", ...]
+    directive: Directive | None
+    # What the preprocessor must find true to keep it, apart from what holds for its whole function.
+    conditions: frozenset[str] = frozenset()
 
     @cached_property
     def meaning(self) -> Hashable:
@@ -85,6 +89,7 @@ class _Reading(NamedTuple):
     sketch: Sketch
     extents: list[_Extent]
     line_at: Callable[[int], int]
+    guards: Sequence[Guard] = ()
 
 
 def clauses_of(entry: Entry) -> dict[str, str]:
@@ -119,9 +124,25 @@ def read_bodies(source: Source, entries: Sequence[Entry]) -> list[Body]:
         blocks = {outer: block for outer, block in blocks.items() if block.end > extent.start}
         around = tuple(outer for outer, block in blocks.items() if block.holds(extent.start))
         body.directives.append(placed := _place(entry, extent, body, spans[body], around))
+        whole = holder.span if holder else _cover(spans[outside] or [Span(extent.start, extent.start)])
+        placed.conditions = _conditions(reading.guards, extent.start, whole)
         if extent.block:
             blocks[placed] = extent.block
     return [*bodies.values(), outside]
+
+
+def _cover(spans: list[Span]) -> Span:
+    return Span(spans[0].start, spans[-1].end)
+
+
+def _conditions(guards: Sequence[Guard], offset: int, function: Span) -> frozenset[str]:
+    """A branch that holds the whole function, as that of an include guard does, says nothing about one directive."""
+    return frozenset(
+        condition
+        for span, conditions in guards
+        if span.holds(offset) and not span.start <= function.start <= function.end <= span.end
+        for condition in conditions
+    )
 
 
 def _holders(definitions: list[Definition], offsets: Iterable[int]) -> Iterator[Definition | None]:
@@ -148,7 +169,8 @@ def _place(entry: Entry, extent: _Extent, body: Body, spans: list[Span], around:
     first, end = (bisect_left(spans, offset, key=lambda span: span.start) for offset in block)
     is_loop = extent.directive is not None and extent.directive.association is Association.LOOP
     association = Association.NONE if not extent.block else Association.LOOP if is_loop else Association.BLOCK
-    placed = Placed(entry, association, range(first, end), _innermost(body, spans, extent.start, first), around)
+    parent = _innermost(body, spans, extent.start, first)
+    placed = Placed(entry, association, range(first, end), parent, around, extent.directive)
     governed = [each for each in body.statements[first:end] if each.parent is placed.parent]
     for statement in governed or ([placed.parent] if placed.parent else []):
         statement.marks += (placed.meaning,)
@@ -181,7 +203,8 @@ def _read_native(source: Source) -> _Reading:
         _Extent(positions.at(site.span.start).line, site.span.start, site.block, site.directive) for site in scan.sites
     ]
     sketch = scan.source_file().sketch() if scan.source_file else Sketch([], [])
-    return _Reading(sketch, extents, lambda offset: positions.at(offset).line)
+    guards = list(read_guards(text, dialect.family == "fortran")) if extents else []
+    return _Reading(sketch, extents, lambda offset: positions.at(offset).line, guards)
 
 
 def _read_python(source: Source) -> _Reading:

@@ -17,7 +17,9 @@ class DirectivePairing(Pairing[Placed]):
         self._code = StatementPairing(old.statements, new.statements)
         self._statements = {placed: body.statements for body in (old, new) for placed in body.directives}
         anchors = {placed: self._anchor(placed) for placed in self._statements}
+        self.add_in_order(lambda placed: anchors[placed] and (anchors[placed], placed.meaning, placed.conditions))
         self.add_in_order(lambda placed: anchors[placed] and (anchors[placed], placed.meaning))
+        self.add_in_order(lambda placed: anchors[placed] and (anchors[placed], placed.kind, placed.conditions))
         self.add_in_order(lambda placed: anchors[placed] and (anchors[placed], placed.kind))
         for was, now in list(self.groups(lambda placed: placed.kind)):
             self.add_best(was, now, self._score)
@@ -25,7 +27,8 @@ class DirectivePairing(Pairing[Placed]):
 
     def how_moved(self, old: Placed, new: Placed) -> str | None:
         """In words, with the lines of the new version. None if it has not."""
-        return self._other_code(old, new) or self._other_constructs(old, new) or self._other_loops(old, new)
+        checks = self._other_code, self._other_constructs, self._other_loops, self._other_conditions
+        return next(filter(None, (check(old, new) for check in checks)), None)
 
     def _governed(self, placed: Placed) -> list[Statement]:
         return self._statements[placed][placed.code.start : placed.code.stop]
@@ -45,7 +48,8 @@ class DirectivePairing(Pairing[Placed]):
     def _score(self, old: Placed, new: Placed) -> float:
         was, now = self._shared(self._governed(old)), self._shared(self._governed(new))
         in_common = len(was & now) / max(len(was | now), 1)
-        return 1 + 4 * (self._other_code(old, new) is None) + 2 * in_common + (old.meaning == new.meaning)
+        by_text = (old.meaning == new.meaning) + (old.conditions == new.conditions) / 2
+        return 1 + 4 * (self._other_code(old, new) is None) + 2 * in_common + by_text
 
     def _other_code(self, old: Placed, new: Placed) -> str | None:
         if old.association is not new.association:  # The code of one could not be found.
@@ -55,10 +59,23 @@ class DirectivePairing(Pairing[Placed]):
         return self._other_loop(old, new) if new.association is Association.LOOP else self._other_block(old, new)
 
     def _other_loop(self, old: Placed, new: Placed) -> str | None:
+        # If the clause has another number now, that is a change of clauses.
+        directives = [each.directive for each in (old, new) if each.directive]
+        depth = min((each.loop_depth or 1 for each in directives), default=1)
+        all_were, all_are = (self._shared(self._nest(each)[:depth]) for each in (old, new))
         was, now = self._shared(self._governed(old)[:1]), self._shared(self._governed(new)[:1])
-        if was == now:
-            return None
+        is_order_free = all(each.has_clause("collapse") and not each.has_clause("ordered") for each in directives)
+        if was == now or (is_order_free and all_were == all_are):
+            return _exchanged(all_were - all_are, all_are - all_were, "the loop of line")
         return f"it was on the loop of line {_first(was).line}" if was else "it was on another loop"
+
+    def _nest(self, placed: Placed) -> list[Statement]:
+        """Its loop, the first loop in that, and so on."""
+        nest: list[Statement] = []
+        for each in self._governed(placed):
+            if not nest or (each.is_loop and each.parent is nest[-1]):
+                nest.append(each)
+        return nest
 
     def _other_block(self, old: Placed, new: Placed) -> str | None:
         was, now = self._shared(self._governed(old)), self._shared(self._governed(new))
@@ -67,12 +84,7 @@ class DirectivePairing(Pairing[Placed]):
             # A nested construct answers for its own code, and to hoist a statement out of a loop is to edit the loop.
             lost = set(filter(self._has_same_loops, lost - self._nested_code(old)))
             gained = set(filter(self._has_same_loops, gained - self._nested_code(new)))
-        parts = [
-            f"{verb} line {_first(code).line}"
-            for verb, code in (("no longer governs", lost), ("now governs", gained))
-            if code
-        ]
-        return f"it {' and '.join(parts)}" if parts else None
+        return _exchanged(lost, gained, "line")
 
     def _nested_code(self, outer: Placed) -> set[Statement]:
         side = self.old if outer in self.old else self.new
@@ -142,6 +154,15 @@ class DirectivePairing(Pairing[Placed]):
             was, now = was - carried, now - carried
         return _crossed(was, now) if was != now else None
 
+    def _other_conditions(self, old: Placed, new: Placed) -> str | None:
+        lost, gained = old.conditions - new.conditions, new.conditions - old.conditions
+        if self._moved_with_parent(old, new):
+            carried = old.around[-1].conditions ^ new.around[-1].conditions
+            lost, gained = lost - carried, gained - carried
+        if not lost and not gained:
+            return None
+        return f"it is {'now' if gained else 'no longer'} under the condition {' && '.join(sorted(gained or lost))}"
+
     def _loops_around(self, placed: Placed) -> set[Statement]:
         return self._shared(each for each in _holders(placed) if each.is_loop)
 
@@ -152,6 +173,15 @@ def _holders(placed: Placed) -> list[Statement]:
 
 def _first(statements: set[Statement]) -> Statement:
     return min(statements, key=lambda statement: statement.index)
+
+
+def _exchanged(lost: set[Statement], gained: set[Statement], noun: str) -> str | None:
+    parts = [
+        f"{verb} {noun} {_first(code).line}"
+        for verb, code in (("no longer governs", lost), ("now governs", gained))
+        if code
+    ]
+    return f"it {' and '.join(parts)}" if parts else None
 
 
 def _crossed(was: set[Statement], now: set[Statement]) -> str:

@@ -3,12 +3,14 @@
 Equal code is paired first, and then similar code. Where the code leaves a choice, directives are taken to have stayed.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import groupby, pairwise
 
 from opari_py.sources.matching.bodies import Statement
+from opari_py.sources.matching.nests import interchanged_loops
 from opari_py.sources.matching.pairing import Pairing, grouped, overlap
 from opari_py.sources.matching.renaming import new_names
 
@@ -16,6 +18,9 @@ from opari_py.sources.matching.renaming import new_names
 _LEAST_LIKENESS, _SURE_LIKENESS = 0.3, 0.55
 # What those other reasons add to it.
 _SAME_DIRECTIVES, _SAME_RANK, _SAME_DEPTH, _SAME_HEAD, _SAME_PARENT = 0.15, 0.1, 0.05, 0.3, 0.12
+# How much of a loop's body another must repeat to be its unrolled form.
+_LEAST_REPEATED = 0.8
+_STRING = re.compile(r""""[^"]*"|'[^']*'""")
 
 
 class StatementPairing(Pairing[Statement]):
@@ -34,13 +39,18 @@ class StatementPairing(Pairing[Statement]):
             statement.words = tuple(names.get(word, word) for word in statement.words)
         self._shapes = self._number_shapes()
         if self._differ_in_names_only():
-            self._add_sure(old, new)
+            for pair in zip(old, new, strict=True):
+                if self.add(*pair) and _share_a_name(*pair) and not self._have_other_strings(*pair):
+                    self.sure.update(pair)
         else:
             self._pair_equal_trees()
+            for one, other in list(interchanged_loops(self)):
+                self._add_sure([one], [other])
             self._pair_similar(has_body=True)
             self._pair_equal_leaves()
             self._pair_similar(has_body=False)
             self._confirm_by_children()
+            self._doubt_remainder_loops()
         self._exchange_twins()
 
     def _number_shapes(self) -> dict[Statement, int]:
@@ -149,8 +159,34 @@ class StatementPairing(Pairing[Statement]):
                 # Of several copies that were edited alike, only the place tells which is which.
                 if other and (shapes[self._shapes[one]] == shapes[self._shapes[other]] == 1 or not has_body):
                     has_own_head = has_body and one.text == other.text and heads[one.text] == 2
-                    if has_own_head or min(self._likeness(one, other)) >= _SURE_LIKENESS:
+                    is_alike = has_own_head or min(self._likeness(one, other)) >= _SURE_LIKENESS
+                    if is_alike and not self._have_other_strings(one, other):
                         self.sure.update((one, other))
+
+    def _have_other_strings(self, one: Statement, other: Statement) -> bool:
+        """Statements that print look alike, and only their strings tell which is which."""
+        was, now = (
+            {tuple(_STRING.findall(each.text)) for each in self._tree(side) if not each.has_body}
+            for side in (one, other)
+        )
+        return not one.is_loop and bool(was and now) and () not in was | now and not was & now
+
+    def _doubt_remainder_loops(self) -> None:
+        """The remainder of an unrolled loop is more like the plain loop than the part that has kept the directive."""
+        for side in (self.old, self.new):
+            for loops in grouped((each for each in side if each.is_loop), _parent).values():
+                for unrolled, remainder in (*pairwise(loops), *pairwise(reversed(loops))):
+                    plain = self.partner(remainder)
+                    if plain and unrolled not in self.sure and self._is_split(plain, unrolled, remainder):
+                        self.sure -= {*self._tree(plain), *map(self.partner, self._tree(plain))}
+
+    def _is_split(self, plain: Statement, unrolled: Statement, remainder: Statement) -> bool:
+        if plain.text == remainder.text or not len(plain.marks) == len(unrolled.marks) > len(remainder.marks):
+            return False
+        once, repeated = (
+            {pair for each in self._tree(loop)[1:] for pair in pairwise(each.words)} for loop in (plain, unrolled)
+        )
+        return len(once & repeated) >= _LEAST_REPEATED * len(once) > 0
 
     def _confirm_by_children(self) -> None:
         """A loop or branch that has kept its head and a statement is the same one, however much it has grown."""
@@ -210,6 +246,10 @@ class StatementPairing(Pairing[Statement]):
 
 def _features(statement: Statement) -> set[Hashable]:
     return {*statement.words, *pairwise(statement.words)}
+
+
+def _share_a_name(one: Statement, other: Statement) -> bool:
+    return one.text == other.text or any(word.isidentifier() for word in {*one.words} & {*other.words})
 
 
 def _parent(statement: Statement) -> Statement | None:
