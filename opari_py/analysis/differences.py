@@ -16,6 +16,8 @@ from opari_py.wording import plural, variants
 _OTHER_LOAD = 0.05
 # A thread without a core holds up its team, and comes back to a cold cache.
 _COST_OF_LACK = 2
+# One run alone would say nothing of their scatter.
+_LEAST_CALM = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +86,11 @@ def is_loaded(runs: Sequence[Run]) -> bool:
 
 
 def undisturbed(runs: Sequence[Run]) -> Sequence[Run]:
-    """Without those that a lack of cores shaped, if they are the fewer. Their times play no part in the choice."""
+    """Without those that a lack of cores shaped, if enough others are left. Their times play no part in the choice."""
     if not _has_accounts(runs):
         return runs
     calm = [run for run in runs if not lack_of_cores(run).matters]
-    return calm if 2 * len(calm) > len(runs) else runs
+    return calm if len(calm) >= _LEAST_CALM else runs
 
 
 def _extra_delay_s(calm: Sequence[Run], loaded: Sequence[Run]) -> float:

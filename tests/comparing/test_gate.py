@@ -157,13 +157,13 @@ def test_load_excuses_no_more_than_it_explains(compared, seconds, options):
 def test_a_few_runs_that_lacked_cores_are_set_aside(tmp_path):
     def side(name, seconds, disturbed):
         calm = series(tmp_path / name, [loop(seconds)], STEADY[disturbed:])
-        return calm + series(tmp_path / f"{name} disturbed", [loop(seconds)], (1.6, 2, 1.8)[:disturbed], waiting=0.4)
+        return calm + series(tmp_path / f"{name} disturbed", [loop(seconds)], (1.6, 2, 1.8, 2)[:disturbed], waiting=0.4)
 
     result = compare(side("base", 4, 2), side("new", 5, 1), Limits(10))
     assert changes(result) == {"wall time": "slower", "parallel for": "slower"}
     assert (result.runs_given, result.runs_set_aside) == ((5, 5), (2, 1))
     assert summary(result).endswith("Set aside for lack of cores: 3 runs.")
-    assert compare(side("mostly", 4, 3), side("calm", 4, 0), Limits(10)).runs_set_aside == (0, 0)
+    assert compare(side("most", 4, 3), side("all but one", 4, 4), Limits(10)).runs_set_aside == (3, 0)
 
 
 def test_other_circumstances_are_named(compared):

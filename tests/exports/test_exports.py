@@ -127,7 +127,8 @@ def test_tau(traced, tmp_path):
     frame = hatchet.GraphFrame.from_tau(str(export(traced, "tau", tmp_path / "out"))).dataframe
     tasks, critical = frame[frame["name"] == "task"], frame[frame["name"] == "critical"]
     assert tasks["Calls"].sum() == 16
-    assert set(tasks.dropna(subset="file")["line"]) == {21}
+    # Hatchet adds a row of zeros for a thread that ran no task.
+    assert set(tasks[tasks["Calls"] > 0]["line"]) == {21}
     assert critical["time (inc)"].sum() == pytest.approx(region(traced[1], "critical")["inclusive_s"] * 1e6, abs=20)
     assert len(list((tmp_path / "out").iterdir())) == 6
 

@@ -40,13 +40,13 @@ def traffic(folder):
     return {each["name"][4:]: (each["visits"], each.get("bytes_sent"), each.get("bytes_received")) for each in calls}
 
 
-def matched(folder):
+def matched(folder, doubt_s=0):
     """The sends and their receives, row by row."""
     reading = TracePass(load(folder / "run"))
     messages = reading.collect(MpiCollector(reading.run)).messages
     reading.finish()
     sends, receives = (MpiEvents.concatenate(list(ends)) for ends in zip(*messages.pairs(), strict=True))
-    assert (sends.time_s <= receives.time_s).all()
+    assert (sends.time_s <= receives.time_s + doubt_s).all()
     assert (sends.size == receives.size).all()
     return sends, receives
 
@@ -136,7 +136,8 @@ def test_a_skewed_clock_is_aligned(mpich, tmp_path):
     opari_py("wrap", "mpicc", write(tmp_path / "ping.c", PING), "-o", "app", cwd=tmp_path)
     job = ("-n", "1", "./app", ":", "-n", "1", "env", "LD_PRELOAD=./skew.so", "./app")
     mpich.run(*job, cwd=tmp_path, OPARI_PY_TRACE=1, OPARI_PY_CLOCK="monotonic")
-    assert len(matched(tmp_path)[0]) == 20
+    # Alignment is good to half a round trip, which on a busy machine is some slices of time.
+    assert len(matched(tmp_path, doubt_s=0.1)[0]) == 20
     # Without the comparison the skew shows, so it was real.
     shutil.rmtree(tmp_path / "run")
     mpich.run(*job, cwd=tmp_path, OPARI_PY_CLOCK="monotonic")

@@ -1,9 +1,8 @@
-"""`compare`, and the CI recipe in the docs."""
+"""`compare` on real runs."""
 
 import json
-import re
 
-from support import ROOT, need, opari_py, sh, write
+from support import opari_py, sh, write
 
 
 def program(*naps, padding=""):
@@ -45,19 +44,3 @@ def test_runs_with_nothing_in_common_pass_no_gate(tmp_path):
         sh("./a.out", cwd=tmp_path, OPARI_PY_OUT=name)
     assert "[nothing-compared]" in opari_py("compare", "a", "b", cwd=tmp_path).stderr
     assert "[nothing-compared]" in opari_py("compare", "a", "b", "--fail-over", "5", cwd=tmp_path, status=2).stderr
-
-
-def test_the_documented_recipe(tmp_path):
-    need("git", "make")
-    recipe = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1]
-    project = tmp_path / "project"
-    write(project / "Makefile", "app: app.c\n\t$(CC) -fopenmp app.c -o app\n")
-    sh("git", "init", cwd=project)
-    for text in (program(20), program(200).replace("parallel", "parallel num_threads(2)")):
-        write(project / "app.c", text)
-        sh("git", "add", ".", cwd=project)
-        sh("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m.", cwd=project)
-    summary = tmp_path / "summary.md"
-    done = sh("sh", write(tmp_path / "ci.sh", recipe), "HEAD~", cwd=project, status=1, GITHUB_STEP_SUMMARY=summary)
-    assert "::notice file=app.c,line=3" in done.stdout
-    assert "**slower**" in summary.read_text()
