@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -41,6 +41,11 @@ def stolen_s():
     return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
+def without_cpu_times(run):
+    """Advice withholds what a lack of cores could explain. These tests allow for a busy machine themselves."""
+    return replace(run, threads=tuple(replace(thread, usage=None) for thread in run.threads))
+
+
 @dataclass
 class Program:
     source: Path
@@ -55,7 +60,7 @@ class Program:
         stolen_before_s = stolen_s()
         done = sh(*command, cwd=self.source.parent, OPARI_PY_OUT=folder / "run", **env)
         delay_s = stolen_s() - stolen_before_s + sum(map(float, re.findall(r"without a core: (\S+)", done.stderr)))
-        advice = document(advise(load(folder / "run")))
+        advice = document(advise(without_cpu_times(load(folder / "run"))))
         assert sum(advice["time"].values()) == pytest.approx(advice["threads"] * advice["wall_s"], rel=1e-4)
         assert min(advice["time"].values()) >= 0
         return TimedRun(float(done.stdout), advice, delay_s)

@@ -60,11 +60,11 @@ def only_finding(run, code):
 
 
 def beyond_a_busy_machine(run):
-    return [each for each in run.advice["findings"] if each["code"] != "shared-cores" and each["lost_s"] > run.slack_s]
+    return [each for each in run.advice["findings"] if each["lost_s"] > run.slack_s]
 
 
 def lost_in_all(run):
-    return sum(finding["lost_s"] for finding in run.advice["findings"] if finding["code"] != "shared-cores")
+    return sum(finding["lost_s"] for finding in run.advice["findings"])
 
 
 @pytest.mark.parametrize("case", THREAD_FAULTS)
@@ -113,8 +113,8 @@ def test_a_fault_of_ranks(ranks, case, tmp_path):
 
 
 def test_what_does_not_fit_in_memory_is_left_out_and_named(faults, advise_json, tmp_path):
-    whole = faults.run("./app", "late_in_turn", "faulty", folder=tmp_path, OPARI_PY_TRACE=1).advice
-    lean = advise_json("run", "--memory", "0")
+    faults.run("./app", "late_in_turn", "faulty", folder=tmp_path, OPARI_PY_TRACE=1)
+    whole, lean = advise_json("run"), advise_json("run", "--memory", "0")
     assert whole["critical_path"]
     assert (lean["critical_path"], lean["time"]) == ([], whole["time"])
     assert lean["notes"][-1].endswith("'advise --memory 1' gives all.")

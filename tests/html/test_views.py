@@ -17,7 +17,9 @@ def test_the_page_opens_with_efficiencies_and_findings(hybrid, visit):
         level + name for level in ("", "mpi_", "openmp_") for name in ("parallel", "load_balance", "communication")
     ]
     shown = [float(text.strip("<%")) / 100 for text in page(".factors tbody td").all_inner_texts()]
-    assert shown == pytest.approx([advice["efficiency"][name] for name in names], abs=0.0051)
+    # If the ranks lacked cores, neither has any.
+    known = [advice["efficiency"][name] for name in names if advice["efficiency"][name] is not None]
+    assert shown == pytest.approx(known, abs=0.0051)
     assert [*advice["time"].values()] == [*map(page.seconds, page(".time-classes li > .muted").all_inner_texts())]
     prices = [text.replace("\N{EN DASH}", "0") for text in page(".price b").all_inner_texts()]
     assert [each["lost_s"] for each in advice["findings"]] == [*map(page.seconds, prices)]
