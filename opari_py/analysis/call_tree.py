@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
 
 import numpy as np
@@ -66,6 +66,14 @@ def part_of(region: Region) -> Part:
     if "nowait" in region.flags and part in _WITHOUT_BARRIER:
         return _WITHOUT_BARRIER[part]
     return _FROM_OUTSIDE.get(part, part) if "outside" in region.flags else part
+
+
+def passing_through(run: Run, is_wanted: Callable[[Region], bool]) -> Flags:
+    """The call paths that have such a region on them, with a last entry for NO_PARENT."""
+    passes = [False] * (len(run.paths) + 1)
+    for index, path in enumerate(run.paths):
+        passes[index] = passes[path.parent] or is_wanted(run.regions[path.region])
+    return np.array(passes)
 
 
 class CallTree:

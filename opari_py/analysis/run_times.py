@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from opari_py.analysis.call_tree import passing_through
 from opari_py.analysis.path_sums import sum_by
 from opari_py.analysis.totals import Totals
 from opari_py.analysis.views import outside_regions_s
@@ -65,12 +66,8 @@ class RunTimes:
         passes = self._passing_through(ids)
         return np.array([passes[at] and not passes[path.parent] for at, path in enumerate(self.run.paths)], np.bool_)
 
-    def _passing_through(self, ids: Collection[str]) -> list[bool]:
-        """For each call path, with a last entry for NO_PARENT."""
-        passes = [False] * (len(self._path_ids) + 1)
-        for index, (path, id) in enumerate(zip(self.run.paths, self._path_ids, strict=True)):
-            passes[index] = passes[path.parent] or id in ids
-        return passes
+    def _passing_through(self, ids: Collection[str]) -> Flags:
+        return passing_through(self.run, lambda region: region.id in ids)
 
 
 def regions_of(series: Iterable[RunTimes]) -> list[Region]:

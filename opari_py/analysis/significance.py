@@ -12,8 +12,8 @@ from statistics import fmean
 
 # At each end, one value of this many is trimmed.
 _TRIM_ONE_OF = 5
-# With fewer degrees of freedom, hardly any change would be outside the interval.
-_LEAST_FREEDOM = 3
+# With fewer on the two sides together, hardly any change would be outside the interval.
+RUNS_FOR_AN_INTERVAL = 5
 _LARGEST_LOGARITHM = 50
 _HALVINGS = 50
 
@@ -40,12 +40,12 @@ def ratio_interval(base: Sequence[float], new: Sequence[float], risk: float) -> 
 
     None if there are too few values to show their scatter.
     """
+    if len(base) + len(new) < RUNS_FOR_AN_INTERVAL:
+        return None
     # The scatter of a trimmed side says too little about one that keeps its far-off values.
     trims = min(len(base), len(new)) >= _TRIM_ONE_OF
     before, after = _Trimmed.of(base, trims), _Trimmed.of(new, trims)
     freedom = before.kept + after.kept - 2
-    if freedom < _LEAST_FREEDOM:
-        return None
     pooled = (before.squares + after.squares) / freedom * (1 / before.kept + 1 / after.kept)
     # Pooling claims too much where the side with fewer runs scatters more.
     apart = sum(side.squares / (side.kept * (side.kept - 1)) for side in (before, after) if side.kept > 1)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist, median
 
+from opari_py.analysis.significance import RUNS_FOR_AN_INTERVAL
 from opari_py.analysis.verdicts import CHANGES, Change, Judge, Verdict
 
 # With fewer versions, their scatter cannot be told from their steps.
@@ -17,7 +18,6 @@ _VERSIONS_FOR_SCATTER = 7
 # So many of the differences between neighbours are taken to hold no step.
 _CALM_SHARE = 1 / 3
 _SCATTERS_IN_A_STEP = 4
-_RUNS_FOR_AN_INTERVAL = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Step:
 def find_steps(values: Mapping[int, tuple[float, ...]], judge: Judge) -> tuple[list[Level], list[Step]]:
     """`values` has the runs of each version, in order. A single run that leaves the level and returns is a spike."""
     levels = [Level((at,), runs, math.log(median(runs) + judge.offset_s)) for at, runs in values.items()]
-    test = _Test(judge, _scatter(levels), sum(map(len, values.values())) < _RUNS_FOR_AN_INTERVAL)
+    test = _Test(judge, _scatter(levels), sum(map(len, values.values())) < RUNS_FOR_AN_INTERVAL)
     levels, spikes = _joined(levels, test), []
     while (at := _spike_among(levels)) is not None:
         step = _step(levels[at - 1], levels.pop(at), judge)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from opari_py.analysis.call_tree import passing_through
 from opari_py.analysis.path_sums import sum_by
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.model import NO_PARENT, Region, Run
@@ -14,9 +15,7 @@ def part_within(run: Run, name: str | None) -> Run:
     """Each process lasts as long as its thread that spent most time there. Raises OpariError for an unknown name."""
     if name is None:
         return run
-    is_inside = np.zeros(len(run.paths) + 1, np.bool_)
-    for index, path in enumerate(run.paths):
-        is_inside[index] = is_inside[path.parent] or name in _names(run.regions[path.region])
+    is_inside = passing_through(run, lambda region: name in _names(region))
     kept = is_inside[run.nodes.path]
     if not run.nodes.inclusive_s[kept].any():
         raise OpariError(_why_not(run, name), "no-such-region", str(run.folder))

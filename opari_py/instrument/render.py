@@ -91,8 +91,7 @@ class Renderer:
     def as_edits(self, pieces: list[Piece], indent: str) -> list[Edit]:
         edits = []
         for span, text in pieces:
-            logical_lines = filter(None, (line.strip(" \t") for line in text.split("\n")))
-            lines = tuple(part for line in logical_lines for part in self.dialect.lay_out(line, indent))
+            lines = tuple(part for line in logical_lines(text) for part in self.dialect.lay_out(line, indent))
             if lines or span.end > span.start:
                 edits.append(Edit(span.start, span.end, lines))
         return edits
@@ -135,6 +134,11 @@ def placed(site: Site, expanded: str) -> tuple[list[Piece], list[Piece]]:
     opening[:0] = (repair for repair in site.repairs if repair[0].start < site.end)
     closing += (repair for repair in site.repairs if repair[0].start >= site.end)
     return opening, closing
+
+
+def logical_lines(text: str) -> Iterator[str]:
+    """A template's lines, without their indentation and without the empty ones."""
+    return filter(None, (line.strip(" \t") for line in text.split("\n")))
 
 
 def _at(offset: int) -> Span:

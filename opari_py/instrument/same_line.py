@@ -17,7 +17,7 @@ from opari_py.instrument.back_end import Strategy
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit
 from opari_py.instrument.plan import Probe
-from opari_py.instrument.render import Piece, Rendering, expand_native, nested, placed
+from opari_py.instrument.render import Piece, Rendering, expand_native, logical_lines, nested, placed
 from opari_py.instrument.templates import ANCHOR_MARK
 from opari_py.languages.c.conditionals import Conditionals
 from opari_py.languages.c.lexer import clean, lex
@@ -204,8 +204,7 @@ def _spelt(pieces: Iterable[Piece]) -> list[Piece]:
     """Each piece as one line."""
 
     def joined(text: str) -> str:
-        lines = filter(None, (line.strip(" \t") for line in text.split("\n")))
-        return " ".join(_operator(line) if _PRAGMA.match(line) else line for line in lines)
+        return " ".join(_operator(line) if _PRAGMA.match(line) else line for line in logical_lines(text))
 
     return [(span, joined(text)) for span, text in pieces]
 

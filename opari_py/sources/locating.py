@@ -120,9 +120,10 @@ class Locator:
             lines = _lines(original, language)
             entries = instrument(Source(name, original, language), Selection(), render=False).entries
             if _all_in_place(regions, entries, lines, language):
-                if not (is_in_root or hashes == {source_hash(original)} or _knows_a_directive(regions, entries)):
+                has_hash = hashes == {source_hash(original)}
+                if not (is_in_root or has_hash or _knows_a_directive(regions, entries)):
                     return Located(Fit.OUTSIDE)
-                is_same = hashes == {source_hash(original)} if hashes else modified_ns <= self._run.started_ns
+                is_same = has_hash if hashes else modified_ns <= self._run.started_ns
                 if is_same or self._trusts_newer:
                     return Located(Fit.MEASURED if is_same else Fit.TRUSTED, SourceText(path, language, lines))
                 return Located(Fit.EDITED if hashes else Fit.NEWER)
