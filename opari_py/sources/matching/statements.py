@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 from opari_py.sources.matching.bodies import Statement
 from opari_py.sources.matching.nests import interchanged_loops
 from opari_py.sources.matching.pairing import Pairing, grouped, overlap
-from opari_py.sources.matching.renaming import new_names
+from opari_py.sources.matching.renaming import masked, new_names, shared_words
 
 # Likeness runs from 0 to 1. Below the first limit, a pair needs other reasons. From the second on, it is sure.
 _LEAST_LIKENESS, _SURE_LIKENESS = 0.3, 0.55
@@ -57,12 +57,9 @@ class StatementPairing(Pairing[Statement]):
         """Statements with the same text and the same body get one number."""
         numbers: dict[Hashable, int] = {}
         shapes: dict[Statement, int] = {}
-        children: dict[Statement, list[Statement]] = {statement: [] for statement in self._sides}
-        for statement in self._sides:
-            if statement.parent:
-                children[statement.parent].append(statement)
+        children = grouped(self._sides, _parent)
         for statement in reversed(self._sides):
-            shape = statement.text, *(shapes[child] for child in children[statement])
+            shape = statement.text, *(shapes[child] for child in children.get(statement, ()))
             shapes[statement] = numbers.setdefault(shape, len(numbers))
         return shapes
 
@@ -76,13 +73,9 @@ class StatementPairing(Pairing[Statement]):
 
     def _differ_in_names_only(self) -> bool:
         """Whether they are the same but for words that only one side has, as when a variable is renamed."""
-        old, new = ({word for statement in side for word in statement.words} for side in (self.old, self.new))
-        shared = old & new
-
-        def masked(side: list[Statement]) -> list[Hashable]:
-            return [(each.end, *(word if word in shared else "" for word in each.words)) for each in side]
-
-        return masked(self.old) == masked(self.new)
+        shared = shared_words(self.old, self.new)
+        old, new = ([(each.end, masked(each, shared)) for each in side] for side in (self.old, self.new))
+        return old == new
 
     @cached_property
     def _runs(self) -> list[list[Statement]]:
