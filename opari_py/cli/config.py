@@ -30,5 +30,9 @@ def command(cflags: bool, libs: bool, compiler: str | None, cmake: bool) -> None
         words = (compiler or "").split()
         if words and not shutil.which(words[0]):
             raise OpariError(f"cannot find the compiler '{words[0]}'", "no-compiler")
-        flags += link_additions(Command(words), devices=True) if words else runtime_build.link_flags(devices=True)
+        flags += (
+            link_additions(Command(words, may_ask=True), devices=True)
+            if words
+            else runtime_build.link_flags(devices=True)
+        )
     click.echo(shlex.join(flags))

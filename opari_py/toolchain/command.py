@@ -4,6 +4,8 @@ import os
 import re
 
 from opari_py.toolchain import options
+from opari_py.toolchain.families import Family
+from opari_py.toolchain.identifying import family_by_name, identify
 
 _LONGEST_SUMMARY = 200
 # A macro may hold a key or a password, and runs are passed around.
@@ -28,25 +30,25 @@ class Input:
 
 
 class Command:
-    def __init__(self, words: list[str], folder: str = "") -> None:
-        """`folder` is where response files are looked for, if that is not the working folder."""
+    def __init__(self, words: list[str], folder: str = "", *, may_ask: bool = False) -> None:
+        """`folder` is where response files are looked for, if that is not the working folder.
+
+        With `may_ask`, a compiler whose name does not tell its family is run to find that out.
+        """
         self.words = words
         launchers = 0
         while launchers < len(words) - 1 and os.path.basename(words[launchers]) in options.LAUNCHERS:
             launchers += 1
         self.program = words[: launchers + 1]
         self.compiler = words[launchers]
-        self.arguments = _read(_expand(words[launchers + 1 :], folder, 0))
+        self.family = family = (identify if may_ask else family_by_name)(self.compiler)
+        self.arguments = _read(_expand(_with_at_signs(words[launchers + 1 :], family), folder, 0), family)
         self.inputs = [argument for argument in self.arguments if isinstance(argument, Input)]
         self.options = [argument for argument in self.arguments if not isinstance(argument, Input)]
         self.sources = [each for each in self.inputs if each.is_source]
         self.names = {option[0] for option in self.options}
-        outputs = [
-            option[1] if option[1:] else re.sub("^(-o|--output=)", "", option[0])
-            for option in self.options
-            if is_output(option)
-        ]
-        self.output = outputs[-1] if outputs else None
+        output = self.last(family.output)
+        self.output = output[1] if output else None
 
     @property
     def summary(self) -> str:
@@ -61,18 +63,18 @@ class Command:
     def makes_code(self) -> bool:
         has_libraries = bool(self.values("-l")) and self.output is not None
         has_code = has_libraries or any(not each.language.endswith("header") for each in self.inputs)
-        return has_code and not self.names & options.MAKES_NO_CODE
+        return has_code and not self.names & options.ONLY_ASKS and not self.last(self.family.makes_no_code)
 
     @property
     def links(self) -> bool:
         """A partial link leaves the runtime to the final one."""
-        return self.makes_code and not self.names & options.STOPS_BEFORE_LINKING and not self.links_partly
+        return self.makes_code and not self.last(self.family.stops_before_linking) and not self.links_partly
 
     @property
     def links_partly(self) -> bool:
         lists = (word for each in self.values("-Wl,") for word in each.split(","))
         for_linker = _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], "", 0)
-        by_driver = bool(self.names & {"-r", "--emit-static-lib"})
+        by_driver = bool(self.last(self.family.links_partly))
         return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in for_linker)
 
     @property
@@ -89,7 +91,24 @@ class Command:
     @property
     def offloads(self) -> bool:
         """Cray's compilers take the device from a module that is loaded."""
-        return self.has(options.OFFLOADS) or "CRAY_ACCEL_TARGET" in os.environ
+        return bool(self.last(self.family.offloads)) or self.has_openacc or "CRAY_ACCEL_TARGET" in os.environ
+
+    @property
+    def has_openmp(self) -> bool:
+        return bool(self.choice(self.family.openmp, self.family.no_openmp))
+
+    @property
+    def has_openacc(self) -> bool:
+        return bool(self.last(self.family.openacc))
+
+    def last(self, pattern: str) -> re.Match[str] | None:
+        """The last option that one of the family's patterns matches."""
+        return next(filter(None, (match(pattern, option) for option in reversed(self.options))), None)
+
+    def choice(self, on: str, off: str) -> bool | None:
+        """Whether the last option of either kind is of the first; None if there is neither."""
+        last = self.last(f"({on})|{off}")
+        return last and bool(last[1])
 
     def has(self, prefixes: str | tuple[str, ...]) -> bool:
         return any(name.startswith(prefixes) for name in self.names)
@@ -102,29 +121,47 @@ class Command:
             if option[0].startswith(name) and (option[0] != name or len(option) == 2)
         ]
 
-    def last_of(self, *names: str) -> str | None:
-        return next((option[0] for option in reversed(self.options) if option[0] in names), None)
+
+def match(pattern: str, option: Option) -> re.Match[str] | None:
+    return re.fullmatch(pattern, " ".join(option), re.DOTALL)
 
 
-def is_output(option: Option) -> bool:
-    return option[0].startswith(("-o", "--output")) and not option[0].startswith(("-openmp", "-offload", "-opt-"))
-
-
-def _read(words: list[str]) -> "list[Option | Input]":
+def _read(words: list[str], family: type[Family]) -> "list[Option | Input]":
     arguments: list[Option | Input] = []
     forced = None
-    remaining = iter(words)
-    for word in remaining:
+    remaining = words[::-1]
+    while remaining:
+        word = remaining.pop()
         if word == "-" or not word.startswith("-"):
             arguments.append(Input(word, forced))
             continue
-        value = next(remaining, None) if word in options.TAKES_VALUE else None
-        arguments.append((word,) if value is None else (word, value))
-        if word == "-x" or (
-            word.startswith("-x") and re.fullmatch(r"none|c|c\+\+|f\d\d|.*-(input|output|header)", word[2:])
-        ):
-            forced = None if (value or word[2:]) == "none" else value or word[2:]
+        has_value = remaining and (
+            word in family.takes_value or (word in family.may_take_value and _may_be_value(remaining[-1]))
+        )
+        option = (word, remaining.pop()) if has_value else (word,)
+        arguments.append(option)
+        if word.startswith(("-x", "--x")) and (named := match(family.names_language, option)):
+            language = named[named.lastindex or 0]
+            forced = None if language == "none" else language
     return arguments
+
+
+def _may_be_value(word: str) -> bool:
+    suffix = os.path.splitext(word)[1]
+    return not (word.startswith("-") or suffix in options.SUFFIXES or suffix in options.LINKED_SUFFIXES)
+
+
+def _with_at_signs(words: list[str], family: type[Family]) -> list[str]:
+    """With `@FILE` for the family's own way to name files of options."""
+    spelt: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        name, _, value = word.partition("=")
+        if name in family.reads_options_from:
+            spelt += (f"@{path}" for path in (value or next(remaining, "")).split(","))
+        else:
+            spelt.append(word)
+    return spelt
 
 
 def _expand(words: list[str], folder: str, depth: int) -> list[str]:

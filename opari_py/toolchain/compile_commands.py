@@ -14,8 +14,7 @@ from opari_py.instrument.model import Compilation
 from opari_py.languages.conditions import Macros
 from opari_py.toolchain import options
 from opari_py.toolchain.command import Command, Input
-from opari_py.toolchain.reading import uses_cpp
-from opari_py.toolchain.source_form import language_of, line_length, named_form
+from opari_py.toolchain.source_form import language_of, line_length, named_form, uses_cpp
 
 FILE_NAME = "compile_commands.json"
 # These may define macros that no -D shows.
@@ -118,7 +117,7 @@ def _macros(command: Command) -> Macros:
 
 def _definitions(command: Command) -> Iterator[tuple[str, str | None]]:
     """In the order given. A macro that stands for itself is defined, and has no known value."""
-    if (command.last_of("-fopenmp", "-qopenmp", "-fiopenmp", "-fno-openmp") or "-fno-openmp") != "-fno-openmp":
+    if command.has_openmp:
         yield "_OPENMP", "_OPENMP"
     for option in command.options:
         word = "".join(option)

@@ -14,10 +14,11 @@ from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
 from opari_py.toolchain.bisecting import MOST_TRIALS, find_rejected
-from opari_py.toolchain.command import Command, Input, is_output, response_file
+from opari_py.toolchain.command import Command, Input, match, response_file
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.messages import say_the_same
-from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED, SourceVersions, uses_cpp
+from opari_py.toolchain.reading import SourceVersions
+from opari_py.toolchain.source_form import uses_cpp
 from opari_py.toolchain.staging import Staged, Stager
 
 _FAILED = 1
@@ -42,11 +43,12 @@ class _Compilation:
         self, command: Command, readings: list[SourceVersions], settings: Settings, additions: list[str], folder: str
     ) -> None:
         self.command = command
+        self.family = command.family
         self.readings = readings
         self.settings = settings
         # The user wrote pomp directives for us; the compiler need not know them.
         has_pomp = any(each.language == kinds.C and _POMP.search(each.preprocessed or each.raw) for each in readings)
-        self.additions = [*additions, "-Wno-unknown-pragmas"] if has_pomp else additions
+        self.additions = [*additions, *command.family.quiet_about_pragmas] if has_pomp else additions
         self.folder = folder
         self.original = [*command.words, *self.additions]
 
@@ -83,11 +85,8 @@ class _Compilation:
         with ThreadPoolExecutor(1) as pool:
             # Some warnings are given only on raw text, and with -Werror they decide the outcome.
             must_check = self.command.has(options.WARNINGS_ARE_ERRORS) and not any(each.is_fortran for each in staged)
-            check = (
-                pool.submit(process.captured, self.words({}, "-fsyntax-only", QUIET_ABOUT_UNUSED))
-                if must_check
-                else None
-            )
+            front_end = self.words({}, *self.family.syntax_only, *self.family.quiet_about_unused)
+            check = pool.submit(process.captured, front_end) if must_check and self.family.syntax_only else None
             done = process.captured(self.words(staged))
         is_noisy = (
             done.stderr or any(reading.is_noisy for reading in self.readings) or (check and check.result().stderr)
@@ -97,8 +96,10 @@ class _Compilation:
     def show_diagnostics_of_original(self, with_probes: bytes) -> int:
         """If the front end alone says all that was said with probes, no code need be made a second time."""
         discarded = os.path.join(self.folder, "discarded")
+        if not self.family.syntax_only:
+            return self.removing_output(process.visible(self.words({}, output=discarded)))
         others = {each.path for each in self.command.inputs} - {each.path for each in self.command.sources}
-        front_end = [word for word in self.words({}, "-fsyntax-only", output=discarded) if word not in others]
+        front_end = [word for word in self.words({}, *self.family.syntax_only, output=discarded) if word not in others]
         checked = process.captured(front_end)
         if checked.returncode or not say_the_same(checked.stderr, with_probes):
             status = process.visible(self.words({}, output=discarded))
@@ -107,18 +108,21 @@ class _Compilation:
         else:
             status = 0
             sys.stderr.buffer.write(checked.stderr)
+        return self.removing_output(status)
+
+    def removing_output(self, status: int) -> int:
         if status:
             self.remove_output()
         return status
 
     def replace_output(self, staged: dict[Input, Staged]) -> int:
         """The original has compiled and had its say."""
-        first = done = process.captured(self.words(staged, "-w"))
+        first = done = process.captured(self.words(staged, *self.family.no_warnings))
         if done.returncode and any(each.is_preprocessed for each in staged.values()):
             raw = self.stage(prefer_raw=True)
             if (
                 any(each.path for each in raw.values())
-                and (done := process.captured(self.words(raw, "-w"))).returncode == 0
+                and (done := process.captured(self.words(raw, *self.family.no_warnings))).returncode == 0
             ):
                 self.warn(
                     "its preprocessed text does not compile, so directives in headers and macros are not measured"
@@ -143,7 +147,7 @@ class _Compilation:
 
         def compile_without(rejected: frozenset[str]) -> dict[Input, Staged] | None:
             copies = self.stage(prefer_raw=False, rejected=rejected)
-            return None if process.captured(self.words(copies, "-w")).returncode else copies
+            return None if process.captured(self.words(copies, *self.family.no_warnings)).returncode else copies
 
         ids = list(dict.fromkeys(id for each in staged.values() for id in each.measured))
         rejected, is_settled = find_rejected(ids, lambda rejected: compile_without(rejected) is not None)
@@ -182,17 +186,21 @@ class _Compilation:
         words = [word for each in staged.values() for word in each.options]
         for argument in command.arguments:
             if not isinstance(argument, Input):
-                is_dropped = argument[0].startswith(options.DEPENDENCY_PREFIXES) or (output and is_output(argument))
+                is_dropped = argument[0].startswith(options.DEPENDENCY_PREFIXES) or (
+                    output and match(self.family.output, argument)
+                )
                 words += () if is_dropped or (argument == ("-cpp",) and not needs_cpp) else argument
             elif (copy := copies.get(argument)) and copy.path:
-                words += ("-x", copy.language, copy.path) if copy.language else (copy.path,)
-                words += ("-x", argument.forced) if argument.forced and argument is not command.inputs[-1] else ()
+                is_retyped = copy.language not in (None, argument.forced)
+                words += ("-x", copy.language, copy.path) if copy.language and is_retyped else (copy.path,)
+                if is_retyped and argument.forced and argument is not command.inputs[-1]:
+                    words += ("-x", argument.forced)
             else:
                 words.append(argument.path)
         if copies and not any(source.is_fortran for source in command.inputs):
-            words.append(QUIET_ABOUT_UNUSED)
+            words += self.family.quiet_about_unused
         words += (*(("-o", output) if output else ()), *extra, *self.additions)
-        if sum(map(len, words)) > _MAX_COMMAND_LENGTH:
+        if self.family.reads_response_files and sum(map(len, words)) > _MAX_COMMAND_LENGTH:
             with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
                 file.write(response_file(words))
             words = [f"@{file.name}"]

@@ -2,12 +2,8 @@
 
 import re
 
-from opari_py.toolchain.reading import QUIET_ABOUT_UNUSED
-
 # Quoted source, carets, and the chain of includes.
 _CONTEXT = re.compile(rb"\s*(?:\d*\s*\|.*|\.*|(?:In file included )?from .*)")
-# GCC remarks on our own flag whenever it says anything else.
-_OUR_FLAG = re.compile(rb"(?m)^(?:At top level:\n|At global scope:\n)?.*%b.*" % QUIET_ABOUT_UNUSED.encode())
 _PLACE = re.compile(rb"^[^:]*:(?:\d+:)*")
 
 
@@ -16,5 +12,5 @@ def say_the_same(one: bytes, other: bytes) -> bool:
 
 
 def _gist(stderr: bytes) -> list[bytes]:
-    lines = _OUR_FLAG.sub(b"", stderr).splitlines()
+    lines = stderr.splitlines()
     return sorted(_PLACE.sub(b"", line) for line in lines if not _CONTEXT.fullmatch(line))

@@ -6,11 +6,9 @@ import re
 from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
 from opari_py.toolchain import options, pragmas, process
-from opari_py.toolchain.command import Command, Input, is_output
-from opari_py.toolchain.source_form import language_of
+from opari_py.toolchain.command import Command, Input, match
+from opari_py.toolchain.source_form import language_of, uses_cpp
 
-# clang warns of linker flags when it does not link. GCC ignores a -Wno- that it does not know.
-QUIET_ABOUT_UNUSED = "-Wno-unused-command-line-argument"
 _FORTRAN_INCLUDE = rb"""(?im)^(?:[!c*]\$)?[ \t]*(?:!\$)?[ \t]*include[ \t]*['"]([^'"\r\n]+)['"]"""
 _SYSTEM_MARKER = rb'" [12] 3(?: 4)?\r?\n'
 
@@ -45,14 +43,13 @@ class SourceVersions:
         return bool(self.includes) or kinds.may_hold_directives(self.preprocessed or self.raw, self.language)
 
     def _preprocess(self, command: Command) -> None:
+        family = command.family
+        unwanted = "|".join((family.stops_before_linking, family.not_for_preprocessing, family.output, "-x .*"))
         words = [command.compiler]
         for option in command.options:
-            name = option[0]
-            unwanted = name in options.STOPS_BEFORE_LINKING or name in options.NOT_FOR_PREPROCESSING_EXACTLY
-            unwanted |= name.startswith((*options.NOT_FOR_PREPROCESSING, *options.DEPENDENCY_PREFIXES))
-            words += () if unwanted or is_output(option) or name == "-x" else option
+            words += () if match(unwanted, option) or option[0].startswith(options.DEPENDENCY_PREFIXES) else option
         dependencies = self._dependency_options(command)
-        words += [] if self.source.is_fortran else [QUIET_ABOUT_UNUSED, *dependencies]
+        words += [] if self.source.is_fortran else [*family.quiet_about_unused, *dependencies]
         words += ("-x", self.source.forced) if self.source.forced else ()
         done = process.captured([*words, "-E", self.source.path])
         if done.returncode == 0 and done.stdout.startswith(b"# ") and self._can_stand_in(done.stdout, words):
@@ -111,20 +108,14 @@ class SourceVersions:
                         self.includes[name] = path
 
 
-def uses_cpp(command: Command, source: Input) -> bool:
-    choice = command.last_of("-cpp", "-nocpp", "-fpreprocessed")
-    return choice == "-cpp" if choice else source.language.endswith("cpp-input")
-
-
 def _can_preprocess(command: Command, source: Input) -> bool:
-    if source.is_fortran:  # flang's preprocessor lays the text out anew
-        return uses_cpp(command, source) and "flang" not in os.path.basename(command.compiler)
-    words = (word for option in command.options for word in option if word.startswith("-"))
-    needs_raw = any(
-        word.startswith(options.NEEDS_RAW_SOURCE) and not word.startswith(options.NEEDS_RAW_SOURCE_EXCEPT)
-        for word in words
+    family = command.family
+    if source.is_fortran:
+        return family.compiles_preprocessed_fortran and uses_cpp(command, source)
+    needs_source = command.last(f"(?:-Xclang )?(?:{family.needs_source}|-include-pch.*)") or (
+        family.overlays_files and "CRAY_ACCEL_TARGET" in os.environ
     )
-    return options.C_LANGUAGES[source.language] is not None and not needs_raw
+    return family.compiles_preprocessed_c and options.C_LANGUAGES[source.language] is not None and not needs_source
 
 
 def _without_system_headers(text: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """Writes the instrumented copy of a source into a scratch folder."""
 
 import os
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,12 +21,10 @@ from opari_py.toolchain import options
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.project import name_in_project, project_root
 from opari_py.toolchain.python_sources import python_sources
-from opari_py.toolchain.reading import SourceVersions, uses_cpp
+from opari_py.toolchain.reading import SourceVersions
 from opari_py.toolchain.runtime_build import compile_flags
-from opari_py.toolchain.source_form import line_length
+from opari_py.toolchain.source_form import line_length, uses_cpp
 
-_MAPS_DEBUG_PATHS = re.compile(r"(^|-)(gcc|g\+\+|gfortran|clang)")
-_OPENACC = ("-fopenacc", "-acc", "-hacc")
 _FORM_FLAG = "give the compiler its flag for that, such as -f{form}-form"
 
 
@@ -82,7 +79,7 @@ class Stager:
             return Staged(None, outcome.diagnostics)
         if text is None:
             path = self.write(outcome.data)
-            extra = ("-iquote", os.path.dirname(source.shown_path) or ".", *compile_flags(), *self.debug_names(path))
+            extra = (*self.beside_source(self.command.family.quoted_include), *compile_flags(), *self.debug_names(path))
             return Staged(path, outcome.diagnostics, False, reading.source.forced, extra)
         language = options.C_LANGUAGES[reading.source.language]
         path = self.write(outcome.data, ".i" if language == "cpp-output" else ".ii")
@@ -91,7 +88,7 @@ class Stager:
     def instrument(self, source: Source, *, is_preprocessed: bool) -> Outcome:
         if illegible := why_illegible(source.data, source.language, source.shown_path, _FORM_FLAG):
             return Outcome(source.data, (), (illegible._replace(line=1) if is_preprocessed else illegible,))
-        has_acc = self.command.has(_OPENACC)
+        has_acc = self.command.has_openacc
         dialect = dialect_of(source.language, source.line_length, is_preprocessed=is_preprocessed, has_openacc=has_acc)
         has_macros = not is_preprocessed and (source.language == kinds.C or uses_cpp(self.command, self.reading.source))
         dialect.may_name_variables = has_acc and not has_macros
@@ -128,14 +125,16 @@ class Stager:
             forced = forced and options.FORTRAN_LANGUAGES[forced]
         # Includes and modules are looked for beside the source first.
         copy = self.write(data, suffix)
-        extra = ("-I", os.path.dirname(source.shown_path) or ".", *self.debug_names(copy))
+        extra = (*self.beside_source("-I"), *self.debug_names(copy))
         return Staged(copy, tuple(diagnostics), is_preprocessed, forced, extra)
+
+    def beside_source(self, option: str) -> tuple[str, ...]:
+        return (option + (os.path.dirname(self.source.shown_path) or "."),)
 
     def debug_names(self, copy: str) -> tuple[str, ...]:
         """Options that keep the scratch folder, which is new each time and soon gone, out of debug information."""
         original = self.source.shown_path
-        knows_option = _MAPS_DEBUG_PATHS.search(os.path.basename(self.command.compiler))
-        if not (knows_option and self.command.has("-g")) or "=" in original:
+        if not (self.command.family.maps_debug_paths and self.command.has("-g")) or "=" in original:
             return ()
         # The last that matches holds.
         pairs = ((self.folder, os.path.dirname(original) or "."), (copy, original))

@@ -1,6 +1,7 @@
 """`opari-py wrap`. It runs once per file, so it imports the instrumenter only when a file may need it."""
 
 import os
+import sys
 
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.toolchain import process
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from opari_py.settings import Settings
 
 _ERROR = 2
+_IS_INSIDE = "OPARI_PY_IN_WRAPPER"
 
 
 def wrap(words: list[str], options: "Settings | None" = None) -> int:
@@ -21,7 +23,13 @@ def wrap(words: list[str], options: "Settings | None" = None) -> int:
             from opari_py.toolchain.python_compilers import wrap_python_compiler
 
             return wrap_python_compiler(words)
-        return _wrap(Command(words), options)
+        # A launcher and CC may both name the wrapper, and a compiler may be a script that calls it.
+        if os.environ.get(_IS_INSIDE):
+            return process.hand_over(words)
+        if os.path.basename(words[0]) == "opari-py" and words[1:2] == ["wrap"]:
+            return _wrap_once(words)
+        os.environ[_IS_INSIDE] = "1"
+        return _wrap(Command(words, may_ask=True), options)
     except OpariError as error:
         error.diagnostic.show()
         return _ERROR
@@ -32,6 +40,11 @@ def wrap(words: list[str], options: "Settings | None" = None) -> int:
             return process.hand_over(words)
         Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
         return _ERROR
+
+
+def _wrap_once(inner: list[str]) -> int:
+    """Leaves the work to the inner call, with the options of this one before its own."""
+    return process.hand_over([*inner[:2], *sys.argv[2 : -len(inner)], *inner[2:]])
 
 
 def _wrap(command: Command, options: "Settings | None") -> int:
@@ -45,7 +58,10 @@ def _wrap(command: Command, options: "Settings | None") -> int:
         additions += static_link_flags()
     readings = [SourceVersions(command, source) for source in command.sources]
     if functions:
-        additions.append("-finstrument-functions")
+        additions += command.family.function_hooks
+        if command.sources and not command.family.function_hooks:
+            message = f"functions are not measured: no option for that is known for {command.compiler}"
+            Diagnostic("warning", message, "no-function-hooks").show()
         for reading in readings:
             reading.spare_unhookable_functions(command)
     readings = [each for each in readings if each.is_edited or each.warnings or each.may_hold_directives()]
@@ -61,6 +77,17 @@ def _wrap(command: Command, options: "Settings | None") -> int:
 
 
 def link_additions(command: Command, functions: bool = False, devices: bool = False) -> list[str]:
+    """An unknown compiler gets no flags for the linker. It needs none if these come after all objects."""
+    prefix = command.family.for_linker
+    flags = _link_flags(command, functions, devices)
+    return [
+        prefix + flag.removeprefix("-Wl,") if flag.startswith("-Wl,") else flag
+        for flag in flags
+        if prefix or not flag.startswith("-Wl,")
+    ]
+
+
+def _link_flags(command: Command, functions: bool, devices: bool) -> list[str]:
     from opari_py.toolchain.mpi.finding import uses_mpi
     from opari_py.toolchain.runtime_build import LIBRARY, archive_folder, link_flags
 

@@ -63,4 +63,28 @@ OPARI_PY_PROBE void opari_py_off(void);
 }
 #endif
 
+/* CUDA, HIP and SYCL compile a source once more for each device. A function that serves both has probes on the host. */
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define opari_py_enter(id, descriptor) ((void)0)
+#define opari_py_count(id, descriptor) ((void)0)
+#define opari_py_enter_waiting(id, descriptor) ((void)0)
+#define opari_py_fork(id, descriptor) ((void)0)
+#define opari_py_fork_combined(id, descriptor) ((void)0)
+#define opari_py_task_begin(id, descriptor) ((void)0)
+#define opari_py_exit(id) ((void)0)
+#define opari_py_wait(id) ((void)0)
+#define opari_py_work(id) ((void)0)
+#define opari_py_begin(id) ((void)0)
+#define opari_py_arrive(id) ((void)0)
+#define opari_py_join(id) ((void)0)
+#define opari_py_task_resume(id) ((void)0)
+#define opari_py_iteration_begin(id) ((void)0)
+#define opari_py_task_end(id) ((void)0)
+#define opari_py_queue(id, queue) ((void)0)
+#define opari_py_last_line(id, line) ((void)0)
+#define opari_py_on() ((void)0)
+#define opari_py_off() ((void)0)
+#define opari_py_exit_with(id, value) (value)
+#endif
+
 #endif
