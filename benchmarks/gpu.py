@@ -3,6 +3,7 @@
     python -m benchmarks.gpu --target "clang-19 -fopenmp --offload-arch=native" --openacc "mpicc -acc -mp"
 
 The vendor's tool measures the plain build, and opari-py the wrapped one. Exits 1 if a figure differs.
+If the machine with the GPU has no compiler, add `--build-in FOLDER` elsewhere, and then give `--built FOLDER` there.
 """
 
 import argparse
@@ -46,7 +47,8 @@ def call(*command: object, cwd: Path) -> str:
 
 
 def from_nsys(command: list[str], folder: Path) -> dict[str, float]:
-    call("nsys", "profile", "--trace=cuda", "--sample=none", "--export=sqlite", "--output=vendor", *command, cwd=folder)
+    options = ("--trace=cuda", "--sample=none", "--export=sqlite", "--output=vendor", "--force-overwrite=true")
+    call("nsys", "profile", *options, *command, cwd=folder)
     with closing(sqlite3.connect(folder / "vendor.sqlite")) as database:
         kernels = database.execute("select end - start from CUPTI_ACTIVITY_KIND_KERNEL").fetchall()
         copies = database.execute("select copyKind, bytes, end - start from CUPTI_ACTIVITY_KIND_MEMCPY").fetchall()
@@ -82,13 +84,17 @@ def from_opari_py(folder: Path) -> dict[str, float]:
     return {name: amount for name, amount in sums.items() if name not in partial}
 
 
-def check(sample: str, compiler: list[str], arguments: list[str], folder: Path) -> bool:
-    build = (*compiler, "-O2", SAMPLES / sample, "-lm", "-o")
-    call(*build, "plain", cwd=folder)
-    call(*OPARI_PY, "wrap", *build, "measured", cwd=folder)
+def build(sample: str, compiler: list[str], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    command = (*compiler, "-O2", SAMPLES / sample, "-lm", "-o")
+    call(*command, "plain", cwd=folder)
+    call(*OPARI_PY, "wrap", *command, "measured", cwd=folder)
+
+
+def check(folder: Path, arguments: list[str]) -> bool:
     printed = call(*OPARI_PY, "run", "-q", "-o", "run", "--", "./measured", *arguments, cwd=folder)
     verdicts = [printed == call("./plain", *arguments, cwd=folder)]
-    print(f"{sample}: {'the same' if verdicts[0] else 'ANOTHER'} result as the plain build")
+    print(f"{folder.name}: {'the same' if verdicts[0] else 'ANOTHER'} result as the plain build")
     ours = from_opari_py(folder / "run")
     theirs = (from_nsys if shutil.which("nsys") else from_rocprof)(["./plain", *arguments], folder)
     print(f"  {'':18}{'opari-py':>14}{'vendor':>14}")
@@ -106,15 +112,23 @@ def main() -> int:
     parser.add_argument("--target", metavar="COMPILER", type=shlex.split, help="with its flags for OpenMP offloading")
     parser.add_argument("--openacc", metavar="MPICC", type=shlex.split, help="with its flags for OpenACC and OpenMP")
     parser.add_argument("--size", nargs=2, metavar=("POINTS", "SWEEPS"), default=["8000", "200"])
+    parser.add_argument("--build-in", metavar="FOLDER", type=Path, help="only build, and keep the programs there")
+    parser.add_argument("--built", metavar="FOLDER", type=Path, help="check what --build-in has left there")
     options = parser.parse_args()
-    if not (options.target or options.openacc):
-        parser.error("give --target, --openacc or both")
-    if not (shutil.which("nsys") or shutil.which("rocprofv3")):
+    if not (options.target or options.openacc or options.built):
+        parser.error("give --target, --openacc or --built")
+    if not (options.build_in or shutil.which("nsys") or shutil.which("rocprofv3")):
         parser.error("neither nsys nor rocprofv3 is installed")
-    verdicts = []
-    for sample, compiler in (("stommel_target.c", options.target), ("stommel_acc.c", options.openacc)):
-        with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
-            verdicts += [check(sample, compiler, options.size, Path(folder))] if compiler else []
+    with tempfile.TemporaryDirectory(prefix="opari-py-") as scratch:
+        root = options.build_in or options.built or Path(scratch)
+        for sample, compiler in (("stommel_target.c", options.target), ("stommel_acc.c", options.openacc)):
+            if compiler:
+                build(sample, compiler, root / sample)
+        if options.build_in:
+            return 0
+        verdicts = [check(program.parent, options.size) for program in sorted(root.glob("*/measured"))]
+    if not verdicts:
+        parser.error(f"nothing was built in {root}")
     return 0 if all(verdicts) else 1
 
 

@@ -16,6 +16,8 @@ from opari_py.output.report import show_summary
 @click.option("--filter", "filter_file", type=click.Path(exists=True, dir_okay=False), help="Regions to leave out.")
 @click.option("--package", "packages", multiple=True, metavar="NAME", help="An installed Python package to measure.")
 @click.option("--ompt", is_flag=True, help="Measure a program without probes, if its OpenMP library has OMPT.")
+@click.option("--hash-transfers", is_flag=True, help="Tell which copies to and from a device carry nothing new.")
+@click.option("--ranges", type=click.Choice(["nvtx", "roctx"]), help="Show the regions in Nsight or rocprof as well.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
 @click.argument("arguments", metavar="[--] COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(
@@ -25,12 +27,17 @@ def command(
     filter_file: str | None,
     packages: tuple[str, ...],
     ompt: bool,
+    hash_transfers: bool,
+    ranges: str | None,
     quiet: bool,
     arguments: tuple[str, ...],
 ) -> None:
     """Run COMMAND, a .py script or `-m MODULE`, measured. Its output and exit status are passed on."""
     words = command_words(arguments)
-    environment = program.settings(trace, metrics, filter_file) | python_environment(packages)
+    environment = program.settings(
+        filter_file, trace=trace, metrics=metrics, hash_transfers=hash_transfers, ranges=ranges
+    )
+    environment |= python_environment(packages)
     if ompt:
         from opari_py.toolchain.ompt import tool_environment
 

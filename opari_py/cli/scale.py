@@ -74,7 +74,7 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
 
 
 def _run(words: list[str], count: int, folder: Path) -> program.Ending:
-    environment = {**program.settings(False, None, None), **python_environment(()), "OMP_NUM_THREADS": str(count)}
+    environment = {**program.settings(None), **python_environment(()), "OMP_NUM_THREADS": str(count)}
     with _output_on_stderr():
         outcome = program.launch(words, str(folder), environment)
     if outcome.status:

@@ -30,15 +30,11 @@ class Ending:
     token: str | None
 
 
-def settings(trace: bool, metrics: str | None, filter_file: str | None) -> dict[str, str]:
-    """The environment that asks the runtime for these."""
+def settings(filter_file: str | None, **wanted: bool | str | None) -> dict[str, str]:
+    """The environment that asks the runtime for these. `trace=True` is OPARI_PY_TRACE=1."""
     filter_file = filter_file or os.environ.get("OPARI_PY_FILTER")
-    chosen = {
-        "OPARI_PY_TRACE": "1" if trace else None,
-        "OPARI_PY_METRICS": metrics,
-        "OPARI_PY_FILTER": filter_file and os.path.abspath(filter_file),
-    }
-    return {name: value for name, value in chosen.items() if value}
+    wanted["filter"] = filter_file and os.path.abspath(filter_file)
+    return {f"OPARI_PY_{name.upper()}": "1" if value is True else value for name, value in wanted.items() if value}
 
 
 def launch(command: list[str], output: str | None, environment: dict[str, str]) -> Ending:

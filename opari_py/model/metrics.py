@@ -44,6 +44,9 @@ DEVICE_METRICS = {
     "bytes_from_device": Metric("bytes_from_device", MetricUnit.BYTES, Adding.SUM),
     "allocations": Metric("allocations", MetricUnit.COUNT, Adding.SUM),
     "peak_device_bytes": Metric("peak_device_bytes", MetricUnit.BYTES, Adding.PEAK),
+    "unchanged_bytes_to_device": Metric("unchanged_bytes_to_device", MetricUnit.BYTES, Adding.SUM),
+    "unchanged_bytes_from_device": Metric("unchanged_bytes_from_device", MetricUnit.BYTES, Adding.SUM),
+    "hashing_ns": Metric("hashing_s", MetricUnit.SECONDS, Adding.SUM),
 }
 
 

@@ -3,15 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
-from opari_py.analysis.devices import FIGURES, DeviceRow, is_seen_only_from_host
+from opari_py.analysis.devices import DeviceRow, by_device, is_seen_only_from_host
 from opari_py.measurement import devices
 from opari_py.measurement.model import Run
 from opari_py.model.metrics import MetricUnit, metric_named
-from opari_py.wording import amount_text, plural
+from opari_py.wording import amount_text, duration, plural
 
-TITLES = dict(
-    zip(FIGURES, ("launches", "kernel", "copies", "transfer", "to_dev", "from_dev", "allocs", "peak"), strict=True)
-)
+TITLES = {
+    "launches": "launches",
+    "kernel_s": "kernel",
+    "transfers": "copies",
+    "transfer_s": "transfer",
+    "bytes_to_device": "to_dev",
+    "unchanged_bytes_to_device": "same_to",
+    "bytes_from_device": "from_dev",
+    "unchanged_bytes_from_device": "same_from",
+    "allocations": "allocs",
+    "peak_device_bytes": "peak",
+}
 FIELDS = ("rank", "process", "device", "queue")
 
 
@@ -36,7 +45,10 @@ def cell(row: DeviceRow, figure: str) -> str:
 
 
 def notes(run: Run) -> Iterator[str]:
-    """Why figures are missing."""
+    """Why figures are missing, or larger than in a plain run."""
+    if "hashing_ns" in run.metrics:
+        spent = sum(row.figures.get("hashing_s", 0) for row in by_device(run))
+        yield f"Hashing the copies took {duration(spent)}, which is in the directives' times, but not in the devices'."
     if is_seen_only_from_host(run):
         yield "Target directives are timed from the host only; 'opari-py doctor' says why."
     if untimed := {region for region, metric in run.unknown if metric_named(metric).unit is MetricUnit.SECONDS}:

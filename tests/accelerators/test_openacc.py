@@ -180,11 +180,11 @@ def test_the_users_own_tool_is_called_too(tmp_path):
     assert region(measure(write(tmp_path / "a.c", source), "-fopenacc"), "parallel")["metrics"]["launches"] == 1
 
 
-def stand_in(tmp_path, *flags):
+def stand_in(tmp_path, *flags, **env):
     includes = (f"-I{probed.PROGRAMS}", *runtime_build.compile_flags())
     libraries = runtime_build.link_flags(devices=True)
     sh("gcc", *flags, *includes, PROGRAMS / "openacc_stand_in.c", *libraries, cwd=tmp_path)
-    result, busy_s = probed.measured(tmp_path, "./a.out"), Counter()
+    result, busy_s = probed.measured(tmp_path, "./a.out", **env), Counter()
     for figure, seconds in map(str.split, result.done.stdout.splitlines()):
         busy_s[figure] += float(seconds)
     return result, busy_s
@@ -199,6 +199,13 @@ def test_a_library_that_reports_everything(tmp_path):
     assert (queues(result["queued"]), queued["bytes_to_device"]) == ({3: 1, 4: 1}, 8000)
     assert result["queued"]["unknown"] == ["kernel_s", "transfer_s"] and not {"kernel_s", "transfer_s"} & set(queued)
     assert (figures(result["by hand"]), figures(result["device routine"])["peak_device_bytes"]) == ({}, 64)
+
+
+def test_copies_are_hashed_unless_they_are_queued(tmp_path):
+    result, _ = stand_in(tmp_path, OPARI_PY_HASH_TRANSFERS=1)
+    waited = figures(result["waited"])
+    assert (waited["unchanged_bytes_to_device"], waited["unchanged_bytes_from_device"]) == (0, 8)
+    assert {"unchanged_bytes_to_device", "unchanged_bytes_from_device"} <= set(result["queued"]["unknown"])
 
 
 def test_gcc_on_a_gpu_reports_no_copy_but_that_of_the_arguments(tmp_path):

@@ -3,7 +3,7 @@
 
 #include "state.h"
 
-enum { FIELD_GROUP, FIELD_CONSTRUCT, FIELD_NAME, FIELD_FUNCTION, FIELD_FILE, FIELD_FLAGS = 7 };
+enum { FIELD_GROUP, FIELD_CONSTRUCT, FIELD_NAME, FIELD_FUNCTION, FIELD_FILE, FIELD_LINE, FIELD_FLAGS = 7 };
 
 HIDDEN size_t opy_field(Text descriptor, int number, char *buffer, size_t capacity);
 HIDDEN void opy_read_filter(void);

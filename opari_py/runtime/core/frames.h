@@ -8,6 +8,7 @@
 #include "clock.h"
 #include "gaps.h"
 #include "metrics.h"
+#include "ranges.h"
 #include "regions.h"
 #include "teams.h"
 #include "threads.h"
@@ -130,8 +131,8 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
 /* Whether the thread may take the short way through a probe, on which nothing is called. */
 HOT bool has_clear_way(const Thread *thread)
 {
-    return !thread->busy && !thread->sampling && !thread->has_untied && opy_core->counter_clock &&
-           has_been_on(thread) && (!thread->buffer || thread->buffer->count < thread->flush_from);
+    return !thread->busy && !thread->takes_long_way && opy_core->counter_clock && has_been_on(thread) &&
+           (!thread->buffer || thread->buffer->count < thread->flush_from);
 }
 
 /* The count goes up last, so that a kill leaves no half event. */
@@ -243,6 +244,8 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
     Frame *frame = push_frame(thread, id, node, kind, waiting, visit);
     if (UNLIKELY(thread->sampling))
         opy_sample(thread, frame, NULL);
+    if (UNLIKELY(thread->marks_ranges))
+        opy_begin_range(thread, frame);
     start_frame(thread, frame, read_clock());
     return frame;
 }
@@ -251,8 +254,10 @@ HOT void close_frame(Thread *thread, uint64_t now)
 {
     ensure_room(thread);
     note_time_off(thread);
-    const Frame *frame = thread->top;
+    Frame *frame = thread->top;
     uint64_t length = pop_frame(thread, now);
+    if (UNLIKELY(frame->has_range))
+        opy_end_range(frame);
     if (UNLIKELY(thread->sampling))
         opy_sample(thread, NULL, frame);
     if (UNLIKELY(is_due_for_review(frame)))

@@ -217,8 +217,8 @@ static void configure(Core *core)
 {
     opy_configure_trace();
     opy_configure_metrics();
-    /* A trace is asked for to see every event. */
-    core->throttle_ns = core->chunk_size ? 0 : DEFAULT_THROTTLE_NS;
+    /* A trace, ours or a vendor's, is asked for to see every event. */
+    core->throttle_ns = core->chunk_size || opy_has_ranges() ? 0 : DEFAULT_THROTTLE_NS;
     opy_setting("OPARI_PY_THROTTLE", 0, 1000000000, "nanoseconds, or 0 for off", &core->throttle_ns);
     opy_choose_clock();
     opy_read_filter();
@@ -300,7 +300,8 @@ void opari_py_finish_if_idle(void)
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {
-    opari_py_attach();
+    if (opari_py_attach())
+        opy_load_ranges();
 }
 
 __attribute__((destructor(101))) static void unload_copy(void)

@@ -129,6 +129,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     const Lines *lines = opari_py_table_get(&opy_core->lines, id, 0);
     if (lines)
         store_lines(region, id, *lines);
+    region->range_name = opy_range_name(descriptor, lines ? lines->first : 0);
     return opari_py_table_put(&opy_core->recording.regions, id, 0, region) ? region : NULL;
 }
 

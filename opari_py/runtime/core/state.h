@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "15"
+#define STATE_VERSION "16"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -39,6 +39,7 @@ typedef struct {
     Hiding hides;
     Taskloop taskloop;
     opari_py_offload offload;
+    const char *range_name;
 } Region;
 
 typedef struct Path {
@@ -78,6 +79,7 @@ typedef struct {
     bool whole;     /* a visit from its beginning, so its length says something */
     bool on_trial;
     bool outermost; /* of its region's frames */
+    bool has_range;
 } Frame;
 
 /* A stretch of a thread's work in which something without probes runs. Without a `counter` it is none. */
@@ -106,7 +108,9 @@ typedef struct Thread {
     Frame *frames, *last_frame;
     uint64_t passed_over; /* a region that is known not to be open */
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
+    bool takes_long_way; /* through every probe, for one of the next three reasons */
     bool sampling;
+    bool marks_ranges;
     bool has_untied; /* it has run a task that may change thread */
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */

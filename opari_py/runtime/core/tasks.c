@@ -49,7 +49,8 @@ static void begin_part(uint64_t id, Text descriptor, uintptr_t stack, FrameKind 
         frame->stack = stack;
     if (frame && kind == FRAME_ITERATION)
         add_to_tally(thread, frame->path, TALLY_ITERATIONS, 0, 0);
-    thread->has_untied |= frame && frame->stack && kind == FRAME_TASK;
+    if (frame && frame->stack && kind == FRAME_TASK)
+        thread->has_untied = thread->takes_long_way = true;
     release(thread);
 }
 
@@ -68,7 +69,7 @@ void opy_task_resume(uint64_t id, uintptr_t stack)
     Thread *thread = __kmpc_omp_task ? claim_caller() : NULL;
     if (!thread)
         return;
-    thread->has_untied = true;
+    thread->has_untied = thread->takes_long_way = true;
     if (!drop_returned_tasks(thread, id, stack)) {
         Frame *frame = open_region(thread, id, NO_TEXT, FRAME_TASK, false, false);
         if (frame)

@@ -113,6 +113,8 @@ static Thread *take_thread(int member)
         opy_start_tracing(thread);
         opy_open_counters(thread);
         opy_begin_usage(thread);
+        thread->marks_ranges = opy_has_ranges();
+        thread->takes_long_way |= thread->sampling || thread->marks_ranges;
         if (is_first)
             opy_measure_probes(thread, recording->header);
     }

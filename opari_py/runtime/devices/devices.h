@@ -36,6 +36,9 @@ typedef struct {
     bool is_spoilt; /* by work that is timed in another way */
 } Batch;
 
+/* A list of copies from a device, which are looked at once they are in the host's memory. */
+typedef struct Arrival Arrival;
+
 typedef enum { LEDGER_BLOCK, LEDGER_OPERATION, LEDGER_PATH } Book;
 
 #pragma GCC visibility push(hidden)
@@ -43,6 +46,7 @@ typedef enum { LEDGER_BLOCK, LEDGER_OPERATION, LEDGER_PATH } Book;
 /* work.c */
 int opd_device(int number);
 void opd_name_device(int device, const char *api, const char *timing, const char *type);
+void opd_credit(const Work *work, const char *metric, uint64_t amount);
 void opd_launch(Work *work);
 void opd_count(Work *work);
 void opd_no_copies_yet(const Work *work);
@@ -56,6 +60,11 @@ void opd_end_batch(Batch *batch, bool is_idle);
 void opd_allocate(const Work *work, const void *address);
 void opd_free(int device, const void *address, uint64_t bytes);
 void opd_note_memory(const Work *work);
+
+/* contents.c */
+bool opd_hashes(void);
+void opd_inspect_copy(Arrival **arrivals, Batch *batch, const Work *work, const void *host, bool is_blocking);
+void opd_inspect_arrivals(Arrival **arrivals, bool is_idle);
 
 /* ledger.c */
 bool opd_enter(Book book, int device, uint64_t key, const Work *work);

@@ -34,7 +34,7 @@ static int32_t key_of(const Work *work)
     return work->device + DEVICE_SLOTS * code;
 }
 
-static void credit(const Work *work, const char *metric, uint64_t amount)
+void opd_credit(const Work *work, const char *metric, uint64_t amount)
 {
     opari_py_credit(work->origin, metric, key_of(work), amount);
 }
@@ -61,15 +61,15 @@ void opd_count(Work *work)
     if (!work->token)
         opd_launch(work);
     if (work->kind == OPARI_PY_KERNEL) {
-        credit(work, "launches", 1);
+        opd_credit(work, "launches", 1);
         opd_note_memory(work);
     } else {
         bool to_device = work->kind == OPARI_PY_TO_DEVICE;
-        credit(work, "transfers", 1);
+        opd_credit(work, "transfers", 1);
         if (work->bytes)
-            credit(work, to_device ? "bytes_to_device" : "bytes_from_device", work->bytes);
+            opd_credit(work, to_device ? "bytes_to_device" : "bytes_from_device", work->bytes);
         else
-            credit(work, to_device ? "lacks_bytes_to_device" : "lacks_bytes_from_device", 1);
+            opd_credit(work, to_device ? "lacks_bytes_to_device" : "lacks_bytes_from_device", 1);
     }
     work->submitted = opari_py_monotonic_ns();
 }
@@ -77,13 +77,13 @@ void opd_count(Work *work)
 /* Where every copy is reported, a directive that makes none has moved 0 bytes. */
 void opd_no_copies_yet(const Work *work)
 {
-    credit(work, "bytes_to_device", 0);
-    credit(work, "bytes_from_device", 0);
+    opd_credit(work, "bytes_to_device", 0);
+    opd_credit(work, "bytes_from_device", 0);
 }
 
 static void credit_time(const Work *work, uint64_t length)
 {
-    credit(work, work->kind == OPARI_PY_KERNEL ? "kernel_ns" : "transfer_ns", length);
+    opd_credit(work, work->kind == OPARI_PY_KERNEL ? "kernel_ns" : "transfer_ns", length);
 }
 
 void opd_time(const Work *work, uint64_t begin, uint64_t end)
@@ -94,12 +94,12 @@ void opd_time(const Work *work, uint64_t begin, uint64_t end)
 
 void opd_lack_time(const Work *work)
 {
-    credit(work, work->kind == OPARI_PY_KERNEL ? "lacks_kernel_ns" : "lacks_transfer_ns", 1);
+    opd_credit(work, work->kind == OPARI_PY_KERNEL ? "lacks_kernel_ns" : "lacks_transfer_ns", 1);
 }
 
 void opd_await_time(const Work *work, bool awaits)
 {
-    credit(work, work->kind == OPARI_PY_KERNEL ? "awaits_kernel_ns" : "awaits_transfer_ns", awaits ? 1 : UINT64_MAX);
+    opd_credit(work, work->kind == OPARI_PY_KERNEL ? "awaits_kernel_ns" : "awaits_transfer_ns", awaits ? 1 : UINT64_MAX);
 }
 
 void opd_add_to_batch(Batch *batch, const Work *work)
@@ -124,9 +124,9 @@ void opd_end_batch(Batch *batch, bool is_idle)
             trace_work(&work, work.kind, work.submitted, end);
     } else {
         if (has_kernels)
-            credit(&work, "lacks_kernel_ns", 1);
+            opd_credit(&work, "lacks_kernel_ns", 1);
         if (has_copies)
-            credit(&work, "lacks_transfer_ns", 1);
+            opd_credit(&work, "lacks_transfer_ns", 1);
     }
     *batch = (Batch){.kinds = 0};
 }

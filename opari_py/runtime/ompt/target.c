@@ -9,6 +9,7 @@ typedef struct Visit {
     struct Visit *outer, *inner;
     Work work; /* the latest, which holds the origin and the token */
     Batch batch;
+    Arrival *arrivals;
     uint64_t own_region, bookkeeping_since;
     bool is_deferred, is_timing;
     bool is_lone; /* it stands for one operation that is no part of a target region */
@@ -48,6 +49,7 @@ static void pop_visit(void)
         visits.unrecorded--;
     } else if (visit) {
         opd_end_batch(&visit->batch, !visit->is_deferred);
+        opd_inspect_arrivals(&visit->arrivals, !visit->is_deferred);
         if (visit->own_region)
             opari_py_exit(visit->own_region);
         visits.current = visit->outer;
@@ -188,7 +190,7 @@ static void end_operation(void)
 }
 
 /* `is_bracketed`: the operation's end will be reported, and comes no sooner than the library has done with it. */
-static void submit(Visit *visit, uint8_t kind, uint64_t bytes, uint64_t operation, bool is_bracketed)
+static void submit(Visit *visit, uint8_t kind, uint64_t bytes, const void *host, uint64_t operation, bool is_bracketed)
 {
     Work *work = &visit->work;
     if (!work->origin.node)
@@ -197,6 +199,8 @@ static void submit(Visit *visit, uint8_t kind, uint64_t bytes, uint64_t operatio
     work->bytes = bytes;
     opo_use_device(work);
     Timing timing = opo_timing(work);
+    if (kind != OPARI_PY_KERNEL && opd_hashes())
+        opd_inspect_copy(&visit->arrivals, &visit->batch, work, host, timing == TIMING_BLOCKING && is_bracketed);
     opd_count(work);
     if (timing == TIMING_TRACED && opd_enter(LEDGER_OPERATION, 0, operation, work))
         opd_await_time(work, true);
@@ -236,6 +240,14 @@ static int type_of(DataOperation data)
     return type <= TARGET_DATA_DELETE ? type : 0;
 }
 
+/* Null for a copy between two devices. */
+static const void *host_side(DataOperation data, bool is_from_device)
+{
+    if (opo_is_device(is_from_device ? data.destination_device : data.source_device))
+        return NULL;
+    return is_from_device ? data.destination : data.source;
+}
+
 static void begin_data_operation(DataOperation data, uint64_t operation, bool has_end, const void *return_address)
 {
     int type = type_of(data);
@@ -252,8 +264,8 @@ static void begin_data_operation(DataOperation data, uint64_t operation, bool ha
     if (type == TARGET_DATA_ALLOC || type == TARGET_DATA_DELETE)
         visit->bookkeeping_since = has_end && visit->batch.kinds ? opari_py_monotonic_ns() : 0;
     else
-        submit(visit, is_source ? OPARI_PY_FROM_DEVICE : OPARI_PY_TO_DEVICE, data.bytes, operation,
-               has_end && !(data.type & TARGET_DATA_ASYNC_BIT));
+        submit(visit, is_source ? OPARI_PY_FROM_DEVICE : OPARI_PY_TO_DEVICE, data.bytes, host_side(data, is_source),
+               operation, has_end && !(data.type & TARGET_DATA_ASYNC_BIT));
 }
 
 /* Only now is a new block's address known. */
@@ -292,7 +304,7 @@ static void begin_kernel(uint64_t operation, bool has_end)
 {
     Visit *visit = begin_operation(NULL);
     if (visit)
-        submit(visit, OPARI_PY_KERNEL, 0, operation, has_end);
+        submit(visit, OPARI_PY_KERNEL, 0, NULL, operation, has_end);
 }
 
 static void on_submit_emi(int endpoint, ToolData *target, uint64_t *operation, unsigned teams)

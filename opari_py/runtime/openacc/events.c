@@ -15,6 +15,7 @@ static __thread struct {
     bool has_origin, is_compute, runs_on_host;
     Work work;
     Batch batch;
+    Arrival *arrivals;
 } construct;
 
 static bool is_gcc(void)
@@ -88,13 +89,24 @@ static const void *address_in(const DataEventInfo *event)
     return event->valid_bytes >= (int)sizeof *event ? event->device_ptr : NULL;
 }
 
-static void enqueue(const ProfInfo *info, uint8_t kind, uint64_t bytes)
+static const void *host_side_of(const DataEventInfo *event)
+{
+    return event->valid_bytes >= (int)offsetof(DataEventInfo, device_ptr) ? event->host_ptr : NULL;
+}
+
+static void enqueue(const ProfInfo *info, uint8_t kind, uint64_t bytes, const void *host)
 {
     Work *work = next_work(info);
     work->kind = kind;
     work->bytes = bytes;
+    bool is_awaited = work->queue == NO_QUEUE && construct.depth && is_readable(info);
+    /* On a queue, a copy may read or write the host's memory at any later time. */
+    if (kind != OPARI_PY_KERNEL && opd_hashes())
+        opd_inspect_copy(&construct.arrivals, &construct.batch, work, is_awaited ? host : NULL, false);
+    if (!construct.depth)
+        opd_inspect_arrivals(&construct.arrivals, false);
     opd_count(work);
-    if (work->queue == NO_QUEUE && construct.depth && is_readable(info))
+    if (is_awaited)
         opd_add_to_batch(&construct.batch, work);
     else
         opd_lack_time(work);
@@ -147,21 +159,23 @@ static void on_event(ProfInfo *info, DataEventInfo *event, void *api)
     case EV_ENTER_DATA_END:
     case EV_EXIT_DATA_END:
     case EV_UPDATE_END:
-        if (construct.depth && !--construct.depth)
+        if (construct.depth && !--construct.depth) {
             opd_end_batch(&construct.batch, true);
+            opd_inspect_arrivals(&construct.arrivals, true);
+        }
         break;
     case EV_WAIT_END:
         opd_end_batch(&construct.batch, true);
         break;
     case EV_ENQUEUE_LAUNCH_START:
-        enqueue(info, OPARI_PY_KERNEL, 0);
+        enqueue(info, OPARI_PY_KERNEL, 0, NULL);
         break;
     case EV_ENQUEUE_UPLOAD_START:
     case EV_ENQUEUE_DOWNLOAD_START:
         /* GCC reports none of the program's copies, at most that of a kernel's arguments. */
         if (!is_gcc())
             enqueue(info, info->event_type == EV_ENQUEUE_UPLOAD_START ? OPARI_PY_TO_DEVICE : OPARI_PY_FROM_DEVICE,
-                    bytes_in(event));
+                    bytes_in(event), host_side_of(event));
         break;
     case EV_ALLOC:
         next_work(info)->bytes = bytes_in(event);

@@ -25,12 +25,13 @@ void acc_prof_unregister(acc_event_t event, acc_prof_callback callback, acc_regi
 }
 
 static long async;
+static char host[4000];
 
 static void tell(acc_event_t event, const void *block, size_t bytes)
 {
     acc_prof_info info = {event, _ACC_PROF_INFO_VALID_BYTES, 201711, acc_device_nvidia, 1, 0, async, async};
     acc_event_info about = {
-        .data_event = {event, _ACC_DATA_EVENT_INFO_VALID_BYTES, .bytes = bytes, .device_ptr = block}};
+        .data_event = {event, _ACC_DATA_EVENT_INFO_VALID_BYTES, .bytes = bytes, .host_ptr = host, .device_ptr = block}};
     if (callbacks[event])
         callbacks[event](&info, &about, NULL);
 }
