@@ -1,15 +1,15 @@
-"""MPI, through the compiler if it is one of MPI's scripts, or else through `mpicc`."""
+"""MPI, through the compiler if it links MPI, or else through `mpicc`."""
 
 import shutil
 from collections.abc import Iterator
 
 from opari_py.doctor.bench import Bench, Check
 from opari_py.toolchain.command import Command
-from opari_py.toolchain.mpi.finding import uses_mpi
+from opari_py.toolchain.mpi.asking import libraries_of
 
 
 def examine(bench: Bench) -> Iterator[Check]:
-    compiler = bench.compiler if uses_mpi(Command(bench.compiler)) else [shutil.which("mpicc") or ""]
+    compiler = bench.compiler if libraries_of(Command(bench.compiler)) else [shutil.which("mpicc") or ""]
     if not compiler[0]:
         yield Check("MPI", False, "no mpicc", "install an MPI (Debian: mpich libmpich-dev), or load its module")
         return

@@ -216,12 +216,26 @@ class _RunBuilder:
             self.threads.append(Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s, usage))
         return [index[number] for number in numbers]
 
+    def remark_on_unmeasured_mpi(self) -> None:
+        programs = {
+            process.program
+            for process in self.processes
+            if "uses-mpi" in process.notes and "measures-mpi" not in process.notes
+        }
+        for program in sorted(programs):
+            message = (
+                f"{program} uses MPI, but its calls were not measured, and their time counts as its own work; "
+                "link it through 'opari-py wrap' with its MPI compiler, or start a script with 'opari-py run'"
+            )
+            self.remarks.append(Diagnostic("warning", message, "no-mpi", str(self.folder)))
+
     def finish(self) -> Run:
         if not self.processes:
             first = self.problems[0]
             raise OpariError(first.message.replace("it is left out", "no profile is left"), first.code, first.file)
         if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
             self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
+        self.remark_on_unmeasured_mpi()
         self.catalogue.distinguish_ids()
         nodes = Nodes.concatenate(self.nodes)
         # A call of MPI waits and works as one; only a trace tells the two apart.

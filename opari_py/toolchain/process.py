@@ -7,6 +7,8 @@ import sys
 from opari_py.diagnostics import Diagnostic
 
 CANNOT_RUN = 127
+# Set for compilers that work for us. One may lead back to the wrapper, as mpicc does when MPICH_CC names it.
+OWN_BUILD = "OPARI_PY_OWN_BUILD"
 
 
 def hand_over(words: list[str]) -> int:

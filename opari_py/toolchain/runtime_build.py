@@ -10,6 +10,7 @@ from collections.abc import Callable
 from opari_py.diagnostics import OpariError
 from opari_py.fingerprints import fingerprint
 from opari_py.resources import PACKAGE, cache_folder
+from opari_py.toolchain.process import OWN_BUILD
 
 RUNTIME = os.path.join(PACKAGE, "runtime")
 INCLUDE = os.path.join(RUNTIME, "include")
@@ -143,15 +144,19 @@ def build_once(product: str, build: Callable[[str], None]) -> str:
     return product
 
 
+def tool_environment() -> dict[str, str]:
+    """Without what would make the compiler write into the user's dependency files, or mpicc refuse to run in mpicc."""
+    kept = (name for name in os.environ if "DEPENDENCIES" not in name and name != "MPICH_RECURSION_CHECK")
+    return {name: os.environ[name] for name in kept} | {OWN_BUILD: "1"}
+
+
 def run_tool(command: list[str], folder: str) -> str:
     import subprocess
 
     program = os.path.abspath(command[0]) if os.sep in command[0] else command[0]
-    # These would make the compiler write into the user's dependency files.
-    environment = {name: value for name, value in os.environ.items() if "DEPENDENCIES" not in name}
     try:
         done = subprocess.run(
-            [program, *command[1:]], cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+            [program, *command[1:]], cwd=folder, env=tool_environment(), stdin=subprocess.DEVNULL, capture_output=True
         )
     except OSError as error:
         raise OpariError(f"cannot build the runtime: {command[0]}: {error.strerror}", "runtime-build") from error

@@ -18,6 +18,8 @@ _IS_INSIDE = "OPARI_PY_IN_WRAPPER"
 
 def wrap(words: list[str], options: "Settings | None" = None) -> int:
     """Runs a compiler's command line with probes, and returns its exit status."""
+    if process.OWN_BUILD in os.environ:
+        return process.hand_over(words)
     try:
         if os.path.basename(words[0]) in ("pythran", "pyccel"):
             from opari_py.toolchain.python_compilers import wrap_python_compiler
@@ -88,7 +90,7 @@ def link_additions(command: Command, functions: bool = False, devices: bool = Fa
 
 
 def _link_flags(command: Command, functions: bool, devices: bool) -> list[str]:
-    from opari_py.toolchain.mpi.finding import uses_mpi
+    from opari_py.toolchain.mpi.asking import libraries_of
     from opari_py.toolchain.runtime_build import LIBRARY, archive_folder, link_flags
 
     compiler = [command.compiler, *(option[0] for option in command.options)]
@@ -99,8 +101,8 @@ def _link_flags(command: Command, functions: bool, devices: bool) -> list[str]:
     if command.names_own_libc:  # It needs the system's libraries after it.
         system = (f"-l{name}" for name in libraries if name in ("c", "gcc", "gcc_eh", "gcc_s"))
         flags += ("-Wl,--start-group", *system, "-Wl,--end-group")
-    if not uses_mpi(command):
+    if not (mpi := libraries_of(command)):
         return flags
     from opari_py.toolchain.mpi.building import mpi_link_flags
 
-    return [*mpi_link_flags(command), *flags]
+    return [*mpi_link_flags(command, mpi), *flags]

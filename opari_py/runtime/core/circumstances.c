@@ -88,6 +88,33 @@ void opy_record_library(void)
         opy_record_fact("library", "static", strlen("static"));
 }
 
+extern int PMPI_Initialized(int *flag) __attribute__((weak, visibility("default")));
+
+/* Where our wrappers for Python are loaded, they see for themselves whether MPI starts. */
+static bool look_for_bare_mpi(const char *mapping, void *found)
+{
+    const char *name = strrchr(mapping, '/') ?: "";
+    bool has_wrappers = strstr(name, "/libopari_py_mpi");
+    if (has_wrappers || strstr(name, "/libmpi.") || strstr(name, "/libmpi_") || strstr(name, "/libmpich."))
+        *(int *)found = !has_wrappers;
+    return has_wrappers;
+}
+
+/* So that the report can tell when MPI went unmeasured. A library that was loaded privately, as mpi4py's may be,
+ * cannot be asked; in a job it is taken to be in use. */
+void opy_note_use_of_mpi(void)
+{
+    int is_used = 0;
+    if (opy_core->generation) /* a forked child inherits its parent's answer */
+        return;
+    if (PMPI_Initialized)
+        PMPI_Initialized(&is_used);
+    else if (opy_launcher_name())
+        opy_each_line("/proc/self/maps", look_for_bare_mpi, &is_used);
+    if (is_used)
+        opy_store_text(TAG_NOTE, 0, "uses-mpi", strlen("uses-mpi"));
+}
+
 void opy_record_circumstances(void)
 {
     char *buffer = opari_py_allocate(2 * PATH_MAX);
@@ -101,6 +128,7 @@ void opy_record_circumstances(void)
     opy_each_line("/proc/self/cgroup", follow_cgroup, buffer);
     record_settings();
     opy_record_library();
+    opy_note_use_of_mpi();
     const char *launcher = opy_launcher_name();
     if (launcher)
         opy_record_fact("launcher", launcher, strlen(launcher));

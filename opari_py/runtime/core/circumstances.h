@@ -6,6 +6,7 @@
 HIDDEN void opy_record_circumstances(void);
 /* Does nothing once it has found one. */
 HIDDEN void opy_record_library(void);
+HIDDEN void opy_note_use_of_mpi(void);
 /* A fact is a word, a blank and a text. */
 HIDDEN void opy_record_fact(const char *word, const char *text, size_t length);
 /* commit.c. `buffer` has two paths' room. */

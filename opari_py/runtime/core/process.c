@@ -273,6 +273,7 @@ void opari_py_finish(void)
     if (recording->header) {
         if (locked) {
             opy_record_library();
+            opy_note_use_of_mpi();
             opy_take_all_usage();
         }
         opy_calibrate(recording->header);

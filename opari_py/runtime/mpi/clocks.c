@@ -38,6 +38,7 @@ void opm_start(void)
     PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
     PMPI_Comm_get_parent(&parent);
     opari_py_set_rank(own_rank, ranks);
+    opari_py_note("measures-mpi");
     opm_define_world();
     bool may_compare = ranks > 1 && parent == MPI_COMM_NULL && opm_everyone_traces(own_rank, ranks);
     opm_leave_roll();

@@ -10,7 +10,6 @@ import sys
 from opari_py.diagnostics import OpariError
 from opari_py.toolchain import process
 from opari_py.toolchain.mpi.building import shared_wrappers, warn_unmeasured
-from opari_py.toolchain.mpi.finding import mpicc_for
 
 
 def main(module: str, *loaded: str) -> int:
@@ -18,7 +17,11 @@ def main(module: str, *loaded: str) -> int:
         libraries = loaded or re.findall(
             r"libmpi\S* => (/.*) \(", os.fsdecode(process.captured(["ldd", module]).stdout)
         )
-        print(shared_wrappers(mpicc_for({os.path.realpath(each) for each in libraries})))
+        if not libraries:
+            raise OpariError(f"{module} loads no MPI library", "no-mpi")
+        # The others, such as libmpifort, add to the C library's name.
+        library = min(libraries, key=lambda path: len(os.path.basename(path).partition(".")[0]))
+        print(shared_wrappers(os.path.realpath(library)))
     except (OpariError, OSError) as error:
         warn_unmeasured(error.diagnostic.message if isinstance(error, OpariError) else str(error))
         return 1

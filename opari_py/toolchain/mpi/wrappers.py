@@ -33,6 +33,14 @@ _CONVERSIONS = {
     "request": ("*{}", "PMPI_Request_f2c(*{})"),
     "message": ("*{}", "PMPI_Message_f2c(*{})"),
 }
+# How a Fortran function's name ends, by its binding and by whether it takes large counts. With a C pointer for its
+# base address, a call has a name of its own (MPI 4.1, 19.1.5). The standard and MPICH name large counts differently.
+_ENDINGS = {
+    ("_", False): ("_", "_cptr_"),
+    ("_", True): (),
+    ("_f08_", False): ("_f08_",),
+    ("_f08_", True): ("_c_f08_", "_f08_large_"),
+}
 
 Wrapper = dict[str, object]
 
@@ -78,18 +86,20 @@ def c_text(calls: list[Call]) -> str:
 
 
 def fortran_symbols(call: Call, binding: str) -> Iterator[tuple[str, str]]:
-    """What a binding may call the function and its profiling twin: `binding` is `_` or `_f08_`."""
-    if call.symbol == call.name:
-        stem = call.name.lower().removeprefix("mpi") + binding
-        yield from ((f"mpi{stem}", f"{prefix}{stem}") for prefix in ("pmpi", "pmpir"))
+    """What a binding may call each form of the function, and its profiling twin: `binding` is `_` or `_f08_`."""
+    name = call.name.lower().removeprefix("mpi")
+    for ending in _ENDINGS[binding, call.symbol != call.name]:
+        yield from ((f"mpi{name}{ending}", f"{prefix}{name}{ending}") for prefix in ("pmpi", "pmpir"))
 
 
 def fortran_text(calls: list[Call], binding: str, defined: set[str], anchor: str) -> str:
-    wrappers = []
-    for call in calls:
-        if names := next((names for names in fortran_symbols(call, binding) if names[1] in defined), None):
-            wrappers.append(_wrapper(call, *names, is_fortran=True))
-    return str(macros(_TEMPLATE).fortran_file(wrappers, anchor))
+    wrappers = {
+        symbol: _wrapper(call, symbol, target, is_fortran=True)
+        for call in calls
+        for symbol, target in fortran_symbols(call, binding)
+        if target in defined
+    }
+    return str(macros(_TEMPLATE).fortran_file(list(wrappers.values()), anchor, binding == "_"))
 
 
 def _wrapper(call: Call, symbol: str, target: str, *, is_fortran: bool) -> tuple[Wrapper, str]:
@@ -99,7 +109,9 @@ def _wrapper(call: Call, symbol: str, target: str, *, is_fortran: bool) -> tuple
         given = call.parameters[2:] if call.kind == "init" else call.parameters
         names = [f"a{number}" for number in range(len(given))]
         lengths = [f"length{number}" for number, each in enumerate(given) if re.search(r"\bchar\b", each)]
-        parameters = (*(f"MPI_Fint *{name}" for name in (*names, "ierror")), *(f"size_t {name}" for name in lengths))
+        types = ["MPI_Count" if "MPI_Count" in each else "MPI_Fint" for each in given]
+        pointers = (f"{kind} *{name}" for kind, name in zip(types, names, strict=True))
+        parameters = (*pointers, "MPI_Fint *ierror", *(f"size_t {name}" for name in lengths))
         invocation = f"{target}({', '.join((*names, '&opm_error', *lengths))});"
     else:
         names, parameters = call.parameter_names, call.parameters
