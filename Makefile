@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo docs test matrix truth gate lint eslint bench system-packages clean
+.PHONY: demo docs test matrix toolchains truth gate lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -23,6 +23,12 @@ test: system-packages lint $(VENV)/open-mpi $(VENV)/sarif-schema.json
 matrix: system-packages $(VENV)/installed-for-tests
 	$(BIN)/python -m compileall -q opari_py
 	PYTHONPATH=tests $(BIN)/python -m differential generated $(ONLY)
+
+# Installs other compilers, Intel MPI and Pythons (3 GB), and tries each. ONLY narrows it, such as ONLY="icx --sample 300".
+TOOLCHAINS ?= build/toolchains
+toolchains: system-packages $(VENV)/installed-for-tests
+	$(BIN)/python -m compileall -q opari_py
+	PYTHONPATH=tests $(BIN)/python -m differential toolchains --into $(TOOLCHAINS) $(ONLY)
 
 # Advice on 200 random programs, against their own accounts of their time.
 truth: system-packages $(VENV)/installed-for-tests

@@ -1,20 +1,23 @@
-"""`python -m differential`, with `tests` on the path. `make matrix` runs the first command."""
+"""`python -m differential`, with `tests` on the path. `make matrix` and `make toolchains` run its commands."""
 
 import os
 import shlex
 import sys
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
 
-from differential import folders, generated
-from differential.building import COMPILERS, WAYS
-from differential.judging import judge
+from differential import survey
+from differential.compilers import COMPILERS, WAYS
+from differential.journal import Journal
+from differential.series import Series
+from differential.toolchains import TOOLCHAINS
 from differential.writing import LANGUAGES
 
-_families = click.option("--family", "families", type=click.Choice(list(COMPILERS)), multiple=True)
+_EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
+_suffixes = click.option("--suffix", "suffixes", type=click.Choice(list(LANGUAGES)), multiple=True)
+_only = click.option("--only", default="", help="Take the generated cases whose description holds this text.")
+_seed = click.option("--seed", default=1, show_default=True)
 _jobs = click.option("-j", "--jobs", default=os.cpu_count(), show_default=True)
 
 
@@ -24,67 +27,65 @@ def main():
 
 
 @main.command("generated")
-@_families
-@click.option("--suffix", "suffixes", type=click.Choice(list(LANGUAGES)), multiple=True)
+@click.option("--family", "families", type=click.Choice(list(COMPILERS)), multiple=True)
+@_suffixes
 @click.option("--way", "ways", type=click.Choice(WAYS), multiple=True)
-@click.option("--only", default="", help="Take the cases whose description holds this text.")
+@_only
 @click.option("--sample", type=int, help="Take about this many cases for each compiler and language.")
-@click.option("--seed", default=1, show_default=True)
+@_seed
 @click.option("--flags", default="", help="More flags for every build, such as -O2.")
 @_jobs
 def generated_programs(families, suffixes, ways, only, sample, seed, flags, jobs):
     """Programs made from the directive table. By default all, with every compiler, language and way."""
+    series = Series(Journal(), jobs, sample, seed, tuple(shlex.split(flags)))
     has_faults = False
-    for compiler, suffix in (
-        (COMPILERS[each][suffix], suffix) for each in families or COMPILERS for suffix in suffixes or LANGUAGES
-    ):
-        space = generated.all_cases(compiler, suffix)
-        cases = generated.sample(space, seed, sample) if sample else [case for own in space.values() for case in own]
-        cases = [case for case in cases if only in str(case)]
-        totals = Counter()
-
-        def judged(batch, compiler=compiler, suffix=suffix):
-            return judge(batch, compiler, suffix, ways or WAYS, flags=shlex.split(flags))
-
-        with ThreadPoolExecutor(jobs) as pool:
-            worthwhile = cases if sample else generated.without_refused_clauses(cases, compiler, suffix, pool.map)
-            for verdict in pool.map(judged, generated.batches(worthwhile, compiler)):
-                for fault in verdict.faults:
-                    click.echo(fault)
-                totals.update(compared=len(verdict.compared), faults=len(verdict.faults), patched=verdict.patched)
-        click.echo(
-            f"{compiler} {suffix}: {len(space)} constructs, {len(cases)} cases, {totals['compared']} compared, "
-            f"{totals['patched']} places patched, {totals['faults']} differences"
-        )
-        has_faults |= bool(totals["faults"]) or not totals["compared"]
+    for family in families or COMPILERS:
+        for suffix, compiler in COMPILERS[family].items():
+            if suffixes and suffix not in suffixes:
+                continue
+            totals = series.of_generated(compiler, suffix, ways or WAYS, only)
+            click.echo(
+                f"{compiler} {suffix}: {totals['constructs']} constructs, {totals['cases']} cases, "
+                f"{totals['compared']} compared, {totals['patched']} places patched, {totals['faults']} differences"
+            )
+            has_faults |= bool(totals["faults"]) or not totals["compared"]
     sys.exit(has_faults)
 
 
 @main.command("folder")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=_EXISTING)
 @click.option("--family", type=click.Choice(list(COMPILERS)), default="gcc", show_default=True)
 @click.option("--way", type=click.Choice(WAYS), default="wrap", show_default=True)
-@click.option("--flags", default="-fopenmp", show_default=True, help="Name folders in them by absolute paths.")
+@click.option("--flags", default="", help="More flags for every build. Name folders in them by absolute paths.")
 @_jobs
 def folder_of_programs(paths, family, way, flags, jobs):
     """Each source file under PATHS, as a program of its own."""
-    sources = folders.sources_in(paths, COMPILERS[family])
-    totals = Counter()
-    with ThreadPoolExecutor(jobs) as pool:
-        findings = pool.map(
-            lambda source: folders.judge_file(source, COMPILERS[family], way, shlex.split(flags)), sources
-        )
-        for source, finding in zip(sources, findings, strict=True):
-            if finding:
-                totals.update(finding.statuses, counted=1, same=not finding.fault)
-            if finding and finding.fault:
-                click.echo(f"{source}: {finding.fault}")
-    executable = totals["measured"] + totals["enclosed"] + totals["skipped"]
+    totals = Series(Journal(), jobs, flags=tuple(shlex.split(flags))).of_folders(paths, COMPILERS[family], way)
     click.echo(
-        f"{totals['same']} of {totals['counted']} files are the same; of their {executable} executable directives, "
+        f"{totals['compiled'] - totals['faults']} of {totals['compiled']} files are the same; of their "
+        f"{totals['executable']} executable directives, "
         f"{totals['measured']} are measured and {totals['skipped']} skipped"
     )
-    sys.exit(totals["same"] < max(totals["counted"], 1))
+    sys.exit(bool(totals["faults"]) or not totals["compiled"])
+
+
+@main.command("toolchains")
+@click.argument("names", nargs=-1, type=click.Choice(list(TOOLCHAINS)))
+@click.option("--into", required=True, type=click.Path(resolve_path=True, path_type=Path), help="Install them here.")
+@_suffixes
+@_only
+@click.option("--sample", type=int, help="Take about this many programs for each compiler and language.")
+@_seed
+@click.option("--programs", type=_EXISTING, multiple=True, help="Take the sources in this folder, not generated ones.")
+@click.option("--flags", default="", help="More flags for those builds. Name folders in them by absolute paths.")
+@click.option("--journal", type=click.Path(path_type=Path), help="Keep results in this file, and skip those it has.")
+@_jobs
+def other_toolchains(names, into, suffixes, only, sample, seed, programs, flags, journal, jobs):
+    """Installs other compilers, MPIs and Pythons, tries each, and prints a table. By default all of them."""
+    series = Series(Journal(journal), jobs, sample, seed, tuple(shlex.split(flags)))
+    rows = [row for name in names or TOOLCHAINS for row in survey.rows(name, into, series, suffixes, only, programs)]
+    click.echo(survey.table(rows, survey.FOR_FOLDERS if programs else survey.FOR_GENERATED))
+    sys.exit(not all(row.passes for row in rows))
 
 
 main()

@@ -1,4 +1,4 @@
-"""The compilers, and the ways in which a source gets from them to a program."""
+"""The ways in which a source becomes a program."""
 
 import functools
 import shlex
@@ -9,18 +9,13 @@ from typing import NamedTuple
 
 from support import OPARI_PY, sh
 
+from differential.compilers import Compiler
+
 # As Score-P does: the lazy start of OPARI2's test library fails inside target regions.
 _START_POMP2 = "void POMP2_Init(void);\n__attribute__((constructor)) static void start(void) { POMP2_Init(); }\n"
 _PATIENCE_S = 900
 # When an LLVM compiler crashes, naming the frames of its stack takes seconds.
 _SETTINGS = {"LC_ALL": "C", "LLVM_DISABLE_SYMBOLIZATION": 1}
-COMPILERS = {
-    "gcc": {".c": "gcc", ".cpp": "g++", ".cc": "g++", ".f90": "gfortran", ".f": "gfortran"},
-    "llvm": {".c": "clang-19", ".cpp": "clang++-19", ".cc": "clang++-19", ".f90": "flang-new-19", ".f": "flang-new-19"},
-}
-# Ways that record a run of ours, and all ways.
-MEASURING = ("wrap", "mirror", "split")
-WAYS = (*MEASURING, "pomp2", "patch")
 
 
 class Refused(Exception):
@@ -32,8 +27,8 @@ class Build(NamedTuple):
 
     folder: Path
     source: str
-    compiler: str
-    flags: tuple[str, ...] = ("-fopenmp",)
+    compiler: Compiler
+    flags: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
     links: bool = True
     tool: tuple[str, ...] = (OPARI_PY,)
@@ -47,8 +42,12 @@ class Build(NamedTuple):
         return place, getattr(self, f"_{way}")(place)
 
     def _compile(self, place, *inputs, through=()):
-        target = (*self.others, *_library_flags(self.compiler), "-lm", "-o", "app") if self.links else ("-c",)
-        return _step(place, *through, self.compiler, *self.flags, *inputs, *target)
+        target = (*self.others, *self.compiler.libraries, "-lm", "-o", "app") if self.links else ("-c",)
+        return _step(place, *through, *self._command, *inputs, *target)
+
+    @property
+    def _command(self):
+        return self.compiler.command, *self.compiler.openmp, *self.flags
 
     def _plain(self, place):
         self._compile(place, self.source)
@@ -62,18 +61,20 @@ class Build(NamedTuple):
 
     def _mirror(self, place):
         said = _step(place, *self.tool, "instrument", self.source, "-o", "mirror")
-        self._compile(place, *_config("--cflags"), f"mirror/{self.source}", *(_config("--libs") if self.links else ()))
+        libraries = _config("--libs", self.compiler) if self.links else ()
+        self._compile(place, *_config("--cflags", self.compiler), f"mirror/{self.source}", *libraries)
         return said
 
     def _pomp2(self, place):
         modified = f"modified{Path(self.source).suffix}"
         said = _step(place, *self.tool, "opari2", "--omp-task-untied=keep", self.source, modified)
-        _step(place, self.compiler, *self.flags, "-c", modified)
+        headers = ("-idirafter", "/usr/include") if self.compiler.front_end in ("gcc", "clang") else ()
+        _step(place, *self._command, *headers, "-c", modified)
         if self.links:
             (place / "start.c").write_text(_START_POMP2)
             _step(place, "sh", "-c", "nm modified.o | $(opari2-config --region-initialization) >> start.c")
             _step(place, "gcc", "-c", "start.c")
-            self._compile(place, "modified.o", "start.o", "-lpomp")
+            self._compile(place, "modified.o", "start.o", _pomp2_library())
         return said
 
     def _patch(self, place):
@@ -102,13 +103,11 @@ def _step(place, *command):
 
 
 @functools.cache
-def _config(option):
-    return tuple(shlex.split(sh(OPARI_PY, "config", option, cwd=Path.cwd()).stdout))
+def _config(option, compiler):
+    return tuple(shlex.split(sh(OPARI_PY, "config", option, "--compiler", compiler.command, cwd=Path.cwd()).stdout))
 
 
 @functools.cache
-def _library_flags(compiler):
-    """Flang does not find its OpenMP library, and both of LLVM's compilers call the offload one without linking it."""
-    libraries = Path(shutil.which(compiler)).resolve().parent.parent / "lib"
-    offloading = f"-Wl,-rpath,{libraries},--push-state,--as-needed,-lomptarget,--pop-state"
-    return (f"-L{libraries}", offloading) if "lang" in compiler else ()
+def _pomp2_library():
+    """By its path, since a compiler with a system root of its own does not look in the system's folders."""
+    return sh("gcc", "-print-file-name=libpomp.a", cwd=Path.cwd()).stdout.strip()

@@ -35,16 +35,16 @@ def _usual_context(leaves):
     return "team" if leaves[0] == "loop" else "serial"
 
 
-def all_cases(compiler, suffix):
-    """By construct."""
-    language, is_early = LANGUAGES[suffix], compiler == "gfortran"
+def all_cases(compiler, suffix, known):
+    """By construct, for those that are `known`."""
+    language, is_early = LANGUAGES[suffix], compiler.front_end == "gfortran"
     return {
         leaves: [
             case
             for case in cases_of(leaves, language, reads_bounds_early=is_early)
-            if not ("flang" in compiler and _corrupts_flang(case)) and not _depends_on_timing(case, compiler)
+            if not (compiler.front_end == "flang" and _corrupts_flang(case)) and not _depends_on_timing(case, compiler)
         ]
-        for leaves in known_constructs(compiler, suffix)
+        for leaves in known
     }
 
 
@@ -56,13 +56,13 @@ def _corrupts_flang(case):
 
 def _depends_on_timing(case, compiler):
     """The plain build has two results, but one too seldom for repeated runs to show it."""
-    if compiler == "gfortran":  # It leaves an inner loop's counter shared.
+    if compiler.front_end == "gfortran":  # It leaves an inner loop's counter shared.
         return case.has("loop") and len(case.leaves) > 1 and case.clauses == "inner counter"
-    if "flang" in compiler:  # It takes the copy of the thread that made the task, whichever thread runs that.
+    if compiler.front_end == "flang":  # It takes the copy of the thread that made the task, whichever thread runs that.
         return case.context == "task" and case.bound == "threadprivate"
     # Clang's tasks race on a section of variable length. And if iterations are stolen, it may lose a counter's value.
     is_stolen = case.has("simd") and "dynamic" in CLAUSES[case.clauses].text
-    return "clang" in compiler and (is_stolen or (case.has("taskloop") and case.clauses == "array section"))
+    return compiler.front_end == "clang" and (is_stolen or (case.has("taskloop") and case.clauses == "array section"))
 
 
 def sample(cases, seed, size):
@@ -79,7 +79,7 @@ def sample(cases, seed, size):
 
 def without_refused_clauses(cases, compiler, suffix, for_each=map):
     """For Flang, without the cases whose clause and variable it refuses on that construct, whatever else they hold."""
-    if "flang" not in compiler:
+    if compiler.front_end != "flang":
         return cases
 
     def simplest(case):
@@ -92,7 +92,7 @@ def without_refused_clauses(cases, compiler, suffix, for_each=map):
 
 
 def batches(cases, compiler):
-    return _in_pieces(cases, _FLANG_BATCH_SIZE if "flang" in compiler else _BATCH_SIZE)
+    return _in_pieces(cases, _FLANG_BATCH_SIZE if compiler.front_end == "flang" else _BATCH_SIZE)
 
 
 def _in_pieces(cases, size):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from support import OPARI_PY, report, sh
 
-from differential.building import MEASURING, Build, Refused, gist
+from differential.building import Build, Refused, gist
+from differential.compilers import MEASURING, Compiler
 from differential.factors import NEIGHBOURS, SPLIT_KERNELS
 from differential.space import Case
 from differential.writing import program_of
@@ -32,12 +33,24 @@ _ERROR_PLACES = (
     r"(?m)^\S*kernels\.\w+:(\d+):(?:\d+:)? (?:fatal error|error|sorry|internal compiler error)",
     r"(?m)^\S*kernels\.\w+:(\d+):[\d-]+:\n\n(?:.*\|.*\n|\.+\n)+(?:Error|Fatal|sorry|internal)",
     r"(?m)^error: (?:loc\()?\S*kernels\.\w+\"?:(\d+)",
+    r"(?m)^\S*kernels\.\w+\((\d+)\): error",
 )
+# By front end.
+_REPORT_ALL_ERRORS = {
+    "gcc": ("-fmax-errors=0",),
+    "gfortran": ("-fmax-errors=0",),
+    "clang": ("-ferror-limit=0", "-fno-crash-diagnostics"),
+}
+_REFUSE_UNKNOWN_DIRECTIVES = {
+    "gcc": ("-Werror=unknown-pragmas",),
+    "clang": ("-Werror=unknown-pragmas", "-Werror=extra-tokens", "-Werror=source-uses-openmp"),
+    "nvcc": ("-Xcompiler", "-Werror=unknown-pragmas"),
+}
 
 
 class Fault(NamedTuple):
     case: Case
-    compiler: str
+    compiler: Compiler
     suffix: str
     way: str
     what: str
@@ -56,8 +69,7 @@ class Verdict(NamedTuple):
 
 def compilable(cases, compiler, suffix):
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-Werror=unknown-pragmas"] if suffix.startswith(".c") else []
-        flags += ["-Werror=extra-tokens", "-Werror=source-uses-openmp"] if "clang" in compiler else []
+        flags = _REFUSE_UNKNOWN_DIRECTIVES.get(compiler.front_end, ())
         batch = _Batch(Path(folder), compiler, suffix, flags=flags, links=False)
         return list(batch.sieve(dict(enumerate(cases)), "plain").values())
 
@@ -70,26 +82,19 @@ def judge(cases, compiler, suffix, ways, *, flags=(), tool=(OPARI_PY,)):
 class _Batch:
     def __init__(self, folder, compiler, suffix, *, flags=(), links=True, tool=(OPARI_PY,)):
         self.folder, self.compiler, self.suffix = folder, compiler, suffix
-        is_llvm = "lang" in compiler
-        own = (
-            ["-fopenmp-version=51", "-ferror-limit=0", "-fno-crash-diagnostics"]
-            if "clang" in compiler
-            else []
-            if is_llvm
-            else ["-fmax-errors=0"]
-        )
+        own = _REPORT_ALL_ERRORS.get(compiler.front_end, ())
         others = (str(folder / "observer.o"), str(folder / "table.o"))
-        self.build = Build(folder, f"kernels{suffix}", compiler, ("-fopenmp", *own, *flags), others, links, tool)
+        self.build = Build(folder, f"kernels{suffix}", compiler, (*own, *flags), others, links, tool)
         self.program = None
         self.said = ""
         self.complaints = {}
 
     def judge(self, cases, ways):
-        sh("gcc", "-c", _OBSERVER, cwd=self.folder)
+        sh(self.compiler.plain_c, "-c", _OBSERVER, cwd=self.folder)
         declarations = "".join(f"void kernel{number}_(void) __attribute__((weak));\n" for number in cases)
         table = ", ".join(f"kernel{number}_" for number in cases)
         (self.folder / "table.c").write_text(f"{declarations}void (*const kernels[])(void) = {{{table}}};\n")
-        sh("gcc", "-c", "table.c", cwd=self.folder)
+        sh(self.compiler.plain_c, "-c", "table.c", cwd=self.folder)
         cases = self.sieve(cases, "plain")
         expected = self.run("plain", cases)
         cases = {number: case for number, case in cases.items() if "failed" not in expected[number]}
@@ -167,17 +172,20 @@ class _Batch:
             "OPARI_PY_OUT": place / "run",
             "PATIENCE_S": _PLAIN_PATIENCE_S if way == "plain" else _PROBED_PATIENCE_S,
         }
-        done = sh("./app", *numbers, cwd=place, timeout=None, **settings, **_ENVIRONMENT)
+        done = sh(*self.compiler.emulator, "./app", *numbers, cwd=place, timeout=None, **settings, **_ENVIRONMENT)
         lines = dict(line.split(" ", 1) for line in done.stdout.splitlines() if re.match(r"\d+ ", line))
         return {number: lines.get(str(number), "failed to end") for number in numbers}
 
     def has_one_result(self, number, expected):
         """Compilers have faults of their own, by which a plain build races or reads what was left on its stack."""
-        settings = {"PATIENCE_S": _PROBED_PATIENCE_S, **_ENVIRONMENT}
-        checked = sh("valgrind", "--quiet", "./app", number, cwd=self.folder / "plain", status=None, **settings)
-        if "depends on uninitialised value" in checked.stderr:
+        if not self.compiler.emulator and self.reads_undefined_memory(number):
             return False
         return all(self.run("plain", [number])[number] == expected for _ in range(_RUNS_FOR_STABILITY))
+
+    def reads_undefined_memory(self, number):
+        settings = {"PATIENCE_S": _PROBED_PATIENCE_S, **_ENVIRONMENT}
+        checked = sh("valgrind", "--quiet", "./app", number, cwd=self.folder / "plain", status=None, **settings)
+        return "depends on uninitialised value" in checked.stderr
 
     def wrong_visits(self, way, cases, printed):
         regions = report(self.folder / way / "run")["regions"]
@@ -193,7 +201,7 @@ class _Batch:
 
 def _forks_a_team(case, compiler):
     # Clang 19 takes this one, and makes no code for it.
-    is_dropped = "clang" in compiler and case.name.startswith("parallel masked taskloop")
+    is_dropped = compiler.front_end == "clang" and case.name.startswith("parallel masked taskloop")
     return _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not is_dropped
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, need, sh, write
 
 from differential import generated
-from differential.building import COMPILERS, WAYS
+from differential.compilers import COMPILERS, WAYS
 from differential.factors import CLAUSES, NEIGHBOURS
 from differential.judging import judge
 from differential.space import ROWS, Case, cases_of, constructs
@@ -36,12 +36,12 @@ PLANTED = {
 }
 
 
-@pytest.mark.parametrize("suffix", LANGUAGES)
+@pytest.mark.parametrize("suffix", COMPILERS["gcc"])
 @pytest.mark.parametrize("family", COMPILERS)
 def test_a_sample_behaves_as_its_plain_build(family, suffix):
     compiler = COMPILERS[family][suffix]
-    need(compiler, "valgrind", "opari2-config", "patch")
-    space = generated.all_cases(compiler, suffix)
+    need(compiler.command, "valgrind", "opari2-config", "patch")
+    space = generated.all_cases(compiler, suffix, generated.known_constructs(compiler, suffix))
     cases = generated.sample(space, f"{SEED}{suffix}", SAMPLE_SIZES[family])
     verdicts = [judge(batch, compiler, suffix, WAYS) for batch in generated.batches(cases, compiler)]
     assert [str(fault) for verdict in verdicts for fault in verdict.faults] == []
@@ -69,7 +69,7 @@ def test_the_cases_hold_every_clause_that_a_split_moves():
 def planted(fault, *options):
     case, suffix, way, _ = PLANTED[fault]
     compiler = COMPILERS["gcc"][suffix]
-    need(compiler, "valgrind", "opari2-config")
+    need(compiler.command, "valgrind", "opari2-config")
     tool = (sys.executable, Path(__file__).with_name("planting.py"), fault, *options)
     return [each.what for each in judge([case], compiler, suffix, [way], tool=tool).faults]
 
@@ -96,7 +96,7 @@ def test_the_check_stops_a_planted_rewrite_before_it_runs(fault, own_cache):
 @pytest.mark.parametrize("suffix", [".c", ".f90"])
 def test_each_kind_of_patch_is_made_and_changes_nothing(suffix):
     loop, compiler = "for" if suffix == ".c" else "do", COMPILERS["gcc"][suffix]
-    need(compiler, "patch")
+    need(compiler.command, "patch")
     cases = [Case(("parallel", loop), "private", "none", context) for context in NEIGHBOURS]
     cases += [Case((loop,), context="before barrier"), Case(("teams", "distribute"), "inner team with reduction")]
     verdict = judge(cases, compiler, suffix, ["patch"])

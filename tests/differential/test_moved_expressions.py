@@ -6,17 +6,18 @@ from pathlib import Path
 import pytest
 from support import need, report, sh
 
-from differential.building import MEASURING, Build
+from differential.building import Build
+from differential.compilers import COMPILERS, MEASURING
 
 PROGRAMS = Path(__file__).with_name("programs")
-# With the compiler whose behaviour each relies on, and what its plain build prints.
+# With the family of compilers whose behaviour each relies on, and what its plain build prints.
 CASES = {
-    "chunk_threadprivate.c": ("clang-19", "4950"),
-    "common_lastprivate.f90": ("gfortran", "12"),
-    "default_none_loop_bound.f90": ("gfortran", "36"),
-    "default_none_private_allocatable.f90": ("gfortran", "15150.000000000000"),
-    "default_private_loop_bound.f90": ("gfortran", "8"),
-    "fortran_bounds.f90": ("gfortran", "5050 5050 4 128"),
+    "chunk_threadprivate.c": ("llvm", "4950"),
+    "common_lastprivate.f90": ("gcc", "12"),
+    "default_none_loop_bound.f90": ("gcc", "36"),
+    "default_none_private_allocatable.f90": ("gcc", "15150.000000000000"),
+    "default_private_loop_bound.f90": ("gcc", "8"),
+    "fortran_bounds.f90": ("gcc", "5050 5050 4 128"),
     "simd_counter_lost.c": ("gcc", "100"),
     "simd_default_none.c": ("gcc", "1 100"),
 }
@@ -24,8 +25,9 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_prints_what_its_plain_build_prints(name, tmp_path):
-    compiler, printed = CASES[name]
-    need(compiler)
+    family, printed = CASES[name]
+    compiler = COMPILERS[family][Path(name).suffix]
+    need(compiler.command)
     shutil.copy(PROGRAMS / name, tmp_path)
     for way in ("plain", *MEASURING):
         place, _ = Build(tmp_path, name, compiler).make(way)

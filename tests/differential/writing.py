@@ -8,7 +8,7 @@ from typing import NamedTuple
 from differential.factors import VARIABLES
 from differential.kernels import SUBJECT, kernel_of
 
-LANGUAGES = {".c": "c", ".cpp": "c++", ".f90": "fortran", ".f": "fortran"}
+LANGUAGES = {".c": "c", ".cpp": "c++", ".cu": "c++", ".f90": "fortran", ".f": "fortran"}
 _C_START = """\
 #include <omp.h>
 #define TWELVE 12
