@@ -44,7 +44,7 @@ def proven_split(node: Node, file: SourceFile) -> Split:
     3. A `simd` loop's counters are its own, so that no value of theirs is passed out. A `filter` is constant.
     4. Each expression that moves means the same inside the team as before it.
     5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
-       to each thread, split or not; gfortran does not.
+       to each thread, split or not; gfortran and Intel's compiler do not.
     """
     site, is_fortran = node.site, file.is_fortran
     directive = site.directive
@@ -91,8 +91,8 @@ def proven_split(node: Node, file: SourceFile) -> Split:
     for level, control in enumerate(controls):
         # A bound may name the counters of the loops around it.
         require_same_meaning(control.bounds, {each.counter for each in controls[level:]}, is_listed=not is_fortran)
-    for control in controls if is_fortran else ():
-        if reason := file.why_unsteady(site, control.bounds, shared, copied | counters):
+    for control in controls:
+        if reason := file.why_bounds_unsteady(site, control.bounds, shared, copied | counters):
             raise UnsteadyBounds(reason, parts)
     return parts
 

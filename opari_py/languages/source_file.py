@@ -102,6 +102,10 @@ class SourceFile(ABC):
         The directive lists the variables in `shared` as such, and gives each thread a copy of those in `copied`.
         """
 
+    def why_bounds_unsteady(self, site: Site, bounds: str, shared: Set[str], copied: Set[str]) -> str | None:
+        """As `why_unsteady`, for the bounds of a loop."""
+        return self.why_unsteady(site, bounds, shared, copied)
+
     def begins_statement(self, offset: int) -> bool:
         """Whether what stands here is one of a list of statements, and not the body of another."""
         return True

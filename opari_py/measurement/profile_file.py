@@ -58,16 +58,20 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     is_changing = has_changed(header.file, cells.checksum)
     if is_changing:  # Its nodes were read after its threads, and may be ahead of them.
         end = max(end, *Cells(header).tagged(layout.THREAD, layout.THREAD_CELL)[1]["last"].tolist(), 0)
-    left, lane_ends = _lane_ends(cells, threads, end)
+    left, ends = lane_ends(cells, threads, end)
 
     numbers, stored = cells.tagged(layout.NODE, layout.NODE_CELL)
     lane = translate(lane_of, stored["thread"])
     sound = (lane >= 0) & (translate(paths, stored["path"]) >= 0) & _plausible(stored, numbers, header, end)
     if not (all_sound := bool(sound.all())):
         numbers, stored, lane = numbers[sound], stored[sound], lane[sound]
-    _close_open_nodes(stored, lane, threads, lane_ends, left | bool(header.finished))
+    close_open_nodes(stored, lane, threads, ends, left | bool(header.finished))
 
     region = translate(regions, stored["path"])
+    facts = {number: text for number, _, text in cells.texts(layout.FACT)}
+    circumstances = circumstances_of(facts.values())
+    if circumstances and "libiomp5" in (circumstances.library or ""):
+        _excuse_empty_loops(stored, region)
     catalogue.mark_seen(region[stored["flags"] & layout.NODE_TASKS_SEEN != 0].tolist())
     catalogue.mark_unseen(region[stored["flags"] & layout.NODE_TEAM_UNSEEN != 0].tolist())
     timed = stored["shortest"] >= 0
@@ -90,9 +94,8 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         entered_s=np.maximum(stored["opened"] - header.first_ticks, 0) * tick_s,
     )
     columns = (threads[name].tolist() for name in ("member", "trace_cut", "chunks", "flush_time"))
-    facts = {number: text for number, _, text in cells.texts(layout.FACT)}
     usages = map(_read_usages(cells, facts).get, thread_numbers.tolist())
-    lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, lane_ends.tolist(), usages, strict=True))
+    lanes = tuple(Lane(*row) for row in zip(thread_numbers.tolist(), *columns, ends.tolist(), usages, strict=True))
     tallies = _read_tallies(cells, lane_of, paths, tick_s)
     if header.off_word:
         tallies = Tallies.concatenate([tallies, _last_time_off(header, threads, stored, nodes, ~left, end, tick_s)])
@@ -106,9 +109,16 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         end,
         None if is_changing else _damage(cells, all_sound and bool(in_time.all())),
         tallies,
-        circumstances_of(facts.values()),
+        circumstances,
         cells.checksum,
     )
+
+
+def _excuse_empty_loops(nodes: Records, region: Indices) -> None:
+    """Intel's compilers fork no team for a loop without iterations. If a hook saw the other visits, none is missed."""
+    is_hooked = np.isin(region, region[nodes["forking"] > 0])
+    is_excused = nodes["flags"] & (layout.NODE_TEAM_UNSEEN | layout.NODE_TEAM_MISTAKEN) == layout.NODE_TEAM_UNSEEN
+    nodes["flags"][is_hooked & is_excused] &= ~np.uint32(layout.NODE_TEAM_UNSEEN | layout.NODE_WAIT_UNKNOWN)
 
 
 def _read_usages(cells: Cells, facts: dict[int, bytes]) -> dict[int, Usage]:
@@ -208,7 +218,7 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
     return paths, regions
 
 
-def _lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:
+def lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:
     """Which threads were last in a team that has joined, and when each thread's open regions end."""
     seats = cells.all(layout.SEAT_CELL).take(threads["seat"], mode="clip")
     teams = cells.all(layout.TEAM_CELL).take(seats["team"], mode="clip")
@@ -229,7 +239,7 @@ def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Fla
     return sound
 
 
-def _close_open_nodes(nodes: Records, lane: Indices, threads: Records, ends: Counts, ended: Flags) -> None:
+def close_open_nodes(nodes: Records, lane: Indices, threads: Records, ends: Counts, ended: Flags) -> None:
     rows = np.flatnonzero(nodes["depth"])
     owner = lane[rows]
     length = np.maximum(ends[owner] - nodes["opened"][rows], 0)

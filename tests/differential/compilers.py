@@ -22,6 +22,9 @@ class Compiler(NamedTuple):
     plain_c: str = "gcc"
     emulator: tuple[str, ...] = ()
     ways: tuple[str, ...] = WAYS
+    # It reads a combined loop's bounds before the fork.
+    reads_bounds_early: bool = False
+    skips_empty_loops: bool = False
 
     def __str__(self):
         return Path(self.command).name
@@ -30,7 +33,7 @@ class Compiler(NamedTuple):
 def gnu(prefix="", **fields):
     """GCC's drivers by suffix. Their names begin with `prefix`."""
     c, cpp = (Compiler(f"{prefix}{name}", "gcc", **fields) for name in ("gcc", "g++"))
-    fortran = Compiler(f"{prefix}gfortran", "gfortran", **fields)
+    fortran = Compiler(f"{prefix}gfortran", "gfortran", reads_bounds_early=True, **fields)
     return {".c": c, ".cpp": cpp, ".f90": fortran, ".f": fortran}
 
 

@@ -37,11 +37,10 @@ def _usual_context(leaves):
 
 def all_cases(compiler, suffix, known):
     """By construct, for those that are `known`."""
-    language, is_early = LANGUAGES[suffix], compiler.front_end == "gfortran"
     return {
         leaves: [
             case
-            for case in cases_of(leaves, language, reads_bounds_early=is_early)
+            for case in cases_of(leaves, LANGUAGES[suffix], reads_bounds_early=compiler.reads_bounds_early)
             if not (compiler.front_end == "flang" and _corrupts_flang(case)) and not _depends_on_timing(case, compiler)
         ]
         for leaves in known

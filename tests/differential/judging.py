@@ -202,7 +202,8 @@ class _Batch:
 def _forks_a_team(case, compiler):
     # Clang 19 takes this one, and makes no code for it.
     is_dropped = compiler.front_end == "clang" and case.name.startswith("parallel masked taskloop")
-    return _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not is_dropped
+    is_skipped = compiler.skips_empty_loops and case.bound == "no iteration"
+    return _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not (is_dropped or is_skipped)
 
 
 def _bears_on(way, case):

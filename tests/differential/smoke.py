@@ -54,6 +54,9 @@ def interpreted(python):
 def _wrong_visits(profile, wanted):
     if not profile["complete"]:
         return "leaves an incomplete run"
+    for each in profile["regions"]:
+        if each["name"].startswith("parallel") and not each.get("wait_measured", True):
+            return f"has no figures for the waiting in {each['name']}"
     for name, count in wanted.items():
         if (found := sum(each["visits"] for each in profile["regions"] if each["name"] == name)) != count:
             return f"has {found} visits of {name}, not {count}"
@@ -62,8 +65,6 @@ def _wrong_visits(profile, wanted):
 
 def _wrong_times(loop, longest_s):
     """The thread that sleeps is in the loop for no less than its sleep, and no longer than the program says."""
-    if not loop.get("wait_measured", True):
-        return "has no figures for waiting"
     for thread in (each for each in loop["threads"] if each["thread"] == 1):
         work_s = thread["inclusive_s"] - thread["wait_s"]
         if not _SLEEP_S * (1 - _CLOCK_ERROR) <= work_s <= longest_s * (1 + _CLOCK_ERROR):

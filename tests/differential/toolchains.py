@@ -56,8 +56,8 @@ def _clang(folder):
 
 
 def _intel(folder):
-    libraries = (f"-Wl,-rpath,{folder}/lib",)
-    return like_clang(folder / "bin/icx", folder / "bin/icpx", openmp=("-qopenmp",), libraries=libraries)
+    fields = {"libraries": (f"-Wl,-rpath,{folder}/lib",), "reads_bounds_early": True, "skips_empty_loops": True}
+    return like_clang(folder / "bin/icx", folder / "bin/icpx", openmp=("-qopenmp",), **fields)
 
 
 def _nvcc(folder):

@@ -30,6 +30,11 @@ _COUNTED = re.compile(r"(?s)\s*([^=;]*?)(?<![\w$])([A-Za-z_$][\w$]*)\s*=([^;]*);
 _OVER_RANGE = re.compile(r"(?s)[^;]*?([A-Za-z_$][\w$]*)\s*:(?!:)([^;]*)")
 _INTEGER = r"const|unsigned|signed|long|short|int|(?:std::)?(?:size|ptrdiff|u?int\d+)_t"
 _NUMBER = rf"{_INTEGER}|float|double"
+# A member function, such as `v.size()`, is taken to tell a size.
+_CALLED = re.compile(r"(?<![\w$.])(?<!->)([A-Za-z_$][\w$]*)\s*\(")
+_WITHOUT_EFFECT = re.compile(rf"{_NUMBER}|sizeof|f?min|f?max|[fl]?abs|floor|ceil|sqrt|pow|strlen|c?begin|c?end")
+# The first name that such a declaration declares, and any more up to an initialiser.
+_THREAD_LOCAL = re.compile(r"\b(?:_Thread_local|thread_local|__thread)\b[^;={(,]*?(\b\w+\s*(?:,[^;={(]*)?)[;={(\[]")
 
 
 class CSourceFile(SourceFile):
@@ -133,6 +138,26 @@ class CSourceFile(SourceFile):
             if self._has_alias(site, name) or self._holds(site.block, _word(name)):
                 return f"'{name}' may change while the construct runs"
         return None
+
+    def why_bounds_unsteady(self, site: Site, bounds: str, shared: Set[str], copied: Set[str]) -> str | None:
+        """Only what the file shows counts. A bound that is unsteady unseen would already fail with GCC and Clang."""
+        assert site.block
+        macros, names = self.unit.macros, self.variables_in(site, bounds) - copied
+        text = " ".join((bounds, *(macro.body for name in sorted(names) for macro in macros.get(name, ()))))
+        for name in _CALLED.findall(text):
+            if not (name in macros or name.isupper() or _WITHOUT_EFFECT.fullmatch(name)):
+                return f"'{name}' may be a function with effects"
+        if own := names & self._threadprivate:
+            return f"'{min(own)}' is threadprivate"
+        if changed := names & self.assigned(site.block):
+            return f"'{min(changed)}' may change while the construct runs"
+        return None
+
+    @cached_property
+    def _threadprivate(self) -> set[str]:
+        directives = (each for pragma in self.unit.pragmas.values() for each in pragma.directives)
+        listed = (each.argument.text for each in directives if each.name == "threadprivate" and each.argument)
+        return names_in(" ".join((*listed, *_THREAD_LOCAL.findall(self.unit.code))))
 
     def _is_constant(self, name: str) -> bool:
         macros = self.unit.macros.get(name)

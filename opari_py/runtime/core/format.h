@@ -123,8 +123,9 @@ typedef struct {
 } SeatCell;
 
 /* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone.
- * TASKS_SEEN: a taskloop without probes in its iterations, whose tasks a hook has timed. */
-enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8 };
+ * TASKS_SEEN: a taskloop without probes in its iterations, whose tasks a hook has timed.
+ * TEAM_MISTAKEN: beside TEAM_UNSEEN, where the team that a hook saw was another one. */
+enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8, NODE_TEAM_MISTAKEN = 16 };
 
 /* One thread's figures for one call path. */
 typedef struct {

@@ -322,7 +322,7 @@ static void end_round(Thread *thread, Team *team, uint64_t now)
     STORE(team->site, NULL);
     const Frame *forker = thread->frames + team->depth + 1;
     if (UNLIKELY(team->is_combined && (!team->begun || team->was_mistaken)) && team->measured && forker <= thread->top)
-        forker->node->flags |= NODE_WAIT_UNKNOWN | NODE_TEAM_UNSEEN;
+        forker->node->flags |= NODE_WAIT_UNKNOWN | NODE_TEAM_UNSEEN | (team->was_mistaken ? NODE_TEAM_MISTAKEN : 0);
     if (team->measured)
         opy_unwind(thread, thread->frames + team->depth, now);
     else if (team->size != 1)

@@ -6,6 +6,13 @@
 #include <mpi.h>
 #endif
 
+static void sometimes_empty(int count)
+{
+#pragma omp parallel for simd
+    for (int i = 0; i < count; i++) {
+    }
+}
+
 int main(void)
 {
     int total = 0;
@@ -21,6 +28,8 @@ int main(void)
         total += 1;
     }
     double seconds = omp_get_wtime() - start;
+    sometimes_empty(total - 2);
+    sometimes_empty(total);
 #pragma omp parallel
 #pragma omp single
     for (int i = 0; i < 5; i++) {
