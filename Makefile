@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
@@ -15,7 +16,7 @@ demo: $(VENV)/installed
 	cd build/demo && $(BIN)/opari-py report
 
 # The tests start the tool thousands of times, so its byte code is made even where Python is told not to.
-test: system-packages lint $(VENV)/open-mpi $(VENV)/sarif-schema.json
+test: system-packages lint $(VENV)/open-mpi $(VENV)/free-threaded $(VENV)/sarif-schema.json
 	$(BIN)/python -m compileall -q opari_py
 	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
 
@@ -67,10 +68,18 @@ system-packages:
 
 # Debian's Open MPI would displace its MPICH as `mpicc`, so this one comes from conda-forge.
 $(VENV)/open-mpi: | $(VENV)/installed-for-tests
-	@if installer=$$(command -v micromamba || command -v mamba || command -v conda); then \
-	    "$$installer" create --quiet --yes --prefix $(abspath $@) --channel conda-forge openmpi; \
+	@if [ -n "$(CONDA)" ]; then \
+	    $(CONDA) create --quiet --yes --prefix $(abspath $@) --channel conda-forge openmpi; \
 	else \
 	    echo "Open MPI's tests will be skipped until you run: conda create -p $@ -c conda-forge openmpi"; \
+	fi
+
+# A Python without the GIL, and with syntax that the tool's own may lack.
+$(VENV)/free-threaded: | $(VENV)/installed-for-tests
+	@if [ -n "$(CONDA)" ]; then \
+	    $(CONDA) create --quiet --yes --prefix $(abspath $@) --channel conda-forge python-freethreading=3.14; \
+	else \
+	    echo "Some tests will be skipped until you run: conda create -p $@ -c conda-forge python-freethreading=3.14"; \
 	fi
 
 # The standard's schema, as Microsoft packages it.

@@ -9,6 +9,8 @@ __all__ = ["OpariError", "advise", "load", "region"]
 
 TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
+    from typing import Any
+
     from opari_py.advice import advise
     from opari_py.analysis.profile import load
     from opari_py.diagnostics import OpariError
@@ -27,3 +29,14 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         value = globals()[name] = getattr(__import__(_HOMES[name], fromlist=[name]), name)
         return value
+
+
+def load_ipython_extension(shell: "Any") -> None:
+    """What `%load_ext opari_py` calls."""
+    from opari_py.notebook.extension import Extension
+
+    Extension(shell).attach()
+
+
+def unload_ipython_extension(shell: "Any") -> None:
+    shell.opari_py.detach()

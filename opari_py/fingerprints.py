@@ -9,7 +9,17 @@ from functools import cache
 from opari_py.resources import PACKAGE, shipped
 
 # These have no say in what becomes of a source. Any other part counts, so that a new one cannot be forgotten.
-_NOT_INSTRUMENTING = ("advice", "analysis", "cli", "doctor", "measurement", "output", "runtime", "toolchain")
+_NOT_INSTRUMENTING = (
+    "advice",
+    "analysis",
+    "cli",
+    "doctor",
+    "measurement",
+    "notebook",
+    "output",
+    "runtime",
+    "toolchain",
+)
 
 
 def fingerprint(values: object, paths: Iterable[str] = ()) -> str:

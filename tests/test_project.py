@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "launch": {"launch", "toolchain", "measurement"},
     "doctor": {"doctor", "toolchain", *REPORTING},
     "advice": {"advice", *INSTRUMENTING, *REPORTING},
+    "notebook": {"notebook", "launch", "output", *INSTRUMENTING, *REPORTING},
     "output": {"output", "advice", "instrument", "sources", *REPORTING},
 }
 

@@ -21,11 +21,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
     from types import CodeType
+    from typing import Any
 
-    # The original of each line, and how far it has moved to the right; None for a probe.
-    Origins = list[tuple[int, int | None]]
-    Compiled = tuple[CodeType | None, bytes, Origins, list[str]]
+    Compiled = tuple[CodeType | None, bytes, "Origins", list[str]]
 
+# The original of each line, and how far it has moved to the right; None for a probe.
+Origins = list[tuple[int, int | None]]
 _IMPORT = b"from opari_py.python import probes as _opari_py"
 
 
@@ -38,13 +39,26 @@ def compile_with_probes(path: str, data: bytes) -> CodeType | None:
 
         code, text, origins, warnings = _cached(path, data)
     except (ImportError, OSError, ValueError, SyntaxError, RecursionError) as error:
-        Diagnostic("warning", f"it runs unmeasured: {error}", "cannot-instrument", path).show()
+        if _is_valid(data):
+            Diagnostic("warning", f"it runs unmeasured: {error}", "cannot-instrument", path).show()
         return None
-    if warnings and not processes.is_worker():
+    if warnings and not processes.is_worker() and (code or _is_valid(data)):
         print(*warnings, sep="\n", file=sys.stderr)
     if code:
         omp4py_source.remember(path, text, origins)
     return code
+
+
+def _is_valid(data: bytes) -> bool:
+    """If it is not, CPython is about to say so, and a warning of ours would only mislead."""
+    import warnings
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(data, "<source>", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _cached(path: str, data: bytes) -> Compiled:
@@ -58,7 +72,8 @@ def _cached(path: str, data: bytes) -> Compiled:
         if stored[0] == key:
             return stored[1]
     text, origins, warnings = _instrument(name, data)
-    compiled = (_compile(path, text, origins) if origins else None, text, origins, warnings)
+    code = compile(probed_tree(path, text, origins), path, "exec", dont_inherit=True) if origins else None
+    compiled = (code, text, origins, warnings)
     if file:
         with contextlib.suppress(OSError):
             write_atomically(file, marshal.dumps((key, compiled)), 0o600)
@@ -80,7 +95,8 @@ def _instrument(name: str, data: bytes) -> tuple[bytes, Origins, list[str]]:
     return reply["text"].encode("latin-1"), [tuple(origin) for origin in reply["origins"]], reply["warnings"]
 
 
-def _compile(path: str, text: bytes, origins: Origins) -> CodeType:
+def probed_tree(path: str, text: bytes, origins: Origins) -> ast.Module:
+    """The syntax tree of instrumented text, with every node at its place in the original."""
     import ast
 
     from opari_py.python.omp4py_ast import lend_to_omp4py
@@ -90,14 +106,12 @@ def _compile(path: str, text: bytes, origins: Origins) -> CodeType:
     lend_to_omp4py(tree, text)
     probe_suspension_points(tree)
     for node in ast.walk(tree):
-        if isinstance(node, ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.keyword | ast.alias | ast.pattern):
+        if hasattr(node, "col_offset"):
             _move_back(node, origins)
-    return compile(tree, path, "exec", dont_inherit=True)
+    return tree
 
 
-def _move_back(
-    node: ast.stmt | ast.expr | ast.excepthandler | ast.arg | ast.keyword | ast.alias | ast.pattern, origins: Origins
-) -> None:
+def _move_back(node: Any, origins: Origins) -> None:
     line, shift = origins[node.lineno - 1]
     end_line, end_shift = origins[(node.end_lineno or node.lineno) - 1]
     start = (line, 0 if shift is None else max(node.col_offset - shift, 0))

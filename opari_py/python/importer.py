@@ -25,6 +25,19 @@ def install() -> None:
     sys.path_hooks.insert(0, _ScriptFinder)
 
 
+def uninstall() -> None:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _ModuleFinder)]
+    sys.path_hooks.remove(_ScriptFinder)
+
+
+def may_hold_directives(data: bytes) -> bool:
+    if not (b"omp" in data or b"openmp" in data or b"prange" in data):
+        return False
+    import re
+
+    return bool(re.search(_SIGNS, data))
+
+
 def _code_with_probes(path: str) -> CodeType | None:
     """None leaves the file to CPython, which also reports whatever is wrong with it."""
     try:
@@ -32,11 +45,7 @@ def _code_with_probes(path: str) -> CodeType | None:
             data = file.read()
     except OSError:
         return None
-    if not (b"omp" in data or b"openmp" in data or b"prange" in data):
-        return None
-    import re
-
-    if not re.search(_SIGNS, data):
+    if not may_hold_directives(data):
         return None
     from opari_py.python.compiling import compile_with_probes
 

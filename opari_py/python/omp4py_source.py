@@ -65,7 +65,8 @@ def reclaim(result: Any) -> Any:
     if not (loan := _loans.pop(_thread.get_ident(), None)):
         return result
     path, definition, lent = loan
-    linecache.cache.pop(path, None)
+    if isinstance(lent, type):
+        linecache.cache.pop(path, None)
     if result is lent:  # it was some other `omp`
         return definition
     originals = {function.__qualname__: function for function in _functions(definition)}

@@ -4,6 +4,7 @@ import sys
 
 from opari_py.python import _probes, activations, places
 from opari_py.python._probes import (
+    Region,
     arrive,
     count,
     enter,
@@ -22,6 +23,7 @@ from opari_py.python.suspension import suspendable
 from opari_py.python.teams import begin, fork, join
 
 __all__ = [
+    "Region",
     "activations",
     "arrive",
     "begin",

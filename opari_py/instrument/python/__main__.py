@@ -16,8 +16,7 @@ def main() -> None:
     selection = Selection.from_settings(settings, os.environ.get("OPARI_PY_PYTHON_ROOT", os.curdir))
     source = Source(sys.argv[1], sys.stdin.buffer.read(), PYTHON)
     result = instrument_python(source, selection, is_interpreted=True)
-    # CPython is about to report a syntax error itself.
-    warnings = [str(warning) for warning in result.diagnostics if warning.code != "syntax-error"]
+    warnings = [str(warning) for warning in result.diagnostics]
     print(json.dumps({"text": result.data.decode("latin-1"), "origins": result.origins, "warnings": warnings}))
 
 

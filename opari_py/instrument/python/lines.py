@@ -5,8 +5,10 @@ one unit of indentation in front of each line in it, save blank lines and the in
 """
 
 import codecs
+import contextlib
 import io
 import tokenize
+import warnings
 from collections.abc import Sequence
 
 from opari_py.model import mirror_lines
@@ -40,8 +42,27 @@ def decode(lines: Sequence[bytes], encoding: str) -> list[str]:
     return [content(line).decode(encoding) + "\n" for line in lines]
 
 
+def compile_error(source: bytes | str) -> SyntaxError | None:
+    """What the tool's own Python says against it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(source, "<source>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError) as error:
+        return SyntaxError(str(error) or "it is nested too deeply")
+    return None
+
+
 def string_lines(lines: Sequence[str]) -> set[int]:
     """The numbers of the lines that begin inside a string."""
+    if compile_error("".join(lines)):  # This Python's tokenizer may misread a later one's strings.
+        from libcst import ParserSyntaxError
+
+        from opari_py.languages.python.newer_syntax import lines_in_strings
+
+        with contextlib.suppress(ParserSyntaxError, RecursionError):
+            return lines_in_strings("".join(lines))
     inside: set[int] = set()
     starts = []
     for token in tokenize.generate_tokens(io.StringIO("".join(lines)).readline):

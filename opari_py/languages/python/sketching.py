@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 
 from opari_py.languages.python.model import PythonSite
+from opari_py.languages.python.newer_syntax import in_known_syntax
 from opari_py.languages.site import Span
 from opari_py.languages.sketch import Definition, Sketch, Step
 
@@ -18,7 +19,7 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 def sketch(lines: Sequence[str], sites: Sequence[PythonSite]) -> Sketch:
     """Spans count lines, not bytes."""
     with warnings.catch_warnings(action="ignore"):
-        module = ast.parse("".join(lines))
+        module = ast.parse(in_known_syntax("".join(lines)))
     reader = _Reader(lines, sites)
     reader.block(module.body, "")
     return Sketch(reader.definitions, reader.steps)

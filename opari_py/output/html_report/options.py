@@ -2,18 +2,23 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from opari_py.sources.locating import SourceText
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """`ranks` and `window_s` narrow the timeline, which then keeps more detail."""
+    """`ranks` and `window_s` narrow the timeline, which then keeps more detail. `texts` are sources without a file."""
 
     source: Path | None = None
     trust_source: bool = False
     ranks: tuple[range, ...] | None = None
     window_s: tuple[float, float] | None = None
+    texts: dict[str, "SourceText"] = field(default_factory=dict)
 
     def has_rank(self, rank: int) -> bool:
         return self.ranks is None or any(rank in span for span in self.ranks)

@@ -36,7 +36,10 @@ def sources(run: Run, options: Options) -> tuple[list[Block], dict[str, SourceTe
     files: list[Block] = []
     texts = {}
     for name in sorted(cost, key=lambda name: (-cost[name], name)):
-        found = locator.find(name) if size < MOST_CHARACTERS else Located(Fit.TOO_LARGE)
+        if name in options.texts:
+            found = Located(Fit.MEASURED, options.texts[name])
+        else:
+            found = locator.find(name) if size < MOST_CHARACTERS else Located(Fit.TOO_LARGE)
         path = found.text and str(found.text.path)
         files.append({"name": name, "own_s": cost[name], "path": path, "remark": REMARKS.get(found.fit)})
         if text := found.text:

@@ -5,6 +5,7 @@
  */
 #include <Python.h>
 #include <signal.h>
+#include <stdlib.h>
 
 /* Calls go straight to this module's copy of the core, and a missing one fails the link, not the import. */
 #pragma GCC visibility push(protected)
@@ -220,6 +221,17 @@ static PyObject *probe_expect_termination(PyObject *Py_UNUSED(module), PyObject 
     Py_RETURN_NONE;
 }
 
+/* Starts the profile if no probe has, and brings its clocks and CPU times up to date. Returns which run it is part of. */
+static PyObject *probe_checkpoint(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    static int has_started;
+    if (!__atomic_exchange_n(&has_started, 1, __ATOMIC_RELAXED))
+        opari_py_note("notebook");
+    opari_py_finish();
+    const char *run = getenv("OPARI_PY_RUN");
+    return run ? PyUnicode_DecodeFSDefault(run) : PyErr_Format(PyExc_OSError, "OPARI_PY_RUN has been removed");
+}
+
 #define ADDRESS(name) #name, (unsigned long long)(uintptr_t)opari_py_##name
 
 static PyObject *probe_addresses(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
@@ -342,6 +354,7 @@ static PyMethodDef probes[] = {
     PROBE(on, METH_NOARGS),
     PROBE(off, METH_NOARGS),
     PROBE(finish, METH_NOARGS),
+    PROBE(checkpoint, METH_NOARGS),
     {0},
 };
 
