@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+CONDA_PLATFORM := linux-$(patsubst x86_%,%,$(shell uname -m))
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 
-.PHONY: demo docs test matrix toolchains truth gate lint eslint bench system-packages clean
+.PHONY: demo docs test wheel matrix toolchains truth gate lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -19,6 +20,15 @@ demo: $(VENV)/installed
 test: system-packages lint $(VENV)/open-mpi $(VENV)/free-threaded $(VENV)/sarif-schema.json
 	$(BIN)/python -m compileall -q opari_py
 	OPARI_PY_TEST_OPEN_MPI=$(abspath $(VENV))/open-mpi $(BIN)/pytest -q -n auto
+
+# A wheel in dist/ that installs without a compiler, on any Linux with glibc 2.17 or later.
+WHEEL_TOOLS ?= build/wheel-tools
+wheel: $(WHEEL_TOOLS) $(VENV)/free-threaded
+	sh scripts/build-wheel.sh $(abspath $(WHEEL_TOOLS)) $(abspath $(VENV))/free-threaded/bin/python dist
+
+$(WHEEL_TOOLS):
+	$(or $(CONDA),$(error This needs micromamba, mamba or conda)) create --quiet --yes --prefix $(abspath $@) --channel conda-forge \
+	    gcc_impl_$(CONDA_PLATFORM)=14 sysroot_$(CONDA_PLATFORM)=2.17 python=3.11 pip python-build wheel auditwheel patchelf
 
 # Every generated program, with every compiler. ONLY narrows it, such as ONLY="--family gcc --suffix .f90".
 matrix: system-packages $(VENV)/installed-for-tests
@@ -75,7 +85,7 @@ $(VENV)/open-mpi: | $(VENV)/installed-for-tests
 	fi
 
 # A Python without the GIL, and with syntax that the tool's own may lack.
-$(VENV)/free-threaded: | $(VENV)/installed-for-tests
+$(VENV)/free-threaded: | $(BIN)/pip
 	@if [ -n "$(CONDA)" ]; then \
 	    $(CONDA) create --quiet --yes --prefix $(abspath $@) --channel conda-forge python-freethreading=3.14; \
 	else \

@@ -17,6 +17,7 @@ probes = Extension(
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if IS_STABLE else [],
     extra_compile_args=["-std=gnu11", "-O2", "-pthread", "-fno-plt"],
     extra_link_args=["-pthread"],
+    libraries=["dl"],  # apart from the C library before glibc 2.34
     py_limited_api=IS_STABLE,
 )
 

@@ -35,9 +35,9 @@ def compile_with_probes(path: str, data: bytes) -> CodeType | None:
     if _IMPORT in data:
         return None
     try:
-        from opari_py.python import omp4py_source, processes
-
         code, text, origins, warnings = _cached(path, data)
+        # This starts the run's clock, so a script's own instrumenting is not part of its time.
+        from opari_py.python import omp4py_source, processes
     except (ImportError, OSError, ValueError, SyntaxError, RecursionError) as error:
         if _is_valid(data):
             Diagnostic("warning", f"it runs unmeasured: {error}", "cannot-instrument", path).show()

@@ -30,4 +30,4 @@ def _build(name: str, scratch: str) -> None:
     if not os.path.exists(os.path.join(headers, "Python.h")):
         raise OpariError(f"its headers are not in {headers}; install them", "runtime-build")
     flags = [*BUILD_FLAGS, "-fno-plt", "-shared", f"-I{INCLUDE}", f"-I{headers}"]
-    run_tool([*c_compiler([], "", []), *flags, *sources_in(*_FOLDERS), "-o", name], scratch)
+    run_tool([*c_compiler([], "", []), *flags, *sources_in(*_FOLDERS), "-ldl", "-o", name], scratch)
