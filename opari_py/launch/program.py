@@ -19,6 +19,10 @@ LOOK_EVERY_S = 0.5
 NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
+# These launchers give no size.
+_RANKS = ("PALS_RANKID", "PMIX_RANK")
+# What Open MPI 5 hands to other hosts, and its default. Other launchers hand on every variable.
+_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT = "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +46,23 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     output = output or os.environ.get("OPARI_PY_OUT")
     folder = Path(output) if output else new_folder_name()
     check_output_folder(folder)
-    if any(os.environ.get(size, "1") != "1" for size in _JOB_SIZES):
+    if _is_one_of_several_ranks():
         _become_rank(command, {**environment, **({"OPARI_PY_OUT": output} if output else {})})
     _check_writable(folder)
     earlier = set(files_by_run(folder)) if folder.exists() else set()
     token, absolute = os.urandom(8).hex(), str(folder.absolute())
     run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
+    run[_OPEN_MPI_FORWARDS] = f"{os.environ.get(_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT)},OPARI_PY_*,PYTHONPATH"
     status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
     if not (folder.is_dir() and token in files_by_run(folder)):
         return Ending(status, folder, None)
     remove_runs(folder, earlier)
     return Ending(status, folder, token)
+
+
+def _is_one_of_several_ranks() -> bool:
+    sizes = [os.environ[name] for name in _JOB_SIZES if name in os.environ]
+    return any(size != "1" for size in sizes) if sizes else any(name in os.environ for name in _RANKS)
 
 
 def _check_writable(folder: Path) -> None:

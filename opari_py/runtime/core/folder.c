@@ -1,7 +1,8 @@
 /* Which run a process belongs to, and where that is written.
  *
  * A run has a token, which is part of its files' names, so that two runs in one folder are told apart. The ranks of a
- * job derive the same token from their launcher. Child processes inherit it, and the folder, in OPARI_PY_RUN.
+ * job derive the same token from their launcher, or else agree on one as MPI starts. Child processes inherit it, and
+ * the folder, in OPARI_PY_RUN.
  */
 #include "folder.h"
 #include "frames.h"
@@ -17,17 +18,23 @@
 
 #define INHERITED "OPARI_PY_RUN"
 #define DEFAULT_PARENT "opari-py-runs"
+#define RUN_FOLDER "/run-%012" PRIx64
 
+/* `job` and `step` must be the same on all hosts. A launcher comes before those that it may run under. Slurm, Flux and
+ * PALS speak Hydra's protocol, and so set its rank as well as their own. */
 static const struct Launcher {
     const char *name, *rank, *size, *job, *step;
 } launchers[] = {
-    {"open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "PMIX_SERVER_TMPDIR"},
+    /* Open MPI 4 numbers its jobs with 16 bits, but gives each a random key. */
+    {"open-mpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
     {"hydra", "PMI_RANK", "PMI_SIZE", "PMI_JOBID", "SLURM_STEP_ID"},
-    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"},
+    {"hydra", "PMI_RANK", "PMI_SIZE", "I_MPI_HYDRA_UUID", NULL},
     {"pals", "PALS_RANKID", NULL, "PALS_APID", NULL},
     {"flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID", NULL},
+    {"slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID", "SLURM_STEP_ID"},
     {"pmix", "PMIX_RANK", NULL, "PMIX_NAMESPACE", NULL},
 };
+#define EACH_LAUNCHER(row) for (const struct Launcher *row = launchers; row < *(&launchers + 1); row++)
 
 static const char *variable(const char *name)
 {
@@ -42,11 +49,29 @@ static uint64_t hash_text(uint64_t seed, const char *text)
 
 static const struct Launcher *find_launcher(void)
 {
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        if (*variable(launchers[i].rank) && (!launchers[i].size || *variable(launchers[i].size)))
-            return &launchers[i];
+    EACH_LAUNCHER(row) {
+        if (*variable(row->rank) && (!row->size || *variable(row->size)))
+            return row;
     }
     return NULL;
+}
+
+/* Whether `row` speaks of the same launch as `found`, and not of an allocation around it. */
+static bool is_same_launch(const struct Launcher *row, const struct Launcher *found)
+{
+    bool sizes_agree = !row->size || !found->size || !strcmp(variable(row->size), variable(found->size));
+    return sizes_agree && !strcmp(variable(row->rank), variable(found->rank));
+}
+
+static bool is_hydra(const struct Launcher *launcher)
+{
+    return !strcmp(launcher->name, "hydra");
+}
+
+/* Only Hydra's own proxies set this. */
+static bool is_under_hydras_proxy(void)
+{
+    return *variable("MPI_LOCALNRANKS");
 }
 
 void opy_launcher_rank(int32_t *rank, int32_t *ranks)
@@ -56,14 +81,17 @@ void opy_launcher_rank(int32_t *rank, int32_t *ranks)
     *ranks = launcher ? atoi(variable(launcher->size)) : 0;
 }
 
-/* Null outside a job. Slurm speaks Hydra's protocol too. */
+/* Null outside a job. */
 const char *opy_launcher_name(void)
 {
     const struct Launcher *launcher = find_launcher();
     if (!launcher)
         return NULL;
-    bool is_srun = !strcmp(launcher->name, "hydra") && !*variable("MPI_LOCALNRANKS") && *variable("SLURM_PROCID");
-    return is_srun ? "slurm" : launcher->name;
+    EACH_LAUNCHER(row) {
+        if (is_hydra(launcher) && !is_under_hydras_proxy() && !is_hydra(row) && is_same_launch(row, launcher))
+            return row->name;
+    }
+    return launcher->name;
 }
 
 static uint64_t process_token(pid_t pid)
@@ -92,10 +120,15 @@ static uint64_t hydra_token(void)
     return 0;
 }
 
+/* 0 if nothing names the job. */
 static uint64_t job_token(const struct Launcher *launcher)
 {
-    const char *job = variable(launcher->job);
-    return *job ? hash_text(hash_text(0, job), variable(launcher->step)) : hydra_token();
+    bool has_proxy = is_hydra(launcher) && is_under_hydras_proxy();
+    EACH_LAUNCHER(row) {
+        if (*variable(row->job) && is_same_launch(row, launcher) && (is_hydra(row) || !has_proxy))
+            return hash_text(hash_text(0, variable(row->job)), variable(row->step));
+    }
+    return hydra_token();
 }
 
 uint64_t opari_py_job(void)
@@ -111,13 +144,11 @@ uint64_t opari_py_job(void)
     return token;
 }
 
-static uint64_t new_token(void)
+/* For a process whose job has no name. Ranks on one host mostly have one parent. */
+static uint64_t own_token(bool has_other_ranks)
 {
-    const struct Launcher *launcher = find_launcher();
-    if (launcher && strcmp(variable(launcher->size), "1")) {
-        uint64_t token = job_token(launcher);
-        return token ? token : process_token(getppid());
-    }
+    if (has_other_ranks)
+        return process_token(getppid());
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return opari_py_hash((uint64_t)getpid(), &now, sizeof now);
@@ -177,6 +208,11 @@ static bool inherit(Core *core)
     return true;
 }
 
+static uint64_t folder_number(uint64_t token)
+{
+    return token >> 16 ^ (token & 0xffff);
+}
+
 /* At load time, before the program can change directory; again at the first probe, if it has set OPARI_PY_OUT. */
 void opy_choose_run(void)
 {
@@ -186,15 +222,19 @@ void opy_choose_run(void)
     if (*core->folder && (request == core->requested_folder || !*requested))
         return;
     core->requested_folder = request;
+    core->run_is_unsettled = false;
     if (inherit(core))
         return;
-    core->run = new_token();
+    const struct Launcher *launcher = find_launcher();
+    bool has_other_ranks = launcher && strcmp(variable(launcher->size), "1");
+    core->run = has_other_ranks ? job_token(launcher) : 0;
+    if ((core->run_is_unsettled = !core->run))
+        core->run = own_token(has_other_ranks);
     size_t length = write_base(core->folder, sizeof core->folder, requested);
     if (*requested)
         snprintf(core->folder + length, sizeof core->folder - length, "%s", requested);
     else
-        snprintf(core->folder + length, sizeof core->folder - length, DEFAULT_PARENT "/run-%012" PRIx64,
-                 core->run >> 16 ^ (core->run & 0xffff));
+        snprintf(core->folder + length, sizeof core->folder - length, DEFAULT_PARENT RUN_FOLDER, folder_number(core->run));
     bequeath(core);
 }
 
@@ -224,4 +264,69 @@ int opy_create_profile(char *path, size_t capacity, const char *host)
         if (refusal != EEXIST)
             return refusal && error ? error : refusal;
     }
+}
+
+static bool has_default_folder(const Core *core)
+{
+    return core->requested_folder == hash_text(0, "");
+}
+
+const char *opari_py_unsettled_run(char *folder, size_t capacity)
+{
+    const Core *core = opy_core;
+    if (!core || !core->run_is_unsettled || !*core->recording.file)
+        return NULL;
+    size_t length = has_default_folder(core) ? (size_t)(strrchr(core->folder, '/') - core->folder) : strlen(core->folder);
+    snprintf(folder, capacity, "%.*s", (int)length, core->folder);
+    return strrchr(core->recording.file, '/') + 1;
+}
+
+/* The files stay mapped under their new names. False, with nothing moved, if they cannot all be. */
+static bool move_files(Recording *recording, char *profile, char *trace)
+{
+    if (opy_create_profile(profile, PATH_MAX, recording->header->host))
+        return false;
+    snprintf(trace, PATH_MAX, "%.*strace", (int)(strlen(profile) - strlen("profile")), profile);
+    bool is_tracing = recording->header->chunk_size;
+    if (is_tracing && rename(recording->trace_file, trace)) {
+        unlink(profile);
+        return false;
+    }
+    if (rename(recording->file, profile)) {
+        if (is_tracing)
+            rename(trace, recording->trace_file);
+        unlink(profile);
+        return false;
+    }
+    strcpy(recording->file, profile);
+    if (is_tracing)
+        strcpy(recording->trace_file, trace);
+    return true;
+}
+
+void opari_py_join_run(uint64_t token)
+{
+    Core *core = opy_core;
+    char *left_folder = opari_py_allocate(PATH_MAX), *profile = opari_py_allocate(PATH_MAX);
+    char *trace = opari_py_allocate(PATH_MAX);
+    Thread *thread = left_folder && profile && trace ? claim_caller() : NULL;
+    if (!thread)
+        return;
+    opari_py_saved saved = opy_lock_recording();
+    strcpy(left_folder, core->folder);
+    core->run = token;
+    if (has_default_folder(core))
+        sprintf(strrchr(core->folder, '/'), RUN_FOLDER, folder_number(token));
+    if (move_files(&core->recording, profile, trace)) {
+        core->recording.header->run = token;
+        core->run_is_unsettled = false;
+        if (has_default_folder(core))
+            rmdir(left_folder); /* if this was the last rank in it */
+        bequeath(core);
+    } else {
+        core->run = core->recording.header->run;
+        strcpy(core->folder, left_folder);
+    }
+    opy_unlock_recording(saved);
+    release(thread);
 }

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "16"
+#define STATE_VERSION "17"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -189,6 +189,7 @@ typedef struct {
     pthread_key_t thread_key;
     bool configured;
     uint64_t run, requested_folder;
+    bool run_is_unsettled; /* other ranks of the job may have another token */
     char folder[PATH_MAX];
     Rule *rules;
     uint64_t throttle_ns, ticks_per_ms;

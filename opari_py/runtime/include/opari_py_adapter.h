@@ -8,6 +8,7 @@
 #define OPARI_PY_ADAPTER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "opari_py.h"
@@ -94,6 +95,12 @@ void opari_py_remove_thread_hooks(opari_py_thread_hooks *hooks);
 
 /* Replaces the rank that the launcher's environment gave. */
 void opari_py_set_rank(int32_t rank, int32_t ranks);
+
+/* Null if the launcher or a parent has named this process's run. Else the name of its profile; `folder` then gets a
+ * place that the other ranks of its job would choose too. */
+const char *opari_py_unsettled_run(char *folder, size_t capacity);
+/* Moves such a process, with what it has recorded, into the run of that token. */
+void opari_py_join_run(uint64_t token);
 
 /* The runtime's clock, in ticks; and the ticks for a reading of CLOCK_MONOTONIC. */
 uint64_t opari_py_now(void);

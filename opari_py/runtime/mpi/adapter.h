@@ -65,9 +65,13 @@ void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created
 void opm_define_window(MPI_Comm comm, MPI_Win window);
 int32_t opm_world_rank(Team team, int peer);
 
+/* meeting.c. The result is the token of the job's run, or 0 to stay in the present one. */
+void opm_ask_for_run(void);
+uint64_t opm_agree_on_run(int rank, int world_size);
+
 /* roll_call.c */
 void opm_join_roll(void);
-bool opm_everyone_traces(int rank, int world_size);
+bool opm_everyone_traces(int rank, int world_size, bool all_are_coming);
 void opm_leave_roll(void);
 void opm_remove_verdict(void);
 

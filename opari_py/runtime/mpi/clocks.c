@@ -40,7 +40,14 @@ void opm_start(void)
     opari_py_set_rank(own_rank, ranks);
     opari_py_note("measures-mpi");
     opm_define_world();
-    bool may_compare = ranks > 1 && parent == MPI_COMM_NULL && opm_everyone_traces(own_rank, ranks);
+    /* A spawned job stays in the run that it has. */
+    uint64_t run = opm_agree_on_run(own_rank, parent == MPI_COMM_NULL ? ranks : 1);
+    if (run) {
+        opm_leave_roll();
+        opari_py_join_run(run);
+        opm_join_roll();
+    }
+    bool may_compare = ranks > 1 && parent == MPI_COMM_NULL && opm_everyone_traces(own_rank, ranks, run != 0);
     opm_leave_roll();
     if (may_compare && PMPI_Comm_dup(MPI_COMM_WORLD, &clocks) == MPI_SUCCESS) {
         compare_clocks();

@@ -56,12 +56,12 @@ static int count_marks(void)
     return count;
 }
 
-bool opm_everyone_traces(int rank, int world_size)
+bool opm_everyone_traces(int rank, int world_size, bool all_are_coming)
 {
     char answer[4] = "";
     for (int waited = 0; *roll.mark && readlink(roll.verdict, answer, sizeof answer - 1) < 0; waited++) {
         bool is_whole = rank == 0 && count_marks() == world_size;
-        bool is_late = waited >= (rank ? PATIENCE_MS : PATIENCE_MS / 30);
+        bool is_late = waited >= (rank ? PATIENCE_MS : PATIENCE_MS / (all_are_coming ? 3 : 30));
         if ((is_whole || is_late) && symlink(is_whole ? "yes" : "no", roll.verdict) && errno != EEXIST)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);

@@ -47,8 +47,8 @@ def libraries_of(command: Command) -> Libraries:
     memo = _memo_for(driver)
     if memo and os.path.exists(memo):
         return {}
-    libraries = libraries_linked(driver)
-    if memo and not libraries:
+    libraries, has_linked = _try_link(driver)
+    if memo and has_linked and not libraries:
         os.close(os.open(memo, os.O_WRONLY | os.O_CREAT, 0o600))
     return libraries
 
@@ -65,7 +65,11 @@ def _memo_for(driver: list[str]) -> str | None:
 
 
 def libraries_linked(words: list[str]) -> Libraries:
-    """Links an empty shared library. What the linker says holds even if that fails, as it does with a static MPI."""
+    return _try_link(words)[0]
+
+
+def _try_link(words: list[str]) -> tuple[Libraries, bool]:
+    """Links an empty shared library. What the linker found holds even if that fails, as it may with a static MPI."""
     import tempfile
 
     asking = [f"--{verb}={symbol}" for symbol in _BINDING_OF for verb in ("undefined", "trace-symbol")]
@@ -82,7 +86,7 @@ def libraries_linked(words: list[str]) -> Libraries:
                 check=False,
             )
         except OSError:
-            return {}
+            return {}, False
     found = reversed(re.findall(_DEFINITION, os.fsdecode(done.stdout)))
     libraries = {_BINDING_OF[name]: os.path.realpath(path) for path, name in found if name in _BINDING_OF}
-    return libraries if os.path.isfile(libraries.get(C, "")) else {}
+    return libraries if os.path.isfile(libraries.get(C, "")) else {}, done.returncode == 0
