@@ -9,7 +9,7 @@ from typing import Any
 from opari_py.diagnostics import OpariError, did_you_mean
 from opari_py.files import folders_upwards
 
-_LISTS = ("disable", "include", "exclude")
+_LISTS = ("disable", "include", "exclude", "system-headers")
 _PATHS = ("filter", "root")
 _SWITCHES = ("strict", "split")
 FORTRAN_FORMS = ("free", "fixed")
@@ -31,10 +31,12 @@ class Settings:
     # Each a file pattern and a form. The last that matches holds.
     fortran_form: tuple[tuple[str, str], ...] = ()
     split: bool = False
+    system_headers: tuple[str, ...] = ()
 
     def overlaid(self, options: "Settings") -> "Settings":
         """With the command line's options: lists add up, and the rest takes precedence."""
-        lists = {key: getattr(self, key) + getattr(options, key) for key in (*_LISTS, "fortran_form")}
+        names = (key.replace("-", "_") for key in (*_LISTS, "fortran-form"))
+        lists = {name: getattr(self, name) + getattr(options, name) for name in names}
         others = {key: getattr(options, key) or getattr(self, key) for key in (*_PATHS, *_SWITCHES, "functions")}
         return replace(self, **lists, **others)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from opari_py.analysis.causes import TimeClass
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Region, Run
+from opari_py.model.census import SKIPPED
 
 HEALTHY = "Nothing to change was found."
 CLASS_NAMES = {name.value: name.value.replace("_", " ") for name in TimeClass}
@@ -119,4 +120,6 @@ class Advice:
             if self.least_s > _MOST_UNEXPLAINED * total_s:
                 return f"The run is too short for a finding, although {share}."
             return f"No rule names a cause, although {share}. 'advise --min-share 0' shows the smaller losses."
+        if self.run and any(each.status == SKIPPED for each in self.run.census):
+            return "There is no finding in what was measured. 'opari-py report' lists the directives that were not."
         return HEALTHY

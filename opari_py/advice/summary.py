@@ -65,7 +65,9 @@ def notes(ledger: Ledger) -> Iterator[str]:
     for cause, why in _WHY_UNKNOWN.items():
         if (unknown_s := ledger.of(cause).sum()) > MOST_UNKNOWN / 2 * ledger.total_s:
             yield f"{duration(unknown_s)} is unknown: {why}."
-    if ledger.hides_threads:
+    if ledger.hides_threads and not ledger.run.regions:
+        yield "The program met no probe, so only its first thread was seen, and no efficiency is known."
+    elif ledger.hides_threads:
         yield "Every team is timed from outside, so only its first thread was seen, and no efficiency is known."
     if (absent_s := ledger.of(Cause.ABSENT).sum()) > _NOTABLE * ledger.total_s:
         yield (

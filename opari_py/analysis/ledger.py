@@ -61,6 +61,8 @@ class Ledger:
     @property
     def hides_threads(self) -> bool:
         """Every team is timed from outside and no member reached a probe, so the number of threads is not known."""
+        if not self.run.regions and self.run.census:  # No probe was met, and the run is there to say why.
+            return True
         is_unseen = Part.UNSEEN_TEAM in self.tree.parts and Part.TEAM not in self.tree.parts
         return is_unseen and all(thread.is_main for thread in self.run.threads)
 

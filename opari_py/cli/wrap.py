@@ -12,6 +12,12 @@ from opari_py.toolchain.wrapper import wrap
 @click.command("wrap", context_settings={"allow_interspersed_args": False})
 @choosing_options
 @click.option("--functions", is_flag=True, help="Measure every function's entry and exit too.")
+@click.option(
+    "--system-headers",
+    metavar="PATTERN",
+    multiple=True,
+    help="Measure the system headers that match too, such as Eigen/.",
+)
 @click.argument("words", metavar="COMPILER ARGS...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(words: tuple[str, ...], **choices: Any) -> None:
     """Run a compiler on instrumented code, and add the runtime when it links.

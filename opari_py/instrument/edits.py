@@ -93,6 +93,15 @@ def has_edits(text: str) -> bool:
     return "opari-py +" in text and _HEADING.search(text) is not None
 
 
+def split_at_first_line(text: str) -> tuple[str, str]:
+    """The lines that were inserted ahead of the user's first, without their line marker; and the rest."""
+    heading = _HEADING.match(text, first_offset(text))
+    if not heading or heading["replaced"]:
+        return "", text
+    *inserted, _marker, rest = text[heading.end() :].split("\n", int(heading["lines"]))
+    return "".join(f"{line}\n" for line in inserted), rest
+
+
 def undo_edits(text: str) -> str:
     return _undo_within_lines(_undo_whole_lines(text))
 

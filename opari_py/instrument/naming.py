@@ -37,6 +37,11 @@ def as_path(text: str) -> str:
     return os.fsdecode(text.encode("latin-1"))
 
 
+def as_text(path: str) -> str:
+    """The inverse of `as_path`."""
+    return os.fsencode(path).decode("latin-1")
+
+
 def describe_directive(directive: Directive, function: str, file: str, line: int, end_line: int) -> Descriptor:
     """The descriptor's name is that of a user region or critical section, and else the construct."""
     name = construct = "user" if directive.name == "inst begin" else directive.name.lower()

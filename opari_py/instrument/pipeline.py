@@ -1,6 +1,5 @@
 """Instruments one file: scan, plan, render, edit."""
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,7 +12,7 @@ from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import has_edits, undo_edits, with_replacements
 from opari_py.instrument.layout import Layout
 from opari_py.instrument.model import Outcome, Source
-from opari_py.instrument.naming import Namer, as_path
+from opari_py.instrument.naming import Namer, as_path, as_text
 from opari_py.instrument.native import NativeBackEnd
 from opari_py.instrument.one_build import scan_for_build
 from opari_py.instrument.plan import Plan, make_plan
@@ -30,12 +29,18 @@ _LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 
 
 def dialect_of(
-    language: str, line_length: int | None = None, *, is_preprocessed: bool = False, has_openacc: bool = True
+    language: str,
+    line_length: int | None = None,
+    *,
+    is_preprocessed: bool = False,
+    has_openacc: bool = True,
+    system_headers: frozenset[str] = frozenset(),
 ) -> Dialect:
+    """Of the system headers in preprocessed C, only `system_headers` are read."""
     if language == kinds.C:
         from opari_py.instrument.dialects.c import C
 
-        return C(is_preprocessed)
+        return C(is_preprocessed, system_headers)
     from opari_py.instrument.dialects.fortran import Fortran
 
     # Without OpenACC, `!$acc` lines are comments, and must not keep probes from the OpenMP directives beside them.
@@ -99,7 +104,7 @@ def instrument_with(
     if not scan.sites and not scan.warnings:
         return Outcome(source.data)
     splitter = splitter_for(scan) if selection.split else None
-    path = os.fsencode(source.compiled_as or source.name).decode("latin-1")
+    path = as_text(source.compiled_as or source.name)
     layout = Layout(text, lines, dialect, build, path)
 
     def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:

@@ -105,6 +105,8 @@ def _refusal(candidate: Candidate[SiteT], selection: Selection, is_switched_off:
         return Refusal(Status.DISABLED, reason)
     if candidate.enclosure:
         return Refusal(Status.ENCLOSED, candidate.enclosure)
+    if selection.withholds and (refusal := selection.withholds(candidate.descriptor)):
+        return refusal
     if candidate.id in selection.rejected:
         return Refusal(Status.SKIPPED, "the compiler fails with its probes, so it is NOT MEASURED", "fallback")
     if candidate.obstacle:

@@ -47,6 +47,7 @@ class PreprocessedNamer(Namer):
         on_this_line: Counter[str] = Counter()
         last_place = None
         macro_ids: dict[tuple[str, int, str, int], str] = {}
+        function_of: dict[str, str] = {}
         macro_uses: Counter[tuple[str, ...]] = Counter()
         for site in sites:
             descriptor = self.describe(site, positions)
@@ -64,6 +65,12 @@ class PreprocessedNamer(Namer):
                 # A macro that repeats its argument repeats the directive in it.
                 id, original = written[min(number, len(written) - 1)]
                 function = original.function or descriptor.function
+                if _is_named_by_macro(original.function, descriptor.function):
+                    # One text may serve several functions, as a header does that is included under several macros.
+                    is_shared = function_of.setdefault(id, descriptor.function) != descriptor.function
+                    if is_shared or file != self.source.name:
+                        id = region_id(file, descriptor.function, construct, id)
+                    function = descriptor.function
                 labels.append(Label(id, replace(descriptor, function=function, line=original.line)))
                 continue
             # A macro wrote it. The text of the line tells it from others, whichever branches were compiled.
@@ -74,3 +81,8 @@ class PreprocessedNamer(Namer):
                 macro_uses[key] += 1
             labels.append(Label(macro_ids[file, line, construct, number], descriptor))
         return labels
+
+
+def _is_named_by_macro(written: str, preprocessed: str) -> bool:
+    """Scopes do not count: macros that open a namespace leave the function its name."""
+    return bool(written and preprocessed) and written.rpartition("::")[2] != preprocessed.rpartition("::")[2]

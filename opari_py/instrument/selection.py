@@ -1,7 +1,7 @@
 """Which directives the user wants measured."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from opari_py.diagnostics import OpariError, did_you_mean
 from opari_py.directives import Directive, DirectiveRow, parse
 from opari_py.directives.table import directive_rows
+from opari_py.instrument.back_end import Refusal
 from opari_py.model.descriptor import Descriptor
 from opari_py.settings import Settings, line_of
 
@@ -48,6 +49,8 @@ class Selection:
     split: bool = False
     # The ids of directives with whose probes the compiler has failed.
     rejected: frozenset[str] = frozenset()
+    # What the wrapper knows against a directive, from more than the one text.
+    withholds: Callable[[Descriptor], Refusal | None] | None = None
 
     @classmethod
     def from_settings(cls, settings: Settings, root: str) -> "Selection":

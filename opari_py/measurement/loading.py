@@ -22,6 +22,8 @@ from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Talli
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
+from opari_py.model import census
+from opari_py.model.census import Counted
 from opari_py.model.progress import Progress
 
 _LOSSES = {
@@ -83,6 +85,7 @@ class _RunBuilder:
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
+        self.census: dict[bytes, list[Counted]] = {}
         self.node_count = 0
         self.per_rank: Counter[int] = Counter()
         self.ranks = 0
@@ -140,6 +143,7 @@ class _RunBuilder:
             circumstances=profile.circumstances,
         )
         self.check(header, process, profile)
+        self.add_census(header, profile.census)
         thread_of_lane = self.add_threads(profile.lanes, process)
         if header.chunk_size:
             self.add_streams(header, profile, thread_of_lane)
@@ -150,6 +154,22 @@ class _RunBuilder:
         self.node_count += len(profile.nodes)
         self.processes.append(process)
         self.per_rank[header.rank] += 1
+
+    def add_census(self, header: Header, parts: tuple[bytes, ...]) -> None:
+        try:
+            self.census |= {part: census.decode(part) for part in parts if part not in self.census}
+        except ValueError:
+            self.warn(header.file, "its list of directives is corrupt, and is left out", "damaged-file")
+
+    def whole_census(self) -> tuple[Counted, ...]:
+        """A mirror brings no list, so its directives count as far as they were visited."""
+        listed = [each for part in self.census.values() for each in part]
+        visited = (
+            Counted(region.file, region.line, region.construct)
+            for region in self.catalogue.regions
+            if region.group in ("openmp", "openacc") and region.line and "by-address" not in region.flags
+        )
+        return census.merged((*listed, *visited)) if listed else ()
 
     def align(self, header: Header, notes: tuple[str, ...]) -> Clock:
         """A host is aligned once, by its lowest rank: the others read the same clock."""
@@ -265,6 +285,7 @@ class _RunBuilder:
             streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
             unknown=settled.unknown,
             tallies=Tallies.concatenate(self.tallies),
+            census=self.whole_census(),
         )
 
 

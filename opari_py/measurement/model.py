@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.circumstances import Circumstances
 from opari_py.measurement.tally_kinds import TallyKind
+from opari_py.model.census import Counted
 from opari_py.model.roles import RegionRole
 
 Indices = NDArray[np.int32]
@@ -246,7 +247,8 @@ class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
 
     `unknown` pairs a region's index with a device metric of which only a part was measured, and which is left out.
-    If this is only the time `within` a region, `whole` is the run that it was cut from.
+    If this is only the time `within` a region, `whole` is the run that it was cut from. `census` has each
+    directive of the program and what became of it, if the wrapper built it.
     """
 
     folder: Path
@@ -265,6 +267,7 @@ class Run:
     tallies: Tallies = field(default_factory=Tallies.empty)
     within: str | None = None
     whole: "Run | None" = None
+    census: tuple[Counted, ...] = ()
 
     @property
     def wall_s(self) -> float:

@@ -42,6 +42,7 @@ class ProfileFile:
     tallies: Tallies
     circumstances: Circumstances | None
     checksum: int | None
+    census: tuple[bytes, ...]
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
@@ -111,6 +112,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         tallies,
         circumstances,
         cells.checksum,
+        tuple(text for _, _, text in cells.texts(layout.CENSUS)),
     )
 
 

@@ -65,6 +65,11 @@ class Descriptor:
     source: str | None = None
     build: str | None = None
 
+    @property
+    def place(self) -> tuple[str, int, str]:
+        """What a directive has in common in raw and in preprocessed text."""
+        return self.file, self.line, self.construct
+
     def probe_id(self, id: str) -> str:
         """What its probes pass, so that namesakes in two projects stay apart. Applied to that, it gives the id back."""
         return f"{int(id, 16) ^ int(self.source, 16):012x}" if self.source else id

@@ -13,7 +13,7 @@ from opari_py.analysis.views import VIEWS, Row, by_region, outside_regions_s
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.model.metrics import metric_named
-from opari_py.output import PLACE_FIELDS, circumstances, device_report
+from opari_py.output import PLACE_FIELDS, census_report, circumstances, device_report
 
 SCHEMA = 1
 # These stand beside the times; any other metric goes under `metrics`.
@@ -62,6 +62,7 @@ def summary(run: Run) -> dict[str, Any]:
             }
             for process, under_what in zip(run.processes, circumstances.process_fields(run), strict=True)
         ],
+        "directives": census_report.fields(run),
         "sources": circumstances.source_entries(run),
     }
 

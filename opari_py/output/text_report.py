@@ -13,7 +13,8 @@ from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
 from opari_py.analysis.views import OUTSIDE, VIEWS, Row, thread_label, with_time_outside
 from opari_py.measurement.model import Run, Seconds
-from opari_py.output import circumstances, device_report
+from opari_py.model.census import SKIPPED
+from opari_py.output import census_report, circumstances, device_report
 from opari_py.wording import amount_text, count, duration, plural, printable, ranges
 
 SCREEN_LINES = 23
@@ -25,6 +26,7 @@ NOTABLE = 0.2
 # Below this share of its time a region's busy time is the probes' own, and its spread says nothing.
 NEGLIGIBLE = 0.01
 OPEN_LINES = 4
+UNMEASURED_LINES = 4
 THROTTLED_MARK = "*"
 SHORT_TITLES = {
     "bytes_sent": "sent",
@@ -57,7 +59,11 @@ def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
     rows = VIEWS[view](run)
     if view in ("region", "construct", "callpath"):
         rows = with_time_outside(run, rows)
-    notes = [*_notes(run, rows), *_circumstances(run, console.width, glyphs, is_brief=top != 0)]
+    notes = [
+        *_census(run, is_brief=top != 0),
+        *_notes(run, rows),
+        *_circumstances(run, console.width, glyphs, is_brief=top != 0),
+    ]
     shown = _costliest(rows, view, max(SCREEN_LINES - 6 - len(notes), 5) if top is None else top or len(rows))
     if len(shown) < len(rows):
         kept = {row.key for row in shown}
@@ -109,6 +115,17 @@ def _title(run: Run) -> Text:
     part = f" within {printable(run.within)}" if run.within else ""
     title = Text.assemble((printable(run.processes[0].program), "bold"), part, ": ", ", ".join(parts))
     return title if run.complete else title.append("  INCOMPLETE", "bold red")
+
+
+def _census(run: Run, is_brief: bool) -> Iterator[Text]:
+    others = census_report.left_out(run)
+    style = "yellow" if any(each.status == SKIPPED for each in others) else "dim"
+    if headline := census_report.headline(run):
+        yield Text(headline + (". Left out:" if others else "."), style)
+    shown = others[: UNMEASURED_LINES - 1] if is_brief and len(others) > UNMEASURED_LINES else others
+    yield from (Text(f"  {printable(census_report.in_words(each))}", style) for each in shown)
+    if len(shown) < len(others):
+        yield Text(f"  and {len(others) - len(shown)} more; 'report --all' lists them.", style)
 
 
 def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:

@@ -78,6 +78,10 @@ class Command:
         return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in for_linker)
 
     @property
+    def optimises_at_link(self) -> bool:
+        return self.has(options.OPTIMISES_AT_LINK)
+
+    @property
     def names_own_libc(self) -> bool:
         """The compiler adds no C library, so there is one only if the command names it."""
         return bool(self.names & options.NO_DEFAULT_LIBRARIES)
@@ -101,6 +105,18 @@ class Command:
     def has_openacc(self) -> bool:
         return bool(self.last(self.family.openacc))
 
+    def output_of(self, source: Input) -> str:
+        stem = os.path.splitext(os.path.basename(source.path))[0]
+        if not self.last(self.family.stops_before_linking):
+            return self.output or "a.out"
+        return self.output or stem + (".s" if "-S" in self.names else ".o")
+
+    def without_precompiled_header(self) -> list[Option]:
+        """The options, less Clang's precompiled header if the header's text is included too, as CMake has it."""
+        if ("-Xclang", "-include") not in self.options:
+            return self.options
+        return without_for_front_end(self.options, "-include-pch")
+
     def last(self, pattern: str) -> re.Match[str] | None:
         """The last option that one of the family's patterns matches."""
         return next(filter(None, (match(pattern, option) for option in reversed(self.options))), None)
@@ -120,6 +136,12 @@ class Command:
             for option in self.options
             if option[0].startswith(name) and (option[0] != name or len(option) == 2)
         ]
+
+
+def without_for_front_end(given: list[Option], name: str) -> list[Option]:
+    """Without `-Xclang NAME -Xclang VALUE`."""
+    named = ("-Xclang", name)
+    return [option for before, option in zip([(), *given], given, strict=False) if named not in (before, option)]
 
 
 def match(pattern: str, option: Option) -> re.Match[str] | None:

@@ -13,8 +13,10 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
 from opari_py.settings import Settings
 from opari_py.toolchain import options, process
+from opari_py.toolchain.accounting import all_skipped
 from opari_py.toolchain.bisecting import MOST_TRIALS, find_rejected
-from opari_py.toolchain.command import Command, Input, match, response_file
+from opari_py.toolchain.census_notes import CensusRecorder
+from opari_py.toolchain.command import Command, Input, Option, match, response_file, without_for_front_end
 from opari_py.toolchain.embedding import embed_runtime, needs_embedded_runtime
 from opari_py.toolchain.messages import say_the_same
 from opari_py.toolchain.reading import SourceVersions
@@ -32,7 +34,10 @@ def compile_instrumented(
     """`additions` go at the end of every command line."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the folder is removed
     with tempfile.TemporaryDirectory(prefix="opari-py-") as folder:
-        status = _Compilation(command, readings, settings, additions, folder).run()
+        compilation = _Compilation(command, readings, settings, additions, folder)
+        status = compilation.run()
+        if status == 0:
+            compilation.recorder.add_to_objects()
         if status == 0 and needs_embedded_runtime(command):
             embed_runtime(command, folder)
         return status
@@ -47,23 +52,27 @@ class _Compilation:
         self.readings = readings
         self.settings = settings
         # The user wrote pomp directives for us; the compiler need not know them.
-        has_pomp = any(each.language == kinds.C and _POMP.search(each.preprocessed or each.raw) for each in readings)
+        has_pomp = any(each.language == kinds.C and _POMP.search(each.view or each.raw) for each in readings)
         self.additions = [*additions, *command.family.quiet_about_pragmas] if has_pomp else additions
         self.folder = folder
+        self.recorder = CensusRecorder(command, folder)
+        self.additions = [*self.recorder.link_words, *self.additions]
         self.original = [*command.words, *self.additions]
 
-    def stage(self, *, prefer_raw: bool, rejected: frozenset[str] = frozenset()) -> dict[Input, Staged]:
+    def stage(self, *, source_only: bool, rejected: frozenset[str] = frozenset()) -> dict[Input, Staged]:
+        """The census is that of the copies that were staged last."""
         staged = {}
         for number, reading in enumerate(self.readings):
-            folder = os.path.join(self.folder, f"{'raw' if prefer_raw else 'source'}{number}")
+            folder = os.path.join(self.folder, f"{'raw' if source_only else 'source'}{number}")
             # An include file that an earlier copy left there would stand in for the user's.
             shutil.rmtree(folder, ignore_errors=True)
-            stager = Stager(self.command, reading, self.settings, folder, rejected)
-            staged[reading.source] = stager.stage(prefer_raw=prefer_raw)
+            stager = Stager(reading, self.settings, folder, rejected)
+            staged[reading.source] = stager.stage(source_only=source_only)
+        self.recorder.take({source: each.census for source, each in staged.items()})
         return staged
 
     def run(self) -> int:
-        staged = self.stage(prefer_raw=False)
+        staged = self.stage(source_only=False)
         warnings = [diagnostic for each in staged.values() for diagnostic in each.diagnostics]
         for warning in warnings:
             warning._replace(severity="error" if self.settings.strict else "warning").show()
@@ -118,15 +127,13 @@ class _Compilation:
     def replace_output(self, staged: dict[Input, Staged]) -> int:
         """The original has compiled and had its say."""
         first = done = process.captured(self.words(staged, *self.family.no_warnings))
-        if done.returncode and any(each.is_preprocessed for each in staged.values()):
-            raw = self.stage(prefer_raw=True)
+        if done.returncode and any(each.is_preprocessed or each.has_headers for each in staged.values()):
+            raw = self.stage(source_only=True)
             if (
                 any(each.path for each in raw.values())
                 and (done := process.captured(self.words(raw, *self.family.no_warnings))).returncode == 0
             ):
-                self.warn(
-                    "its preprocessed text does not compile, so directives in headers and macros are not measured"
-                )
+                self.warn("it compiles only with probes in its own text, so headers and macros are not measured")
         if done.returncode == 0:
             return 0
         sys.stderr.buffer.write(first.stderr)
@@ -140,13 +147,17 @@ class _Compilation:
         if not may_fall_back():
             self.remove_output()
             return process.exit_status(first.returncode)
-        return 0 if warnings else process.exit_status(process.captured(self.original).returncode)
+        if warnings:
+            return 0
+        reason = "the compiler fails with the probes of its file"
+        self.recorder.take({source: all_skipped(each.census, reason) for source, each in staged.items()})
+        return process.exit_status(process.captured(self.original).returncode)
 
     def back_off(self, staged: dict[Input, Staged]) -> list[Diagnostic] | None:
         """Compiles with probes on all directives but those at fault, and names these. None if no probe compiles."""
 
         def compile_without(rejected: frozenset[str]) -> dict[Input, Staged] | None:
-            copies = self.stage(prefer_raw=False, rejected=rejected)
+            copies = self.stage(source_only=False, rejected=rejected)
             return None if process.captured(self.words(copies, *self.family.no_warnings)).returncode else copies
 
         ids = list(dict.fromkeys(id for each in staged.values() for id in each.measured))
@@ -163,15 +174,27 @@ class _Compilation:
 
     def remove_output(self) -> None:
         """Lest make take it for up to date."""
-        suffix = ".s" if "-S" in self.command.names else ".o"
-        objects = [os.path.splitext(os.path.basename(each.source.path))[0] + suffix for each in self.readings]
-        for path in [self.command.output] if self.command.output else ["a.out"] if self.command.links else objects:
+        for path in {self.command.output_of(each.source) for each in self.readings}:
             if os.path.isfile(path):
                 os.unlink(path)
 
     def pass_on(self, done: CompletedProcess[bytes]) -> int:
         sys.stdout.buffer.write(done.stdout)
         return 0
+
+    def arguments_for(self, copies: dict[Input, Staged]) -> list[Option | Input]:
+        """Clang's driver keeps its preprocessor's options from preprocessed text, but not those after -Xclang."""
+        command = self.command
+        if not self.family.overlays_files or not copies:
+            return command.arguments
+        kept = command.without_precompiled_header()
+        is_preprocessed = [source in copies and copies[source].is_preprocessed for source in command.sources]
+        if all(is_preprocessed):
+            kept = without_for_front_end(kept, "-include")
+        kept_ids = set(map(id, kept))
+        arguments = [each for each in command.arguments if isinstance(each, Input) or id(each) in kept_ids]
+        features = [("-Xclang", option[1]) for option in kept if match("-Xpreprocessor -f.*", option)]
+        return [*features, *arguments] if any(is_preprocessed) else arguments
 
     def words(self, staged: dict[Input, Staged], *extra: str, output: str | None = None) -> list[str]:
         """The command line with copies for sources, and without what writes dependencies."""
@@ -184,7 +207,7 @@ class _Compilation:
             for source in command.inputs
         )
         words = [word for each in staged.values() for word in each.options]
-        for argument in command.arguments:
+        for argument in self.arguments_for(copies):
             if not isinstance(argument, Input):
                 is_dropped = argument[0].startswith(options.DEPENDENCY_PREFIXES) or (
                     output and match(self.family.output, argument)

@@ -20,7 +20,7 @@ _WITH_DEVICES = (*_CORE, "opari_py_symbols.o", "opari_py_devices.o")
 
 
 def needs_embedded_runtime(command: Command) -> bool:
-    if "-c" not in command.names or "CMakeFiles/" not in (command.output or "") or command.has("-flto"):
+    if "-c" not in command.names or "CMakeFiles/" not in (command.output or "") or command.optimises_at_link:
         return False
     # There is no cache yet for a trial build while CMake configures.
     *_, top = folders_upwards(os.curdir, "CMakeCache.txt")

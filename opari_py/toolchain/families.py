@@ -57,6 +57,12 @@ class Family:
     compiles_preprocessed_c = False
     compiles_preprocessed_fortran = False
     needs_source = _NEVER
+    # Its preprocessed Fortran is known to keep the directives and their lines.
+    shows_fortran = False
+    # Keeps CUDA or HIP from being preprocessed for the devices too.
+    host_only: tuple[str, ...] = ()
+    # A Fortran file that is included looks for its own includes beside itself.
+    includes_from_includer = True
 
     # Which of our flags it accepts. An empty one is not given.
     quoted_include = "-I"
@@ -95,7 +101,10 @@ class Gcc(Family):
     not_for_preprocessing = r"-P|-Wp,-P|-CC?|-v|--?save-temps.*|-MJ.*|-ftime-trace.*|-fdirectives-only|-fpch-preprocess"
     compiles_preprocessed_c = True
     compiles_preprocessed_fortran = True
-    needs_source = r"-finput-charset.*|-fmodule.*|-traditional.*"
+    # Preprocessed text goes without what is passed to the preprocessor, even if that is -fopenmp.
+    needs_source = r"-finput-charset.*|-fmodule.*|-traditional.*|(?:-Xpreprocessor |-Wp,(?:.*,)?)-f.*"
+    shows_fortran = True
+    includes_from_includer = False
     quoted_include = "-iquote"
     for_linker = "-Wl,"
     syntax_only: tuple[str, ...] = ("-fsyntax-only",)
@@ -108,7 +117,7 @@ class Gcc(Family):
 
 class Clang(Gcc):
     name = "Clang"
-    drivers = _words("clang clang++")
+    drivers = _words("clang clang++ armclang armclang++")
     banners: tuple[str, ...] = ("clang version",)
     takes_value = Gcc.takes_value | _words(
         "-MJ -include-pch -cxx-isystem -ivfsoverlay -Xclang -Xopenmp-target -Xarch_device -Xarch_host -Xcuda-ptxas "
@@ -116,7 +125,12 @@ class Clang(Gcc):
     )
     openmp = r"(?:-Xclang |-Xpreprocessor |-Wp,)?-fopenmp(?:=.*)?"
     # It compiles the source once for each device, or reads it in its own way.
-    needs_source = Gcc.needs_source + r"|-fopenmp-targets.*|--offload-arch.*|-frewrite-.*|-fsycl.*|-fcoverage-mapping"
+    needs_source = (
+        r"-finput-charset.*|-fmodule.*|-traditional.*|-Wp,(?:.*,)?-f.*|-include-pch.*|-frewrite-.*|-fcoverage-mapping"
+        r"|-fopenmp-targets.*|--offload-arch.*|-fsycl.*"
+    )
+    not_for_preprocessing = Gcc.not_for_preprocessing + r"|-fopenmp-targets.*|--offload-arch.*|-Xopenmp-target.*"
+    host_only: tuple[str, ...] = ("--cuda-host-only",)
     # It warns of the linker's flags when it does not link, and of the preprocessor's when it does not preprocess.
     quiet_about_unused: tuple[str, ...] = ("-Wno-unused-command-line-argument",)
     overlays_files = True
@@ -131,8 +145,9 @@ class Flang(Gcc):
     # Its preprocessor lays the text out anew.
     compiles_preprocessed_c = False
     compiles_preprocessed_fortran = False
+    not_for_preprocessing = Clang.not_for_preprocessing
+    includes_from_includer = True
     quiet_about_pragmas = ()
-    function_hooks = ()
     maps_debug_paths = False
 
 
@@ -149,6 +164,7 @@ class Hipcc(AmdClang):
     drivers = _words("hipcc")
     banners = ("HIP version",)
     compiles_preprocessed_c = False
+    preprocess = ("-E", "--cuda-host-only")
 
 
 class AmdFlang(Flang):
@@ -162,6 +178,7 @@ class AmdFlang(Flang):
     free_form = Family.free_form
     fixed_form = Family.fixed_form
     fixed_length = Family.fixed_length
+    shows_fortran = False
 
 
 class IntelLlvm(Clang):
@@ -218,8 +235,6 @@ class IntelFortran(Family):
     no_openmp = r"-[qf]no-i?openmp"
     openacc = _NEVER
     runs_cpp = r"-fpp|-cpp"
-    preprocess = ("-E",)
-    not_for_preprocessing = r"-v|-save-temps|-gen-dep.*|-list.*"
     for_linker = "-Wl,"
     syntax_only = ("-syntax-only",)
     no_warnings = ("-w",)

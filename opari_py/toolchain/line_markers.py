@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 
 _MARKER = rb'# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\r?\n'
+_ENTERS = rb'\n# 1 "((?:[^"\\\n]|\\.)*)" 1'
+EXECUTABLE_DIRECTIVE = rb"#pragma (?:p?omp|acc) (?!declare|threadprivate|requires|assumes|begin|end|routine)"
 
 
 class Line:
@@ -15,7 +17,7 @@ class Line:
         end = text.find(b"\n", position)
         self.text = text[start : end if end >= 0 else None].strip()
         marker = re.compile(_MARKER).match(text, text.rfind(b"\n# ", 0, start) + 1)
-        self.file = os.fsdecode(re.sub(rb"\\(.)", rb"\1", marker[2])) if marker else ""
+        self.file = _path(marker[2]) if marker else ""
         self.number = int(marker[1]) + text.count(b"\n", marker.end(), start) if marker else 0
         self.is_system = bool(marker and b"3" in marker[3])
 
@@ -26,3 +28,23 @@ def lines_matching(directive: bytes, text: bytes) -> Iterator[Line]:
         line = Line(text, match.start())
         if line.text.startswith(match[0].strip()):
             yield line
+
+
+def first_file(text: bytes) -> str | None:
+    """The file that a line marker at the very start names."""
+    marker = re.match(rb'#(?:line)? (?:\d+ )?"((?:[^"\\\n]|\\.)*)"', text)
+    return _path(marker[1]) if marker else None
+
+
+def files_entered(text: bytes) -> set[str]:
+    return set(map(_path, set(re.findall(_ENTERS, text))))
+
+
+def system_files(text: bytes) -> set[str]:
+    return set(map(_path, set(re.findall(_ENTERS + b" 3", text))))
+
+
+def _path(quoted: bytes) -> str:
+    """Clang writes a byte outside ASCII in octal."""
+    escape = rb"\\(?:([0-3][0-7]{2})|(.))"
+    return os.fsdecode(re.sub(escape, lambda found: found[2] or bytes([int(found[1], 8)]), quoted))

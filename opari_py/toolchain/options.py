@@ -14,6 +14,7 @@ WRITES_DEPENDENCIES = (
 )
 DEPENDENCY_PREFIXES = (*WRITES_DEPENDENCIES, "-MF", "-MT", "-MQ", "-MP", "-MG", "-Wp,-M", "--dependency-")
 NO_DEFAULT_LIBRARIES = frozenset(("-nostdlib", "-nodefaultlibs", "-nolibc"))
+OPTIMISES_AT_LINK = ("-flto", "-ipo")
 WARNINGS_ARE_ERRORS = ("-Werror", "-pedantic-errors")
 NOT_IN_SUMMARY = ("-o", "--output", "-I", "-i", "-J", "-L", "-l", "-M", "-W", "-module")
 

@@ -1,10 +1,8 @@
 """Pragmas with which preprocessed text compiles to another program than its source does."""
 
-import os
 import re
 from collections.abc import Callable
 
-from opari_py.diagnostics import Diagnostic
 from opari_py.toolchain.line_markers import Line, lines_matching
 
 # GCC's spelling of this name; clang's has a space.
@@ -17,7 +15,6 @@ _GCC_HEADER = r"/gcc(?:-cross)?/[^/]+/[^/]+/include/[^/]+$"
 _MAY_HOLD_MACROS = (
     rb"#pragma (?!p?omp\b|STDC\b|message\b|(?:GCC|clang) (?:diagnostic|visibility|system_header|warning))"
 )
-_EXECUTABLE_DIRECTIVE = rb"#pragma (?:p?omp|acc) (?!declare|threadprivate|requires|assumes|begin|end|routine)"
 
 
 def pragma_that_needs_source(text: bytes, is_c: bool, definitions: Callable[[], bytes]) -> Line | None:
@@ -30,19 +27,4 @@ def pragma_that_needs_source(text: bytes, is_c: bool, definitions: Callable[[], 
         macros = macros or set(re.findall(rb"(?m)^#define (\w+)", definitions()))
         if macros.intersection(re.findall(rb"\w+", line.text)):
             return line
-    return None
-
-
-def warning_of_unseen_directive(pragma: Line, text: bytes, path: str, raw: bytes) -> Diagnostic | None:
-    """Names the first directive of the preprocessed `text` that the source does not show, if there is one."""
-    written = raw.splitlines()
-    for line in lines_matching(_EXECUTABLE_DIRECTIVE, text):
-        # Preprocessors differ on which line of a continued directive they report.
-        near = b"\n".join(written[max(line.number - 2, 0) : line.number]) if line.file == path else b""
-        if not line.is_system and not re.search(rb"(?:pragma\W+(?:p?omp|acc)\b|\\\n).*\Z", near, re.IGNORECASE):
-            message = (
-                f"directives in headers and macros are not measured: with '{os.fsdecode(pragma.text)}' at "
-                f"{pragma.file}:{pragma.number}, the compiler must read {path} itself"
-            )
-            return Diagnostic("warning", message, "needs-source", line.file, line.number)
     return None

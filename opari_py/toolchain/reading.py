@@ -3,84 +3,121 @@
 import os
 import re
 
-from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
-from opari_py.toolchain import options, pragmas, process
+from opari_py.toolchain import options, pragmas, process, system_headers
 from opari_py.toolchain.command import Command, Input, match
+from opari_py.toolchain.fortran_includes import Includes
+from opari_py.toolchain.line_markers import Line, first_file
 from opari_py.toolchain.source_form import language_of, uses_cpp
 
-_FORTRAN_INCLUDE = rb"""(?im)^(?:[!c*]\$)?[ \t]*(?:!\$)?[ \t]*include[ \t]*['"]([^'"\r\n]+)['"]"""
 _SYSTEM_MARKER = rb'" [12] 3(?: 4)?\r?\n'
+_DEVICE_LANGUAGES = ("cuda", "cu", "hip")
 
 
 class SourceVersions:
-    """A source as written, and as preprocessed if that can be compiled in its place."""
+    """A source as written, and as its compiler sees it.
+
+    `view` is the preprocessed text, if that can be had. `preprocessed` is the same if it can also be compiled in the
+    source's place; otherwise `why_raw` says why not.
+    """
 
     def __init__(self, command: Command, source: Input) -> None:
+        self.command = command
         self.source = source
         with open(source.path, "rb") as file:
             self.raw = file.read()
         self.language = language_of(command, source)
         # g++ takes a .c file for C++.
         self._is_c = source.language in ("c", "cpp-output") and bool(source.forced or "g++" not in command.compiler)
+        self.view: bytes | None = None
         self.preprocessed: bytes | None = None
+        self.why_raw = _why_raw(command, source)
+        # The pragma that is the cause of `why_raw`.
+        self.pragma: Line | None = None
         self.is_noisy = False
         self.wrote_dependencies = False
-        self.includes: dict[str, str] = {}
-        self.warnings: list[Diagnostic] = []
         # The preprocessed text has been changed, and must be compiled even if it gets no probe.
         self.is_edited = False
-        if source.language.endswith("cpp-output") or (source.is_fortran and "-fpreprocessed" in command.names):
-            self.preprocessed = self.raw
-        elif _can_preprocess(command, source):
-            self._preprocess(command)
-        if source.is_fortran:
-            self._find_includes(self.preprocessed or self.raw, [os.path.dirname(source.path), *command.values("-I")])
+        if self._was_preprocessed():
+            self.view = self.preprocessed = self.raw
+        elif self._has_view():
+            self._preprocess()
+        self.system_headers = set() if source.is_fortran else system_headers.headers_with_directives(self.view or b"")
+        self.includes = self._find_includes() if source.is_fortran else None
 
     def may_hold_directives(self) -> bool:
-        if self.preprocessed and self.language == kinds.C:
-            return kinds.may_hold_directives(_without_system_headers(self.preprocessed), kinds.C)
-        return bool(self.includes) or kinds.may_hold_directives(self.preprocessed or self.raw, self.language)
-
-    def _preprocess(self, command: Command) -> None:
-        family = command.family
-        unwanted = "|".join((family.stops_before_linking, family.not_for_preprocessing, family.output, "-x .*"))
-        words = [command.compiler]
-        for option in command.options:
-            words += () if match(unwanted, option) or option[0].startswith(options.DEPENDENCY_PREFIXES) else option
-        dependencies = self._dependency_options(command)
-        words += [] if self.source.is_fortran else [*family.quiet_about_unused, *dependencies]
-        words += ("-x", self.source.forced) if self.source.forced else ()
-        done = process.captured([*words, "-E", self.source.path])
-        if done.returncode == 0 and done.stdout.startswith(b"# ") and self._can_stand_in(done.stdout, words):
-            self.preprocessed, self.is_noisy = done.stdout, bool(done.stderr)
-            self.wrote_dependencies = bool(dependencies) and not self.source.is_fortran
-
-    def _can_stand_in(self, text: bytes, words: list[str]) -> bool:
-        """Whether the text that `words` preprocessed compiles to the same program as the source."""
-        if self.source.is_fortran:
+        if self.system_headers or (self.includes and self.includes.with_directives):
             return True
-        path = self.source.path
-        pragma = pragmas.pragma_that_needs_source(
-            text, self._is_c, lambda: process.captured([*words, "-E", "-dD", path]).stdout
+        if not self.preprocessed and kinds.may_hold_directives(self.raw, self.language):
+            return True
+        text = self.view or b""
+        return kinds.may_hold_directives(
+            text if self.source.is_fortran else _without_system_headers(text), self.language
         )
-        if pragma and (warning := pragmas.warning_of_unseen_directive(pragma, text, path, self.raw)):
-            self.warnings.append(warning)
-        return pragma is None
 
-    def spare_unhookable_functions(self, command: Command) -> None:
+    def headers_to_measure(self, patterns: tuple[str, ...]) -> set[str]:
+        """Among the system headers with directives."""
+        asked_for = system_headers.matching(self.system_headers, patterns)
+        others = set() if self.view is self.raw else self.system_headers - asked_for
+        language = "c" if self._is_c else "c++"
+        return asked_for | system_headers.system_only_by_prefix(others, self.command, self._preprocessor(), language)
+
+    def spare_unhookable_functions(self) -> None:
         """Prepares C and C++ for -finstrument-functions."""
         if self.preprocessed and not self.source.is_fortran:
             from opari_py.toolchain import unhookable
 
             edited = unhookable.without_hooks_in_naked_functions(self.preprocessed)
             if self._is_c:
-                edited = unhookable.without_hooks_in_inline_definitions(edited, command, self.source.path)
+                edited = unhookable.without_hooks_in_inline_definitions(edited, self.command, self.source.path)
             if edited != self.preprocessed:
                 self.preprocessed, self.is_edited = edited, True
 
-    def _dependency_options(self, command: Command) -> list[str]:
+    def _was_preprocessed(self) -> bool:
+        """Ninja preprocesses Fortran in a step of its own. Only gfortran is then told so. Flang has its own markers."""
+        if not self.source.is_fortran:
+            return self.source.language.endswith("cpp-output")
+        is_marked = self.raw.startswith(b'#line "') and not uses_cpp(self.command, self.source)
+        return is_marked or "-fpreprocessed" in self.command.names
+
+    def _has_view(self) -> bool:
+        family = self.command.family
+        if self.source.is_fortran:
+            return family.shows_fortran and uses_cpp(self.command, self.source)
+        return bool(family.preprocess)
+
+    def _preprocessor(self) -> list[str]:
+        command, family = self.command, self.command.family
+        unwanted = "|".join((family.stops_before_linking, family.not_for_preprocessing, family.output, "-x .*"))
+        words = [command.compiler]
+        for option in command.without_precompiled_header():
+            words += () if match(unwanted, option) or option[0].startswith(options.DEPENDENCY_PREFIXES) else option
+        words += () if self.source.is_fortran else family.quiet_about_unused
+        words += family.host_only if self.source.language in _DEVICE_LANGUAGES else ()
+        return [*words, *family.preprocess]
+
+    def _preprocess(self) -> None:
+        source = self.source
+        words = [*self._preprocessor(), *(("-x", source.forced) if source.forced else ())]
+        # What is compiled for devices too may depend on more files.
+        dependencies = [] if source.is_fortran or self.why_raw else self._dependency_options()
+        done = process.captured([*words, *dependencies, source.path])
+        if done.returncode or first_file(done.stdout.lstrip()) is None:
+            self.why_raw = self.why_raw or "it does not preprocess"
+            return
+        self.view = done.stdout
+        if not self.why_raw and not source.is_fortran:
+            self.pragma = pragmas.pragma_that_needs_source(
+                self.view, self._is_c, lambda: process.captured([*words, "-dD", source.path]).stdout
+            )
+        if self.pragma:
+            self.why_raw = f"'{os.fsdecode(self.pragma.text)}' at {self.pragma.file}:{self.pragma.number}"
+        elif not self.why_raw:
+            self.preprocessed, self.is_noisy, self.wrote_dependencies = self.view, bool(done.stderr), bool(dependencies)
+
+    def _dependency_options(self) -> list[str]:
         """The user's, with the defaults of `-c` spelt out; none where those are not simple."""
+        command = self.command
         if not command.has(options.WRITES_DEPENDENCIES) or len(command.inputs) > 1 or "-c" not in command.names:
             return []
         words = [
@@ -92,30 +129,31 @@ class SourceVersions:
         words += [] if command.has("-MF") else ["-MF", os.path.splitext(output)[0] + ".d"]
         return words if command.has(("-MT", "-MQ")) else [*words, "-MQ", output]
 
-    def _find_includes(self, text: bytes, folders: list[str]) -> None:
-        """Notes the files of Fortran `include` lines that may hold directives, by the name that the line gives."""
-        seen: set[str] = set()
-        pending = [text]
-        while pending:
-            for name in {os.fsdecode(name) for name in re.findall(_FORTRAN_INCLUDE, pending.pop())} - seen:
-                seen.add(name)
-                path = next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
-                # A copy can stand in only for a name that is looked up in the source's folder.
-                if path and not os.path.isabs(name) and ".." not in name.split("/"):
-                    with open(path, "rb") as file:
-                        pending.append(file.read())
-                    if kinds.may_hold_directives(pending[-1], self.language):
-                        self.includes[name] = path
+    def _find_includes(self) -> Includes:
+        # gfortran then looks beside the file that was preprocessed.
+        origin = first_file(self.raw) if "-fpreprocessed" in self.command.names else None
+        return Includes(
+            self.preprocessed or self.raw,
+            self.language,
+            os.path.dirname(origin or self.source.path),
+            self.command.values("-I"),
+            self.command.family.includes_from_includer,
+        )
 
 
-def _can_preprocess(command: Command, source: Input) -> bool:
+def _why_raw(command: Command, source: Input) -> str | None:
+    """What makes the compiler read the source itself, in a word or two."""
     family = command.family
+    if not (family.compiles_preprocessed_fortran if source.is_fortran else family.compiles_preprocessed_c):
+        return os.path.basename(command.compiler)
     if source.is_fortran:
-        return family.compiles_preprocessed_fortran and uses_cpp(command, source)
-    needs_source = command.last(f"(?:-Xclang )?(?:{family.needs_source}|-include-pch.*)") or (
-        family.overlays_files and "CRAY_ACCEL_TARGET" in os.environ
-    )
-    return family.compiles_preprocessed_c and options.C_LANGUAGES[source.language] is not None and not needs_source
+        return None
+    if source.language in _DEVICE_LANGUAGES:
+        return source.language.upper()
+    if family.overlays_files and "CRAY_ACCEL_TARGET" in os.environ:
+        return "CRAY_ACCEL_TARGET"
+    needs_source = f"(?:-Xclang )?(?:{family.needs_source})"
+    return next((option[-1] for option in command.without_precompiled_header() if match(needs_source, option)), None)
 
 
 def _without_system_headers(text: bytes) -> bytes:

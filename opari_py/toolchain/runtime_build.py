@@ -65,9 +65,7 @@ def archive_folder(compiler: list[str] | None = None) -> str:
     if cache is None:
         raise OpariError("there is no writable folder to build the runtime in; set OPARI_PY_CACHE", "no-cache")
     words = compiler or []
-    prefix = _cross_prefix(words[0]) if words else ""
-    flags = [word for word in words[1:] if word.startswith(_TARGET_OPTIONS)]
-    flags += os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
+    prefix, flags = _target_of(words)
     # A home folder may serve several machines and C libraries.
     library = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
     inputs = fingerprint((library, prefix, os.environ.get("OPARI_PY_CC"), flags), (RUNTIME, __file__))
@@ -75,6 +73,23 @@ def archive_folder(compiler: list[str] | None = None) -> str:
     archive = os.path.join(folder, f"lib{LIBRARY}.a")
     build_once(archive, lambda scratch: _build(c_compiler(words, prefix, flags), prefix, flags, scratch))
     return folder
+
+
+def empty_object(compiler: list[str]) -> str:
+    """The path of an object with nothing in it, for the same machine as the runtime."""
+
+    def build(scratch: str) -> None:
+        prefix, flags = _target_of(compiler)
+        with open(os.path.join(scratch, "opari_py_census.c"), "w"):
+            run_tool([*c_compiler(compiler, prefix, flags), *BUILD_FLAGS, *flags, "-c", "opari_py_census.c"], scratch)
+
+    return build_once(os.path.join(archive_folder(compiler), "opari_py_census.o"), build)
+
+
+def _target_of(words: list[str]) -> tuple[str, list[str]]:
+    """The prefix of the tools for a compiler's machine, and the flags that choose it."""
+    flags = [word for word in words[1:] if word.startswith(_TARGET_OPTIONS)]
+    return _cross_prefix(words[0]) if words else "", flags + os.environ.get("OPARI_PY_RUNTIME_CFLAGS", "").split()
 
 
 def _cross_prefix(driver: str) -> str:

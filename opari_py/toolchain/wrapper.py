@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from opari_py.settings import Settings
 
 _ERROR = 2
-_IS_INSIDE = "OPARI_PY_IN_WRAPPER"
 
 
 def wrap(words: list[str], options: "Settings | None" = None) -> int:
@@ -25,12 +24,10 @@ def wrap(words: list[str], options: "Settings | None" = None) -> int:
             from opari_py.toolchain.python_compilers import wrap_python_compiler
 
             return wrap_python_compiler(words)
-        # A launcher and CC may both name the wrapper, and a compiler may be a script that calls it.
-        if os.environ.get(_IS_INSIDE):
-            return process.hand_over(words)
+        # A launcher and CC may both name the wrapper.
         if os.path.basename(words[0]) == "opari-py" and words[1:2] == ["wrap"]:
             return _wrap_once(words)
-        os.environ[_IS_INSIDE] = "1"
+        os.environ[process.OWN_BUILD] = "1"
         return _wrap(Command(words, may_ask=True), options)
     except OpariError as error:
         error.diagnostic.show()
@@ -65,15 +62,15 @@ def _wrap(command: Command, options: "Settings | None") -> int:
             message = f"functions are not measured: no option for that is known for {command.compiler}"
             Diagnostic("warning", message, "no-function-hooks").show()
         for reading in readings:
-            reading.spare_unhookable_functions(command)
-    readings = [each for each in readings if each.is_edited or each.warnings or each.may_hold_directives()]
-    if not readings:
+            reading.spare_unhookable_functions()
+    readings = [each for each in readings if each.is_edited or each.may_hold_directives()]
+    if not readings and not (command.links and command.optimises_at_link):
         return process.hand_over([*command.words, *additions])
 
     from opari_py.settings import Settings, find_settings
     from opari_py.toolchain.compiling import compile_instrumented
 
-    settings = find_settings(os.path.dirname(readings[0].source.path))
+    settings = find_settings(os.path.dirname(readings[0].source.path) if readings else ".")
     settings = (settings if settings.file else find_settings(".")).overlaid(options or Settings())
     return compile_instrumented(command, readings, settings, additions)
 

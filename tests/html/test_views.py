@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import opari_py, region
+from support import opari_py, region, write
 
 
 def test_the_page_opens_with_efficiencies_and_findings(hybrid, visit):
@@ -176,3 +176,13 @@ def test_every_finding_links_to_a_line_of_the_source(hybrid, visit):
     assert links == [re.sub("app.c:", "#source/0/", place) for place in places]
     page(".findings summary").get_by_role("link", name="app.c:9").first.click()
     assert page.settle().marked_lines() == [9, 10, 11]
+
+
+def test_the_overview_names_the_directives_that_are_left_out(tmp_path, visit):
+    write(tmp_path / "lib/<b>.h", "static void each(void) {\n#pragma omp parallel\n;\n}\n")
+    write(tmp_path / "a.c", '#include "<b>.h"\nint main(void) {\n#pragma omp flush\n}\n')
+    opari_py("wrap", "gcc", "-fopenmp", "-isystem", "lib", "a.c", cwd=tmp_path)
+    opari_py("run", "-q", "-o", "run", "--", "./a.out", cwd=tmp_path)
+    opari_py("report", "run", "--format", "html", "-o", "page.html", cwd=tmp_path)
+    shown = visit(tmp_path / "page.html").text("section.card:has(h2:text-is('Directives'))")
+    assert "1 of 2 directives measured. Left out lib/<b>.h:2 parallel: it is in a system header" in shown

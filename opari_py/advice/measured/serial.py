@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from opari_py.advice.measured.facts import Facts
+from opari_py.advice.measured.unmeasured import teams_left_out
 from opari_py.advice.model import Finding, Place
 from opari_py.analysis.causes import Cause
 from opari_py.measurement.model import NO_PARENT
@@ -16,6 +17,7 @@ _FIX = (
 )
 _UNLESS = " (A parallel region in a library without probes may look like this, as threads that spin hide its CPU time.)"
 _OR_UNSEEN = " (Threads without probes worked at some time in the run. If that was here, this is not serial code.)"
+_OR_LEFT_OUT = " (The program has parallel directives without probes. If one ran here, this is not serial code.)"
 _TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
 # Loading a program and its libraries takes this long, and no change to its code would help.
 _START_UP_S = 0.015
@@ -29,19 +31,23 @@ def find(facts: Facts) -> Iterator[Finding]:
     spinning_s = ledger.unseen_cpu.spinning_s
     unless = _UNLESS if spinning_s is None or spinning_s > serial_s.sum() / 2 else ""
     unless = _OR_UNSEEN if ledger.may_have_unseen_cpu else unless
+    # The hooks see most teams without probes, but not one before the first probe, nor one in every library.
+    suspects = teams_left_out(ledger.run)
+    unless = _OR_LEFT_OUT if suspects else unless
+    doubt = "As far as probes show, only" if suspects else "Only"
     rest = {NO_PARENT}
     for loss in facts.losses(Cause.SERIAL):
         if loss.seconds < facts.least_s:
             rest.update(loss.paths)
             continue
-        evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)))
-        message = "Only the main thread works here, and the others idle."
+        evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)), *suspects)
+        message = f"{doubt} the main thread works here, and the others idle."
         yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + unless, evidence)
     lost_s, idle_threads = float(serial_s[list(rest)].sum()), (ledger.idle.team_of - 1).sum()
     if lost_s > _START_UP_S * idle_threads * bool(facts.least_s):
         stretches = _stretches(facts, rest)
-        evidence = (_extent(facts, rest), *(text for _, text in stretches))
-        message = "Only the main thread works outside the parallel regions, and the others idle."
+        evidence = (_extent(facts, rest), *(text for _, text in stretches), *suspects)
+        message = f"{doubt} the main thread works outside the parallel regions, and the others idle."
         place, fix = (stretches[0][0], _FIX) if stretches else (_only_team(facts), _FIX + _TO_FIND_IT)
         yield Finding("serial-time", place, lost_s, message, fix + unless, evidence)
 

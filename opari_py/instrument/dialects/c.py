@@ -20,14 +20,20 @@ class C(Dialect):
     family = "c"
     template = "probes/c.j2"
 
-    def __init__(self, is_preprocessed: bool = False) -> None:
+    def __init__(self, is_preprocessed: bool = False, system_headers: frozenset[str] = frozenset()) -> None:
         self.is_preprocessed = is_preprocessed
+        self.system_headers = system_headers
 
     def scan(self, text: str) -> Scan:
-        return Scanner(text, preprocessed=self.is_preprocessed).scan()
+        return Scanner(text, preprocessed=self.is_preprocessed, system_headers=self.system_headers).scan()
 
     def comment(self, text: str) -> str:
         return f"/* {text} */"
+
+    def line_marker(self, line: int, file: str) -> str:
+        """A system header stays one, or the compiler would begin to warn of it."""
+        marker = super().line_marker(line, file)
+        return f"{marker} 3" if file in self.system_headers else marker
 
     def spell_marker(self, line: int, quoted: str) -> str:
         if self.is_preprocessed:

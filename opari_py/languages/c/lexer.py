@@ -12,6 +12,7 @@ from opari_py.languages.kinds import USER_MARKER
 from opari_py.languages.lexing import MARKER, first_offset, line_marker
 from opari_py.languages.site import LineMarker
 
+_ANY_MARKER = r'\n# \d+ "'
 _SPLICE = r"\\[ \t]*+\r?\n"
 _COMMENT = rf"/\*(?>(?:[^*]++|\*(?!/))*)(?:\*/)?|//(?>(?:[^\\\n]++|{_SPLICE}|\\)*)"
 _STRING = rf'"(?>(?:[^"\\\n]++|{_SPLICE}|\\.)*)"?'
@@ -53,8 +54,8 @@ def clean(text: str) -> str:
     return _COMMENT_OR_LITERAL.sub(lambda match: match[1] or " ", text) if "/" in text else text
 
 
-def lex(text: str, *, preprocessed: bool = False) -> Lexed:
-    """In preprocessed text, what came from system headers is blanked too."""
+def lex(text: str, *, preprocessed: bool = False, system_headers: frozenset[str] = frozenset()) -> Lexed:
+    """In preprocessed text, what came from system headers is blanked too, but for those in `system_headers`."""
     pieces: list[str] = []
     lines: list[PreprocessorLine] = []
     markers: list[LineMarker] = []
@@ -79,10 +80,10 @@ def lex(text: str, *, preprocessed: bool = False) -> Lexed:
                 markers.append(line_marker(marker, end, _ESCAPES))
                 file = markers[-1].file
                 # A user's file is flagged 3 as well, wherever a system macro expands; but not when it is entered.
-                if preprocessed and {"1", "3"} <= set((marker[3] or "").split()):
+                if preprocessed and {"1", "3"} <= set((marker[3] or "").split()) and file not in system_headers:
                     system_files.add(file)
                 if file in system_files:
-                    end = _next_user_marker(text, end)
+                    end = _next_marker(_ANY_MARKER if system_headers else USER_MARKER, text, end)
             else:
                 lines.append(line)
         elif kind == "'" and _NUMBER_BEFORE.search(text, max(start - 80, 0), start):
@@ -108,8 +109,8 @@ def _preprocessor_line(text: str, start: int) -> PreprocessorLine:
     return PreprocessorLine(start, rest.end(), keyword[1], content[keyword.end() :].strip())
 
 
-def _next_user_marker(text: str, position: int) -> int:
-    marker = re.compile(USER_MARKER).search(text, position - 1)
+def _next_marker(pattern: str, text: str, position: int) -> int:
+    marker = re.compile(pattern).search(text, position - 1)
     return marker.start() + 1 if marker else len(text)
 
 

@@ -25,9 +25,9 @@ _SEALING_WORDS = frozenset(("target", "teams", "simd", "loop", "atomic", "distri
 
 
 class Scanner:
-    def __init__(self, text: str, *, preprocessed: bool) -> None:
+    def __init__(self, text: str, *, preprocessed: bool, system_headers: frozenset[str] = frozenset()) -> None:
         self.text = text
-        self.unit = unit = read_unit(text, preprocessed=preprocessed)
+        self.unit = unit = read_unit(text, preprocessed=preprocessed, system_headers=system_headers)
         routines = directive_rows("routine")
         self.calls = [match for match in _LOCK_CALL.finditer(unit.code) if match[0] in routines]
         self.starts = sorted((*unit.pragmas, *(call.start() for call in self.calls)))

@@ -36,8 +36,8 @@ class Unit:
     shapes: dict[str, "str | None"] = field(default_factory=dict)
 
 
-def read_unit(text: str, *, preprocessed: bool) -> Unit:
-    lexed = lex(text, preprocessed=preprocessed)
+def read_unit(text: str, *, preprocessed: bool, system_headers: frozenset[str] = frozenset()) -> Unit:
+    lexed = lex(text, preprocessed=preprocessed, system_headers=system_headers)
     conditionals = Conditionals(lexed.lines, len(text))
     unit = Unit(
         lexed.code, not preprocessed, conditionals, markers=lexed.markers, warnings=tuple(misspelt_sentinels(lexed))

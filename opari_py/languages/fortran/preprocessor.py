@@ -10,6 +10,8 @@ from opari_py.languages.site import MAX_NESTING, Span
 
 _LINE = re.compile(r"[ \t]*#[ \t]*(:?)[ \t]*([a-z]*)(.*)", re.S)
 _NOISE = re.compile(r"/\*.*?(?:\*/|\Z)|\\\r?\n", re.S)
+# Flang's preprocessor writes `#line "file" 3`.
+_NAME_FIRST = re.compile(r'^\s*(".*")\s+(\d+)\s*$')
 _NAME = re.compile(r"\w+")
 # fypp may repeat, move or drop the text in these, so each counts as a branch with a condition of its own.
 _FYPP_BLOCKS = ("for", "def", "call", "block", "mute")
@@ -53,7 +55,7 @@ class Preprocessor:
         if fypp:
             keyword, rest = self._as_conditional(keyword, rest, start)
         if keyword in ("", "line"):
-            if not self.is_dead and (marker := MARKER.match(rest)):
+            if not self.is_dead and (marker := MARKER.match(_NAME_FIRST.sub(r" \2 \1", rest))):
                 self._listing.markers.append(line_marker(marker, end, {}))
             return "line", None
         if keyword in ("define", "undef") and (name := _NAME.search(rest)):

@@ -13,8 +13,10 @@ from opari_py.languages.site import Obstacle, Span
 
 IN_EXPRESSION = "no probe may stand inside a Fortran expression"
 
-_ROUTINE = re.compile(r"(?:(?<![\w$%])|(?<=\bcall))(omp_[a-z_]+)\(")
-_WHOLE_CALL = re.compile(r"(?:call|[\w$%()]+=)omp_[a-z_]+\(\)")
+_SUBROUTINE = re.compile(r"\bcall(\w+)\(")
+_FUNCTION = re.compile(r"(?<![\w$%])(\w+)\(")
+_RENAME = re.compile(r"(\w+)=>(omp_\w*lock\w*)")
+_WHOLE_CALL = re.compile(r"(?:call|[\w$%()]+=)(\w+)\(\)")
 _SHARED_LABEL = Obstacle("shared-label", "its last statement also ends the loop around it, which cannot be rewritten")
 _SHARED_LINE = Obstacle("shared-line", "it shares a '!$' line with another statement")
 _NOT_REWRITABLE = Obstacle("shared-line", "it has a label or a condition, and cannot be rewritten")
@@ -22,19 +24,29 @@ _NOT_REWRITABLE = Obstacle("shared-line", "it has a label or a condition, and ca
 
 def find_calls(outline: Outline) -> list[Mark]:
     marks = []
+    # For each program unit, the routines that it knows by other names.
+    renamed: dict[ProgramUnit | None, dict[str, str]] = {}
     for index, item in outline.statements():
-        if "omp_" in item.text:
-            names = (name for name in _ROUTINE.findall(item.text) if name in directive_rows("routine"))
-            if (name := next(names, None)) and index not in outline.headings:
-                marks.append(_call(outline.source, Mark(index, item, routine_call(name), last=index)))
+        if "omp_" not in item.text and not renamed:
+            continue
+        unit = outline.unit_at(index)
+        if item.text.startswith("use") and (renames := _RENAME.findall(item.text)):
+            renamed.setdefault(unit, {}).update(renames)
+            continue
+        aliases = renamed.get(unit and unit.host, {}) | renamed.get(unit, {})
+        called = (name for pattern in (_SUBROUTINE, _FUNCTION) for name in pattern.findall(item.text))
+        name = next((name for name in called if aliases.get(name, name) in directive_rows("routine")), None)
+        if name and index not in outline.headings:
+            mark = Mark(index, item, routine_call(aliases.get(name, name)), last=index)
+            marks.append(_call(outline.source, mark, name))
     return marks
 
 
-def _call(source: str, mark: Mark) -> Mark:
+def _call(source: str, mark: Mark, name: str) -> Mark:
     item = mark.item
     action = statements.action_start(item.text)
     shape = statements.skeleton(item.text[action:])
-    if not (_WHOLE_CALL.fullmatch(shape) and mark.directive.name in shape):
+    if not ((whole := _WHOLE_CALL.fullmatch(shape)) and whole[1] == name):
         mark.enclosure = IN_EXPRESSION
         if _can_restate(source, item) and not _shares_conditional_line(source, item, mark):
             mark.statement = f"{item.label or ''} {item.as_written(source)}".lstrip()

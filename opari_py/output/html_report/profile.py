@@ -10,7 +10,7 @@ from opari_py.analysis.trace.spans import activity_of, nanoseconds
 from opari_py.analysis.views import Row, by_region, outside_regions_s, thread_label
 from opari_py.measurement.model import Run
 from opari_py.model.metrics import metric_named
-from opari_py.output import circumstances
+from opari_py.output import census_report, circumstances
 from opari_py.output.html_report.packing import Block
 from opari_py.output.text_report import NEGLIGIBLE
 
@@ -32,6 +32,8 @@ def heading(run: Run) -> Block:
         "complete": run.complete,
         "within": run.within,
         "circumstances": circumstances.in_words(run),
+        "census": census_report.headline(run),
+        "unmeasured": [census_report.in_words(each) for each in census_report.left_out(run)],
         "overhead": asdict(quality.overhead(run)),
         "units": {metric.name: metric.unit for metric in map(metric_named, run.metrics)},
         "problems": [problem.message for problem in run.problems[:MOST_NOTES]],

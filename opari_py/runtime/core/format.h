@@ -32,6 +32,7 @@ enum {
     TAG_USAGE = FOUR_LETTERS('U', 'S', 'A', 'G'),
     TAG_FACT = FOUR_LETTERS('F', 'A', 'C', 'T'),
     TAG_LINES = FOUR_LETTERS('L', 'I', 'N', 'E'),
+    TAG_CENSUS = FOUR_LETTERS('C', 'E', 'N', 'S'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };

@@ -3,6 +3,7 @@
  * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
  * no library has to be kept loaded for its sake. No signal handler is installed, and no thread is left running.
  */
+#include "census.h"
 #include "circumstances.h"
 #include "counters.h"
 #include "filter.h"
@@ -239,6 +240,7 @@ bool opy_start(void)
             recording->header->off_word = LOAD(opy_core->off_word);
             opy_open_trace();
             opy_record_circumstances();
+            opy_store_census();
             opy_store_warnings();
         }
     }
@@ -301,14 +303,18 @@ void opari_py_finish_if_idle(void)
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {
-    if (opari_py_attach())
+    if (opari_py_attach()) {
         opy_load_ranges();
+        opy_collect_census();
+    }
 }
 
 __attribute__((destructor(101))) static void unload_copy(void)
 {
     if (!opy_core)
         return;
+    if (LOAD(opy_core->copies) == 1 && opy_owes_census())
+        opari_py_now();
     opy_unwatch_threads();
     if (__atomic_sub_fetch(&opy_core->copies, 1, __ATOMIC_ACQ_REL) == 0)
         opari_py_finish();

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "17"
+#define STATE_VERSION "18"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -172,6 +172,15 @@ typedef struct {
 } Recording;
 
 typedef struct Rule Rule;
+typedef struct CensusPart CensusPart;
+
+/* census.c. Under the recording's lock. */
+typedef struct {
+    CensusPart *parts;
+    opari_py_table known;    /* the parts, by hash and length */
+    uint64_t modules_loaded; /* the loader's count at the last look, plus one */
+    bool has_skipped;
+} Census;
 
 /* A metric that is read at every probe: a perf event, or the thread's CPU time. */
 typedef struct {
@@ -199,6 +208,7 @@ typedef struct {
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
     opari_py_table shared;      /* adapters' blocks, by name and size */
     opari_py_table lines;       /* from opari_py_place, by id; under the recording's lock */
+    Census census;
     bool has_thread_hooks;      /* some copy has had them */
     pthread_mutex_t hooks_lock;
     int arena_lock;

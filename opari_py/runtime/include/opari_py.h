@@ -63,8 +63,9 @@ OPARI_PY_PROBE void opari_py_off(void);
 }
 #endif
 
-/* CUDA, HIP and SYCL compile a source once more for each device. A function that serves both has probes on the host. */
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+/* CUDA, HIP, SYCL and offloading compile a source again for each device. What serves both has probes on the host. */
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__) || \
+    ((defined(__AMDGCN__) || defined(__NVPTX__)) && !defined(__CUDA__) && !defined(__HIP__))
 #define opari_py_enter(id, descriptor) ((void)0)
 #define opari_py_count(id, descriptor) ((void)0)
 #define opari_py_enter_waiting(id, descriptor) ((void)0)

@@ -17,9 +17,16 @@ async function overviewView(profile) {
       activity?.element,
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
       advice.critical_path.length > 0 && criticalPathCard(profile),
+      censusCard(profile.run),
       circumstancesCard(profile.run),
     ],
   };
+}
+
+function censusCard({ census, unmeasured }) {
+  const items = unmeasured.map((directive) => el("li", directive));
+  const list = el("details", { open: items.length <= NOTES_UNFOLDED }, el("summary", "Left out"), el("ul", items));
+  return census.length > 0 && card("Directives", `${census}.`, items.length > 0 && list);
 }
 
 function circumstancesCard({ circumstances }) {

@@ -1,0 +1,31 @@
+"""How many of a program's directives are measured, and which are not, in words and as JSON."""
+
+from typing import Any
+
+from opari_py.measurement.model import Run
+from opari_py.model import census
+from opari_py.model.census import Counted
+
+# What nobody asked for comes first.
+_ORDER = (census.SKIPPED, census.DISABLED, census.ENCLOSED)
+
+
+def left_out(run: Run) -> list[Counted]:
+    others = (each for each in run.census if each.status != census.MEASURED)
+    return sorted(others, key=lambda each: _ORDER.index(each.status))
+
+
+def headline(run: Run) -> str:
+    """Empty if the run has no census."""
+    total = len(run.census)
+    return f"{total - len(left_out(run))} of {total} directive{'s' * (total > 1)} measured" if total else ""
+
+
+def in_words(directive: Counted) -> str:
+    return f"{directive.file}:{directive.line} {directive.construct}: {directive.reason}"
+
+
+def fields(run: Run) -> dict[str, Any] | None:
+    others = [each._asdict() for each in left_out(run)]
+    total = len(run.census)
+    return {"total": total, "measured": total - len(others), "unmeasured": others} if total else None
