@@ -6,6 +6,7 @@ through its input transformers, and a tree is replaced by that of the instrument
 
 import ast
 import os
+import re
 import sys
 from collections import deque
 from itertools import count
@@ -22,6 +23,8 @@ from opari_py.settings import find_settings
 
 # `%%timeit` transforms two texts before it parses either.
 _TEXTS_KEPT = 2
+# A cell is text already, so an encoding that it declares must have no effect.
+_ENCODING_COMMENT = re.compile(r"(?m)^([ \t\f]*#.*?)coding(?=[:=])")
 _VALUE = "_opari_py_value"
 _with_probes: list[tuple[bytes, Origins]] = []
 
@@ -40,6 +43,8 @@ class CellInstrumenter:
 
     def __init__(self, shell: Any) -> None:
         self.shell = shell
+        settings = find_settings(os.curdir)
+        self.selection = Selection.from_settings(settings, settings.root or os.curdir)
         self.latest: deque[str] = deque(maxlen=_TEXTS_KEPT)
         self.texts: dict[str, str] = {}
 
@@ -53,9 +58,8 @@ class CellInstrumenter:
         text = next((text for text in self.latest if _is_text_of(tree, text)), "")
         if not may_hold_directives(text.encode()):
             return tree
-        name, settings = self._name_for(text), find_settings(os.curdir)
-        selection = Selection.from_settings(settings, settings.root or os.curdir)
-        outcome = instrument_python(Source(name, text.encode(), PYTHON), selection, is_interpreted=True)
+        name, data = self._name_for(text), _ENCODING_COMMENT.sub(r"\1Coding", text).encode()
+        outcome = instrument_python(Source(name, data, PYTHON), self.selection, is_interpreted=True)
         for diagnostic in outcome.diagnostics:
             diagnostic.show()
         if not outcome.origins:

@@ -24,7 +24,8 @@ class Compiler(NamedTuple):
     ways: tuple[str, ...] = WAYS
     # It reads a combined loop's bounds before the fork.
     reads_bounds_early: bool = False
-    skips_empty_loops: bool = False
+    # Intel's compiler has Clang's front end, but translates OpenMP by itself.
+    is_intel: bool = False
 
     def __str__(self):
         return Path(self.command).name

@@ -202,7 +202,7 @@ class _Batch:
 def _forks_a_team(case, compiler):
     # Clang 19 takes this one, and makes no code for it.
     is_dropped = compiler.front_end == "clang" and case.name.startswith("parallel masked taskloop")
-    is_skipped = compiler.skips_empty_loops and case.bound == "no iteration"
+    is_skipped = compiler.is_intel and case.bound == "no iteration"
     return _SEEN_ON_EVERY_THREAD.fullmatch(case.name) and not (is_dropped or is_skipped)
 
 

@@ -56,7 +56,7 @@ def _clang(folder):
 
 
 def _intel(folder):
-    fields = {"libraries": (f"-Wl,-rpath,{folder}/lib",), "reads_bounds_early": True, "skips_empty_loops": True}
+    fields = {"libraries": (f"-Wl,-rpath,{folder}/lib",), "reads_bounds_early": True, "is_intel": True}
     return like_clang(folder / "bin/icx", folder / "bin/icpx", openmp=("-qopenmp",), **fields)
 
 

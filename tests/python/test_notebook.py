@@ -77,6 +77,7 @@ CELLS = {
         %%opari --page
         nap(0)
     """,
+    "encoding": "# coding: latin-1\n#omp single\nlen('é')",
     "usage": """
         %%opari --by colour
         print("not run")
@@ -144,6 +145,10 @@ def test_the_report_comes_as_text_and_as_html_beside_the_value(outputs):
     assert shown["text/plain"].startswith("In[3]: ") and "<b>sleep" in shown["text/plain"]
     assert shown["text/html"].startswith("<pre") and "&lt;b&gt;sleep" in shown["text/html"]
     assert "callpath" in outputs["thread"]["display_data"].data["text/plain"]
+
+
+def test_an_encoding_that_a_cell_declares_changes_no_text(outputs):
+    assert outputs["encoding"]["execute_result"].data["text/plain"] == "1"
 
 
 def test_threads_count_in_the_cell_in_which_they_run(outputs):
