@@ -40,7 +40,8 @@ def proven_split(node: Node, file: SourceFile) -> Split:
     """`parallel X` as two directives that compute the same. Raises CannotSplit.
 
     1. The text shows all that the compiler reads, and the construct cannot be cancelled.
-    2. The table gives each clause a place, and no array of variable length is reduced: GCC's `for` crashes on one.
+    2. The table gives each clause a place, and no array of variable length is reduced: GCC's `for` crashes on one,
+       and Intel's `sections` on such a section.
     3. A `simd` loop's counters are its own, so that no value of theirs is passed out. A `filter` is constant.
     4. Each expression that moves means the same inside the team as before it.
     5. Each that a compiler may evaluate once, before the fork, is steady. GCC and Clang leave the bounds of a C loop
@@ -66,6 +67,12 @@ def proven_split(node: Node, file: SourceFile) -> Split:
     for name in listed(directive.clauses, ("reduction",), is_fortran):
         if file.may_have_variable_length(site, name):
             raise CannotSplit(f"'{name}' may be an array of variable length, which GCC's 'for' cannot reduce")
+    if (
+        directive.has_leaf("sections")
+        and not is_fortran
+        and any(file.variables_in(site, each) for each in parts.expressions)
+    ):
+        raise CannotSplit("Intel's compiler may crash on a 'sections' that reduces an array section of variable length")
     controls = _loop_controls(site, file)
     counters = {control.counter for control in controls}
     for control in controls if directive.has_leaf("simd") else ():

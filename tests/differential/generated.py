@@ -42,7 +42,7 @@ def all_cases(compiler, suffix, known):
             case
             for case in cases_of(leaves, LANGUAGES[suffix], reads_bounds_early=compiler.reads_bounds_early)
             if not (compiler.front_end == "flang" and _corrupts_flang(case))
-            if not (compiler.is_intel and _is_miscompiled_by_intel(case)) and not _depends_on_timing(case, compiler)
+            if not (compiler.is_intel and _is_undefined_with_intel(case)) and not _depends_on_timing(case, compiler)
         ]
         for leaves in known
     }
@@ -54,9 +54,12 @@ def _corrupts_flang(case):
     return len(case.leaves) > 1 and (with_simd or case.clauses == "order")
 
 
-def _is_miscompiled_by_intel(case):
-    """In icx 2025.3 the task reads its linear variable through an argument that nothing passes."""
-    return case.has("taskloop") and case.clauses.startswith("linear")
+def _is_undefined_with_intel(case):
+    """In icx 2025.3 a task reads its linear variable through an argument that nothing passes.
+
+    A bound that is private it reads from the copy, which has no value.
+    """
+    return (case.has("taskloop") and case.clauses.startswith("linear")) or case.bound == "private"
 
 
 def _depends_on_timing(case, compiler):

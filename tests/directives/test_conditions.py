@@ -43,6 +43,8 @@ C_CASES = [
     (f"int c; | @parallel for schedule(simd, monotonic: static, c++) | {FOR}", "more than arithmetic"),
     (f"@parallel for schedule(static, *a) | {FOR}", "more than arithmetic"),
     (f"int c; | @parallel for reduction(+: a[0:c]) | {FOR}", SPLIT),
+    ("int c; | @parallel sections reduction(+: a[0:c]) | { a[0]++; }", "array section of variable length"),
+    ("@parallel sections reduction(+: a[0:2]) num_threads(n) | { a[0]++; }", SPLIT),
     (f"@parallel for reduction(+: a[0:size()]) | {FOR}", "more than arithmetic"),
     (f"int c; | @parallel for default(none) shared(a, n) schedule(static, c) | {FOR}", "would apply to 'c'"),
     (f"int h[n]; | @parallel for reduction(+: h) | {FOR}", "variable length"),
