@@ -63,6 +63,8 @@ class Family:
     host_only: tuple[str, ...] = ()
     # A Fortran file that is included looks for its own includes beside itself.
     includes_from_includer = True
+    # It is known to look beside the source first and then by -I. Others may try the working folder, or -I first.
+    has_usual_include_order = False
 
     # Which of our flags it accepts. An empty one is not given.
     quoted_include = "-I"
@@ -105,6 +107,7 @@ class Gcc(Family):
     needs_source = r"-finput-charset.*|-fmodule.*|-traditional.*|(?:-Xpreprocessor |-Wp,(?:.*,)?)-f.*"
     shows_fortran = True
     includes_from_includer = False
+    has_usual_include_order = True
     quoted_include = "-iquote"
     for_linker = "-Wl,"
     syntax_only: tuple[str, ...] = ("-fsyntax-only",)
@@ -179,6 +182,7 @@ class AmdFlang(Flang):
     fixed_form = Family.fixed_form
     fixed_length = Family.fixed_length
     shows_fortran = False
+    has_usual_include_order = False
 
 
 class IntelLlvm(Clang):

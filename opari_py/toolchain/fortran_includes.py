@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from opari_py.files import contents_or_nothing
 from opari_py.languages import kinds
+from opari_py.toolchain.families import Family
 
 _INCLUDE = rb"""(?im)^((?:[!c*]\$)?[ \t]*(?:!\$|#)?[ \t]*include[ \t]*)(['"<])([^'">\r\n]+)['">][^\r\n]*"""
 
@@ -13,16 +14,17 @@ _INCLUDE = rb"""(?im)^((?:[!c*]\$)?[ \t]*(?:!\$|#)?[ \t]*include[ \t]*)(['"<])([
 class Includes:
     """`texts` has each file that was found, by its path, and `with_directives` those that may hold one.
 
-    A name is looked for in `beside_source` and then in `folders`; with `looks_beside_includer`, first beside the file
-    that holds the line.
+    A name is looked for in `beside_source` and then in `folders`. Where the compiler may choose another file of that
+    name, the file is `uncertain`, as is all that it includes.
     """
 
     def __init__(
-        self, text: bytes, language: str, beside_source: str, folders: list[str], looks_beside_includer: bool
+        self, text: bytes, language: str, beside_source: str, folders: list[str], family: type[Family]
     ) -> None:
         self.beside_source = beside_source
         self.folders = folders
-        self.looks_beside_includer = looks_beside_includer
+        self.family = family
+        self.uncertain: set[str] = set()
         self.texts: dict[str, bytes] = {}
         self._included_by: dict[str, set[str]] = {}
         pending = [("", text)]
@@ -33,6 +35,8 @@ class Includes:
                 if path not in self.texts:
                     self.texts[path] = contents_or_nothing(path)
                     pending.append((path, self.texts[path]))
+        while more := {path for path in self.texts if self._included_by[path] & self.uncertain} - self.uncertain:
+            self.uncertain |= more
         self.with_directives = [path for path, each in self.texts.items() if kinds.may_hold_directives(each, language)]
 
     def to_copy(self, changed: set[str]) -> dict[str, str]:
@@ -58,14 +62,22 @@ class Includes:
 
     def _is_found_beside(self, path: str, includers: set[str]) -> bool:
         folders = {os.path.dirname(each) for each in includers & self._included_by[path]} - {self.beside_source}
-        return self.looks_beside_includer and any(path.startswith(os.path.join(folder, "")) for folder in folders)
+        return self.family.includes_from_includer and any(
+            path.startswith(os.path.join(folder, "")) for folder in folders
+        )
 
     def _named_in(self, text: bytes, includer: str) -> Iterator[str]:
         return filter(None, (self._find(line, includer) for line in re.finditer(_INCLUDE, text)))
 
     def _find(self, line: re.Match[bytes], includer: str) -> str | None:
-        near = [os.path.dirname(includer)] if includer and self.looks_beside_includer else []
+        near = [os.path.dirname(includer)] if includer and self.family.includes_from_includer else []
         folders = self.folders if line[2] == b"<" else [*near, self.beside_source, *self.folders]
-        found = next(filter(os.path.isfile, (os.path.join(each, os.fsdecode(line[3])) for each in folders)), None)
+        folders = folders if self.family.has_usual_include_order else [*folders, ""]
+        found = list(filter(os.path.isfile, (os.path.join(each, os.fsdecode(line[3])) for each in folders)))
+        if not found:
+            return None
         # A file that includes itself through `..` would get a longer path each time.
-        return found and next((path for path in self.texts if os.path.samefile(path, found)), found)
+        path = next((path for path in self.texts if os.path.samefile(path, found[0])), found[0])
+        if not self.family.has_usual_include_order and not all(os.path.samefile(path, other) for other in found):
+            self.uncertain.add(path)
+        return path

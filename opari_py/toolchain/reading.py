@@ -137,7 +137,7 @@ class SourceVersions:
             self.language,
             os.path.dirname(origin or self.source.path),
             self.command.values("-I"),
-            self.command.family.includes_from_includer,
+            self.command.family,
         )
 
 
@@ -153,7 +153,8 @@ def _why_raw(command: Command, source: Input) -> str | None:
     if family.overlays_files and "CRAY_ACCEL_TARGET" in os.environ:
         return "CRAY_ACCEL_TARGET"
     needs_source = f"(?:-Xclang )?(?:{family.needs_source})"
-    return next((option[-1] for option in command.without_precompiled_header() if match(needs_source, option)), None)
+    words = (word for option in command.without_precompiled_header() if match(needs_source, option) for word in option)
+    return next((word for word in words if not word.startswith("-X")), None)
 
 
 def _without_system_headers(text: bytes) -> bytes:

@@ -20,7 +20,7 @@ from opari_py.languages import kinds
 from opari_py.languages.legibility import why_illegible
 from opari_py.languages.lexing import BYTE_ORDER_MARK
 from opari_py.model.census import Counted
-from opari_py.model.descriptor import Descriptor
+from opari_py.model.descriptor import Descriptor, source_hash
 from opari_py.settings import Settings
 from opari_py.toolchain import accounting, options, system_headers
 from opari_py.toolchain.line_markers import files_entered, first_file, system_files
@@ -32,6 +32,7 @@ from opari_py.toolchain.source_form import line_length, uses_cpp
 
 _FORM_FLAG = "give the compiler its flag for that, such as -f{form}-form"
 _IN_SYSTEM_HEADER = Refusal(Status.SKIPPED, "it is in a system header; see 'wrap --system-headers'")
+_ONE_OF_SEVERAL = Refusal(Status.SKIPPED, "this compiler may take another include file of the same name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +78,12 @@ class Stager:
         # The whole library is read, since a function may begin in one of its files and go on in another.
         library = system_headers.matching(system_files(reading.view or b""), settings.system_headers) if chosen else ()
         self.scanned_headers = frozenset(map(as_text, (*reading.system_headers, *library)))
-        closed = set(map(self.name_in_project, self.closed_headers))
+        # Outside any project a file goes by its bare name, which one of the user's may have too.
+        closed = {(self.name_in_project(path), source_hash(contents_or_nothing(path))) for path in self.closed_headers}
         self.selection = replace(
             Selection.from_settings(settings, root),
             rejected=rejected,
-            withholds=lambda descriptor: _IN_SYSTEM_HEADER if descriptor.file in closed else None,
+            withholds=lambda each: _IN_SYSTEM_HEADER if (each.file, each.source) in closed else None,
         )
 
     def stage(self, *, source_only: bool) -> Staged:
@@ -113,8 +115,9 @@ class Stager:
         seen = self.seen_by_compiler()
         data = self.with_probes(self.source, _heeding(self.selection, seen, needs_sight=False))
         overlays = self.command.family.overlays_files and not source_only
-        # A header that is in a precompiled one may not change.
-        has_headers = overlays and not any("-include-pch" in each for each in self.command.without_precompiled_header())
+        # A header that is in a precompiled one, or in a cached module, may not change.
+        words = {word for option in self.command.without_precompiled_header() for word in option}
+        has_headers = overlays and not words & {"-include-pch", "-fmodules"}
         headers = self.headers_with_probes(seen or ()) if has_headers else {}
         self.account_for_unseen(seen)
         if data == self.source.data and not headers:
@@ -166,7 +169,8 @@ class Stager:
         texts = dict(includes.texts)
         for path in includes.with_directives:
             included = replace(source, name=self.name_in_project(path), data=texts[path], path=path, compiled_as=path)
-            texts[path] = self.with_probes(included, selection)
+            withheld = replace(selection, withholds=lambda _: _ONE_OF_SEVERAL)
+            texts[path] = self.with_probes(included, withheld if path in includes.uncertain else selection)
         self.account_for_unseen(seen)
         names = includes.to_copy({path for path in texts if texts[path] != includes.texts[path]})
         if data == source.data and not names:

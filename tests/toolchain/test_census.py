@@ -76,6 +76,16 @@ def test_system_headers_are_measured_on_request_and_stay_quiet(project, compiler
     assert (counts(report), visits(report)) == ((2, 2, []), {("main.c", 4): 2, ("lib/each.h", 4): 4})
 
 
+def test_a_namesake_of_a_system_header_is_measured(tmp_path):
+    for name in ("library", "app"):
+        write(tmp_path / name / "Makefile", "")
+    write(tmp_path / "library/each.h", EACH)
+    write(tmp_path / "app/each.h", "static void own(void) {\n#pragma omp flush\n}\n")
+    write(tmp_path / "app/a.c", '#include <each.h>\n#include "each.h"\nint main(void) { own(); }\n')
+    wrap("gcc", "-isystem", "../library", "a.c", "-o", "app", cwd=tmp_path / "app")
+    assert counts(ran(tmp_path / "app")) == (1, 2, [("each.h", 4, "parallel")])
+
+
 def test_a_program_whose_only_directive_is_left_out_says_so(tmp_path):
     write(tmp_path / "lib/each.h", "static void each(void) {\nOMP(omp parallel)\n;\n}\n")
     write(tmp_path / "a.c", "#define OMP(x) _Pragma(#x)\n#include <each.h>\nint main(void) { each(); }\n")

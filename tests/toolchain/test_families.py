@@ -1,9 +1,10 @@
 """Other compilers than GCC and Clang. Scripts, as strict as the manuals, play those that cannot be had."""
 
+import json
 import shutil
 
 import pytest
-from support import need, opari_py, region, report, sh, write
+from support import invoke, need, opari_py, region, sh, write
 
 from opari_py.toolchain.command import Command
 
@@ -82,7 +83,7 @@ def stand_in(folder, kind, name=None):
 
 def ran(folder):
     sh("./app", cwd=folder, OPARI_PY_OUT="run")
-    return report(folder / "run")
+    return json.loads(invoke("report", "run", "--format", "json", cwd=folder).stdout)
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,13 @@ def test_a_strict_driver_builds_a_measured_program(tmp_path, kind, line):
     name, *words = line.split()
     assert opari_py("wrap", stand_in(tmp_path, kind, name), *words, "-o", "app", cwd=tmp_path).stderr == ""
     assert region(ran(tmp_path), "parallel")["visits"] == 2
+
+
+def test_an_include_file_with_a_namesake_is_left_to_the_compiler(tmp_path):
+    write(tmp_path / "other/team.inc", "stop 1\n")
+    opari_py("wrap", stand_in(tmp_path, "nvfortran"), "-mp", "-Iother", "src/x.f90", "-o", "app", cwd=tmp_path)
+    (left_out,) = ran(tmp_path)["directives"]["unmeasured"]
+    assert (left_out["file"], "same name" in left_out["reason"]) == ("src/team.inc", True)
 
 
 def test_functions_are_asked_for_in_the_compilers_words(tmp_path):
