@@ -53,6 +53,16 @@ def latest_within(group: Counts, time_s: Seconds) -> Counts:
     return latest[group]
 
 
+def latest_so_far(group: Counts, place: Counts, time_s: Seconds) -> Counts:
+    """For each row, the row with the latest time among those of its group up to its own place."""
+    order, by_time = np.lexsort((place, group)), np.lexsort((time_s, group))
+    # Every row of a later group stands higher than all of an earlier one, so the running maximum starts anew.
+    standing = np.argsort(by_time)
+    latest = np.empty(len(group), np.int64)
+    latest[order] = by_time[np.maximum.accumulate(standing[order])]
+    return latest
+
+
 def partners(key: Counts, wanted: Flags, offered: Flags) -> tuple[Counts, Counts]:
     """The wanted rows for which a row with the same key is offered, and those rows."""
     asking, offers = np.flatnonzero(wanted), np.flatnonzero(offered)

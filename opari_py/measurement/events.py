@@ -34,6 +34,8 @@ class Kind(IntEnum):
     COLLECTIVE_END = 40
     PUT = 41
     GET = 42
+    LOCK_TAKEN = 43
+    LOCK_FREED = 44
     # For these `path` is the call path that asked for the work.
     LAUNCH = 64
     KERNEL = 65

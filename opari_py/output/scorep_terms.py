@@ -24,6 +24,15 @@ _ROLES_OF_TERM = {
 _SAME_TERMS = ("sections", "section", "single", "workshare", "critical", "ordered", "atomic", "flush")
 _TERMS = {role: term for term, roles in _ROLES_OF_TERM.items() for role in roles}
 _TERMS |= {RegionRole(term): term for term in _SAME_TERMS}
+# Where Score-P's word in a Cube file is not OTF2's.
+_IN_CUBE = {
+    "task wait": "taskwait",
+    "coll one2all": "one2all",
+    "coll all2one": "all2one",
+    "coll all2all": "all2all",
+    "coll other": "other collective",
+}
+_SHARED_WORK = {"for": "loop", "do": "loop", "loop": "loop", "sections": "sections", "workshare": "workshare"}
 
 
 def paradigm(region: Region) -> str:
@@ -35,6 +44,22 @@ def role(region: Region) -> str:
     if "outside" in region.flags and region.role is not RegionRole.ATOMIC:
         return "code"
     return "function" if region.group == "function" else _TERMS.get(region.role, "code")
+
+
+def cube_role(region: Region) -> str:
+    return _IN_CUBE.get(role(region), role(region))
+
+
+def file(region: Region) -> str:
+    """Scalasca knows an MPI call by this."""
+    return "MPI" if region.group == "mpi" else region.file
+
+
+def shared_work(team: Region) -> tuple[str, str] | None:
+    """The name and role of the worksharing in a combined construct, which Score-P shows inside the `parallel`."""
+    outer, _, inner = team.construct.partition(" ")
+    role = _SHARED_WORK.get(inner.partition(" ")[0])
+    return (name(team, inner), role) if outer == "parallel" and role else None
 
 
 def name(region: Region, what: str | None = None) -> str:

@@ -127,6 +127,11 @@ def test_devices_are_lanes_linked_to_their_launches(mapping):
     printed = sh("otf2-print", "-Werror", "otf2/traces.otf2", cwd=folder).stdout
     assert printed.count('"launched_by"') == len(work)
     assert f"kernel @mapping.c:{named['first deferred']['line']}" in printed
+    # Scalasca refuses any location that is no thread.
+    opari_py("export", "run", "--to", "scalasca", "-o", "scalasca", cwd=folder)
+    for archive, has_devices in (("otf2", True), ("scalasca", False)):
+        defined = sh("otf2-print", "-Werror", "-G", f"{archive}/traces.otf2", cwd=folder).stdout
+        assert ("ACCELERATOR" in defined) == has_devices
 
 
 @pytest.mark.parametrize("place", ["program", "library", "environment"])

@@ -4,11 +4,13 @@ import functools
 import gzip
 import json
 import shutil
+import tarfile
 import threading
 from collections import Counter
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from support import need, opari_py, region, report, sh, write
@@ -111,6 +113,7 @@ def test_cube(traced, tmp_path):
             return sum(metrics[metric].value(node, convert_to_inclusive=inclusive) for node in nodes)
 
         critical, user = region(traced[1], "critical"), region(traced[1], "user")
+        assert {metric.data_type for metric in cube.all_metrics()} == {"FLOAT", "UINT64"}
         assert total("visits", "!$omp task @app.c:21") == 16
         assert total("time", "!$omp critical @app.c:23") == pytest.approx(critical["inclusive_s"])
         assert total("wait", "!$omp critical @app.c:23") == pytest.approx(critical["wait_s"])
@@ -119,6 +122,10 @@ def test_cube(traced, tmp_path):
         assert 0 <= total("cpu_time_s", ODD_NAME) < user["metrics"]["cpu_time_s"]
         (receive,) = (node for node in cube.all_cnodes() if node.region.name == "MPI_Irecv")
         assert list(metrics["visits"].cnode_values(receive)) == [0, 0, 0, 0, 2, 0]
+    with tarfile.open(tmp_path / "out.cubex") as archive:
+        regions = ElementTree.parse(archive.extractfile("anchor.xml")).iter("region")
+    described = {each.findtext("name"): (each.findtext("role"), each.get("mod")) for each in regions}
+    assert described["MPI_Bcast"] == ("one2all", "MPI")
 
 
 def test_tau(traced, tmp_path):
@@ -130,7 +137,9 @@ def test_tau(traced, tmp_path):
     # Hatchet adds a row of zeros for a thread that ran no task.
     assert set(tasks[tasks["Calls"] > 0]["line"]) == {21}
     assert critical["time (inc)"].sum() == pytest.approx(region(traced[1], "critical")["inclusive_s"] * 1e6, abs=20)
-    assert len(list((tmp_path / "out").iterdir())) == 6
+    # Without that last line, pprof leaves the thread out of its totals.
+    ends = [file.read_text().splitlines()[-2:] for file in (tmp_path / "out").iterdir()]
+    assert ends == [["0 userevents", "# eventname numevents max min mean sumsqr"]] * 6
 
 
 def test_perfetto(traced, tmp_path):

@@ -69,6 +69,7 @@ def contexts(folder, name):
         ("events.f", ("--nosrc",)),
         ("events.c", ("--disable=omp:atomic,critical,locks,task+pomp",)),
         ("events.c", ("--disable=pomp+omp",)),
+        ("events.c", ("--disable=omp:tasks",)),
     ],
 )
 def test_the_events_are_those_of_opari2(name, options, tmp_path):
@@ -80,6 +81,15 @@ def test_the_events_are_those_of_opari2(name, options, tmp_path):
     assert "  0: fork  parallel" in events(ours.parent)[1]
     if "--disable=pomp+omp" not in options:
         assert contexts(ours.parent, name) == contexts(theirs.parent, name)
+
+
+@pytest.mark.parametrize("disabled", ["omp:all", "pomp+omp:all"])
+def test_what_score_p_passes_for_code_without_openmp(disabled, tmp_path):
+    program(tmp_path, "events.c")
+    sh(*OURS, f"--disable={disabled}", "--omp-tpd-mangling=clang", "events.c", "out.c", cwd=tmp_path)
+    calls = set(re.findall(r"(POMP2_(?!Handle)\w+) *\(", (tmp_path / "out.c").read_text()))
+    user_calls = {f"POMP2_{name}" for name in ("Init", "On", "Off", "Begin", "End")}
+    assert calls == (set() if "pomp" in disabled else user_calls)
 
 
 # Cases that OPARI2 2.0.7 refuses or breaks, one of each kind. Each checks its own result.

@@ -95,16 +95,27 @@ def _exported(format_name, folder):
 
 
 def otf2_figures(folder):
-    """How many records there are of each kind, and the seconds in each region."""
+    """How many records there are of each kind, and the seconds in each region.
+
+    Regions are counted as the release had them. For Scalasca, the program has since become a region, and a
+    `parallel for` a `for` inside a `parallel`.
+    """
     import otf2
 
     records, seconds = Counter(), Counter()
     with otf2.reader.open(str(_exported("otf2", folder) / "traces.otf2")) as trace:
+        regions = trace.definitions.regions
+        teams = {each.name for each in regions if each.region_role == otf2.RegionRole.PARALLEL}
+        combined = {name.replace("parallel", "for") for name in teams} & {each.name for each in regions}
+        added = {name.replace("for", "parallel", 1) for name in combined}
+        added |= {each.name for each in regions if each.region_role == otf2.RegionRole.ARTIFICIAL}
         for _, event in trace.events:
             kind = type(event).__name__
-            records[kind] += 1
-            if kind in ("Enter", "Leave"):
-                seconds[event.region.name] += (event.time if kind == "Leave" else -event.time) / trace.timer_resolution
+            name = event.region.name if kind in ("Enter", "Leave") else None
+            records[kind] += name not in added
+            if name:
+                name = name.replace("for", "parallel for", 1) if name in combined else name
+                seconds[name] += (event.time if kind == "Leave" else -event.time) / trace.timer_resolution
     return {"records": records, "seconds": seconds}
 
 

@@ -6,9 +6,10 @@ from enum import IntEnum
 import numpy as np
 
 from opari_py.analysis.call_tree import CallTree
-from opari_py.analysis.grouping import combined, dense, latest_within, ordinals_within
+from opari_py.analysis.grouping import combined, dense, latest_so_far, latest_within, ordinals_within
 from opari_py.analysis.trace.messages import UNKNOWN
 from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.measurement.communicators import Communicators
 from opari_py.measurement.model import Columns, Counts, Indices, Seconds
 from opari_py.model.roles import RegionRole
 
@@ -33,6 +34,16 @@ class Waits(Columns):
 
 def wait_states(tree: CallTree, collected: MpiCollector) -> Waits:
     return _WaitFinder(tree, collected).waits()
+
+
+def _ranks_in(known: Communicators, communicator: Indices, world_rank: Counts) -> Counts:
+    """Each row's rank in its communicator, which may order the ranks in any way."""
+    ranks = np.zeros(len(communicator), np.int64)
+    for index in np.unique(communicator).tolist():
+        members, rows = np.array(known.all[index].groups[0]), communicator == index
+        by_world_rank = np.argsort(members)
+        ranks[rows] = by_world_rank.take(np.searchsorted(members[by_world_rank], world_rank[rows]), mode="clip")
+    return ranks
 
 
 class _WaitFinder:
@@ -79,7 +90,7 @@ class _WaitFinder:
         )
 
     def _collectives(self) -> tuple[Counts, Counts]:
-        """Each call of a blocking collective that depends on another, and that other."""
+        """Each call of a blocking collective that depends on another, and that other. A scan needs the lower ranks."""
         run, ends = self.tree.run, self.collectives.pick(self.collectives.communicator != UNKNOWN)
         threads = [run.threads[stream.thread] for stream in run.streams]
         process, rank = np.array([(thread.process, thread.rank) for thread in threads])[ends.stream].T
@@ -88,7 +99,9 @@ class _WaitFinder:
         from_root = self.tree.with_role(RegionRole.MPI_ONE_TO_ALL)[path]
         awaited = latest_within(instance, np.where(from_root & ~is_root, -np.inf, enter_s))
         depends = np.where(from_root, is_root[awaited], is_root | ~self.tree.with_role(RegionRole.MPI_ALL_TO_ONE)[path])
-        depends &= ~self.tree.with_role(RegionRole.MPI_PREFIX)[path] | (enter_s[awaited] < self.exit_s[call])
+        if len(scans := np.flatnonzero(self.tree.with_role(RegionRole.MPI_PREFIX)[path])):
+            own_rank = _ranks_in(Communicators(run), ends.communicator[scans], rank[scans])
+            awaited[scans] = scans[latest_so_far(instance[scans], own_rank, enter_s[scans])]
         return call[depends], call[awaited[depends]]
 
     def _ends(self) -> tuple[Counts, Counts]:

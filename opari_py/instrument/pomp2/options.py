@@ -7,11 +7,12 @@ from opari_py.diagnostics import OpariError, did_you_mean
 from opari_py.languages import kinds
 
 # What each Fortran compiler calls the common block /pomp_tpd/.
-TPD_NAMES = dict.fromkeys(("gnu", "intel", "sun", "pgi", "cray"), "pomp_tpd_") | {"ibm": "pomp_tpd"}
+TPD_NAMES = dict.fromkeys(("gnu", "intel", "sun", "pgi", "cray", "clang", "fujitsu"), "pomp_tpd_") | {"ibm": "pomp_tpd"}
 _SYNC = ("atomic", "critical", "master", "flush", "single", "ordered", "locks")
 _OPENMP = (*_SYNC, "parallel", "for", "sections", "workshare", "barrier", "task", "taskwait", "implicit barrier")
 # Each word of --disable, with the kinds of region that it switches off.
 _WORDS = {kind: (kind,) for kind in _OPENMP} | {"sync": _SYNC, "do": ("for",), "section": ("sections",)}
+_WORDS |= {"tasks": ("task", "taskwait"), "all": _OPENMP}
 _PARADIGMS = {"omp": _OPENMP, "pomp": ("user",), "region": ("user",), "offload": ()}
 
 
@@ -53,6 +54,7 @@ def parse_disabled(values: Iterable[str]) -> tuple[frozenset[str], frozenset[str
     """From `paradigm[:word[:inner],...][+paradigm...]`, or the older `word,...`: `disabled` and `opaque`."""
     disabled: set[str] = set()
     opaque: set[str] = set()
+    keeps_teams = True
     for part in (part for value in values for part in value.split("+")):
         paradigm, _, words = part.partition(":")
         if paradigm not in _PARADIGMS:
@@ -61,9 +63,10 @@ def parse_disabled(values: Iterable[str]) -> tuple[frozenset[str], frozenset[str
             disabled.update(_PARADIGMS[paradigm])
             continue
         for word in words.split(","):
+            keeps_teams &= word != "all"
             (opaque if word.endswith(":inner") else disabled).update(_kinds(word.removesuffix(":inner")))
-    # Measurement systems learn of threads from these events, so OPARI2 too always writes them.
-    return frozenset(disabled - {"parallel"}), frozenset(opaque)
+    # Measurement systems learn of threads from these events, so only `all` leaves them out, as in OPARI2 2.0.8.
+    return frozenset(disabled - {"parallel"} if keeps_teams else disabled), frozenset(opaque)
 
 
 def _kinds(word: str) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ class _CubeMetric:
     unit: str
     values: NDArray[np.generic]
     at_root: NDArray[np.generic] | int = 0
-    kind: str = "DOUBLE"
+    kind: str = "FLOAT"  # of 64 bits, like DOUBLE, which cube_info prints without decimals
 
 
 def write(run: Run, path: Path, progress: Progress) -> None:
@@ -109,7 +109,7 @@ def _rows(run: Run, metric: _CubeMetric, order: list[int]) -> Iterator[bytes]:
     by_path = np.argsort(run.nodes.path, kind="stable")
     bounds = np.searchsorted(run.nodes.path[by_path], np.arange(len(run.paths) + 1))
     for path in order:
-        row = np.zeros(len(run.threads), "<f8" if metric.kind == "DOUBLE" else "<u8")
+        row = np.zeros(len(run.threads), "<f8" if metric.kind == "FLOAT" else "<u8")
         if path == NO_PARENT:
             row[:] = metric.at_root
         else:
@@ -134,7 +134,7 @@ def _anchor(run: Run, metrics: list[_CubeMetric], walk: list[int | None]) -> Ite
         yield {"time": "", "wait": "</metric>\n</metric>"}.get(metric.name, "</metric>")  # waiting is a part of time
     yield "</metrics>\n<program>"
     described = [
-        (each.file, each.line, each.end_line, terms.name(each), terms.paradigm(each), terms.role(each))
+        (terms.file(each), each.line, each.end_line, terms.name(each), terms.paradigm(each), terms.cube_role(each))
         for each in run.regions
     ]
     described.append(("", 0, 0, run.processes[0].program, "user", "artificial"))

@@ -1,4 +1,4 @@
-"""A folder of TAU profiles, for ParaProf.
+"""A folder of TAU profiles, for ParaProf and pprof.
 
 It has a text file for each thread, named profile.RANK.PROCESS.THREAD, in microseconds.
 """
@@ -18,6 +18,8 @@ from opari_py.wording import printable
 
 _ROOT = (".TAU application", "TAU_DEFAULT")
 _COLUMNS = "# Name Calls Subrs Excl Incl ProfileCalls # "
+# pprof leaves a thread out of its totals unless this follows the count of events, even if that is 0.
+_EVENT_COLUMNS = "# eventname numevents max min mean sumsqr"
 _METADATA = "<metadata><attribute><name>Metric Name</name><value>TIME</value></attribute></metadata>"
 _GROUPS = {"openmp": "OpenMP", "openacc": "OpenACC", "mpi": "MPI"}
 
@@ -97,6 +99,7 @@ def _profile(own: list[tuple[tuple[_Name, ...], int, float]]) -> str:
             *lines,
             "0 aggregates",
             "0 userevents",
+            _EVENT_COLUMNS,
             "",
         )
     )

@@ -38,6 +38,7 @@ HIDDEN const Hook *opy_llvm_hooks(AnyEntry (*find)(const char *name));
 HIDDEN const Hook *opy_llvm_loop_hooks(void);
 HIDDEN const Hook *opy_llvm_task_hooks(void);
 HIDDEN const Hook *opy_jump_hooks(void);
+HIDDEN const Hook *opy_lock_hooks(void);
 
 /* hooks.c */
 HIDDEN Ticket opy_ticket(void);

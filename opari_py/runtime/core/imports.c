@@ -85,6 +85,8 @@ static const Hook *hook_for(const char *name)
     if (!strncmp(name, "GOMP_", strlen("GOMP_")))
         return row_named(opy_gnu_hooks(), name) ?: row_named(opy_gnu_loop_hooks(), name) ?:
                row_named(opy_gnu_task_hooks(), name);
+    if (!strncmp(name, "omp_", strlen("omp_")))
+        return row_named(opy_lock_hooks(), name);
     if (strncmp(name, "__kmpc_", strlen("__kmpc_")))
         return row_named(opy_jump_hooks(), name);
     const Hook *teams = opy_llvm_hooks(find_entry);

@@ -123,6 +123,8 @@ typedef enum {
     OPARI_PY_COLLECTIVE_END,   /* subject; detail: the operation; peer: the root; size: sent; token: received */
     OPARI_PY_PUT,              /* subject, peer, size */
     OPARI_PY_GET,              /* subject, peer, size */
+    OPARI_PY_LOCK_TAKEN,       /* token: the lock's address */
+    OPARI_PY_LOCK_FREED,       /* token */
     /* Work on a device, in any order and on any thread. subject: the call path that asked for it; peer: the device;
      * tag: its queue, -1 for none and -2 for the default one; begin, end; token: the same for a LAUNCH and all its
      * work. The LAUNCH of a deferred directive does not know the device yet. */

@@ -16,11 +16,11 @@ from opari_py.output.export_folder import replacing_folder
 _OWN_NAMES = r"traces(\.otf2|\.def|/\d+\.(evt|def))?"
 
 
-def write(run: Run, path: Path, progress: Progress) -> None:
+def write(run: Run, path: Path, progress: Progress, for_scalasca: bool = False) -> None:
     if find_spec("_otf2") is None:
         raise OpariError("OTF2 needs its library: pip install 'opari-py[otf2]'", "missing-library")
     from opari_py.output.exports.otf2.archive import write_archive
 
     trace.streams(run)
     with replacing_folder(path, _OWN_NAMES) as folder:
-        write_archive(TracePass(run, progress), folder)
+        write_archive(TracePass(run, progress), folder, for_scalasca)

@@ -1,5 +1,6 @@
-"""The archive's global definitions. A thread's location has the thread's index."""
+"""The archive's global definitions. A thread's index is that of its location too."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -51,6 +52,8 @@ class Definitions:
             for number, process in enumerate(run.processes)
         ]
         self._regions: dict[tuple[str, str, str, Region | None], int] = {}
+        self._references: list[int] = []
+        self._locations_in: Counter[int] = Counter()
         self._teams: dict[tuple[int, ...], int] = {}
         self._end_ns = 0
         self._rank_locations = self._locate_ranks()
@@ -76,6 +79,13 @@ class Definitions:
         self.locations.append(Location(lane.name, self._groups.index(group), is_device=True))
         return len(self.locations) - 1
 
+    def reference(self, location: int) -> int:
+        """The location's id, as Score-P makes it. Scalasca takes it for the id of the thread's implicit task."""
+        for each in self.locations[len(self._references) :]:
+            self._references.append(self._locations_in[each.group] << 32 | each.group)
+            self._locations_in[each.group] += 1
+        return self._references[location]
+
     def note_events(self, location: int, count: int, last_ns: int) -> None:
         self.locations[location].events = count
         self._end_ns = max(self._end_ns, last_ns)
@@ -83,6 +93,9 @@ class Definitions:
     def region(self, region: Region | None, name: str, role: str) -> int:
         paradigm = terms.paradigm(region) if region else "openmp"
         return self._regions.setdefault((name, role, paradigm, region), len(self._regions))
+
+    def program(self, name: str) -> int:
+        return self._regions.setdefault((name, "artificial", "user", None), len(self._regions))
 
     def team(self, members: tuple[int, ...]) -> int:
         """Teams are communicators, numbered after MPI's."""
@@ -108,7 +121,7 @@ class Definitions:
             _otf2.GlobalDefWriter_WriteAttribute(writer, attribute, string(attribute.name.lower()), string(""), form)
         self._write_system(writer, string)
         for (name, role, paradigm, region), number in self._regions.items():
-            place = (string(region.file), region.line, region.end_line) if region else (string(""), 0, 0)
+            place = (string(terms.file(region)), region.line, region.end_line) if region else (string(""), 0, 0)
             names = (string(name), string(name), string(region.function if region else ""))
             kinds = (_constant("REGION_ROLE", role), _constant("PARADIGM", paradigm), _otf2.REGION_FLAG_NONE)
             _otf2.GlobalDefWriter_WriteRegion(writer, number, *names, *kinds, *place)
@@ -131,7 +144,7 @@ class Definitions:
         for number, location in enumerate(self.locations):
             kind = _constant("LOCATION_TYPE", "accelerator stream" if location.is_device else "cpu thread")
             _otf2.GlobalDefWriter_WriteLocation(
-                writer, number, string(location.name), kind, location.events, location.group
+                writer, self.reference(number), string(location.name), kind, location.events, location.group
             )
 
     def _write_communicators(self, writer: Any, string: Callable[[str], int]) -> None:
@@ -144,9 +157,9 @@ class Definitions:
                 _otf2.GlobalDefWriter_WriteGroup(writer, groups[key], string(""), *kinds, list(members))
             return groups[key]
 
-        group("comm locations", "openmp", tuple(range(len(self.run.threads))))
+        group("comm locations", "openmp", tuple(map(self.reference, range(len(self.run.threads)))))
         if self._rank_locations:
-            group("comm locations", "mpi", tuple(self._rank_locations))
+            group("comm locations", "mpi", tuple(map(self.reference, self._rank_locations)))
         no_parent, no_flags = _otf2.UNDEFINED_COMM, _otf2.COMM_FLAG_NONE
         for number, each in enumerate(self.communicators.all):
             sides = [

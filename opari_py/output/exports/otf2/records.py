@@ -10,6 +10,7 @@ import _otf2
 
 from opari_py.analysis.call_tree import BARRIERS, PART_OF_ROLE
 from opari_py.analysis.trace.device_work import NO_LAUNCH, DeviceLane
+from opari_py.analysis.trace.locks import Turn
 from opari_py.analysis.trace.spans import moment_ns
 from opari_py.analysis.trace.teams import TeamMembers
 from opari_py.measurement.events import Detail, Event, Kind, Role
@@ -56,18 +57,21 @@ _Task = tuple[int, int, int]
 
 @dataclass(slots=True)
 class _Frame:
-    """`part` is the region that is open inside it for its barrier or its block."""
+    """Inside it are open `shared_work`, for a combined construct, and in that `part`, for a barrier or a block."""
 
     region: Region
     number: int
     outer_task: _Task | None
+    shared_work: int | None = None
     part: int | None = None
     team: int | None = None
     is_task: bool = False
 
 
 class Recorder:
-    def __init__(self, writer: Any, definitions: Definitions, teams: TeamMembers, location: int) -> None:
+    def __init__(
+        self, writer: Any, definitions: Definitions, teams: TeamMembers, location: int, for_scalasca: bool
+    ) -> None:
         self.writer = writer
         self.definitions = definitions
         self.teams = teams
@@ -76,16 +80,36 @@ class Recorder:
         self.ns = 0
         self.frames: list[_Frame] = []
         self.task: _Task | None = None
-        self.serial = 0
+        self.switches_to_implicit_task = not for_scalasca
+        # Scalasca would take a task for the implicit one if its number were that of the process.
+        self.serial = definitions.locations[location].group
         self.numbers: dict[int, int] = {}
 
     def put(self, record: Any, *fields: Any) -> None:
         record(self.writer, None, self.ns, *fields)
 
-    def record_thread(self, events: Iterator[Event]) -> None:
-        on_host = (event for event in events if event.kind <= Kind.LAUNCH)
-        for event, following in pairwise(chain(on_host, [_END])):
+    def record_thread(self, events: Iterator[Event], turns: Iterator[Turn]) -> None:
+        """Scalasca needs one root for all call paths, so the program is a region around its main thread's events."""
+        threads = self.run.threads
+        if self.location >= len(threads) or not threads[self.location].is_main:
+            self.record_events(events, turns)
+            return
+        process = self.run.processes[threads[self.location].process]
+        first, program = next(events, None), self.definitions.program(process.program)
+        self.ns = moment_ns(min(process.start_s, first.time_s) if first else process.start_s)
+        self.put(_ENTER, program)
+        self.record_events(chain([first] if first else [], events), turns)
+        self.ns = max(self.ns, moment_ns(process.end_s))
+        self.put(_LEAVE, program)
+
+    def record_events(self, events: Iterator[Event], turns: Iterator[Turn]) -> None:
+        on_host = ((place, event) for place, event in enumerate(events) if event.kind <= Kind.LAUNCH)
+        turn = next(turns, None)
+        for (place, event), (_, following) in pairwise(chain(on_host, [(0, _END)])):
             self.ns = max(self.ns, moment_ns(event.time_s))
+            if turn and turn.place == place:
+                self.record_turn(turn, ends_section=event.kind == Kind.EXIT)
+                turn = next(turns, None)
             if event.kind == Kind.ENTER:
                 self.enter(event, following)
             elif event.kind == Kind.EXIT:
@@ -98,6 +122,13 @@ class Recorder:
             elif event.detail:
                 self.record_detail(Kind(event.kind), event.detail)
 
+    def record_turn(self, turn: Turn, ends_section: bool) -> None:
+        """A critical section's lock is taken and freed outside its block."""
+        if ends_section:
+            self.change_part(None)
+        record = _otf2.EvtWriter_ThreadAcquireLock if turn.is_taking else _otf2.EvtWriter_ThreadReleaseLock
+        self.put(record, _otf2.PARADIGM_OPENMP, turn.lock, turn.order)
+
     def record_device(self, lane: DeviceLane) -> None:
         """OTF2 has no record for a launch, so each entry names its thread and its time in attributes."""
         attributes = _otf2.AttributeList_New()  # emptied by each record that it goes with
@@ -107,7 +138,9 @@ class Recorder:
                 work.region, name, "function" if work.what == "kernel" else "data transfer"
             )
             if work.launcher != NO_LAUNCH:
-                _otf2.AttributeList_AddLocationRef(attributes, Attribute.LAUNCHED_BY, work.launcher)
+                _otf2.AttributeList_AddLocationRef(
+                    attributes, Attribute.LAUNCHED_BY, self.definitions.reference(work.launcher)
+                )
                 _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, work.launch_ns)
             if work.size:
                 _otf2.AttributeList_AddUint64(attributes, Attribute.BYTES, work.size)
@@ -119,12 +152,22 @@ class Recorder:
     def number_of(self, path: int) -> int:
         if path not in self.numbers:
             region = self.run.region_at(path)
-            self.numbers[path] = self.definitions.region(region, terms.name(region), terms.role(region))
+            # Scalasca expects a fork and a team at each region of exactly that name.
+            what = "parallel (timed from outside)" if region.label == "parallel" else None
+            role = "code" if what else terms.role(region)
+            self.numbers[path] = self.definitions.region(region, terms.name(region, what), role)
         return self.numbers[path]
 
+    def team_number(self, region: Region) -> int:
+        return self.definitions.region(region, terms.name(region, "parallel"), "parallel")
+
     def enter(self, event: Event, following: Event) -> None:
-        frame = _Frame(self.run.region_at(event.path), self.number_of(event.path), self.task)
-        if following.kind == Kind.TEAM and (team := following.detail):
+        region = self.run.region_at(event.path)
+        team = following.detail if following.kind == Kind.TEAM else None
+        frame = _Frame(region, self.team_number(region) if team else self.number_of(event.path), self.task)
+        if team:
+            if inner := terms.shared_work(region):
+                frame.shared_work = self.definitions.region(region, *inner)
             members = self.teams.threads(self.run.threads[self.location].process, team.peer, team.token)
             frame.team = self.definitions.team(members)
             self.task = (frame.team, members.index(self.location), 0)
@@ -138,6 +181,8 @@ class Recorder:
             self.put(_otf2.EvtWriter_ThreadTaskCreate, *self.task)
             self.put(_otf2.EvtWriter_ThreadTaskSwitch, *self.task)
         self.put(_ENTER, frame.number)
+        if frame.shared_work is not None:
+            self.put(_ENTER, frame.shared_work)
         self.frames.append(frame)
         if event.waiting and following.kind != Kind.WORK:
             self.change_part(waiting=True)
@@ -156,10 +201,13 @@ class Recorder:
         if self.frames[-1].part is not None:
             self.change_part(None)
         frame = self.frames.pop()
+        if frame.shared_work is not None:
+            self.put(_LEAVE, frame.shared_work)
         self.put(_LEAVE, frame.number)
         if frame.is_task and self.task and frame.outer_task:
             self.put(_otf2.EvtWriter_ThreadTaskComplete, *self.task)
-            self.put(_otf2.EvtWriter_ThreadTaskSwitch, *frame.outer_task)
+            if self.switches_to_implicit_task or frame.outer_task[2]:
+                self.put(_otf2.EvtWriter_ThreadTaskSwitch, *frame.outer_task)
         if frame.team is not None:
             self.put(_otf2.EvtWriter_ThreadTeamEnd, frame.team)
             if event.role == Role.FORKER:
