@@ -35,7 +35,7 @@ matrix: system-packages $(VENV)/installed-for-tests
 	$(BIN)/python -m compileall -q opari_py
 	PYTHONPATH=tests $(BIN)/python -m differential generated $(ONLY)
 
-# Installs other compilers, Intel MPI and Pythons (3 GB), and tries each. ONLY narrows it, such as ONLY="icx --sample 300".
+# Installs other compilers, Intel MPI and Pythons, and tries each. ONLY narrows it, such as ONLY="icx --sample 300".
 TOOLCHAINS ?= build/toolchains
 toolchains: system-packages $(VENV)/installed-for-tests
 	$(BIN)/python -m compileall -q opari_py
