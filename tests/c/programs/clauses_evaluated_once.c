@@ -1,7 +1,7 @@
 /* Clause expressions with side effects, and defaults that would reach into the clauses of a split directive. */
 #include <stdio.h>
 static int calls;
-static int counted(int value) { calls++; return value; }
+static int counted(int value) { __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED); return value; }
 int main(void) {
     int total = 0, n = 8, last = -1, at = 0, cell[4] = {0};
 #pragma omp parallel for num_threads(counted(2)) if(counted(1)) reduction(+:total)
