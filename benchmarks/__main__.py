@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("probes", "python_region", "whole_program", "building", "reading", "page", "advising")
+BENCHMARKS = ("probes", "python_region", "whole_program", "sampling", "building", "reading", "page", "advising")
 
 
 def main(names: list[str]) -> None:

@@ -24,7 +24,7 @@ RUNS = {
     "traced": ("wrapped", {"OPARI_PY_TRACE": "1"}),
     "plain again, for the noise": ("plain", {}),
 }
-GOALS = {"wrapped": 1.3, "profiled": 1.02, "traced": 1.05}
+GOALS = {"wrapped": 1.3, "profiled": 1.02, "traced": 1.05, "sampled": 1.02}
 
 Times = dict[str, list[float]]
 

@@ -12,7 +12,7 @@ from report.generated import TOKEN, Profile, described
 from support import invoke, need, opari_py, sh, write
 
 from opari_py.measurement import load
-from opari_py.measurement.functions import Code, source_lines
+from opari_py.measurement.symbols import Code, source_lines
 from opari_py.model.descriptor import Descriptor
 from opari_py.sources.locating import Fit, Locator
 

@@ -33,6 +33,7 @@ nav:
       - runtime.md
       - mpi.md
       - accelerators.md
+      - sampling.md
       - tracing.md
       - metrics.md
   - Reading the results:

@@ -12,6 +12,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Advice, Finding, Place, ranked
 from opari_py.analysis.efficiency import efficiencies, efficiency_range
 from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.lines import Lines
 from opari_py.analysis.profile import Profile
 from opari_py.analysis.replay import Replay, Replayer, megabytes_needed
 from opari_py.analysis.trace.reading import TracePass
@@ -83,7 +84,8 @@ class Adviser:
 
     def advice(self, least_percent: float = LEAST_PERCENT) -> Advice:
         ledger, replayed = self._ledger, self.replay
-        facts = Facts(ledger, replayed, max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0))
+        least_s = max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0)
+        facts = Facts(ledger, replayed, least_s, Lines(ledger) if len(ledger.run.samples) else None)
         time = {str(name): seconds for name, seconds in ledger.classes().items()}
         findings = ranked(measured.findings(facts))
         advice = Advice(ledger.run, findings, time, efficiencies(ledger), notes=tuple(self._notes))

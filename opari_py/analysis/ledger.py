@@ -36,16 +36,16 @@ class Ledger:
         self.lack = lack_of_cores(run)
         self.unseen_cpu = unseen_cpu(self.sums)
 
-        self._outside_s = outside_regions_s(run)
+        self.outside_s = outside_regions_s(run)
         work_s, wait_s = self.sums.work_s.copy(), self.sums.wait_s.copy()
-        work_s[NO_PARENT] = self._outside_s.sum()
+        work_s[NO_PARENT] = self.outside_s.sum()
         self._charge_devices(work_s, wait_s)
         self.unknown = unknown = Unknown(self.sums, work_s, wait_s)
         self.handling = Handling(self.sums, work_s, wait_s)
         self.seconds += unknown.seconds + self.handling.seconds
         self._charge_regions(work_s, wait_s)
         self._without_idle = self.seconds.copy()
-        self.idle = IdleThreads(self.sums, self._outside_s, unknown)
+        self.idle = IdleThreads(self.sums, self.outside_s, unknown)
         # Ranks of one job wait for each other's start and end; processes that follow one another do not.
         overlap = max(each.start_s for each in run.processes) < min(each.end_s for each in run.processes)
         self._is_one_job = self.has_mpi and overlap and not run.within
@@ -100,7 +100,7 @@ class Ledger:
             visits = sum_by(nodes.thread, nodes.visits * (nodes.path == path), len(run.threads))
             polling_s += around_s * visits / visits.sum()
         inside_s = sum_by(nodes.thread, ratio(shared_s, self.sums.work_s)[nodes.path] * own_s, len(run.threads))
-        outside_s = self._outside_s * useful_s[NO_PARENT] / (self._outside_s.sum() or 1)
+        outside_s = self.outside_s * useful_s[NO_PARENT] / (self.outside_s.sum() or 1)
         by_thread_s: Seconds = np.maximum(inside_s - polling_s, 0) + outside_s
         return by_thread_s
 

@@ -6,12 +6,13 @@ from opari_py.cli.launching import command_words
 from opari_py.diagnostics import Diagnostic
 from opari_py.launch import program
 from opari_py.launch.interpreter import python_environment
-from opari_py.output.report import show_summary
+from opari_py.output.report import keep_names, show_summary
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 @click.option("-o", "--output", metavar="RUN", help="The run's folder.  [default: a new one under opari-py-runs]")
 @click.option("--trace", is_flag=True, help="Record every event as well.")
+@click.option("--sample", is_flag=True, help="Sample where each thread computes, for `report --by line`.")
 @click.option("--metrics", metavar="LIST", help="More metrics, such as cpu_time,page-faults,PAPI_TOT_INS.")
 @click.option("--filter", "filter_file", type=click.Path(exists=True, dir_okay=False), help="Regions to leave out.")
 @click.option("--package", "packages", multiple=True, metavar="NAME", help="An installed Python package to measure.")
@@ -23,6 +24,7 @@ from opari_py.output.report import show_summary
 def command(
     output: str | None,
     trace: bool,
+    sample: bool,
     metrics: str | None,
     filter_file: str | None,
     packages: tuple[str, ...],
@@ -34,8 +36,9 @@ def command(
 ) -> None:
     """Run COMMAND, a .py script or `-m MODULE`, measured. Its output and exit status are passed on."""
     words = command_words(arguments)
+    rate = program.sampling_rate(sample)
     environment = program.settings(
-        filter_file, trace=trace, metrics=metrics, hash_transfers=hash_transfers, ranges=ranges
+        filter_file, trace=trace, sample=rate, metrics=metrics, hash_transfers=hash_transfers, ranges=ranges
     )
     environment |= python_environment(packages)
     if ompt:
@@ -43,6 +46,8 @@ def command(
 
         environment |= tool_environment()
     outcome = program.launch(words, output, environment)
+    if rate and outcome.token:
+        keep_names(outcome.folder, outcome.token)
     if ompt and outcome.token is None:
         message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
         Diagnostic("warning", f"{message}; build it with 'opari-py wrap'", "nothing-measured").show()

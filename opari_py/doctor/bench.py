@@ -19,7 +19,16 @@ _PATIENCE_S = 120
 _FORTRAN = re.compile(r"fort|flang|ftn|if[xc]|f(77|9[05]|08)|xlf|nagfor")
 _CXX = re.compile(r"\+\+|cxx|CC|icp[cx]")
 # What a trial must not inherit from a run that the user has set up.
-_RUN_SETTINGS = ("OPARI_PY_OUT", "OPARI_PY_RUN", "OPARI_PY_TRACE", "OPARI_PY_METRICS", "OPARI_PY_FILTER", "OMP_TOOL")
+_RUN_SETTINGS = (
+    "OPARI_PY_OUT",
+    "OPARI_PY_RUN",
+    "OPARI_PY_TRACE",
+    "OPARI_PY_METRICS",
+    "OPARI_PY_FILTER",
+    "OPARI_PY_SAMPLE",
+    "OPARI_PY_RANGES",
+    "OMP_TOOL",
+)
 
 
 @dataclass(frozen=True, slots=True)

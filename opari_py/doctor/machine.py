@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from opari_py.doctor.bench import Bench, Check
-from opari_py.measurement.functions import line_finders
+from opari_py.measurement.symbols import line_finders
 
 _COUNTERS = {
     "Software counters": (("cpu_time", "page-faults", "context-switches"), "lower kernel.perf_event_paranoid"),

@@ -16,6 +16,8 @@ from opari_py.measurement.folder import check_output_folder, files_by_run, new_f
 from opari_py.measurement.watch import Watch
 
 LOOK_EVERY_S = 0.5
+# A prime, so that no loop or timer keeps in step with it.
+SAMPLES_A_SECOND = 997
 NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
@@ -39,6 +41,12 @@ def settings(filter_file: str | None, **wanted: bool | str | None) -> dict[str, 
     filter_file = filter_file or os.environ.get("OPARI_PY_FILTER")
     wanted["filter"] = filter_file and os.path.abspath(filter_file)
     return {f"OPARI_PY_{name.upper()}": "1" if value is True else value for name, value in wanted.items() if value}
+
+
+def sampling_rate(is_asked: bool) -> str | None:
+    """The environment's holds, with or without --sample."""
+    rate = os.environ.get("OPARI_PY_SAMPLE")
+    return rate if rate and rate != "0" else str(SAMPLES_A_SECOND) if is_asked else None
 
 
 def launch(command: list[str], output: str | None, environment: dict[str, str]) -> Ending:

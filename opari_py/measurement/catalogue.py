@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from opari_py.measurement.functions import Code, code_of
-from opari_py.measurement.model import CallPath, Region
+from opari_py.measurement.functions import code_of
+from opari_py.measurement.model import CallPath, Frame, Region
 from opari_py.measurement.places import located
+from opari_py.measurement.symbols import Code
 from opari_py.model.descriptor import Descriptor, region_id
 from opari_py.model.roles import RegionRole
 from opari_py.resources import PACKAGE
@@ -42,6 +43,7 @@ class Catalogue:
         self._by_place: dict[tuple[str, str, int, str | None], int] = {}
         self._paths: dict[tuple[int, int], int] = {}
         self._metrics: dict[str, int] = {}
+        self._frames: dict[Frame, int] = {}
 
     def locate(self, texts: list[tuple[int, bytes]]) -> None:
         """Adds those of these regions that must be looked up, all at once. Copies of one line become one region."""
@@ -109,6 +111,13 @@ class Catalogue:
 
     def metric(self, name: str) -> int:
         return self._metrics.setdefault(name, len(self._metrics))
+
+    def frame(self, caller: int, code: Code) -> int:
+        return self._frames.setdefault(Frame(caller, code), len(self._frames))
+
+    @property
+    def frames(self) -> tuple[Frame, ...]:
+        return tuple(self._frames)
 
     @property
     def paths(self) -> tuple[CallPath, ...]:

@@ -12,7 +12,8 @@ from opari_py.files import PARTIAL_SUFFIX
 DEFAULT_PARENT = Path("opari-py-runs")
 # TOKEN.HOST.PID.ATTEMPT.profile and its trace, what `opari-py run` saw, and what the ranks leave as they meet.
 _OUR_FILE = re.compile(
-    r"(?P<token>[0-9a-f]{16})\.(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.watch|\d+\.clocks|.*\.(?:ready|asks|told))",
+    r"(?P<token>[0-9a-f]{16})\."
+    r"(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.watch|names|\d+\.clocks|.*\.(?:ready|asks|told))",
     re.DOTALL,
 )
 

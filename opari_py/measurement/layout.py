@@ -16,9 +16,10 @@ LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN, NODE_TEAM_MISTAKEN = 1, 2, 4, 8, 16
 COURIER = -2
 
-_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS"
+_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL"
 TAGS = np.frombuffer(bytes(4) + _PROFILE_TAGS.replace(b" ", b""), "<u4")
-REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES, CENSUS = TAGS[1:].tolist()
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-4].tolist()
+CENSUS, MODULE, PLACES, SAMPLES = TAGS[-4:].tolist()
 CHUNK, BUFFER = np.frombuffer(b"CHNKBUFF", "<u4").tolist()
 
 
@@ -62,6 +63,11 @@ USAGE_CELL = record(
     CELL_SIZE, tag="u4", thread="u4", allowed="u4", last_core="i4", cpu_ns="i8", delay_ns="i8", preemptions="i8",
     is_whole="u4", was_alive="u4",
 )
+PLACES_IN_CELL, SUMS_IN_CELL, CALLERS_UNKNOWN = 7, 3, 1
+_PLACE = record(16, caller="u4", module="u4", offset="u8")
+_SUM = record(40, thread="u4", path="u4", place="u4", state="u4", amount="i8", barrier_ns="i8", lock_ns="i8")
+PLACES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("places", _PLACE, PLACES_IN_CELL), ("unused", "V8")])
+SAMPLES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("sums", _SUM, SUMS_IN_CELL)])
 EVENT = record(16, time="i8", subject="u4", kind="u1", flags="u1", detail="u2")
 # fmt: on
 PAYLOAD = 255

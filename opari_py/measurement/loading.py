@@ -18,7 +18,7 @@ from opari_py.measurement.devices import without_short_figures
 from opari_py.measurement.folder import files_by_run, find_run
 from opari_py.measurement.functions import resolve_functions
 from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
-from opari_py.measurement.model import Clock, Nodes, Process, Run, Stream, Tallies, Thread, Usage, Values
+from opari_py.measurement.model import Clock, Nodes, Process, Run, Samples, Stream, Tallies, Thread, Usage, Values
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
@@ -82,6 +82,7 @@ class _RunBuilder:
         self.nodes: list[Nodes] = []
         self.values: list[Values] = []
         self.tallies: list[Tallies] = []
+        self.samples: list[Samples] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -150,6 +151,7 @@ class _RunBuilder:
         threads = np.array(thread_of_lane, np.int32)
         self.nodes.append(replace(profile.nodes, thread=threads[profile.nodes.thread]))
         self.tallies.append(replace(profile.tallies, thread=threads[profile.tallies.thread]))
+        self.samples.append(replace(profile.samples, thread=threads[profile.samples.thread]))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
@@ -286,6 +288,8 @@ class _RunBuilder:
             unknown=settled.unknown,
             tallies=Tallies.concatenate(self.tallies),
             census=self.whole_census(),
+            samples=Samples.concatenate(self.samples),
+            frames=self.catalogue.frames,
         )
 
 

@@ -1,6 +1,7 @@
 """A run, as it was measured. Times are in seconds; moments count from the run's start."""
 
 from dataclasses import dataclass, field, fields
+from enum import IntEnum
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.circumstances import Circumstances
+from opari_py.measurement.symbols import Code
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.census import Counted
 from opari_py.model.roles import RegionRole
@@ -21,6 +23,7 @@ _ELEMENT_TYPES: dict[object, type] = {Indices: np.int32, Counts: np.int64, Secon
 
 NO_PARENT = -1
 NO_KEY = -1
+NO_FRAME, CALLERS_UNKNOWN = -1, -2
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,6 +245,40 @@ class Tallies(Columns):
         return self.pick(np.isin(self.kind, kinds))
 
 
+class SampleState(IntEnum):
+    """IDLE is a team's member between teams. The last two are counts, and no times."""
+
+    WORK = 0
+    WAIT = 1
+    IDLE = 2
+    FAULTS = 3
+    LOST = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A place in a sampled call stack. `caller` is an earlier frame's index, NO_FRAME or CALLERS_UNKNOWN."""
+
+    caller: int
+    code: Code
+
+
+@dataclass(frozen=True, slots=True)
+class Samples(Columns):
+    """A row for each thread, call path, innermost frame and SampleState. `amount` is CPU seconds, or a count.
+
+    `lock_s` is the row's share of what other threads waited for a lock meanwhile, and `barrier_s` for anything else.
+    """
+
+    thread: Indices
+    path: Indices
+    frame: Indices
+    state: Indices
+    amount: Seconds
+    barrier_s: Seconds
+    lock_s: Seconds
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
@@ -268,6 +305,8 @@ class Run:
     within: str | None = None
     whole: "Run | None" = None
     census: tuple[Counted, ...] = ()
+    samples: Samples = field(default_factory=Samples.empty)
+    frames: tuple[Frame, ...] = ()
 
     @property
     def wall_s(self) -> float:

@@ -2,14 +2,11 @@
 
 import linecache
 import os
-import re
 from dataclasses import replace
 
-from opari_py.measurement.functions import Code, SourceLine, demangled, shortened, source_lines
+from opari_py.measurement.symbols import FORTRAN_FILE, Code, SourceLine, demangled, shortened, source_lines
 from opari_py.model.descriptor import Descriptor
 from opari_py.model.roles import DEVICE_DIRECTIVES
-
-_FORTRAN = re.compile(r"\.f(?:or|tn|pp|\d\d)?$", re.IGNORECASE)
 
 
 def located(regions: list[tuple[Descriptor, Code]]) -> list[Descriptor]:
@@ -33,5 +30,5 @@ def _placed(descriptor: Descriptor, code: Code, line: SourceLine | None) -> Desc
 
 
 def _as_written(descriptor: Descriptor) -> Descriptor:
-    is_do = descriptor.construct == "for" and _FORTRAN.search(descriptor.file)
+    is_do = descriptor.construct == "for" and FORTRAN_FILE.search(descriptor.file)
     return replace(descriptor, construct="do", name="do") if is_do else descriptor

@@ -10,7 +10,8 @@ from opari_py.measurement.cells import UNKNOWN, Cells, has_changed, translate
 from opari_py.measurement.circumstances import Circumstances, circumstances_of, cores_in
 from opari_py.measurement.header import LONGEST_LIFE_S, Header
 from opari_py.measurement.layout import Records
-from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Tallies, Usage, Values
+from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Samples, Tallies, Usage, Values
+from opari_py.measurement.samples import read_samples
 from opari_py.measurement.tally_kinds import GAPS, TallyKind
 from opari_py.model.descriptor import Descriptor
 
@@ -43,6 +44,7 @@ class ProfileFile:
     circumstances: Circumstances | None
     checksum: int | None
     census: tuple[bytes, ...]
+    samples: Samples
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
@@ -113,6 +115,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         circumstances,
         cells.checksum,
         tuple(text for _, _, text in cells.texts(layout.CENSUS)),
+        read_samples(cells, catalogue, lane_of, paths),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from opari_py.analysis.devices import FIGURES, by_device
 from opari_py.analysis.views import VIEWS, Row
 from opari_py.measurement.model import Run
-from opari_py.output import PLACE_FIELDS, device_report
+from opari_py.output import OWN_VIEWS, PLACE_FIELDS, device_report, own_view
 
 _REGION_COLUMNS = ("id", *PLACE_FIELDS)
 _LEADING_COLUMNS = {
@@ -21,6 +21,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def render(run: Run, view: str) -> Iterator[str]:
+    if view in OWN_VIEWS:
+        yield from map(line, own_view(view).csv_rows(run))
+        return
     if view == "device":
         yield from _devices(run)
         return

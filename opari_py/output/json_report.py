@@ -13,7 +13,7 @@ from opari_py.analysis.views import VIEWS, Row, by_region, outside_regions_s
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.model.metrics import metric_named
-from opari_py.output import PLACE_FIELDS, census_report, circumstances, device_report
+from opari_py.output import OWN_VIEWS, PLACE_FIELDS, census_report, circumstances, device_report, own_view
 
 SCHEMA = 1
 # These stand beside the times; any other metric goes under `metrics`.
@@ -22,9 +22,13 @@ NAMED_METRICS = ("bytes_sent", "bytes_received", "bytes_to_device", "bytes_from_
 
 def render(run: Run, view: str) -> Iterator[str]:
     """An entry a line, so that a large run is never held as one text."""
+    parts = own_view(view).json_parts(run) if view in OWN_VIEWS else {}
     yield json.dumps(summary(run))[:-1]
     yield from _list("regions", region_entries(run))
-    if view == "device":
+    if view in OWN_VIEWS:
+        for name, part in parts.items():
+            yield from _list(name, iter(part)) if isinstance(part, list) else [f',\n"{name}": {json.dumps(part)}']
+    elif view == "device":
         yield from _list("devices", _device_entries(run))
     elif view != "region":
         yield from _list(f"{view}s", (_entry(run, row, view) for row in VIEWS[view](run)))

@@ -1,5 +1,6 @@
 """Sends a report to the terminal or to a file."""
 
+import contextlib
 import importlib
 import io
 import shlex
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from opari_py import measurement
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.files import write_output
+from opari_py.output import OWN_VIEWS
 from opari_py.output.progress import progress_bar
 from opari_py.wording import printable
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 # Beside text and html, each is a module NAME_report with `render(run, view) -> Iterator[str]`.
 FORMATS = ("text", "json", "csv", "html")
-VIEW_NAMES = ("region", "construct", "thread", "callpath", "group", "device")
+VIEW_NAMES = ("region", "construct", "thread", "callpath", "group", "device", *OWN_VIEWS)
 FILE_WIDTH = 200
 SUMMARY_ROWS = 5
 PROBLEMS_SHOWN = 10
@@ -92,6 +94,14 @@ def read_run(folder: str | Path | None, token: str | None = None) -> "Run":
         return measurement.load(folder, token=token, progress=progress)
 
 
+def keep_names(folder: Path, token: str) -> None:
+    """Looks up the samples' lines while the program is as it was. It never fails: a report can still try."""
+    from opari_py.measurement.frame_names import keep_frame_names
+
+    with contextlib.suppress(OpariError, OSError):
+        keep_frame_names(read_run(folder, token))
+
+
 def show_summary(folder: Path, token: str | None) -> None:
     """A few rows on stderr after `opari-py run`. It never fails: the exit status is the command's."""
     if token is None:
@@ -106,4 +116,5 @@ def show_summary(folder: Path, token: str | None) -> None:
     print(file=sys.stderr)
     show_problems(run)
     _render(run, "region", "text", SUMMARY_ROWS, sys.stderr)
-    print(f"See more with: opari-py report {printable(shlex.quote(str(folder)))}", file=sys.stderr)
+    view = " --by line" * bool(len(run.samples))
+    print(f"See more with: opari-py report{view} {printable(shlex.quote(str(folder)))}", file=sys.stderr)

@@ -1,11 +1,9 @@
 """A view as a table for a terminal."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from rich.cells import cell_len
-from rich.console import Console, JustifyMethod
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -14,10 +12,10 @@ from opari_py.analysis.devices import by_device
 from opari_py.analysis.views import OUTSIDE, VIEWS, Row, thread_label, with_time_outside
 from opari_py.measurement.model import Run, Seconds
 from opari_py.model.census import SKIPPED
-from opari_py.output import census_report, circumstances, device_report
+from opari_py.output import OWN_VIEWS, census_report, circumstances, device_report, own_view
+from opari_py.output.terminal import Glyphs, Screen, column_width, lay_out, width_taken
 from opari_py.wording import amount_text, count, duration, plural, printable, ranges
 
-SCREEN_LINES = 23
 WIDE = 100
 BAR_WIDTH = 8
 THREAD_BAR_WIDTH = 24
@@ -38,57 +36,49 @@ SHORT_TITLES = {
 DEVICE_DETAILS = {"launches", "transfers", "allocations", "peak_device_bytes"}
 
 
-@dataclass(frozen=True, slots=True)
-class Glyphs:
-    levels: str
-    work: str
-    wait: str
-    cut: str
-
-
-UNICODE = Glyphs("▁▂▃▄▅▆▇█", "█", "░", "…")
-ASCII = Glyphs("_.:-=+*#", "#", ".", "~")
-
-
 def show(run: Run, view: str, console: Console, top: int | None = None) -> None:
     """Prints the `top` costliest rows; by default as many as fit a screen, and with 0 all."""
-    glyphs = ASCII if console.options.ascii_only else UNICODE
-    if view == "device":
-        _show_devices(run, console, top, glyphs)
-        return
+    screen = Screen(console, top)
+    if view in OWN_VIEWS:
+        own_view(view).show(run, screen)
+    elif view == "device":
+        _show_devices(run, screen)
+    else:
+        _show_rows(run, view, screen)
+
+
+def _show_rows(run: Run, view: str, screen: Screen) -> None:
+    width, glyphs = screen.console.width, screen.glyphs
     rows = VIEWS[view](run)
     if view in ("region", "construct", "callpath"):
         rows = with_time_outside(run, rows)
     notes = [
-        *_census(run, is_brief=top != 0),
+        *_census(run, is_brief=screen.top != 0),
         *_notes(run, rows),
-        *_circumstances(run, console.width, glyphs, is_brief=top != 0),
+        *_circumstances(run, width, glyphs, is_brief=screen.top != 0),
     ]
-    shown = _costliest(rows, view, max(SCREEN_LINES - 6 - len(notes), 5) if top is None else top or len(rows))
+    shown = _costliest(rows, view, screen.room(len(notes) + 1, len(rows)))
     if len(shown) < len(rows):
         kept = {row.key for row in shown}
         rest = sum(row.figures.own_s for row in rows if row.key not in kept)
         hidden = plural(len(rows) - len(shown), "more row")
         notes.insert(0, Text(f"{duration(rest)} in {hidden}; 'report --all' shows all.", "dim"))
-    for part in (_title(run), "", _table(shown, view, console.width, glyphs), "", *notes):
-        console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
+    screen.print(run, [_table(shown, view, width, glyphs)], notes)
 
 
-def _show_devices(run: Run, console: Console, top: int | None, glyphs: Glyphs) -> None:
+def _show_devices(run: Run, screen: Screen) -> None:
     rows = by_device(run)
     notes = list(device_report.notes(run)) or ([] if rows else ["No work on a device was recorded."])
-    shown = rows[: SCREEN_LINES - 5 - len(notes) if top is None else top or len(rows)]
+    shown = rows[: screen.room(len(notes), len(rows))]
     if len(shown) < len(rows):
         notes.insert(0, f"{plural(len(rows) - len(shown), 'more row')}; 'report --all' shows them.")
-    columns = {"device": [Text(device_report.where(run, row)) for row in shown]}
+    columns = {"device": [device_report.where(run, row) for row in shown]}
     for figure, title in device_report.TITLES.items():
-        has_room = console.width >= WIDE or figure not in ("transfers", "allocations")
+        has_room = screen.console.width >= WIDE or figure not in ("transfers", "allocations")
         if has_room and any(figure in row.figures for row in rows):
-            columns[title] = [Text(device_report.cell(row, figure)) for row in shown]
+            columns[title] = [device_report.cell(row, figure) for row in shown]
     named = [(run.regions[row.region].label, run.regions[row.region].place) for row in shown]
-    table = [_lay_out("region", named, columns, {}, console.width, glyphs), ""] if rows else []
-    for part in (_title(run), "", *table, *(Text(note, "dim") for note in notes)):
-        console.print(part, highlight=False, crop=False, soft_wrap=isinstance(part, Text))
+    screen.print(run, [screen.table("region", named, columns)] if rows else [], notes)
 
 
 def _costliest(rows: list[Row], view: str, limit: int) -> list[Row]:
@@ -102,19 +92,6 @@ def _costliest(rows: list[Row], view: str, limit: int) -> list[Row]:
         weights[index] = max(weights[index], below.pop(depth + 1, 0))
         below[depth] = max(weights[index], below.get(depth, 0))
     return [rows[index] for index in sorted(sorted(range(len(rows)), key=lambda index: -weights[index])[:limit])]
-
-
-def _title(run: Run) -> Text:
-    ranks = len({process.rank for process in run.processes})
-    parts = [f"{duration(run.wall_s)} wall"]
-    if ranks > 1:
-        parts.append(plural(ranks, "rank"))
-    if len(run.processes) > ranks:
-        parts.append(plural(len(run.processes), "process"))
-    parts.append(plural(len(run.threads), "thread"))
-    part = f" within {printable(run.within)}" if run.within else ""
-    title = Text.assemble((printable(run.processes[0].program), "bold"), part, ": ", ", ".join(parts))
-    return title if run.complete else title.append("  INCOMPLETE", "bold red")
 
 
 def _census(run: Run, is_brief: bool) -> Iterator[Text]:
@@ -182,7 +159,7 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         longest = max((row.figures.own_s for row in rows), default=0)
         title = f"work {glyphs.work}  wait {glyphs.wait}"
         # The bars give way, since a thread's number is at the end of its label.
-        spare = width - _taken(columns) - _width(view, [Text(row.label) for row in rows]) - 1
+        spare = width - width_taken(columns) - column_width(view, [Text(row.label) for row in rows]) - 1
         bars = {
             title: [_work_and_wait(row, longest, min(max(spare, len(title)), THREAD_BAR_WIDTH), glyphs) for row in rows]
         }
@@ -191,71 +168,7 @@ def _table(rows: list[Row], view: str, width: int, glyphs: Glyphs) -> Table:
         if len(columns) > 4 and not any(bars["imbalance"]):
             bars = {}
     named = [(row.label, row.region.place if row.region else "") for row in rows]
-    return _lay_out(view, named, columns, bars, width, glyphs, [row.depth for row in rows])
-
-
-def _lay_out(
-    view: str,
-    named: list[tuple[str, str]],
-    columns: dict[str, list[Text]],
-    bars: dict[str, list[Text]],
-    width: int,
-    glyphs: Glyphs,
-    depths: list[int] | None = None,
-) -> Table:
-    """`named` has each row's label and place."""
-    taken = _taken(columns | bars)
-    names = _names(named, depths or [0] * len(named), max(width - taken, 24), glyphs)
-
-    table = Table(
-        box=None, padding=(0, 1, 0, 0), pad_edge=False, header_style="bold", width=taken + _width(view, names)
-    )
-    for title, cells in ({view: names} | columns | bars).items():
-        justify: JustifyMethod = "right" if title in columns else "left"
-        table.add_column(
-            Text(printable(title), justify=justify), justify=justify, no_wrap=True, min_width=_width(title, cells)
-        )
-    for line in zip(names, *columns.values(), *bars.values(), strict=True):
-        table.add_row(*line)
-    return table
-
-
-def _taken(columns: dict[str, list[Text]]) -> int:
-    return sum(_width(title, cells) + 1 for title, cells in columns.items())
-
-
-def _width(title: str, cells: list[Text]) -> int:
-    return max([cell_len(title), *(cell.cell_len for cell in cells)])
-
-
-def _names(named: list[tuple[str, str]], depths: list[int], room: int, glyphs: Glyphs) -> list[Text]:
-    """Label and place side by side. Where room is short folders go first, and line numbers last."""
-    deepest = room // 4
-    labels = [" " * min(depth, deepest) + printable(label) for (label, _), depth in zip(named, depths, strict=True)]
-    places = [printable(place) for _, place in named]
-    label_room = max(map(cell_len, labels), default=0)
-    if label_room + 1 + max(map(cell_len, places), default=0) <= room:
-        pairs = [
-            (label + " " * (label_room - cell_len(label)), place) for label, place in zip(labels, places, strict=True)
-        ]
-    else:
-        pairs = [_squeeze(label, place, room, glyphs) for label, place in zip(labels, places, strict=True)]
-    return [Text.assemble(label, " " * bool(place), (place, "cyan")) for label, place in pairs]
-
-
-def _squeeze(label: str, place: str, room: int, glyphs: Glyphs) -> tuple[str, str]:
-    def spare() -> int:
-        return room - cell_len(label) - cell_len(place) - bool(place)
-
-    if spare() < 0:
-        place = place.rpartition("/")[2]
-    if spare() < 0 and "-" in place.rpartition(":")[2] and ":" in place:
-        place = place.rpartition("-")[0]
-    while spare() < 0 and cell_len(label) > room // 3:
-        label = label[:-2] + glyphs.cut
-    while spare() < 0:
-        place = glyphs.cut + place[2:]
-    return label + " " * spare() * bool(place), place
+    return lay_out(view, named, columns, bars, width, glyphs, [row.depth for row in rows])
 
 
 def _usage_columns(rows: list[Row], width: int) -> dict[str, list[Text]]:

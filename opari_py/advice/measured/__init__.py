@@ -7,6 +7,7 @@ from opari_py.advice.measured import (
     cores,
     devices,
     imbalance,
+    inside,
     locks,
     mpi,
     overheads,
@@ -19,7 +20,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.wording import duration
 
-RULES = (cores, imbalance, locks, parallelism, overheads, scheduling, serial, unmeasured, mpi, devices)
+RULES = (cores, imbalance, locks, parallelism, overheads, scheduling, serial, unmeasured, mpi, devices, inside)
 # A thread without a core holds up all that wait for it, so these may be no more than its echo.
 _WAITING_FOR_THREADS = (imbalance, locks, overheads, mpi)
 _PLACES_NAMED = 3

@@ -9,8 +9,10 @@ import numpy as np
 from opari_py.advice.model import Place
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.lines import Lines
 from opari_py.analysis.replay import Replay
-from opari_py.measurement.model import Region, Seconds
+from opari_py.measurement.model import Region, SampleState, Seconds
+from opari_py.measurement.samples import sampling_of
 from opari_py.model.roles import RegionRole
 
 
@@ -35,11 +37,19 @@ class Loss:
 
 @dataclass(frozen=True, slots=True)
 class Facts:
-    """`least_s` is the smallest loss worth a finding. `replay` is None without a trace."""
+    """`least_s` is the smallest loss worth a finding. `replay` is None without a trace, and `lines` without samples."""
 
     ledger: Ledger
     replay: Replay | None
     least_s: float
+    lines: Lines | None = None
+
+    @property
+    def is_fully_sampled(self) -> bool:
+        """Then time without samples was not spent in user code. The timer's samples include the kernel's time."""
+        run, sampling = self.ledger.run, sampling_of(self.ledger.run.processes)
+        is_whole = run.complete and not (run.samples.state == SampleState.LOST).any()
+        return is_whole and sampling is not None and sampling.sources == {"perf"}
 
     @property
     def against_other_work(self) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from opari_py.advice.measured import hot_lines
 from opari_py.advice.measured.facts import Facts, Loss
 from opari_py.advice.measured.loops import LoopFacts, loop_facts
 from opari_py.advice.model import Finding
@@ -49,6 +50,7 @@ def find(facts: Facts) -> Iterator[Finding]:
                 f"{thread_label(ledger.run, most)} works {duration(max(busy.values()))}, "
                 f"{thread_label(ledger.run, least)} {duration(min(busy.values()))}"
             )
+        evidence += _lines(facts, loss.paths if has_work else teams, busy if is_steady else {})
         if not has_work:
             message = "Threads reach this point at different times: the work before it is uneven."
         elif executions == 1:
@@ -68,6 +70,19 @@ def find(facts: Facts) -> Iterator[Finding]:
             evidence.append(slow_thread[1])
             fix = f"{_SLOW_THREAD} If not: {fix[0].lower()}{fix[1:]}"
         yield Finding("load-imbalance", loss.place, loss.seconds, message, fix, tuple(evidence))
+
+
+def _lines(facts: Facts, paths: list[int], busy: dict[int, float]) -> list[str]:
+    """From samples. `busy` is empty unless the same thread is the slow one each time."""
+    if not (lines := facts.lines):
+        return []
+    if busy:
+        run = facts.ledger.run
+        return hot_lines.of_slow_thread(
+            lines, paths, busy, thread_label(run, run.threads[max(busy, key=busy.__getitem__)])
+        )
+    blamed_s = lines.samples.barrier_s * lines.on_paths(paths, with_inner=True)
+    return hot_lines.while_others_waited(lines, blamed_s, "the late threads were in")
 
 
 def _slow_thread(facts: Facts) -> tuple[int, str] | None:

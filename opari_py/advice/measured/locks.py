@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opari_py.advice.measured.facts import Facts
+from opari_py.advice.measured import hot_lines
+from opari_py.advice.measured.facts import Facts, Loss
 from opari_py.advice.model import Finding
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.causes import Cause
@@ -60,6 +61,7 @@ def _contention(facts: Facts) -> Iterator[Finding]:
             evidence.append(f"it was throttled: the price is scaled up from the {count(timed)} visits that were timed")
         if (behind_s := loss.sum(ledger.of(Cause.BEHIND_LOCK))) > 0.1 * loss.seconds:
             evidence.append(f"those that got through first wait another {duration(behind_s)} at the next barrier")
+        evidence += _holders_lines(facts, loss)
         is_short = (held_s if role is RegionRole.CRITICAL else loss.seconds / max(visits, 1)) < _SHORT_HOLD_S
         general = _SHORT_FIX if is_short else _LONG_FIX.format("names" if role is RegionRole.CRITICAL else "locks")
         message = (
@@ -70,6 +72,18 @@ def _contention(facts: Facts) -> Iterator[Finding]:
         if role is RegionRole.ATOMIC:
             general = next((fix for name, fix in _ATOMIC_FIXES.items() if loss.region.has_clause(name)), _UPDATE_FIX)
         yield Finding("lock-contention", loss.place, loss.seconds, message, _FIXES.get(role, general), tuple(evidence))
+
+
+def _holders_lines(facts: Facts, loss: Loss) -> list[str]:
+    """From samples. No region is open while a lock is held, so there it is all who worked meanwhile."""
+    if not (lines := facts.lines) or part_of(loss.region) is not Part.LOCK:
+        return []
+    is_lock = loss.region.role is RegionRole.LOCK_WAIT
+    paths = [facts.ledger.run.paths[path].parent for path in loss.paths] if is_lock else loss.paths
+    blamed_s = lines.samples.lock_s * lines.on_paths(paths, with_inner=True)
+    return hot_lines.while_others_waited(
+        lines, blamed_s, "the working threads were in" if is_lock else "its holder was in"
+    )
 
 
 def _spin_waits(facts: Facts) -> Iterator[Finding]:

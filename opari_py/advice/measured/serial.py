@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from opari_py.advice.measured import hot_lines
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.measured.unmeasured import teams_left_out
 from opari_py.advice.model import Finding, Place
@@ -18,7 +19,7 @@ _FIX = (
 _UNLESS = " (A parallel region in a library without probes may look like this, as threads that spin hide its CPU time.)"
 _OR_UNSEEN = " (Threads without probes worked at some time in the run. If that was here, this is not serial code.)"
 _OR_LEFT_OUT = " (The program has parallel directives without probes. If one ran here, this is not serial code.)"
-_TO_FIND_IT = " To see where it is, run with --trace, build with 'wrap --functions', or mark it with 'pomp inst begin'."
+_TO_FIND_IT = " To see where it is, use 'run --sample'."
 # Loading a program and its libraries takes this long, and no change to its code would help.
 _START_UP_S = 0.015
 _STRETCHES_NAMED = 3
@@ -30,6 +31,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     serial_s = ledger.of(Cause.SERIAL)
     spinning_s = ledger.unseen_cpu.spinning_s
     unless = _UNLESS if spinning_s is None or spinning_s > serial_s.sum() / 2 else ""
+    unless = "" if facts.lines and not hot_lines.has_team_in_serial_code(facts.lines) else unless
     unless = _OR_UNSEEN if ledger.may_have_unseen_cpu else unless
     # The hooks see most teams without probes, but not one before the first probe, nor one in every library.
     suspects = teams_left_out(ledger.run)
@@ -40,15 +42,16 @@ def find(facts: Facts) -> Iterator[Finding]:
         if loss.seconds < facts.least_s:
             rest.update(loss.paths)
             continue
-        evidence = (_extent(facts, loss.paths), *(text for _, text in _stretches(facts, loss.paths)), *suspects)
+        evidence = (_extent(facts, loss.paths), *(text for _, text in _whereabouts(facts, loss.paths)), *suspects)
         message = f"{doubt} the main thread works here, and the others idle."
         yield Finding("serial-time", loss.place, loss.seconds, message, _FIX + unless, evidence)
     lost_s, idle_threads = float(serial_s[list(rest)].sum()), (ledger.idle.team_of - 1).sum()
     if lost_s > _START_UP_S * idle_threads * bool(facts.least_s):
-        stretches = _stretches(facts, rest)
+        stretches = _whereabouts(facts, rest)
         evidence = (_extent(facts, rest), *(text for _, text in stretches), *suspects)
         message = f"{doubt} the main thread works outside the parallel regions, and the others idle."
-        place, fix = (stretches[0][0], _FIX) if stretches else (_only_team(facts), _FIX + _TO_FIND_IT)
+        place = next((place for place, _ in stretches if place), None) or _only_team(facts)
+        fix = _FIX if facts.lines or stretches else _FIX + _TO_FIND_IT
         yield Finding("serial-time", place, lost_s, message, fix + unless, evidence)
 
 
@@ -64,6 +67,11 @@ def _extent(facts: Facts, paths: Collection[int]) -> str:
     each_s = ledger.of(Cause.WORK)[list(paths)].sum() / len(ledger.run.processes)
     whose = " in the mean process" if len(ledger.run.processes) > 1 else ""
     return f"{duration(each_s)} of serial code{whose}, with {plural(ledger.idle.team_of.max() - 1, 'thread')} idle"
+
+
+def _whereabouts(facts: Facts, paths: Collection[int]) -> list[tuple[Place | None, str]]:
+    sampled = hot_lines.of_serial_code(facts.lines, paths) if facts.lines else []
+    return [*sampled, *_stretches(facts, paths)]
 
 
 def _stretches(facts: Facts, paths: Collection[int]) -> list[tuple[Place, str]]:

@@ -142,7 +142,7 @@ void opy_configure_metrics(void)
 }
 
 /* Far above the descriptors that the program gets, or may close and get again. */
-static int out_of_the_way(int descriptor)
+int opy_out_of_the_way(int descriptor)
 {
     struct rlimit limit;
     if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit))
@@ -159,13 +159,17 @@ static bool is_counter(int descriptor)
     return !ioctl(descriptor, PERF_EVENT_IOC_ID, &id);
 }
 
+void opy_close_event(int descriptor)
+{
+    if (is_counter(descriptor))
+        close(descriptor);
+}
+
 void opy_close_counters(Thread *thread)
 {
-    thread->sampling = false;
-    while (thread->counter_count) {
-        if (is_counter(thread->counters[--thread->counter_count]))
-            close(thread->counters[thread->counter_count]);
-    }
+    thread->reads_counters = false;
+    while (thread->counter_count)
+        opy_close_event(thread->counters[--thread->counter_count]);
 }
 
 void opy_open_counters(Thread *thread)
@@ -173,7 +177,7 @@ void opy_open_counters(Thread *thread)
     for (unsigned i = 0; i < opy_core->sampled_count; i++) {
         if (opy_core->sampled[i].is_cpu_time)
             continue;
-        int event = out_of_the_way(open_event(&opy_core->sampled[i], thread->counter_count ? *thread->counters : -1));
+        int event = opy_out_of_the_way(open_event(&opy_core->sampled[i], thread->counter_count ? *thread->counters : -1));
         if (event < 0) {
             opy_close_counters(thread);
             opy_lose(LOST_METRICS);
@@ -181,7 +185,7 @@ void opy_open_counters(Thread *thread)
         }
         thread->counters[thread->counter_count++] = event;
     }
-    thread->sampling = opy_core->sampled_count > 0;
+    thread->reads_counters = opy_core->sampled_count > 0;
 }
 
 /* On failure the thread samples no more. Its descriptors are not closed: the program may have done that. */
@@ -193,13 +197,13 @@ bool opy_read_counters(Thread *thread)
     /* Not read(), which is a cancellation point. */
     if (thread->counter_count &&
         (!is_counter(*thread->counters) || syscall(SYS_read, *thread->counters, group, size) != (long)size)) {
-        thread->sampling = false;
+        thread->reads_counters = false;
         thread->counter_count = 0;
         opy_lose(LOST_METRICS);
     }
-    for (unsigned i = 0, next = 1; thread->sampling && i < opy_core->sampled_count; i++)
+    for (unsigned i = 0, next = 1; thread->reads_counters && i < opy_core->sampled_count; i++)
         thread->readings[i] =
             opy_core->sampled[i].is_cpu_time ? opy_nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) : group[next++];
     errno = error;
-    return thread->sampling;
+    return thread->reads_counters;
 }

@@ -33,6 +33,9 @@ enum {
     TAG_FACT = FOUR_LETTERS('F', 'A', 'C', 'T'),
     TAG_LINES = FOUR_LETTERS('L', 'I', 'N', 'E'),
     TAG_CENSUS = FOUR_LETTERS('C', 'E', 'N', 'S'),
+    TAG_MODULE = FOUR_LETTERS('B', 'N', 'R', 'Y'),
+    TAG_PLACES = FOUR_LETTERS('P', 'L', 'C', 'S'),
+    TAG_SAMPLES = FOUR_LETTERS('S', 'M', 'P', 'L'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -125,8 +128,12 @@ typedef struct {
 
 /* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone.
  * TASKS_SEEN: a taskloop without probes in its iterations, whose tasks a hook has timed.
- * TEAM_MISTAKEN: beside TEAM_UNSEEN, where the team that a hook saw was another one. */
-enum { NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8, NODE_TEAM_MISTAKEN = 16 };
+ * TEAM_MISTAKEN: beside TEAM_UNSEEN, where the team that a hook saw was another one.
+ * OF_LOCK: its waiting is for a lock, a critical section or an ordered one. */
+enum {
+    NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8, NODE_TEAM_MISTAKEN = 16,
+    NODE_OF_LOCK = 32,
+};
 
 /* One thread's figures for one call path. */
 typedef struct {
@@ -184,6 +191,35 @@ typedef struct {
     uint64_t count, ticks, amount, largest, detail;
 } TallyCell;
 
+/* A place's number is its cell's times eight, plus its position there. 0 is no place. */
+#define PLACES_IN_CELL 7
+#define CALLERS_UNKNOWN 1
+typedef struct {
+    uint32_t caller; /* a place; 0 if none was looked for or there is none; or CALLERS_UNKNOWN */
+    uint32_t module;
+    uint64_t offset;
+} StoredPlace;
+
+typedef struct {
+    uint32_t tag, count;
+    StoredPlace places[PLACES_IN_CELL];
+} PlacesCell;
+
+/* The amount is CPU nanoseconds for the first three, and else a count. IDLE is a team's member between teams. */
+typedef enum { SAMPLE_WORK, SAMPLE_WAIT, SAMPLE_IDLE, SAMPLE_FAULTS, SAMPLE_LOST } SampleState;
+
+/* The last two are its share of what other threads waited meanwhile: for a lock, and for anything else. */
+#define SUMS_IN_CELL 3
+typedef struct {
+    uint32_t thread, path, place, state;
+    uint64_t amount, barrier_ns, lock_ns;
+} SampleSum;
+
+typedef struct {
+    uint32_t tag, count;
+    SampleSum sums[SUMS_IN_CELL];
+} SamplesCell;
+
 /* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
  * the file when it is full. */
 typedef enum {
@@ -214,6 +250,7 @@ typedef struct {
 } Chunk;
 
 _Static_assert(sizeof(Header) == HEADER_CELLS * CELL_SIZE, "the header is a whole number of cells");
-_Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE, "a cell holds any record");
+_Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE && sizeof(SamplesCell) <= CELL_SIZE,
+               "a cell holds any record");
 
 #endif

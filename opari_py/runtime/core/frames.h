@@ -10,6 +10,7 @@
 #include "metrics.h"
 #include "ranges.h"
 #include "regions.h"
+#include "sampler.h"
 #include "teams.h"
 #include "threads.h"
 #include "trace.h"
@@ -128,10 +129,18 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
     thread->cell->account = (uintptr_t)(frame->node ? &frame->node->own[frame->waiting] : &thread->cell->outside);
 }
 
+/* Sampling needs the long way only once for each sample. */
+HOT bool is_between_samples(const Thread *thread)
+{
+    return thread->sampler && !thread->reads_counters && !thread->marks_ranges && !thread->has_untied &&
+           !has_new_samples(thread->sampler);
+}
+
 /* Whether the thread may take the short way through a probe, on which nothing is called. */
 HOT bool has_clear_way(const Thread *thread)
 {
-    return !thread->busy && !thread->takes_long_way && opy_core->counter_clock && has_been_on(thread) &&
+    return !thread->busy && (LIKELY(!thread->takes_long_way) || is_between_samples(thread)) &&
+           opy_core->counter_clock && has_been_on(thread) &&
            (!thread->buffer || thread->buffer->count < thread->flush_from);
 }
 
@@ -229,8 +238,11 @@ HOT bool is_due_for_review(const Frame *frame)
 
 /* The long way. */
 
-HOT void note_time_off(Thread *thread)
+/* Ahead of a change of state: what has happened in the old one since the last probe. */
+HOT void catch_up(Thread *thread)
 {
+    if (UNLIKELY(thread->sampler) && has_new_samples(thread->sampler))
+        opy_note_samples(thread);
     if (UNLIKELY(!has_been_on(thread)))
         opy_tally_time_off(thread, read_clock());
 }
@@ -240,10 +252,10 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
     if (UNLIKELY(thread->top == thread->last_frame) && !opy_grow_frames(thread))
         return NULL;
     flush_if_due(thread);
-    note_time_off(thread);
+    catch_up(thread);
     Frame *frame = push_frame(thread, id, node, kind, waiting, visit);
-    if (UNLIKELY(thread->sampling))
-        opy_sample(thread, frame, NULL);
+    if (UNLIKELY(thread->reads_counters))
+        opy_take_readings(thread, frame, NULL);
     if (UNLIKELY(thread->marks_ranges))
         opy_begin_range(thread, frame);
     start_frame(thread, frame, read_clock());
@@ -253,13 +265,13 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
 HOT void close_frame(Thread *thread, uint64_t now)
 {
     ensure_room(thread);
-    note_time_off(thread);
+    catch_up(thread);
     Frame *frame = thread->top;
     uint64_t length = pop_frame(thread, now);
     if (UNLIKELY(frame->has_range))
         opy_end_range(frame);
-    if (UNLIKELY(thread->sampling))
-        opy_sample(thread, NULL, frame);
+    if (UNLIKELY(thread->reads_counters))
+        opy_take_readings(thread, NULL, frame);
     if (UNLIKELY(is_due_for_review(frame)))
         opy_review(thread, frame, length);
 }
@@ -267,7 +279,7 @@ HOT void close_frame(Thread *thread, uint64_t now)
 HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
 {
     ensure_room(thread);
-    note_time_off(thread);
+    catch_up(thread);
     switch_state(thread, waiting, now);
 }
 

@@ -7,6 +7,8 @@
 static void switch_measuring(bool off)
 {
     Thread *thread = claim_caller();
+    if (thread && thread->sampler)
+        opy_note_samples(thread);
     if (opy_core)
         STORE(opy_core->off, off);
     if (!thread)

@@ -90,7 +90,7 @@ static void settle(Thread *thread, const NodeCell *node, bool opening)
 }
 
 /* The innermost region is always settled, because a member's visit may end with no further probe. */
-void opy_sample(Thread *thread, const Frame *opened, const Frame *closed)
+void opy_take_readings(Thread *thread, const Frame *opened, const Frame *closed)
 {
     if (!opy_read_counters(thread))
         return;

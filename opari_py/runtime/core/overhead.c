@@ -28,9 +28,9 @@ static uint64_t time_visits(Thread *trial)
 static uint64_t time_readings(Thread *thread)
 {
     uint64_t start = read_clock();
-    for (int reading = 0; reading < 2 && thread->sampling; reading++)
+    for (int reading = 0; reading < 2 && thread->reads_counters; reading++)
         opy_read_counters(thread);
-    return thread->sampling ? (read_clock() - start) * VISITS_PER_COST : 0;
+    return thread->reads_counters ? (read_clock() - start) * VISITS_PER_COST : 0;
 }
 
 static uint64_t least_cost(Thread *trial, Thread *sampled)

@@ -1,7 +1,7 @@
 /* The one state that all copies of the runtime in a process share, from the first copy's loading to the last's end.
  *
  * The state follows a page whose name shows in /proc/self/maps. So copies find it whatever their symbols' scope, and
- * no library has to be kept loaded for its sake. No signal handler is installed, and no thread is left running.
+ * no library has to be kept loaded for its sake. Only the sampler starts a thread or installs a signal handler.
  */
 #include "census.h"
 #include "circumstances.h"
@@ -151,6 +151,8 @@ static void begin_child(void)
     if (core->recording.pid != getpid()) {
         for (Thread *thread = core->recording.threads; thread; thread = thread->next)
             opy_close_counters(thread);
+        for (const Sampler *sampler = core->recording.samplers; sampler; sampler = sampler->next)
+            opy_close_event(sampler->ring ? sampler->faults : -1);
         memset(&core->recording, 0, sizeof core->recording);
         core->recording.pid = getpid();
         core->recording.loaded_ns = opari_py_monotonic_ns();
@@ -218,6 +220,7 @@ static void configure(Core *core)
 {
     opy_configure_trace();
     opy_configure_metrics();
+    opy_configure_sampling();
     /* A trace, ours or a vendor's, is asked for to see every event. */
     core->throttle_ns = core->chunk_size || opy_has_ranges() ? 0 : DEFAULT_THROTTLE_NS;
     opy_setting("OPARI_PY_THROTTLE", 0, 1000000000, "nanoseconds, or 0 for off", &core->throttle_ns);
@@ -269,7 +272,7 @@ void opari_py_finish(void)
     bool claimed = claim(thread), was_shut_out = opy_local.shut_out;
     /* The program may have its own `open` or `write`, with probes in it. */
     opy_local.shut_out = true;
-    if (claimed && thread->sampling)
+    if (claimed && thread->reads_counters)
         opy_settle_all(thread);
     bool locked = lock_in_time(&recording->lock);
     if (recording->header) {
@@ -303,10 +306,13 @@ void opari_py_finish_if_idle(void)
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {
-    if (opari_py_attach()) {
-        opy_load_ranges();
-        opy_collect_census();
-    }
+    if (!opari_py_attach())
+        return;
+    opy_load_ranges();
+    opy_collect_census();
+    /* The serial code ahead of the first probe is to be sampled too. */
+    if (opy_is_sampling_wanted() && !opy_local.thread)
+        opy_adopt_thread(-1);
 }
 
 __attribute__((destructor(101))) static void unload_copy(void)
@@ -315,6 +321,7 @@ __attribute__((destructor(101))) static void unload_copy(void)
         return;
     if (LOAD(opy_core->copies) == 1 && opy_owes_census())
         opari_py_now();
+    opy_stop_collector();
     opy_unwatch_threads();
     if (__atomic_sub_fetch(&opy_core->copies, 1, __ATOMIC_ACQ_REL) == 0)
         opari_py_finish();

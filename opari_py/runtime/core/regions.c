@@ -113,6 +113,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->opens_team = matches_any("team*", role);
     region->untied = strstr(flags, "untied") != NULL;
     region->polls = strstr(flags, "polls") != NULL;
+    region->is_lock = matches_any("critical,ordered,lock_wait", role);
     region->hides = hiding_of(role, flags);
     if (!strcmp(role, "taskloop"))
         region->taskloop = strstr(flags, "outside") ? TASKLOOP_BARE : TASKLOOP_PROBED;
@@ -229,7 +230,8 @@ static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t pa
     if (!node || !opari_py_table_put(&thread->nodes, parent_path, region->cell, node))
         return NULL;
     *node = (NodeCell){.thread = thread->index, .path = path->cell, .parent_path = parent_path,
-                       .shortest = UINT64_MAX, .address = (uintptr_t)node, .cell = index};
+                       .flags = region->is_lock ? NODE_OF_LOCK : 0, .shortest = UINT64_MAX,
+                       .address = (uintptr_t)node, .cell = index};
     STORE(node->tag, TAG_NODE);
     return node;
 }

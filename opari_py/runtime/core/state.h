@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "18"
+#define STATE_VERSION "19"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -34,7 +34,7 @@ typedef enum { TASKLOOP_NONE, TASKLOOP_PROBED, TASKLOOP_BARE } Taskloop;
 
 typedef struct {
     uint32_t cell;
-    bool excluded, untied, may_throttle, opens_team, polls;
+    bool excluded, untied, may_throttle, opens_team, polls, is_lock;
     bool has_lines; /* a mirror has told those that its descriptor lacks */
     Hiding hides;
     Taskloop taskloop;
@@ -108,10 +108,11 @@ typedef struct Thread {
     Frame *frames, *last_frame;
     uint64_t passed_over; /* a region that is known not to be open */
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
-    bool takes_long_way; /* through every probe, for one of the next three reasons */
-    bool sampling;
+    bool takes_long_way; /* through every probe, for one of the next four reasons */
+    bool reads_counters;
     bool marks_ranges;
     bool has_untied; /* it has run a task that may change thread */
+    struct Sampler *sampler;
     Chunk *buffer; /* null unless it is traced */
     uint32_t flush_from, capacity; /* counts of events */
 
@@ -148,6 +149,24 @@ typedef struct Extent {
 
 typedef struct Warning Warning;
 
+typedef struct {
+    unsigned owner; /* 1 + the number of the copy in whose code it runs; 0 for none */
+    int is_stopping;
+    bool is_running;
+    pthread_t thread;
+    uint64_t cpu_ns;
+    unsigned sources; /* those that the profile has named */
+} Collector;
+
+typedef struct CodePoint CodePoint;
+typedef struct {
+    opari_py_table modules, places, sums;
+    PlacesCell *places_cell;
+    uint32_t places_index;
+    SamplesCell *sums_cell;
+    CodePoint *code_points;
+} SampleStore;
+
 /* What a forked child does not inherit. */
 typedef struct {
     pid_t pid;
@@ -169,6 +188,9 @@ typedef struct {
     Thread *courier; /* records on behalf of threads that have no record */
     int courier_lock;
     Warning *unsaid; /* those that found no standard error */
+    struct Sampler *samplers;
+    Collector collector;
+    SampleStore sample_store;
 } Recording;
 
 typedef struct Rule Rule;
@@ -205,6 +227,8 @@ typedef struct {
     uint32_t chunk_size;
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
+    uint64_t sample_period_ns; /* 0 without sampling */
+    uintptr_t timer_handler;   /* only ever compared */
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
     opari_py_table shared;      /* adapters' blocks, by name and size */
     opari_py_table lines;       /* from opari_py_place, by id; under the recording's lock */

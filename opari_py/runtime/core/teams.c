@@ -97,7 +97,7 @@ static Seat *seat_in(Thread *thread, Team *team)
 }
 
 /* The team's time is read first: a later join fills the seat before it overwrites that. */
-static uint64_t join_time(const Seat *seat)
+uint64_t opy_join_time(const Seat *seat)
 {
     uint64_t latest = LOAD(seat->team_cell->joined_at);
     return LOAD(seat->cell->joined_round) == seat->cell->round ? LOAD(seat->cell->joined_at) : latest;
@@ -106,18 +106,18 @@ static uint64_t join_time(const Seat *seat)
 /* Closes this thread's visit to another's team: at the join, or now if the thread was called away before that. */
 void opy_leave_team(Thread *thread)
 {
-    uint64_t end = team_has_joined(thread->seat) ? join_time(thread->seat) : read_clock();
+    uint64_t end = team_has_joined(thread->seat) ? opy_join_time(thread->seat) : read_clock();
     const Frame *member = thread->top;
     while (member->kind != FRAME_MEMBER)
         member--;
     /* Counters cannot be read in the past: the member's end at its arrival, or with the last task that it ran. */
-    bool sampling = thread->sampling;
-    thread->sampling = false;
+    bool reads_counters = thread->reads_counters;
+    thread->reads_counters = false;
     /* If measuring has been off, that was most likely after the join. */
     if (UNLIKELY(!has_been_on(thread)))
         thread->cell->off_seen = ticks_off(LOAD(opy_core->off_word), read_clock());
     opy_unwind(thread, member - 1, end);
-    thread->sampling = sampling;
+    thread->reads_counters = reads_counters;
     thread->seat = NULL;
     thread->cell->seat = 0;
 }
@@ -288,8 +288,8 @@ void opari_py_arrive(uint64_t id)
         /* A range cannot be ended in the past, and a member may not probe again until long after the join. */
         if (UNLIKELY(thread->marks_ranges) && thread->top->kind == FRAME_MEMBER && thread->top->id == id)
             opy_end_range(thread->top);
-        if (UNLIKELY(thread->sampling))
-            opy_sample(thread, NULL, NULL);
+        if (UNLIKELY(thread->reads_counters))
+            opy_take_readings(thread, NULL, NULL);
     }
     release(thread);
 }

@@ -35,3 +35,4 @@ struct opari_py_team {
 
 HIDDEN void opy_fork(uint64_t id, Text descriptor, bool is_combined);
 HIDDEN void opy_leave_team(Thread *thread);
+HIDDEN uint64_t opy_join_time(const Seat *seat);

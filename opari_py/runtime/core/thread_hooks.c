@@ -43,7 +43,7 @@ void opy_reset_hooks_lock(Core *core)
     pthread_mutex_init(&core->hooks_lock, &attributes);
 }
 
-static void lock_hooks(void)
+void opy_hold_loader(void)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
@@ -52,7 +52,7 @@ static void lock_hooks(void)
 }
 
 /* Does nothing in a thread that gave up waiting. */
-static void unlock_hooks(void)
+void opy_release_loader(void)
 {
     pthread_mutex_unlock(&opy_core->hooks_lock);
 }
@@ -73,37 +73,51 @@ void opy_call_end_hooks(void)
     if (!hooks_started)
         return;
     opari_py_saved saved = opari_py_save();
-    lock_hooks();
+    opy_hold_loader();
     for (const opari_py_thread_hooks *hooks = own_hooks; hooks; hooks = hooks->next) {
         if (hooks->end && hooks->number <= hooks_started)
             hooks->end();
     }
     hooks_started = 0;
-    unlock_hooks();
+    opy_release_loader();
     opari_py_restore(saved);
 }
 
-static void greet_from_notes(const char *at, size_t size)
+/* Calls `visit`, if there is one, for each copy of the runtime in the module. False if it has none. */
+static bool visit_copies(const struct dl_phdr_info *module, void (*visit)(const GreeterNote *note))
 {
-    for (const char *end = at + size; end - at >= (ptrdiff_t)sizeof(GreeterNote);) {
-        const GreeterNote *note = (const GreeterNote *)at;
-        if (note->header.n_namesz == sizeof NOTE_OWNER && !strcmp(note->owner, NOTE_OWNER)) {
-            Greeter *place = (Greeter *)((uintptr_t)&note->distance_to_greeter + (intptr_t)note->distance_to_greeter);
-            Greeter greet = LOAD(*place);
-            if (greet)
-                greet(opy_core);
+    bool has_copy = false;
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        const char *at = (const char *)(module->dlpi_addr + segment->p_vaddr), *end = at + segment->p_memsz;
+        while (segment->p_type == PT_NOTE && end - at >= (ptrdiff_t)sizeof(GreeterNote)) {
+            const GreeterNote *note = (const GreeterNote *)at;
+            bool is_ours = note->header.n_namesz == sizeof NOTE_OWNER && !strcmp(note->owner, NOTE_OWNER);
+            if (is_ours && visit)
+                visit(note);
+            has_copy |= is_ours;
+            at += sizeof note->header + ((note->header.n_namesz + 3) & ~3u) + ((note->header.n_descsz + 3) & ~3u);
         }
-        at += sizeof note->header + ((note->header.n_namesz + 3) & ~3u) + ((note->header.n_descsz + 3) & ~3u);
     }
+    return has_copy;
+}
+
+bool opy_has_runtime(const struct dl_phdr_info *module)
+{
+    return visit_copies(module, NULL);
+}
+
+static void greet_from_note(const GreeterNote *note)
+{
+    Greeter *place = (Greeter *)((uintptr_t)&note->distance_to_greeter + (intptr_t)note->distance_to_greeter);
+    Greeter greet = LOAD(*place);
+    if (greet)
+        greet(opy_core);
 }
 
 static int greet_from_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size, (void)data;
-    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        if (segment->p_type == PT_NOTE)
-            greet_from_notes((const char *)(module->dlpi_addr + segment->p_vaddr), segment->p_memsz);
-    }
+    visit_copies(module, greet_from_note);
     return 0;
 }
 
@@ -111,9 +125,9 @@ void opy_announce_thread(void)
 {
     if (!LOAD(opy_core->has_thread_hooks))
         return;
-    lock_hooks();
+    opy_hold_loader();
     dl_iterate_phdr(greet_from_module, NULL);
-    unlock_hooks();
+    opy_release_loader();
 }
 
 void opari_py_add_thread_hooks(opari_py_thread_hooks *hooks)
@@ -123,13 +137,13 @@ void opari_py_add_thread_hooks(opari_py_thread_hooks *hooks)
     opari_py_saved saved = opari_py_save();
     /* A child that is forked while a start hook runs would find the loader locked for ever. */
     if (!__atomic_exchange_n(&opy_greeter, call_start_hooks, __ATOMIC_ACQ_REL))
-        pthread_atfork(lock_hooks, unlock_hooks, NULL);
-    lock_hooks();
+        pthread_atfork(opy_hold_loader, opy_release_loader, NULL);
+    opy_hold_loader();
     hooks->number = ++hooks_added;
     hooks->next = own_hooks;
     own_hooks = hooks;
     STORE(opy_core->has_thread_hooks, true);
-    unlock_hooks();
+    opy_release_loader();
     opari_py_restore(saved);
 }
 
@@ -137,11 +151,11 @@ void opari_py_remove_thread_hooks(opari_py_thread_hooks *hooks)
 {
     if (!opy_core)
         return;
-    lock_hooks();
+    opy_hold_loader();
     opari_py_thread_hooks **link = &own_hooks;
     while (*link && *link != hooks)
         link = &(*link)->next;
     if (*link)
         *link = hooks->next;
-    unlock_hooks();
+    opy_release_loader();
 }

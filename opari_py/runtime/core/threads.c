@@ -30,6 +30,7 @@ static void thread_ended(void *record)
     opari_py_saved saved = opari_py_save();
     opy_local.shut_out = true;
     pthread_setspecific(opy_core->thread_key, NULL);
+    opy_end_sampling(thread);
     opy_close_all(thread);
     opy_close_counters(thread);
     opy_end_usage(thread);
@@ -114,9 +115,10 @@ static Thread *take_thread(int member)
         opy_open_counters(thread);
         opy_begin_usage(thread);
         thread->marks_ranges = opy_has_ranges();
-        thread->takes_long_way |= thread->sampling || thread->marks_ranges;
         if (is_first)
             opy_measure_probes(thread, recording->header);
+        opy_start_sampling(thread);
+        thread->takes_long_way |= thread->reads_counters || thread->marks_ranges || thread->sampler;
     }
     return thread;
 }

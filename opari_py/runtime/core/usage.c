@@ -124,5 +124,8 @@ void opy_take_all_usage(void)
         store_usage(thread, delay_ns(id), preemptions, (int)core);
     }
     opy_stat_field("/proc/self/stat", STAT_THREADS, &header->live_threads);
-    header->cpu_ns = opy_nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    /* The sampler's helper is none of the program's. */
+    const Collector *collector = &opy_core->recording.collector;
+    header->live_threads -= header->live_threads > 1 && LOAD(collector->owner);
+    header->cpu_ns = opy_nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - LOAD(collector->cpu_ns);
 }
