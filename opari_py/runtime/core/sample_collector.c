@@ -73,6 +73,7 @@ static void empty_ring(Sampler *sampler, uint64_t unloads)
 /* Called by the loader, which unloads nothing meanwhile. */
 static int empty_rings(struct dl_phdr_info *first_module, size_t size, void *unused)
 {
+    (void)size, (void)unused;
     for (Sampler *sampler = LOAD(opy_core->recording.samplers); sampler; sampler = sampler->next) {
         bool has_ended = LOAD(sampler->has_ended);
         if (!LOAD(sampler->ring))
@@ -125,7 +126,7 @@ static void *collect(void *unused)
         STORE(collector->cpu_ns, earlier_ns + opy_nanoseconds_on(CLOCK_THREAD_CPUTIME_ID));
         is_last = is_last || (!is_anyone_sampled() && resign(collector));
     }
-    return NULL;
+    return unused;
 }
 
 static bool has_stopped_collecting;

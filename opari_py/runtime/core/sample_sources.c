@@ -128,6 +128,7 @@ static void take_sample(const Sampler *sampler, const mcontext_t *machine, int p
 
 static void on_timer(int signal, siginfo_t *info, void *context)
 {
+    (void)signal;
     int error = errno;
     /* A timer of the program's own may raise the same signal. */
     const Sampler *sampler = info->si_code == SI_TIMER ? LOAD(opy_core->recording.samplers) : NULL;

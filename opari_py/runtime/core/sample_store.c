@@ -88,7 +88,7 @@ static SampleSum *sum_of(SampleSum key)
     if (sum)
         return sum;
     if (key.place && store->sums.count >= MOST_SUMS)
-        return sum_of((SampleSum){key.thread, key.path, 0, key.state});
+        return sum_of((SampleSum){.thread = key.thread, .path = key.path, .state = key.state});
     uint32_t index;
     SamplesCell *cell = store->sums_cell;
     if ((!cell || cell->count == SUMS_IN_CELL) && !(cell = store->sums_cell = take_cell(TAG_SAMPLES, &index)))
@@ -101,7 +101,8 @@ static SampleSum *sum_of(SampleSum key)
 
 void opy_store_sample(const Sampler *sampler, const SampleNote *note, const CallStack *stack, uint64_t amount)
 {
-    SampleSum *sum = sum_of((SampleSum){sampler->thread->index, note->path, place_of(stack), note->state});
+    SampleSum *sum = sum_of(
+        (SampleSum){.thread = sampler->thread->index, .path = note->path, .place = place_of(stack), .state = note->state});
     if (sum) {
         sum->amount += amount;
         sum->barrier_ns += amount * note->at_barrier / note->working;

@@ -21,6 +21,7 @@ struct CodePoint {
 
 static int describe_point(struct dl_phdr_info *module, size_t size, void *data)
 {
+    (void)size;
     CodePoint *point = data;
     const uint8_t *index = NULL;
     bool is_inside = false;
@@ -90,9 +91,11 @@ static bool step_to_caller(Walk *walk, const FrameRule *rule)
 void opy_read_stack(RingRecord record, Reach reach, uint64_t unloads, CallStack *stack)
 {
     uint64_t stack_words = record_word(record, WORD_STACK_BYTES) / sizeof(uint64_t);
-    Walk walk = {record, record_word(record, WORD_STACK_POINTER), stack_words ? record_word(record, WORD_STACK + stack_words) : 0,
-                 record_word(record, WORD_ADDRESS), record_word(record, WORD_STACK_POINTER),
-                 record_word(record, WORD_FRAME_POINTER)};
+    Walk walk = {.record = record, .address = record_word(record, WORD_ADDRESS),
+                 .stack_pointer = record_word(record, WORD_STACK_POINTER),
+                 .frame_pointer = record_word(record, WORD_FRAME_POINTER)};
+    walk.copy_start = walk.stack_pointer;
+    walk.copy_bytes = stack_words ? record_word(record, WORD_STACK + stack_words) : 0;
 #ifdef __aarch64__
     walk.link = record_word(record, WORD_LINK);
 #endif
