@@ -79,13 +79,17 @@ class Adviser:
             self._notes.append(f"{left_out} left out of so long a trace; {remedy}.")
 
     @cached_property
+    def lines(self) -> Lines | None:
+        return Lines(self._ledger) if len(self._ledger.run.samples) else None
+
+    @cached_property
     def replay(self) -> Replay | None:
         return self._replayer.replay() if self._replayer else None
 
     def advice(self, least_percent: float = LEAST_PERCENT) -> Advice:
         ledger, replayed = self._ledger, self.replay
         least_s = max(least_percent / 100 * ledger.total_s, LEAST_S if least_percent else 0)
-        facts = Facts(ledger, replayed, least_s, Lines(ledger) if len(ledger.run.samples) else None)
+        facts = Facts(ledger, replayed, least_s, self.lines)
         time = {str(name): seconds for name, seconds in ledger.classes().items()}
         findings = ranked(measured.findings(facts))
         advice = Advice(ledger.run, findings, time, efficiencies(ledger), notes=tuple(self._notes))

@@ -45,7 +45,7 @@ class LineRow:
 
 @dataclass(frozen=True, slots=True)
 class StackRow:
-    """Serial time by call stack, outermost first. `is_cut` says that the outer callers are not known."""
+    """The time of one call stack, outermost first. `is_cut` says that the outer callers are not known."""
 
     spots: tuple[Spot, ...]
     is_cut: bool
@@ -133,9 +133,11 @@ class Lines:
         found = (LineRow(*key, seconds, blamed_s, round(faults)) for key, (seconds, blamed_s, faults) in sums.items())
         return sorted(found, key=lambda row: (-row.seconds, -row.page_faults, row.spot.place))
 
-    def serial_stacks(self, weights: Seconds | None = None) -> list[StackRow]:
+    def serial_stacks(self) -> list[StackRow]:
+        return self.stacks(self.work_s * self.is_serial)
+
+    def stacks(self, weights: Seconds) -> list[StackRow]:
         """The costliest first."""
-        weights = (self.work_s if weights is None else weights) * self.is_serial
         sums: dict[tuple[tuple[Spot, ...], bool], float] = defaultdict(float)
         for row in np.flatnonzero(weights).tolist():
             frames, spots = list(self._frames_from(int(self.samples.frame[row]))), list(self.stack(row))

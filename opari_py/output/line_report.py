@@ -1,13 +1,13 @@
 """What `report --by line` prints: sampled time by source line, and serial time by call stack."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from opari_py.analysis.ledger import Ledger
-from opari_py.analysis.lines import LineRow, Lines, StackRow, is_users
+from opari_py.analysis.lines import LineRow, Lines, StackRow
+from opari_py.analysis.sampled_calls import Call, call_tree, name_of
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.frame_names import Spot
 from opari_py.measurement.model import Run, SampleState
@@ -86,7 +86,7 @@ def show(run: Run, screen: "Screen") -> None:
     }
     tables = [screen.table("line", [_named(row) for row in shown], columns)] if rows else []
     if tree:
-        named = [(_function(call.spot), call.place) for _, call in tree]
+        named = [(call.name, call.hottest.place) for _, call in tree]
         times = {"time": [duration(call.seconds) for _, call in tree]}
         tables.append(screen.table("serial code", named, times, [depth for depth, _ in tree]))
     screen.print(run, tables, remarks)
@@ -103,14 +103,10 @@ def _by_call(rows: list[LineRow]) -> list[LineRow]:
     return sorted(joined.values(), key=lambda row: -row.seconds)
 
 
-def _function(spot: Spot) -> str:
-    return spot.name or ("unnamed code" if spot.module else "generated code")
-
-
 def _named(row: LineRow) -> tuple[str, str]:
     if row.called_from:
         return f"{row.called or 'unnamed code'}, called at", row.called_from.place
-    return _function(row.spot), row.spot.place
+    return name_of(row.spot), row.spot.place
 
 
 def _region_name(run: Run, row: LineRow) -> str:
@@ -122,40 +118,10 @@ def _region_name(run: Run, row: LineRow) -> str:
     return printable(f"{region.label} {where}" if is_elsewhere else f"{region.label}{where}").strip()
 
 
-@dataclass(slots=True)
-class _Call:
-    """A function under one caller, with its seconds by line."""
-
-    spot: Spot
-    by_place: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    callees: dict[tuple[str, str], "_Call"] = field(default_factory=dict)
-
-    @property
-    def seconds(self) -> float:
-        return sum(self.by_place.values())
-
-    @property
-    def place(self) -> str:
-        return max(self.by_place, key=self.by_place.__getitem__)
-
-    def below(self, least_s: float, depth: int = 0) -> Iterator[tuple[int, "_Call"]]:
-        for callee in sorted(self.callees.values(), key=lambda call: -call.seconds):
-            if callee.seconds >= least_s:
-                yield depth, callee
-                yield from callee.below(least_s, depth + 1)
-
-
-def _serial_tree(stacks: list[StackRow], total_s: float, most: int | None) -> list[tuple[int, _Call]]:
+def _serial_tree(stacks: list[StackRow], total_s: float, most: int | None) -> list[tuple[int, Call]]:
     """The costliest calls with their depths, if serial code matters."""
-    root, serial_s = _Call(Spot()), sum(row.seconds for row in stacks)
-    for row in stacks if serial_s >= _NOTABLE * total_s else ():
-        call, users = root, [place for place, spot in enumerate(row.spots) if is_users(spot)]
-        # Of a library's functions, only the one that was called.
-        spots = row.spots[: users[-1] + 2] if users else row.spots
-        for spot in (Spot(function="callers not known"),) * row.is_cut + spots:
-            call = call.callees.setdefault((spot.function, spot.module), _Call(spot))
-            call.by_place[spot.place if is_users(spot) else os.path.basename(spot.module)] += row.seconds
-    calls = list(root.below(_IN_TREE * serial_s))
+    serial_s = sum(row.seconds for row in stacks)
+    calls = list(call_tree(stacks).below(_IN_TREE * serial_s)) if serial_s >= _NOTABLE * total_s else []
     kept = sorted(range(len(calls)), key=lambda index: (-calls[index][1].seconds, calls[index][0]))[:most]
     return [calls[index] for index in sorted(kept)]
 

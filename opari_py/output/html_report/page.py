@@ -6,7 +6,7 @@ from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
 from opari_py.output.advice_report import document
-from opari_py.output.html_report import bars, profile
+from opari_py.output.html_report import bars, heat, profile
 from opari_py.output.html_report.frame import FOLDER, framed, joined
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import pack
@@ -27,13 +27,16 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
     # A timeline shows moments, and the time within a region is a sum of many stretches.
     traced = None if run.within else timeline(reading, options)
     run = with_waits(run, adviser.replay.waits) if adviser.replay else run
-    files, texts = sources(run, options)
+    lines = adviser.lines
+    by_line = heat.heat_of(lines) if lines else {}
+    files, texts = sources(run, options, {file: sum(each[0] for each in by_line[file].values()) for file in by_line})
     summary = {
         "run": profile.heading(run),
         "advice": document(with_source_findings(adviser.advice(), texts)),
         "regions": profile.regions(run),
         "paths": profile.paths(run),
         "files": files,
+        "samples": lines and heat.block(lines, by_line),
     }
     # The page unpacks a block when a view first needs it.
     blocks = {

@@ -27,12 +27,16 @@ REMARKS = {
 }
 
 
-def sources(run: Run, options: Options) -> tuple[list[Block], dict[str, SourceText]]:
-    """What the page knows about each file from the start, and the text of those that may be shown."""
+def sources(run: Run, options: Options, sampled_s: dict[str, float]) -> tuple[list[Block], dict[str, SourceText]]:
+    """What the page knows about each file from the start, and the text of those that may be shown.
+
+    A file costs the time of its regions, or of its sampled lines if that is more.
+    """
     own_s = np.bincount(run.nodes.region, run.nodes.exclusive_s + run.nodes.wait_s, len(run.regions)).tolist()
     seconds = dict(zip(run.regions, own_s, strict=True))
     locator, size = Locator(run, options.source, options.trust_source), 0
     cost = {name: sum(seconds[region] for region in regions) for name, regions in locator.regions.items()}
+    cost |= {name: max(seconds, cost.get(name, 0)) for name, seconds in sampled_s.items()}
     files: list[Block] = []
     texts = {}
     for name in sorted(cost, key=lambda name: (-cost[name], name)):

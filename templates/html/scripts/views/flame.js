@@ -21,12 +21,15 @@ function flameTree(profile) {
     if (wait > 0 && region.group !== "mpi") {
       frame.children.push(newFrame(path, "waiting", "wait", wait, { parent: frame }));
     }
+    addSampledFrames(profile, frame, frame.self);
     frame.parent = frames[paths.parent[path]] ?? root;
     frame.parent.children.push(frame);
     frame.parent.seconds += frame.seconds;
   }
   if (paths.outside_s > 0) {
-    root.children.push(newFrame(NO_PATH, "outside any region", "application", paths.outside_s, { parent: root }));
+    const outside = newFrame(NO_PATH, "outside any region", "application", paths.outside_s, { parent: root });
+    addSampledFrames(profile, outside, paths.outside_s);
+    root.children.push(outside);
   }
   for (const frame of [root, ...frames]) frame.children.sort((a, b) => b.seconds - a.seconds);
   return root;
@@ -65,7 +68,7 @@ function flameView(profile) {
     const element = el(
       `button.frame.paint-${frame.paint}`,
       attributes,
-      el("span", el("b", frame.label), ` ${placeOf(frame.region ?? {})} · ${duration(frame.seconds)}`),
+      el("span", el("b", frame.label), ` ${placeOf(frame.region ?? frame.place ?? {})} · ${duration(frame.seconds)}`),
     );
     buttons.set(frame, graph.appendChild(element));
   }
@@ -115,7 +118,11 @@ function flameView(profile) {
     ArrowLeft: () => select(sibling(-1)),
     ArrowRight: () => select(sibling(1)),
     Escape: () => zoomTo(root),
-    s: () => profile.goToSource(selected.path),
+    s() {
+      const address = profile.sourceAddress(selected.place);
+      if (address) location.hash = address;
+      else profile.goToSource(selected.path);
+    },
   });
   const follow = (route) => route.reduce((frame, at) => frame.children[at], root);
   const [keptZoom, keptSelection] = (choices.recall("flame") ?? [[], []]).map(follow);
@@ -125,7 +132,7 @@ function flameView(profile) {
     "div.toolbar",
     button("Show all", () => zoomTo(root)),
     searchBox("Find a region", "flame", (words) => markSought((sought = words))),
-    paintLegend(profile),
+    paintLegend(profile, profile.samples ? ["sampled"] : []),
   );
   const hints = keyHints([
     ["← ↑ ↓ →", "move"],
@@ -153,7 +160,7 @@ function frameDetails(profile, frame, share, zoomTo) {
   const name = (child) => [swatch(child.paint), button(child.label, () => zoomTo(child), { class: "plain" })];
   const columns = [
     { title: "Inside it", kind: "name", value: (child) => child.label, cell: name },
-    { title: "Source", kind: "where", cell: ({ region }) => region && profile.sourceLink(region) },
+    { title: "Source", kind: "where", cell: ({ region, place = region }) => place && profile.sourceLink(place) },
     numberColumn("Visits", visits, count),
     numberColumn("With all below", (child) => child.seconds, duration),
     { title: "Of all", kind: "number", cell: share },
@@ -170,7 +177,8 @@ function frameDetails(profile, frame, share, zoomTo) {
   const title = el(
     "p",
     frame.path !== NO_PATH && profile.pathLinks(frame.path),
-    !frame.region && el("b", ` ${frame.label}`),
+    !frame.region && el("b", ` ${frame.label} `),
+    frame.place && profile.sourceLink(frame.place),
   );
   const inside = sortableTable({
     label: "Inside it",

@@ -10,14 +10,15 @@ async function regionsView(profile) {
   return { element: card("Regions", lead, el("div.toolbar", search, paintLegend(profile)), table.element) };
 }
 
-function paintLegend(profile) {
-  const used = new Set(["wait", ...profile.visited.map((region) => region.activity)]);
+function paintLegend(profile, more = []) {
+  const used = new Set(["wait", ...more, ...profile.visited.map((region) => region.activity)]);
   const names = {
     work: "OpenMP",
     application: "Function or user region",
     offload: "Offload",
     mpi: "MPI",
     wait: "Waiting",
+    sampled: "Sampled code",
   };
   return legend(Object.entries(names).filter(([paint]) => used.has(paint)));
 }

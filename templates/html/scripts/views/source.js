@@ -77,10 +77,13 @@ function listing(profile, file, lines, regions) {
   const inside = new Uint8Array(lines.length + 1);
   for (const region of regions) inside.fill(1, region.line, Math.max(region.end_line, region.line) + 1);
 
+  const paintHeat = heatPainter(profile, file);
+
   function row(number) {
     const here = regionsAt.get(number) ?? [];
     const line = el("div.line", margin(here, longest), el("span.line-number", `${number}`), codeOf(lines[number - 1]));
     line.classList.toggle("inside", inside[number] === 1);
+    paintHeat(line, number);
     const notes = [
       here.map((region) => regionNote(profile, region)),
       (findingsAt.get(number) ?? []).map(findingNote),
