@@ -34,6 +34,7 @@ nav:
       - mpi.md
       - accelerators.md
       - sampling.md
+      - intervals.md
       - tracing.md
       - metrics.md
   - Reading the results:

@@ -13,7 +13,7 @@ MOST_UNKNOWN = 0.02
 def efficiencies(ledger: Ledger) -> dict[str, float | None]:
     """None for those that the run cannot support. The `mpi_` factors are there only if it called MPI."""
     wall_s, useful_s = ledger.run.wall_s, ledger.useful_by_thread()
-    if useful_s.max(initial=0) <= 0 or not _is_certain(ledger):
+    if useful_s.max(initial=0) <= 0 or not is_certain(ledger):
         models = ("", "mpi_", "openmp_") if ledger.has_mpi else ("", "openmp_")
         return {model + name: None for model in models for name in _factors(1, 1, 1)}
     whole = _factors(float(useful_s.mean()), float(useful_s.max()), wall_s)
@@ -32,14 +32,14 @@ def efficiencies(ledger: Ledger) -> dict[str, float | None]:
 
 def efficiency_range(ledger: Ledger) -> tuple[float, float] | None:
     """The parallel efficiency if none of the unknown time is useful, and if all is. None if even that is not known."""
-    if _is_certain(ledger) or ledger.lack.matters or ledger.hides_threads or not ledger.total_s:
+    if is_certain(ledger) or ledger.lack.matters or ledger.hides_threads or not ledger.total_s:
         return None
     time = ledger.classes()
     useful_s, unknown_s = time[TimeClass.USEFUL], time[TimeClass.UNKNOWN]
     return useful_s / ledger.total_s, min((useful_s + unknown_s) / ledger.total_s, 1.0)
 
 
-def _is_certain(ledger: Ledger) -> bool:
+def is_certain(ledger: Ledger) -> bool:
     is_known = ledger.classes()[TimeClass.UNKNOWN] <= MOST_UNKNOWN * ledger.total_s
     return is_known and not ledger.hides_threads and not ledger.lack.matters
 

@@ -45,6 +45,7 @@ class Header:
     cpu_ns: int
     count_cost: int
     live_threads: int
+    interval_ticks: int
 
     @property
     def started_ns(self) -> int:

@@ -16,10 +16,10 @@ LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN, NODE_TEAM_MISTAKEN = 1, 2, 4, 8, 16
 COURIER = -2
 
-_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL"
+_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL IVLS"
 TAGS = np.frombuffer(bytes(4) + _PROFILE_TAGS.replace(b" ", b""), "<u4")
-REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-4].tolist()
-CENSUS, MODULE, PLACES, SAMPLES = TAGS[-4:].tolist()
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-5].tolist()
+CENSUS, MODULE, PLACES, SAMPLES, INTERVALS = TAGS[-5:].tolist()
 CHUNK, BUFFER = np.frombuffer(b"CHNKBUFF", "<u4").tolist()
 
 
@@ -35,7 +35,7 @@ HEADER = record(
     magic="S8", version="u4", finished="u4", size="u8", run="u8", boot="u8", birth="u8", pid="u4", parent_pid="u4",
     rank="i4", ranks="i4", lost="u4", chunk_size="u4", realtime_ns="i8", first_ticks="i8", first_ns="i8",
     latest_ticks="i8", latest_ns="i8", visit_cost="i8", loaded_ns="i8", off_word="u8", cpu_ns="i8", count_cost="i8",
-    live_threads="i8", reserved="V96", host="S64", program="S192",
+    live_threads="i8", interval_ticks="i8", reserved="V88", host="S64", program="S192",
 )
 TEXT_CELL = record(CELL_SIZE, tag="u4", length="u4", id="u8", text="V112")
 PATH_CELL = record(CELL_SIZE, tag="u4", parent="u4", region="u4")
@@ -68,6 +68,12 @@ _PLACE = record(16, caller="u4", module="u4", offset="u8")
 _SUM = record(40, thread="u4", path="u4", place="u4", state="u4", amount="i8", barrier_ns="i8", lock_ns="i8")
 PLACES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("places", _PLACE, PLACES_IN_CELL), ("unused", "V8")])
 SAMPLES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("sums", _SUM, SUMS_IN_CELL)])
+INTERVALS_IN_CELL = 4
+_INTERVAL = record(24, work="i8", wait="i8", visits="i8")
+INTERVALS_CELL = np.dtype([
+    ("tag", "<u4"), ("region", "<u4"), ("level", "<u4"), ("first", "<u4"), ("sums", _INTERVAL, INTERVALS_IN_CELL),
+    ("unused", "V16"),
+])
 EVENT = record(16, time="i8", subject="u4", kind="u1", flags="u1", detail="u2")
 # fmt: on
 PAYLOAD = 255

@@ -18,7 +18,19 @@ from opari_py.measurement.devices import without_short_figures
 from opari_py.measurement.folder import files_by_run, find_run
 from opari_py.measurement.functions import resolve_functions
 from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, read_header
-from opari_py.measurement.model import Clock, Nodes, Process, Run, Samples, Stream, Tallies, Thread, Usage, Values
+from opari_py.measurement.model import (
+    Clock,
+    Intervals,
+    Nodes,
+    Process,
+    Run,
+    Samples,
+    Stream,
+    Tallies,
+    Thread,
+    Usage,
+    Values,
+)
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
 from opari_py.measurement.watch import last_seen_alive
@@ -83,6 +95,7 @@ class _RunBuilder:
         self.values: list[Values] = []
         self.tallies: list[Tallies] = []
         self.samples: list[Samples] = []
+        self.intervals: list[Intervals] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -142,6 +155,8 @@ class _RunBuilder:
             cpu_s=header.cpu_ns / 1e9 if header.finished and header.cpu_ns > 0 else None,
             live_threads=header.live_threads or None,
             circumstances=profile.circumstances,
+            first_probe_s=clock.moment(header.first_ticks),
+            interval_s=max(header.interval_ticks, 0) * clock.tick_s,
         )
         self.check(header, process, profile)
         self.add_census(header, profile.census)
@@ -152,6 +167,7 @@ class _RunBuilder:
         self.nodes.append(replace(profile.nodes, thread=threads[profile.nodes.thread]))
         self.tallies.append(replace(profile.tallies, thread=threads[profile.tallies.thread]))
         self.samples.append(replace(profile.samples, thread=threads[profile.samples.thread]))
+        self.intervals.append(replace(profile.intervals, process=profile.intervals.process + len(self.processes)))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
@@ -290,6 +306,7 @@ class _RunBuilder:
             census=self.whole_census(),
             samples=Samples.concatenate(self.samples),
             frames=self.catalogue.frames,
+            intervals=Intervals.concatenate(self.intervals),
         )
 
 
@@ -307,7 +324,8 @@ def _together(usages: list[Usage]) -> Usage | None:
 
 def _counted_from(start_s: float, process: Process) -> Process:
     clock = replace(process.clock, origin_s=process.clock.origin_s - start_s)
-    return replace(process, start_s=process.start_s - start_s, end_s=process.end_s - start_s, clock=clock)
+    moments = {name: getattr(process, name) - start_s for name in ("start_s", "first_probe_s", "end_s")}
+    return replace(process, clock=clock, **moments)
 
 
 def _thread_numbers(lanes: tuple[Lane, ...]) -> Iterator[int]:

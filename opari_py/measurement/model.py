@@ -95,7 +95,8 @@ class Process:
     """One profile. `number` counts the processes of one rank in the order of their starts.
 
     `visit_cost_s` is what the probes of an empty visit cost, and `count_cost_s` of one that is only counted. `cpu_s`
-    and `live_threads` cover its threads without probes too, and are known after a normal end.
+    and `live_threads` cover its threads without probes too, and are known after a normal end. Its intervals
+    count from `first_probe_s`, and the shortest is `interval_s` long; an older run has none, and 0 there.
     """
 
     rank: int
@@ -114,6 +115,8 @@ class Process:
     cpu_s: float | None = None
     live_threads: int | None = None
     circumstances: Circumstances | None = None
+    first_probe_s: float = 0.0
+    interval_s: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -280,6 +283,22 @@ class Samples(Columns):
 
 
 @dataclass(frozen=True, slots=True)
+class Intervals(Columns):
+    """What a process's threads did in a region between two moments, which count from its first probe.
+
+    The region is NO_PARENT for the main thread's time outside any. Rows may overlap, and then add up.
+    """
+
+    process: Indices
+    region: Indices
+    start_s: Seconds
+    end_s: Seconds
+    work_s: Seconds
+    wait_s: Seconds
+    visits: Counts
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
 
@@ -307,6 +326,7 @@ class Run:
     census: tuple[Counted, ...] = ()
     samples: Samples = field(default_factory=Samples.empty)
     frames: tuple[Frame, ...] = ()
+    intervals: Intervals = field(default_factory=Intervals.empty)
 
     @property
     def wall_s(self) -> float:

@@ -9,8 +9,20 @@ from opari_py.measurement.catalogue import Catalogue
 from opari_py.measurement.cells import UNKNOWN, Cells, has_changed, translate
 from opari_py.measurement.circumstances import Circumstances, circumstances_of, cores_in
 from opari_py.measurement.header import LONGEST_LIFE_S, Header
+from opari_py.measurement.intervals import last_stretches, one_interval, read_intervals
 from opari_py.measurement.layout import Records
-from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Nodes, Samples, Tallies, Usage, Values
+from opari_py.measurement.model import (
+    NO_PARENT,
+    Counts,
+    Flags,
+    Indices,
+    Intervals,
+    Nodes,
+    Samples,
+    Tallies,
+    Usage,
+    Values,
+)
 from opari_py.measurement.samples import read_samples
 from opari_py.measurement.tally_kinds import GAPS, TallyKind
 from opari_py.model.descriptor import Descriptor
@@ -45,12 +57,13 @@ class ProfileFile:
     checksum: int | None
     census: tuple[bytes, ...]
     samples: Samples
+    intervals: Intervals
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
     """`alive_ticks` is a time at which the process is known to have been running."""
     cells = Cells(header)
-    paths, regions = _read_paths(cells, catalogue)
+    paths, regions, region_of = _read_paths(cells, catalogue)
     thread_numbers, threads = cells.tagged(layout.THREAD, layout.THREAD_CELL)
     age = threads["last"] - header.first_ticks
     in_time = (age >= 0) & (age * tick_s < LONGEST_LIFE_S) & (threads["flush_time"].view(np.uint64) <= age)
@@ -102,6 +115,13 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     tallies = _read_tallies(cells, lane_of, paths, tick_s)
     if header.off_word:
         tallies = Tallies.concatenate([tallies, _last_time_off(header, threads, stored, nodes, ~left, end, tick_s)])
+    if header.interval_ticks <= 0:
+        intervals = Intervals.empty()
+    elif end - header.first_ticks < header.interval_ticks or (header.finished and layout.INTERVALS not in cells.tags):
+        intervals = one_interval(threads, nodes, (end - header.first_ticks) * tick_s)
+    else:
+        last = last_stretches(header, threads, *_last_standing(threads, stored, nodes)[1:], ends, tick_s)
+        intervals = Intervals.concatenate([read_intervals(cells, header, region_of, tick_s), last])
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
     return ProfileFile(
         lanes,
@@ -116,6 +136,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         cells.checksum,
         tuple(text for _, _, text in cells.texts(layout.CENSUS)),
         read_samples(cells, catalogue, lane_of, paths),
+        intervals,
     )
 
 
@@ -159,16 +180,23 @@ def _read_tallies(cells: Cells, lane_of: Indices, paths: Indices, tick_s: float)
     return tallies.pick((tallies.thread >= 0) & (tallies.path != UNKNOWN) & is_sound)
 
 
+def _last_standing(threads: Records, stored: Records, nodes: Nodes) -> tuple[Indices, Indices, Flags]:
+    """Each thread's call path and region after its last probe, or NO_PARENT, and whether it was waiting."""
+    path, region = np.full((2, len(threads)), NO_PARENT, np.int32)
+    is_waiting = np.zeros(len(threads), np.bool_)
+    counter = threads["account"][nodes.thread] - stored["address"]
+    charged = (stored["depth"] > 0) & np.isin(counter, (layout.WORK_OFFSET, layout.WAIT_OFFSET))
+    path[nodes.thread[charged]], region[nodes.thread[charged]] = nodes.path[charged], nodes.region[charged]
+    is_waiting[nodes.thread[charged & (counter == layout.WAIT_OFFSET)]] = True
+    return path, region, is_waiting
+
+
 def _last_time_off(
     header: Header, threads: Records, stored: Records, nodes: Nodes, is_running: Flags, end: int, tick_s: float
 ) -> Tallies:
     """What no probe came to tally: the time for which measuring was off after each thread's last one."""
-    path = np.full(len(threads), NO_PARENT, np.int32)
-    kind = np.full(len(threads), TallyKind.OFF_IN_WORK, np.int32)
-    counter = threads["account"][nodes.thread] - stored["address"]
-    charged = (stored["depth"] > 0) & np.isin(counter, (layout.WORK_OFFSET, layout.WAIT_OFFSET))
-    path[nodes.thread[charged]] = nodes.path[charged]
-    kind[nodes.thread[charged & (counter == layout.WAIT_OFFSET)]] = TallyKind.OFF_IN_WAIT
+    path, _, is_waiting = _last_standing(threads, stored, nodes)
+    kind = np.where(is_waiting, TallyKind.OFF_IN_WAIT, TallyKind.OFF_IN_WORK).astype(np.int32)
     seconds = (float(header.ticks_off(end)) - threads["off_seen"]) * tick_s
     once, nothing = np.ones(len(threads), np.int64), np.zeros(len(threads))
     tallies = Tallies(np.arange(len(threads), dtype=np.int32), path, kind, once, seconds, nothing, 0 * once, nothing)
@@ -198,8 +226,8 @@ def _with_lines(descriptor: bytes, lines: bytes | None) -> bytes:
     return replace(given, line=first or given.line, end_line=last).encode().encode()
 
 
-def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
-    """For each cell that is a path, its index and its region's."""
+def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices, dict[int, int]]:
+    """For each cell that is a path, its index and its region's; and the index for each that is a region."""
     region_of = {}
     texts = cells.texts(layout.REGION)
     catalogue.locate([(region_id, text) for _, region_id, text in texts])
@@ -220,7 +248,7 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices]:
     paths, regions = cells.lookup(), cells.lookup()
     paths[list(path_of)] = list(path_of.values())
     regions[list(path_of)] = regions_of_paths
-    return paths, regions
+    return paths, regions, region_of
 
 
 def lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:

@@ -8,7 +8,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from opari_py.measurement.model import Run
+from opari_py.measurement.model import Run, Seconds
 from opari_py.wording import duration, plural, printable
 
 SCREEN_LINES = 23
@@ -23,6 +23,10 @@ class Glyphs:
     work: str
     wait: str
     cut: str
+
+    def bars(self, amounts: Seconds) -> str:
+        """One for each amount, the largest at full height."""
+        return "".join(self.levels[round(each / (amounts.max() or 1) * (len(self.levels) - 1))] for each in amounts)
 
 
 UNICODE = Glyphs("▁▂▃▄▅▆▇█", "█", "░", "…")

@@ -229,7 +229,7 @@ def _sparkline(busy: Seconds, glyphs: Glyphs) -> str:
     """A bar for each thread. Of too many threads it shows a ranking, from the busiest to the idlest."""
     if len(busy) > BAR_WIDTH:
         busy = np.quantile(busy, np.linspace(1, 0, BAR_WIDTH))
-    return "".join(glyphs.levels[round(value / busy.max() * (len(glyphs.levels) - 1))] for value in busy)
+    return glyphs.bars(busy)
 
 
 def _work_and_wait(row: Row, longest: float, width: int, glyphs: Glyphs) -> Text:

@@ -7,6 +7,7 @@ from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
 from opari_py.output.advice_report import document
 from opari_py.output.html_report import bars, heat, profile
+from opari_py.output.html_report.drift import drift
 from opari_py.output.html_report.frame import FOLDER, framed, joined
 from opari_py.output.html_report.options import Options
 from opari_py.output.html_report.packing import pack
@@ -36,6 +37,7 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
         "regions": profile.regions(run),
         "paths": profile.paths(run),
         "files": files,
+        "drift": drift(run),
         "samples": lines and heat.block(lines, by_line),
     }
     # The page unpacks a block when a view first needs it.

@@ -36,6 +36,7 @@ enum {
     TAG_MODULE = FOUR_LETTERS('B', 'N', 'R', 'Y'),
     TAG_PLACES = FOUR_LETTERS('P', 'L', 'C', 'S'),
     TAG_SAMPLES = FOUR_LETTERS('S', 'M', 'P', 'L'),
+    TAG_INTERVALS = FOUR_LETTERS('I', 'V', 'L', 'S'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -68,7 +69,8 @@ typedef struct {
     uint64_t cpu_ns;       /* of the whole process, at a normal end */
     uint64_t count_cost;   /* ticks for 1024 visits that are only counted */
     uint64_t live_threads; /* at a normal end, with and without a record */
-    char reserved[96];
+    uint64_t interval_ticks; /* of the shortest intervals, which count from `first` */
+    char reserved[88];
     char host[64], program[192];
 } Header;
 
@@ -219,6 +221,20 @@ typedef struct {
     uint32_t tag, count;
     SampleSum sums[SUMS_IN_CELL];
 } SamplesCell;
+
+/* A region's figures over time, summed over the threads, in cells that follow one another. Region 0 is the main
+ * thread's time outside any. An interval is 2 to the `level` of the shortest. */
+#define INTERVALS 48
+#define INTERVALS_IN_CELL 4
+typedef struct {
+    uint64_t work, wait, visits;
+} IntervalSums;
+
+typedef struct {
+    uint32_t tag, region, level, first;
+    IntervalSums sums[INTERVALS_IN_CELL];
+    char unused[16];
+} IntervalsCell;
 
 /* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
  * the file when it is full. */

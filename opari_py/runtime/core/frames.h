@@ -7,6 +7,7 @@
 
 #include "clock.h"
 #include "gaps.h"
+#include "intervals.h"
 #include "metrics.h"
 #include "ranges.h"
 #include "regions.h"
@@ -113,8 +114,19 @@ HOT NodeCell *node_of(Thread *thread, Slot *slot, uint32_t parent_path)
     return opy_find_node(thread, slot, parent_path);
 }
 
+HOT bool is_in_interval(const Thread *thread, uint64_t now)
+{
+    return LIKELY(now < thread->interval_end);
+}
+
+HOT void reach_interval(Thread *thread, uint64_t now)
+{
+    if (!is_in_interval(thread, now))
+        opy_pass_intervals(thread, now);
+}
+
 /* Charges the time up to `now`, and returns `now` made monotonic. */
-HOT uint64_t charge(Thread *thread, uint64_t now)
+HOT uint64_t charge_in_interval(Thread *thread, uint64_t now)
 {
     ThreadCell *cell = thread->cell;
     uint64_t last = cell->last;
@@ -122,6 +134,12 @@ HOT uint64_t charge(Thread *thread, uint64_t now)
     cell->last = now;
     *(uint64_t *)(uintptr_t)cell->account += now - last;
     return now;
+}
+
+HOT uint64_t charge(Thread *thread, uint64_t now)
+{
+    reach_interval(thread, now);
+    return charge_in_interval(thread, now);
 }
 
 HOT void charge_next_to(Thread *thread, const Frame *frame)
@@ -191,7 +209,7 @@ HOT void start_frame(Thread *thread, Frame *frame, uint64_t now)
     NodeCell *node = frame->node;
     unsigned flags = event_flags(frame, frame->waiting);
     uintptr_t account = (uintptr_t)&node->own[frame->waiting];
-    now = frame->start = charge(thread, now);
+    now = frame->start = charge_in_interval(thread, now);
     if (LIKELY(flags & EVENT_OUTERMOST))
         node->opened = now;
     node->depth++;
@@ -205,7 +223,7 @@ HOT uint64_t pop_frame(Thread *thread, uint64_t now)
 {
     Frame *frame = thread->top--, *outer = frame - 1;
     NodeCell *node = frame->node;
-    now = charge(thread, now);
+    now = charge_in_interval(thread, now);
     charge_next_to(thread, outer);
     uint64_t length = now - frame->start;
     if (LIKELY(!--node->depth))
@@ -224,7 +242,7 @@ HOT uint64_t pop_frame(Thread *thread, uint64_t now)
 HOT void switch_state(Thread *thread, bool waiting, uint64_t now)
 {
     Frame *frame = thread->top;
-    now = charge(thread, now);
+    now = charge_in_interval(thread, now);
     frame->waiting = waiting;
     thread->cell->account = (uintptr_t)&frame->node->own[waiting];
     if (thread->buffer)
@@ -258,7 +276,14 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
         opy_take_readings(thread, frame, NULL);
     if (UNLIKELY(thread->marks_ranges))
         opy_begin_range(thread, frame);
-    start_frame(thread, frame, read_clock());
+    uint64_t now = read_clock();
+    if (!is_in_interval(thread, now)) {
+        /* The visit belongs to the new interval. */
+        node->visits -= visit;
+        opy_pass_intervals(thread, now);
+        node->visits += visit;
+    }
+    start_frame(thread, frame, now);
     return frame;
 }
 
@@ -266,6 +291,7 @@ HOT void close_frame(Thread *thread, uint64_t now)
 {
     ensure_room(thread);
     catch_up(thread);
+    reach_interval(thread, now);
     Frame *frame = thread->top;
     uint64_t length = pop_frame(thread, now);
     if (UNLIKELY(frame->has_range))
@@ -280,6 +306,7 @@ HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
 {
     ensure_room(thread);
     catch_up(thread);
+    reach_interval(thread, now);
     switch_state(thread, waiting, now);
 }
 

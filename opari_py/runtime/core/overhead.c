@@ -58,7 +58,7 @@ void opy_measure_probes(Thread *thread, Header *header)
     if (!trial)
         return;
     *trial = (Thread){.top = frames, .frames = frames, .last_frame = frames + 1, .slots = &slot, .cell = &cell,
-                      .capacity = UINT32_MAX, .flush_from = UINT32_MAX};
+                      .interval_end = UINT64_MAX, .capacity = UINT32_MAX, .flush_from = UINT32_MAX};
     /* In case another thread switches measuring off meanwhile. */
     trial->recent_tallies[TALLY_OFF_IN_WORK] = &unused;
     if (thread->buffer)

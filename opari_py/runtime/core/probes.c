@@ -65,11 +65,14 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
     }
     if (UNLIKELY(slot->mode != SLOT_TIMED || !has_clear_way(thread) || thread->top == thread->last_frame))
         return false;
+    uint64_t now = read_counter();
+    if (!is_in_interval(thread, now))
+        return false;
     occupy(thread);
     slot->node = node;
     Frame *frame = push_frame(thread, id, node, FRAME_PLAIN, waiting, true);
     frame->caller = CALLERS_STACK;
-    start_frame(thread, frame, read_counter());
+    start_frame(thread, frame, now);
     release(thread);
     return true;
 }
@@ -93,8 +96,11 @@ HOT bool leave_quickly(Thread *thread, uint64_t id)
         return thread->passed_over == id || !is_open(known_slot(thread, id));
     if (UNLIKELY(!has_clear_way(thread) || is_due_for_review(thread->top)))
         return false;
+    uint64_t now = read_counter();
+    if (!is_in_interval(thread, now))
+        return false;
     occupy(thread);
-    pop_frame(thread, read_counter());
+    pop_frame(thread, now);
     release(thread);
     return true;
 }
@@ -107,8 +113,11 @@ HOT bool switch_quickly(Thread *thread, uint64_t id, bool waiting)
         return thread->passed_over == id || !is_open(known_slot(thread, id));
     if (UNLIKELY(!has_clear_way(thread)))
         return false;
+    uint64_t now = read_counter();
+    if (!is_in_interval(thread, now))
+        return false;
     occupy(thread);
-    switch_state(thread, waiting, read_counter());
+    switch_state(thread, waiting, now);
     release(thread);
     return true;
 }

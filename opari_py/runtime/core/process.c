@@ -280,6 +280,7 @@ void opari_py_finish(void)
             opy_record_library();
             opy_note_use_of_mpi();
             opy_take_all_usage();
+            opy_close_intervals();
         }
         opy_calibrate(recording->header);
         recording->header->finished = true;

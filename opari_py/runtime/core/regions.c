@@ -233,6 +233,7 @@ static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t pa
                        .flags = region->is_lock ? NODE_OF_LOCK : 0, .shortest = UINT64_MAX,
                        .address = (uintptr_t)node, .cell = index};
     STORE(node->tag, TAG_NODE);
+    opy_follow_node(thread, &node->own[false], node, region->cell);
     return node;
 }
 

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "19"
+#define STATE_VERSION "21"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -99,11 +99,14 @@ typedef struct Seat {
     const TeamCell *team_cell; /* where the join of its round will be */
 } Seat;
 
+typedef struct Followed Followed;
+
 typedef struct Thread {
     Frame *top;
     Slot *slots;
     size_t slot_mask;
     ThreadCell *cell;
+    uint64_t interval_end;
     Seat *seat; /* while it is a member of another thread's team */
     Frame *frames, *last_frame;
     uint64_t passed_over; /* a region that is known not to be open */
@@ -121,6 +124,8 @@ typedef struct Thread {
     size_t slot_count;
     opari_py_table nodes, sites, seats, values, metrics, addresses, tallies, fibers;
     TallyCell *recent_tallies[TALLY_KINDS];
+    Followed *followed;
+    int intervals_lock;
     UsageCell *usage;
     UsageCell earlier_usage; /* of the threads that had this record before */
     pid_t system_id;         /* 0 while no thread has it */
@@ -179,7 +184,7 @@ typedef struct {
     char *free_cells;
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
-    opari_py_table regions, paths, paths_by_cell, sites, metrics, core_sets, fibers;
+    opari_py_table regions, paths, paths_by_cell, sites, metrics, core_sets, fibers, series;
     bool knows_library;
     Thread *threads, *idle_threads;
     char trace_file[PATH_MAX];

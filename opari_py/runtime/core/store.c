@@ -2,6 +2,7 @@
 #include "store.h"
 #include "clock.h"
 #include "folder.h"
+#include "intervals.h"
 #include "system.h"
 
 #include <errno.h>
@@ -122,6 +123,7 @@ bool opy_open_store(void)
         return false;
     header.size = recording->size;
     opy_start_clock(&header);
+    opy_start_intervals(&header);
     *stored = header;
     STORE(recording->header, stored);
     return true;

@@ -94,6 +94,8 @@ static Thread *new_thread(int member)
     thread->cell->last = read_clock();
     thread->cell->off_seen = ticks_off(LOAD(opy_core->off_word), thread->cell->last);
     charge_next_to(thread, thread->top);
+    if (member == 0)
+        opy_follow_node(thread, &thread->cell->outside, NULL, 0);
     STORE(thread->cell->tag, TAG_THREAD);
     thread->next = opy_core->recording.threads;
     opy_core->recording.threads = thread;

@@ -15,6 +15,7 @@ async function overviewView(profile) {
       el("div.columns", efficiencyCard(advice), timeCard(advice)),
       await findingsCard(profile),
       activity?.element,
+      driftCard(profile),
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
       advice.critical_path.length > 0 && criticalPathCard(profile),
       censusCard(profile.run),
