@@ -16,6 +16,9 @@ from opari_py.output.report import keep_names, show_summary
 @click.option("--metrics", metavar="LIST", help="More metrics, such as cpu_time,page-faults,PAPI_TOT_INS.")
 @click.option("--filter", "filter_file", type=click.Path(exists=True, dir_okay=False), help="Regions to leave out.")
 @click.option("--package", "packages", multiple=True, metavar="NAME", help="An installed Python package to measure.")
+@click.option(
+    "--libraries", is_flag=True, help="Measure OpenMP code without probes too, in the program or any library."
+)
 @click.option("--ompt", is_flag=True, help="Measure a program without probes, if its OpenMP library has OMPT.")
 @click.option("--hash-transfers", is_flag=True, help="Tell which copies to and from a device carry nothing new.")
 @click.option("--ranges", type=click.Choice(["nvtx", "roctx"]), help="Show the regions in Nsight or rocprof as well.")
@@ -28,6 +31,7 @@ def command(
     metrics: str | None,
     filter_file: str | None,
     packages: tuple[str, ...],
+    libraries: bool,
     ompt: bool,
     hash_transfers: bool,
     ranges: str | None,
@@ -45,12 +49,23 @@ def command(
         from opari_py.toolchain.ompt import tool_environment
 
         environment |= tool_environment()
+    if libraries:
+        from opari_py.toolchain.libraries import libraries_environment
+
+        environment |= libraries_environment(environment if ompt else {})
     outcome = program.launch(words, output, environment)
     if rate and outcome.token:
         keep_names(outcome.folder, outcome.token)
-    if ompt and outcome.token is None:
-        message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
+    if libraries and outcome.token is None:
+        message = (
+            "nothing was recorded: the command ran no OpenMP construct, or its OpenMP library is linked statically"
+        )
         Diagnostic("warning", f"{message}; build it with 'opari-py wrap'", "nothing-measured").show()
+    elif ompt and outcome.token is None:
+        message = "nothing was recorded: the command ran no OpenMP construct, or its library has no OMPT, like GCC's"
+        Diagnostic(
+            "warning", f"{message}; use --libraries, or build it with 'opari-py wrap'", "nothing-measured"
+        ).show()
     elif not quiet:
         show_summary(outcome.folder, outcome.token)
     program.exit_as(outcome.status)

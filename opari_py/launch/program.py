@@ -25,6 +25,7 @@ _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_
 _RANKS = ("PALS_RANKID", "PMIX_RANK")
 # What Open MPI 5 hands to other hosts, and its default. Other launchers hand on every variable.
 _OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT = "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*"
+_FOR_LOADER = ("LD_PRELOAD", "OMP_TOOL", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,7 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     token, absolute = os.urandom(8).hex(), str(folder.absolute())
     run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
     run[_OPEN_MPI_FORWARDS] = f"{os.environ.get(_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT)},OPARI_PY_*,PYTHONPATH"
+    run[_OPEN_MPI_FORWARDS] += "".join(f",{name}" for name in _FOR_LOADER if name in environment)
     status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
     if not (folder.is_dir() and token in files_by_run(folder)):
         return Ending(status, folder, None)

@@ -55,7 +55,8 @@ class Catalogue:
                     given = replace(given, role=role_of(given), flags=(*given.flags, "by-address"))
                     new[number, text] = (given, code)
         for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
-            stable_id = region_id(given.file, given.group, given.construct, given.line)
+            where = f"{given.line}+{new[key][1].offset:#x}" if "nearby" in given.flags else given.line
+            stable_id = region_id(given.file, given.group, given.construct, where)
             self._by_text[key] = self._add_region(stable_id, given)
 
     def region(self, number: int, text: bytes) -> int:

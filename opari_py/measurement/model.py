@@ -60,10 +60,15 @@ class Region:
         return f"{self.construct}({self.name})" if named else self.construct
 
     @property
+    def module(self) -> str:
+        """The program or library of a construct that has neither probes nor debug information; else empty."""
+        return self.file.rpartition("+0x")[0] if "by-address" in self.flags and not self.line else ""
+
+    @property
     def place(self) -> str:
         """`file:first-last`, or as much of it as is known."""
         if not self.line:
-            return self.file
+            return f"{self.file} in {self.function}" if self.module and self.function else self.file
         return f"{self.file}:{self.line}" + (f"-{self.end_line}" if self.end_line > self.line else "")
 
 

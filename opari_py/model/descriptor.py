@@ -42,7 +42,9 @@ class Descriptor:
     - `polls`: it stands in a loop that waits for another thread;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;
     - `by-task`, which the reader puts in place of `outside`: a taskloop whose tasks a hook has timed;
-    - `by-address`, which the reader adds: no probe named it, so its line is from debug information.
+    - `by-address`, which the reader adds: no probe named it, so its line is from debug information;
+    - `by-call`: it was seen through a call to GCC's OpenMP library, which may have the line of a neighbour;
+    - `nearby`, which the reader adds to such a region: other constructs may have been given the same line.
 
     `role` travels as one more flag, such as `role=team`. Release 0.1.0 wrote none.
 

@@ -106,7 +106,8 @@ def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:
 
 
 def region_fields(region: Region) -> dict[str, Any]:
-    return {name: getattr(region, name) for name in ("id", *PLACE_FIELDS)}
+    fields = {name: getattr(region, name) for name in ("id", *PLACE_FIELDS)}
+    return fields | {"module": region.module} if region.module else fields
 
 
 def thread_fields(run: Run, thread: Thread) -> dict[str, Any]:

@@ -105,7 +105,7 @@ def keep_names(folder: Path, token: str) -> None:
 def show_summary(folder: Path, token: str | None) -> None:
     """A few rows on stderr after `opari-py run`. It never fails: the exit status is the command's."""
     if token is None:
-        message = "nothing was recorded; if the program is compiled and has no probes, build it with 'opari-py wrap'"
+        message = "nothing was recorded; if the program has no probes, add --libraries or build it with 'opari-py wrap'"
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:

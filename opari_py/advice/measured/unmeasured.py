@@ -13,14 +13,14 @@ CODE = "unmeasured-parallelism"
 _MESSAGE = "Other threads work here without probes. It is not serial code, and how well it runs is not known."
 _IN_THE_PROGRAM = (
     "Measure it: it is in a file that was excluded or built without 'opari-py wrap', in a skipped directive, or in "
-    "a system header, which 'wrap --system-headers' measures."
+    "a system header, which 'wrap --system-headers' measures. 'run --libraries' measures it without a rebuild."
 )
 # "any directive" stands for a file that could not be read.
 _MAY_START_TEAM = frozenset(("parallel", "teams", "metadirective", "any"))
 _TEAMS_NAMED = 3
 _ANYWHERE = (
-    "If it is OpenMP code, build it with 'opari-py wrap' too. If it is a threaded library, such as a BLAS, go by that "
-    "library's own tools, or compare wall times with 'opari-py scale'."
+    "If it is OpenMP code, measure it with 'run --libraries', or build it with 'opari-py wrap' too. If it is a library "
+    "with threads of its own, as a BLAS may be, go by that library's tools, or compare wall times with 'opari-py scale'."
 )
 
 

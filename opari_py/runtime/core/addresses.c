@@ -1,5 +1,6 @@
 /* Regions that are known by an address in the code. Each thread asks the adapter about an address once. */
 #include "frames.h"
+#include "unprobed.h"
 
 /* An id in a box, since a table cannot hold 0. */
 typedef struct {
@@ -26,8 +27,10 @@ uint64_t opari_py_region_at(const void *address, const char *kind, opari_py_desc
     Thread *thread = claim_caller();
     if (!thread)
         return 0;
-    const KnownAddress *known = opari_py_table_get(&thread->addresses, (uintptr_t)address, (uintptr_t)kind);
-    uint64_t id = LIKELY(known) ? known->id : add_address(thread, address, (uintptr_t)kind, describe, data);
+    /* No address has these bits set. */
+    uintptr_t key = (uintptr_t)((uintptr_t)kind ^ (uint64_t)LOAD(opy_address_era) << 48);
+    const KnownAddress *known = opari_py_table_get(&thread->addresses, (uintptr_t)address, key);
+    uint64_t id = LIKELY(known) ? known->id : add_address(thread, address, key, describe, data);
     release(thread);
     return id;
 }

@@ -318,6 +318,7 @@ HOT Frame *open_region(Thread *thread, uint64_t id, Text descriptor, FrameKind k
         return NULL;
     if (slot->mode == SLOT_EXCLUDED) {
         opy_mark_filtered(thread, slot);
+        thread->passed_over = id;
         return NULL;
     }
     if (LOAD(opy_core->off)) {
@@ -333,6 +334,7 @@ HOT Frame *open_region(Thread *thread, uint64_t id, Text descriptor, FrameKind k
     if (throttled && slot->until_trial) {
         slot->until_trial--;
         node->untimed += visit;
+        thread->passed_over = id;
         return NULL;
     }
     Frame *frame = open_frame(thread, id, node, kind, waiting, visit);

@@ -1,6 +1,7 @@
 /* What the hooks do on either side of the library's call. They serve every OpenMP library alike. */
 #include "hooks.h"
 #include "frames.h"
+#include "unprobed.h"
 
 /* For the team that the calling thread is about to start; empty if no probe has announced one. */
 Ticket opy_ticket(void)
@@ -32,7 +33,7 @@ void opy_end_serving(Ticket outer)
     if (opy_local.ticket.is_combined)
         opari_py_arrive(opy_local.ticket.id);
     else if (!opy_local.ticket.id && omp_get_num_threads)
-        opy_local.unprobed_size = omp_get_num_threads();
+        opy_local.unprobed_size = opy_is_in_adapters_team() ? 1 : omp_get_num_threads();
     opy_local.ticket = outer;
 }
 

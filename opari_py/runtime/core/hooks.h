@@ -5,9 +5,8 @@
  */
 #pragma once
 
+#include "../symbols/loaded_module.h"
 #include "threads.h"
-
-typedef void (*AnyEntry)(void);
 
 /* `real` is where the library's own function is kept. A table ends with a null name. */
 typedef struct {
@@ -26,7 +25,7 @@ typedef struct {
 #define REAL(name) real_##name
 #define HOOK(result, name, parameters)                                                                                 \
     static result(*real_##name) parameters;                                                                            \
-    static result hook_##name parameters
+    __attribute__((section("opari_py_hooks"))) static result hook_##name parameters
 #define HOOK_ROW(name) {#name, (AnyEntry)hook_##name, &real_##name}
 #endif
 

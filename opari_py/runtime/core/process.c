@@ -12,6 +12,7 @@
 #include "store.h"
 #include "system.h"
 #include "thread_hooks.h"
+#include "unprobed.h"
 #include "usage.h"
 #include "warnings.h"
 
@@ -169,7 +170,7 @@ static void attach_once(void)
     opari_py_saved saved = opari_py_save();
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char landmark[64];
-    snprintf(landmark, sizeof landmark, "opari-py-state-" STATE_VERSION "-%zu-%zu.", sizeof(Core), sizeof(Thread));
+    snprintf(landmark, sizeof landmark, LANDMARK_PREFIX STATE_VERSION "-%zu-%zu.", sizeof(Core), sizeof(Thread));
     Core *core = find_core(landmark, page);
     if (core || (core = make_core(landmark, page))) {
         opy_core = core;

@@ -6,6 +6,7 @@
 #include "tasks.h"
 #include "frames.h"
 #include "tallies.h"
+#include "unprobed.h"
 
 #define TASK_KINDS (KIND(FRAME_TASK) | KIND(FRAME_ITERATION))
 
@@ -39,6 +40,8 @@ static void begin_part(uint64_t id, Text descriptor, uintptr_t stack, FrameKind 
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
+    if (UNLIKELY(thread->top->id & OPARI_PY_ID_TOOL))
+        opy_take_back_task(thread);
     Frame *left = drop_returned_tasks(thread, id, stack);
     if (left) {
         left->whole = false;

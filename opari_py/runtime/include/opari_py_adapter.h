@@ -55,6 +55,16 @@ opari_py_team *opari_py_team_fork(uint64_t id, const char *descriptor);
 void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size);
 uint64_t opari_py_team_region(const opari_py_team *team);
 
+/* Whether the construct at this address is sure to have no probe of its own, so that an adapter may measure it. Ask
+ * as it begins. A probe comes ahead of a team, and opens a region ahead of an announced construct. Any other leaves no
+ * sign, and so is never measured in a module with probes. A task counts as announced: its probe takes the visit back. */
+typedef enum { OPARI_PY_TEAM, OPARI_PY_ANNOUNCED, OPARI_PY_UNANNOUNCED } opari_py_construct;
+bool opari_py_lacks_probes(const void *address, opari_py_construct construct);
+/* Whether the address is in one of the runtime's hooks, which stand between a module with probes and its library. */
+bool opari_py_is_in_hook(const void *address);
+/* Says that a module has been loaded, perhaps where another one was. */
+void opari_py_forget_addresses(void);
+
 /* Declares this process's end a normal one. Call it ahead of a deliberate _exit or exec; exit needs no call. */
 void opari_py_finish(void);
 /* The same if the calling thread has no region open. A signal handler may call it. */

@@ -33,6 +33,8 @@ void opo_forget_devices(void);
 
 /* ompt_host/, which only the library for `run --ompt` has */
 __attribute__((weak)) void opo_listen_to_host(Lookup lookup);
+/* libraries/, which only the library for `run --libraries` has */
+extern const bool opl_mixes_with_probes __attribute__((weak));
 
 #pragma GCC visibility pop
 

@@ -58,8 +58,9 @@ static bool is_wanted(const char *library)
 __attribute__((weak, visibility("default"))) Tool *ompt_start_tool(unsigned version, const char *library)
 {
     static Tool tool = {initialize_tool, finalize_tool, {0}};
+    /* Without Archer, which LLVM's library loads only if there is no tool, the thread sanitizer sees false races. */
     if (opo_listen_to_host)
-        return &tool;
+        return &opl_mixes_with_probes && __tsan_init ? NULL : &tool;
     opari_py_saved saved = opari_py_save();
     StartTool next = dlsym ? (StartTool)dlsym(RTLD_NEXT, "ompt_start_tool") : NULL;
     Tool *other = next ? next(version, library) : NULL;

@@ -16,11 +16,12 @@ static void on_parallel_begin(ToolData *task, const void *frame, ToolData *paral
     bool is_librarys = oph_is_in_library(return_address) && !(outer && outer->id);
     opari_py_team *team = NULL;
     if (mark.seals)
-        opari_py_open(mark.id = oph_region(return_address, "teams", "outside,role=league"), OPARI_PY_PLAIN,
-                      false, true);
-    else if (!is_librarys && (mark.id = oph_region(return_address, "parallel", "role=team")))
+        opari_py_open(mark.id = oph_region_of(OPARI_PY_TEAM, return_address, "teams", "outside,role=league"),
+                      OPARI_PY_PLAIN, false, true);
+    else if (!is_librarys && (mark.id = oph_region_of(OPARI_PY_TEAM, return_address, "parallel", "role=team")))
         team = opari_py_team_fork(mark.id, NULL);
-    parallel->pointer = team ? team : SEALED_TEAM;
+    /* A team that its probes measure may still call code that has none. */
+    parallel->pointer = team ? team : mark.seals || is_librarys || oph_is_sealed() ? SEALED_TEAM : NULL;
     oph_push(mark);
 }
 
@@ -93,7 +94,7 @@ static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, 
 static void on_masked(int endpoint, ToolData *parallel, ToolData *task, const void *return_address)
 {
     if (endpoint & SCOPE_BEGIN) {
-        Mark mark = {MARK_WORK, .id = oph_region(return_address, "masked", "role=masked")};
+        Mark mark = {MARK_WORK, .id = oph_region_of(OPARI_PY_UNANNOUNCED, return_address, "masked", "role=masked")};
         opari_py_open(mark.id, OPARI_PY_PLAIN, false, true);
         oph_push(mark);
     }
@@ -125,7 +126,7 @@ static void begin_sync(int kind, const void *return_address)
     case SYNC_REGION_BARRIER_IMPLEMENTATION:
         if (last_work)
             opari_py_open(mark.id = last_work, OPARI_PY_PLAIN, true, false);
-        else if (team && member == oph_innermost())
+        else if (team && member == oph_innermost() && opari_py_innermost() == team)
             opari_py_wait(mark.id = team);
         break;
     case SYNC_REGION_BARRIER:

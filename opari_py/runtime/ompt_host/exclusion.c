@@ -1,13 +1,6 @@
 /* Critical and ordered sections, locks, and flushes. */
 #include "host.h"
 
-static void count_call(const void *return_address, const char *construct, const char *flags)
-{
-    uint64_t id = oph_region(return_address, construct, flags);
-    if (id)
-        opari_py_count(id, NULL);
-}
-
 static bool is_lock(int kind)
 {
     return kind <= MUTEX_TEST_NEST_LOCK;
@@ -30,7 +23,7 @@ static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, u
     static const char *const roles[] = {
         [MUTEX_CRITICAL] = "role=critical", [MUTEX_ATOMIC] = "role=atomic", [MUTEX_ORDERED] = "role=ordered"};
     if (kind == MUTEX_TEST_LOCK || kind == MUTEX_TEST_NEST_LOCK) {
-        count_call(return_address, constructs[kind], "count,role=lock_touch");
+        oph_count(return_address, constructs[kind], "count,role=lock_touch");
     } else if (kind >= MUTEX_LOCK && kind <= MUTEX_ORDERED) {
         const char *role = is_lock(kind) ? "role=lock_wait" : roles[kind];
         Mark mark = {MARK_MUTEX, .key = mutex, .id = oph_region(return_address, constructs[kind], role)};
@@ -51,8 +44,8 @@ static void on_mutex_acquired(int kind, uint64_t mutex, const void *return_addre
 static void on_mutex_released(int kind, uint64_t mutex, const void *return_address)
 {
     if (is_lock(kind))
-        count_call(return_address, is_nestable(kind) ? "omp_unset_nest_lock" : "omp_unset_lock",
-                   "count,role=lock_touch");
+        oph_count(return_address, is_nestable(kind) ? "omp_unset_nest_lock" : "omp_unset_lock",
+                  "count,role=lock_touch");
     else
         opari_py_close(oph_pop(MARK_MUTEX, mutex).id, true);
 }
@@ -65,18 +58,18 @@ static void on_nest_lock(int endpoint, uint64_t mutex, const void *return_addres
 
 static void on_lock_init(int kind, unsigned hint, unsigned implementation, uint64_t mutex, const void *return_address)
 {
-    count_call(return_address, is_nestable(kind) ? "omp_init_nest_lock" : "omp_init_lock", "count,role=lock_setup");
+    oph_count(return_address, is_nestable(kind) ? "omp_init_nest_lock" : "omp_init_lock", "count,role=lock_setup");
 }
 
 static void on_lock_destroy(int kind, uint64_t mutex, const void *return_address)
 {
-    count_call(return_address, is_nestable(kind) ? "omp_destroy_nest_lock" : "omp_destroy_lock",
-               "count,role=lock_setup");
+    oph_count(return_address, is_nestable(kind) ? "omp_destroy_nest_lock" : "omp_destroy_lock",
+              "count,role=lock_setup");
 }
 
 static void on_flush(ToolData *thread, const void *return_address)
 {
-    count_call(return_address, "flush", "count,role=flush");
+    oph_count(return_address, "flush", "count,role=flush");
 }
 
 void oph_listen_to_mutexes(void)

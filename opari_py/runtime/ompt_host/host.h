@@ -1,4 +1,4 @@
-/* Host constructs through OMPT, for a program that has no probes: `opari-py run --ompt`.
+/* Host constructs through OMPT, for a program that has no probes: `opari-py run --ompt` and `--libraries`.
  *
  * A construct is known by the address that its beginning returns to. Its end has another, so each thread keeps marks
  * for what it has begun.
@@ -26,6 +26,8 @@ bool oph_is_in_library(const void *address);
 const void *oph_caller_of_library(void);
 bool oph_is_sealed(void);
 uint64_t oph_region(const void *return_address, const char *construct, const char *flags);
+uint64_t oph_region_of(opari_py_construct kind, const void *return_address, const char *construct, const char *flags);
+void oph_count(const void *return_address, const char *construct, const char *flags);
 void oph_push(Mark mark);
 const Mark *oph_find(MarkKind kind, uint64_t key);
 const Mark *oph_innermost(void);

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #define FIRST_MARKS 32
-#define LIBRARY_FRAMES 8
+#define LIBRARY_FRAMES 16
+#define MOST_LIBRARIES 8
 
 static __thread struct {
     Mark *marks;
@@ -13,17 +14,23 @@ static __thread struct {
     unsigned seals;
 } stack;
 
-static LoadedSegment library;
+/* A process may hold several, such as LLVM's and Intel's. */
+static LoadedSegment libraries[MOST_LIBRARIES];
+static unsigned library_count;
 
 /* `address` is in the OpenMP library's code. */
 void oph_find_library(const void *address)
 {
-    library = opy_segment_at(address);
+    libraries[__atomic_fetch_add(&library_count, 1, __ATOMIC_RELAXED) % MOST_LIBRARIES] = opy_segment_at(address);
 }
 
 bool oph_is_in_library(const void *address)
 {
-    return is_in_shared_library(&library, address);
+    for (unsigned i = 0; i < library_count && i < MOST_LIBRARIES; i++) {
+        if (is_in_shared_library(&libraries[i], address))
+            return true;
+    }
+    return false;
 }
 
 /* From within a callback. Null if it is not found. */
@@ -35,7 +42,7 @@ const void *oph_caller_of_library(void)
     opari_py_restore(saved);
     for (int i = 1; i < count; i++) {
         if (oph_is_in_library(addresses[i - 1]) && !oph_is_in_library(addresses[i]))
-            return addresses[i];
+            return opari_py_is_in_hook(addresses[i]) && i + 1 < count ? addresses[i + 1] : addresses[i];
     }
     return NULL;
 }
@@ -53,15 +60,29 @@ static bool has_probes(void)
 /* A kernel's own constructs are left out even where it runs on the host. */
 bool oph_is_sealed(void)
 {
-    return stack.seals || opo_in_target() || has_probes();
+    return stack.seals || opo_in_target() || (!&opl_mixes_with_probes && has_probes());
 }
 
 /* 0 where nothing is measured. An address in the library, which a tail call leaves, is no place. */
+uint64_t oph_region_of(opari_py_construct kind, const void *return_address, const char *construct, const char *flags)
+{
+    if (oph_is_sealed() || !opari_py_lacks_probes(return_address, kind))
+        return 0;
+    if (opari_py_is_in_hook(return_address))
+        return_address = oph_caller_of_library();
+    return opd_region_at(oph_is_in_library(return_address) ? NULL : return_address, "openmp", construct, flags);
+}
+
 uint64_t oph_region(const void *return_address, const char *construct, const char *flags)
 {
-    if (oph_is_sealed())
-        return 0;
-    return opd_region_at(oph_is_in_library(return_address) ? NULL : return_address, "openmp", construct, flags);
+    return oph_region_of(OPARI_PY_ANNOUNCED, return_address, construct, flags);
+}
+
+void oph_count(const void *return_address, const char *construct, const char *flags)
+{
+    uint64_t id = oph_region_of(OPARI_PY_UNANNOUNCED, return_address, construct, flags);
+    if (id)
+        opari_py_count(id, NULL);
 }
 
 void oph_push(Mark mark)
