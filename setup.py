@@ -12,7 +12,7 @@ IS_STABLE = not sysconfig.get_config_var("Py_GIL_DISABLED")
 probes = Extension(
     "opari_py.python._probes",
     sources=[f"{RUNTIME}/python/extension.c", *sorted(glob(f"{RUNTIME}/core/*.c"))],
-    depends=sorted(glob(f"{RUNTIME}/core/*.h") + glob(f"{RUNTIME}/include/*.h")),
+    depends=sorted(glob(f"{RUNTIME}/*/*.h")),
     include_dirs=[f"{RUNTIME}/include"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")] if IS_STABLE else [],
     extra_compile_args=["-std=gnu11", "-O2", "-pthread", "-fno-plt"],

@@ -33,6 +33,7 @@ nav:
       - runtime.md
       - mpi.md
       - accelerators.md
+      - libraries.md
       - sampling.md
       - intervals.md
       - tracing.md

@@ -1,5 +1,6 @@
 """Under what a process ran: its command, settings and machine. The runtime's side is runtime/core/circumstances.c."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -54,7 +55,7 @@ def circumstances_of(facts: Iterable[bytes]) -> Circumstances | None:
     cores, per_socket, numa_nodes = (_length_of_list(first.get(word, "")) for word in ("online", "socket", "nodes"))
     return Circumstances(
         command=tuple(first.get("command", "").removesuffix("\0").split("\0")),
-        settings=tuple(sorted(setting.partition("=")[::2] for setting in texts["setting"])),
+        settings=tuple(sorted(setting.partition("=")[::2] for setting in texts["setting"] if _is_users(setting))),
         library=first.get("library"),
         launcher=first.get("launcher"),
         commit=first.get("commit"),
@@ -64,6 +65,11 @@ def circumstances_of(facts: Iterable[bytes]) -> Circumstances | None:
         quota_cores=min(filter(None, map(_quota_cores, texts["quota"])), default=None),
         load=_load(first.get("load", "")),
     )
+
+
+def _is_users(setting: str) -> bool:
+    """`run` itself names its OMPT tool, whose path differs from one machine to the next."""
+    return not re.fullmatch(r"OMP_TOOL_LIBRARIES=[^:]*/libopari_py_\w+\.so", setting)
 
 
 @lru_cache(maxsize=1024)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from differential import survey
-from differential.compilers import COMPILERS, WAYS
+from differential.compilers import COMPILERS, LIBRARIES, WAYS
 from differential.journal import Journal
 from differential.series import Series
 from differential.toolchains import TOOLCHAINS
@@ -29,7 +29,7 @@ def main():
 @main.command("generated")
 @click.option("--family", "families", type=click.Choice(list(COMPILERS)), multiple=True)
 @_suffixes
-@click.option("--way", "ways", type=click.Choice(WAYS), multiple=True)
+@click.option("--way", "ways", type=click.Choice((*WAYS, LIBRARIES)), multiple=True)
 @_only
 @click.option("--sample", type=int, help="Take about this many cases for each compiler and language.")
 @_seed

@@ -53,6 +53,8 @@ class Build(NamedTuple):
         self._compile(place, self.source)
         return ""
 
+    _libraries = _plain
+
     def _wrap(self, place):
         return self._compile(place, self.source, through=(*self.tool, "wrap"))
 

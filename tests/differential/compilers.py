@@ -7,6 +7,8 @@ from typing import NamedTuple
 # Ways that record a run of ours, and all ways.
 MEASURING = ("wrap", "mirror", "split")
 WAYS = (*MEASURING, "pomp2", "patch")
+# Taken only when it is asked for: the plain build under `run --libraries`.
+LIBRARIES = "libraries"
 
 
 class Compiler(NamedTuple):

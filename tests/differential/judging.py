@@ -9,7 +9,7 @@ from typing import NamedTuple
 from support import OPARI_PY, report, sh
 
 from differential.building import Build, Refused, gist
-from differential.compilers import MEASURING, Compiler
+from differential.compilers import LIBRARIES, MEASURING, Compiler
 from differential.factors import NEIGHBOURS, SPLIT_KERNELS
 from differential.space import Case
 from differential.writing import program_of
@@ -122,6 +122,8 @@ class _Batch:
         printed = self.run(way, built)
         same = {number: case for number, case in built.items() if printed[number] == expected[number]}
         yield from ((number, _difference(expected[number], printed[number])) for number in built.keys() - same.keys())
+        if way == LIBRARIES and any(_forks_a_team(case, self.compiler) for case in same.values()):
+            assert report(self.folder / way / "run")["regions"], "the programs ran, but were not measured"
         if way in MEASURING and same:
             yield from self.wrong_visits(way, same, printed)
 
@@ -172,7 +174,8 @@ class _Batch:
             "OPARI_PY_OUT": place / "run",
             "PATIENCE_S": _PLAIN_PATIENCE_S if way == "plain" else _PROBED_PATIENCE_S,
         }
-        done = sh(*self.compiler.emulator, "./app", *numbers, cwd=place, timeout=None, **settings, **_ENVIRONMENT)
+        starter = (*self.build.tool, "run", "--libraries", "-q") if way == LIBRARIES else self.compiler.emulator
+        done = sh(*starter, "./app", *numbers, cwd=place, timeout=None, **settings, **_ENVIRONMENT)
         lines = dict(line.split(" ", 1) for line in done.stdout.splitlines() if re.match(r"\d+ ", line))
         return {number: lines.get(str(number), "failed to end") for number in numbers}
 

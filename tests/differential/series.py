@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from differential import folders, generated
-from differential.compilers import WAYS
+from differential.compilers import LIBRARIES, WAYS
 from differential.journal import Journal
 from differential.judging import judge
 
@@ -25,7 +25,7 @@ class Series(NamedTuple):
 
     def of_generated(self, compiler, suffix, ways=WAYS, only=""):
         """Counts constructs, cases, those compared, places patched and faults."""
-        ways = [way for way in ways if way in compiler.ways]
+        ways = [way for way in ways if way in (*compiler.ways, LIBRARIES)]
         known = self._recall(("constructs", compiler, suffix), lambda: generated.known_constructs(compiler, suffix))
         space = generated.all_cases(compiler, suffix, [tuple(leaves) for leaves in known])
         everything = [case for own in space.values() for case in own]

@@ -82,7 +82,7 @@ def test_code_without_probes_beside_code_with_them(built, is_shared):
     assert expected.items() <= visits(seen, "file", "line", "construct").items()
     assert visits(seen, "file", "construct")["caller.c", "parallel"] == 2
     assert visits(seen, "construct")["parallel"] == 6
-    assert "unmeasured-parallelism" in invoke("advise", "alone", "--all", "--format", "json", cwd=folder).stdout
+    assert is_shared or "run --libraries" in invoke("advise", "alone", "--all", "--format", "json", cwd=folder).stdout
     assert "unmeasured-parallelism" not in invoke("advise", "run", "--all", "--format", "json", cwd=folder).stdout
 
 

@@ -20,7 +20,7 @@ _MAY_START_TEAM = frozenset(("parallel", "teams", "metadirective", "any"))
 _TEAMS_NAMED = 3
 _ANYWHERE = (
     "If it is OpenMP code, measure it with 'run --libraries', or build it with 'opari-py wrap' too. If it is a library "
-    "with threads of its own, as a BLAS may be, go by that library's tools, or compare wall times with 'opari-py scale'."
+    "with threads of its own, as a BLAS may be, go by its own tools, or compare wall times with 'opari-py scale'."
 )
 
 

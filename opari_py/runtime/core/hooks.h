@@ -15,6 +15,9 @@ typedef struct {
     void *real;
 } Hook;
 
+/* They lie together, so that unprobed.c can tell a hook by its address. */
+#define HOOKS_SECTION ".text.opari_py_hooks"
+
 /* A static link has no table of imports, so there the linker's --wrap leads to the hooks: see static_link/. */
 #ifdef OPARI_PY_WRAPPED
 #define REAL(name) __real_##name
@@ -25,7 +28,7 @@ typedef struct {
 #define REAL(name) real_##name
 #define HOOK(result, name, parameters)                                                                                 \
     static result(*real_##name) parameters;                                                                            \
-    __attribute__((section("opari_py_hooks"))) static result hook_##name parameters
+    __attribute__((section(HOOKS_SECTION))) static result hook_##name parameters
 #define HOOK_ROW(name) {#name, (AnyEntry)hook_##name, &real_##name}
 #endif
 

@@ -1,5 +1,6 @@
 #include "unprobed.h"
 #include "frames.h"
+#include "hooks.h"
 #include "system.h"
 
 #include <link.h>
@@ -14,8 +15,15 @@ typedef struct {
     } rows[MOST_PROBED_MODULES];
 } ProbedModules;
 
-extern const char __start_opari_py_hooks[] __attribute__((weak, visibility("hidden")));
-extern const char __stop_opari_py_hooks[] __attribute__((weak, visibility("hidden")));
+/* The linker's own names for a section's bounds would show among a library's exports. */
+__asm__(".pushsection " HOOKS_SECTION ", \"ax\", %progbits\n"
+        ".globl opy_hooks_start, opy_hooks_end\n"
+        ".hidden opy_hooks_start, opy_hooks_end\n"
+        "opy_hooks_start:\n"
+        ".subsection 1\n"
+        "opy_hooks_end:\n"
+        ".popsection");
+HIDDEN extern const char opy_hooks_start[], opy_hooks_end[];
 
 unsigned opy_address_era;
 static ProbedModules *probed_modules;
@@ -32,7 +40,7 @@ void opy_note_own_module(uintptr_t from, uintptr_t to)
     if (row == MOST_PROBED_MODULES)
         return;
     own_row = &probed_modules->rows[row];
-    *own_row = (struct ProbedModule){from, to, (uintptr_t)__start_opari_py_hooks, (uintptr_t)__stop_opari_py_hooks};
+    *own_row = (struct ProbedModule){from, to, (uintptr_t)opy_hooks_start, (uintptr_t)opy_hooks_end};
     if (row == probed_modules->count)
         STORE(probed_modules->count, row + 1);
 }
