@@ -179,15 +179,16 @@ class _RunBuilder:
         except ValueError:
             self.warn(header.file, "its list of directives is corrupt, and is left out", "damaged-file")
 
-    def whole_census(self) -> tuple[Counted, ...]:
-        """A mirror brings no list, so its directives count as far as they were visited."""
+    def whole_census(self) -> tuple[tuple[Counted, ...], tuple[str, ...]]:
+        """Also the files that bring no list, as a mirror's. Their directives count as far as they were visited."""
         listed = [each for part in self.census.values() for each in part]
-        visited = (
+        visited = [
             Counted(region.file, region.line, region.construct)
             for region in self.catalogue.regions
             if region.group in ("openmp", "openacc") and region.line and "by-address" not in region.flags
-        )
-        return census.merged((*listed, *visited)) if listed else ()
+        ]
+        unlisted = {each.file for each in visited} - {each.file for each in listed}
+        return (census.merged((*listed, *visited)), tuple(sorted(unlisted))) if listed else ((), ())
 
     def align(self, header: Header, notes: tuple[str, ...]) -> Clock:
         """A host is aligned once, by its lowest rank: the others read the same clock."""
@@ -288,6 +289,7 @@ class _RunBuilder:
             self.warn(self.folder, message, "data-dropped")
         # Aligning a host's clock may have moved the first start.
         start_s = min(process.start_s for process in self.processes)
+        directives, unlisted_files = self.whole_census()
         return Run(
             folder=self.folder,
             started_ns=self.started_ns + round(start_s * 1e9),
@@ -303,7 +305,8 @@ class _RunBuilder:
             streams=tuple(sorted(self.streams, key=lambda stream: stream.thread)),
             unknown=settled.unknown,
             tallies=Tallies.concatenate(self.tallies),
-            census=self.whole_census(),
+            census=directives,
+            unlisted_files=unlisted_files,
             samples=Samples.concatenate(self.samples),
             frames=self.catalogue.frames,
             intervals=Intervals.concatenate(self.intervals),

@@ -309,7 +309,8 @@ class Run:
 
     `unknown` pairs a region's index with a device metric of which only a part was measured, and which is left out.
     If this is only the time `within` a region, `whole` is the run that it was cut from. `census` has each
-    directive of the program and what became of it, if the wrapper built it.
+    directive of the program and what became of it, if the wrapper built it. Of `unlisted_files`, it has only those that
+    were visited.
     """
 
     folder: Path
@@ -329,6 +330,7 @@ class Run:
     within: str | None = None
     whole: "Run | None" = None
     census: tuple[Counted, ...] = ()
+    unlisted_files: tuple[str, ...] = ()
     samples: Samples = field(default_factory=Samples.empty)
     frames: tuple[Frame, ...] = ()
     intervals: Intervals = field(default_factory=Intervals.empty)

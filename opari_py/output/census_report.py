@@ -18,7 +18,14 @@ def left_out(run: Run) -> list[Counted]:
 def headline(run: Run) -> str:
     """Empty if the run has no census."""
     total = len(run.census)
-    return f"{total - len(left_out(run))} of {total} directive{'s' * (total > 1)} measured" if total else ""
+    if not total:
+        return ""
+    counts = f"{total - len(left_out(run))} of {total} directive{'s' * (total > 1)} measured"
+    if not run.unlisted_files:
+        return counts
+    first, *others = run.unlisted_files
+    files = f"{first} and {len(others)} more" if others else first
+    return f"{counts}; of {files}, which came without a list, only those that ran are counted"
 
 
 def in_words(directive: Counted) -> str:
@@ -28,4 +35,5 @@ def in_words(directive: Counted) -> str:
 def fields(run: Run) -> dict[str, Any] | None:
     others = [each._asdict() for each in left_out(run)]
     total = len(run.census)
-    return {"total": total, "measured": total - len(others), "unmeasured": others} if total else None
+    counts = {"total": total, "measured": total - len(others)}
+    return {**counts, "unmeasured": others, "unlisted_files": list(run.unlisted_files)} if total else None

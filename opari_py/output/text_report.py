@@ -98,7 +98,7 @@ def _census(run: Run, is_brief: bool) -> Iterator[Text]:
     others = census_report.left_out(run)
     style = "yellow" if any(each.status == SKIPPED for each in others) else "dim"
     if headline := census_report.headline(run):
-        yield Text(headline + (". Left out:" if others else "."), style)
+        yield Text(printable(headline) + (". Left out:" if others else "."), style)
     shown = others[: UNMEASURED_LINES - 1] if is_brief and len(others) > UNMEASURED_LINES else others
     yield from (Text(f"  {printable(census_report.in_words(each))}", style) for each in shown)
     if len(shown) < len(others):

@@ -14,12 +14,13 @@ from opari_py.files import contents_or_nothing, write_atomically
 from opari_py.model import census
 from opari_py.model.census import Counted
 from opari_py.toolchain.command import Command, Input
+from opari_py.toolchain.link_inputs import BITCODE, contents_of_inputs, link_optimises
 from opari_py.toolchain.runtime_build import empty_object
 
 _SECTION = b".note.opari_py.census\0"
 _OWNER = b"opari-py-census\0"
 _PLAIN, _WITH_SKIPPED = 1, 2
-_ELF, _BITCODE = b"\x7fELF", b"BC\xc0\xde"
+_ELF = b"\x7fELF"
 _ET_REL, _SHT_NOTE, _SHF_ALLOC, _SHN_LORESERVE, _SHN_XINDEX = 1, 7, 2, 0xFF00, 0xFFFF
 # Opens a block of LLVM bitcode with the id 127, which no reader knows and all pass over.
 _UNKNOWN_BLOCK = 1 | 127 << 2 | 2 << 10
@@ -32,10 +33,10 @@ class CensusRecorder:
         self.command = command
         self.by_source: Mapping[Input, Sequence[Counted]] = {}
         is_linking = not command.last(command.family.stops_before_linking)
-        self.extra_object = os.path.join(folder, "census.o") if is_linking else None
-        self.of_inputs = census_of_inputs(command) if is_linking and command.optimises_at_link else []
-        # As an input it would fall under -x, and change the names that GCC gives its other outputs.
-        self.link_words = [command.family.for_linker + self.extra_object] if self.extra_object else []
+        # In a partial link, one more object would make GCC optimise now what it should leave for the final link.
+        self.extra_object = os.path.join(folder, "census.o") if command.links else None
+        self.of_inputs = census_of_inputs(command) if is_linking and link_optimises(command) else []
+        self.link_words = _as_linker_input(self.extra_object, command) if self.extra_object else []
 
     def take(self, by_source: Mapping[Input, Sequence[Counted]]) -> None:
         """Before the compiler runs."""
@@ -47,11 +48,20 @@ class CensusRecorder:
 
     def add_to_objects(self) -> None:
         """After the compiler has run. Anything but an object, such as assembler text, stays as it is."""
-        for source, counted in () if self.extra_object else self.by_source.items():
-            path = self.command.output_of(source)
+        by_path = {self.command.output or "a.out": list(self.of_inputs)} if self.of_inputs else {}
+        for source, of_source in self.by_source.items():
+            by_path.setdefault(self.command.output_of(source), []).extend(of_source)
+        for path, counted in () if self.extra_object else by_path.items():
             data = contents_or_nothing(path)
             if (marked := with_census(data, counted)) != data:
                 write_atomically(os.path.realpath(path), marked)
+
+
+def _as_linker_input(path: str, command: Command) -> list[str]:
+    """As the driver's own input, it would fall under -x, and change the names that GCC gives its other outputs."""
+    if not command.family.for_linker:
+        return ["-x", "none", path] if command.last(command.family.names_language) else [path]
+    return ["-Xlinker", path] if "," in path else [command.family.for_linker + path]
 
 
 def with_census(data: bytes, counted: Iterable[Counted]) -> bytes:
@@ -59,20 +69,15 @@ def with_census(data: bytes, counted: Iterable[Counted]) -> bytes:
     notes = b"".join(_note(of_one_file, order) for of_one_file in census.by_file(counted))
     if notes and data.startswith(_ELF) and struct.unpack_from(f"{order}H", data, 16)[0] == _ET_REL:
         return _with_section(data, notes, order)
-    if notes and data.startswith(_BITCODE):
+    if notes and data.startswith(BITCODE):
         return _padded(data, 4) + struct.pack("<II", _UNKNOWN_BLOCK, len(notes) // 4 + 1) + notes + bytes(4)
     return data
 
 
 def census_of_inputs(command: Command) -> list[Counted]:
     """What the objects and static libraries of a link hold. Link-time optimisation would drop it."""
-    archives = (
-        next(filter(os.path.isfile, (os.path.join(folder, f"lib{name}.a") for folder in command.values("-L"))), "")
-        for name in command.values("-l")
-    )
-    paths = (*(each.path for each in command.inputs if each.path.endswith((".o", ".obj", ".a"))), *archives)
     text = re.compile(re.escape(_padded(_OWNER, 4)) + rb'(\["[ -~]*\]\])')
-    parts = {part for path in paths for part in text.findall(contents_or_nothing(path))}
+    parts = {part for data in contents_of_inputs(command) for part in text.findall(data)}
     return [each for part in parts for each in census.decode(part)]
 
 

@@ -71,11 +71,15 @@ class Command:
         return self.makes_code and not self.last(self.family.stops_before_linking) and not self.links_partly
 
     @property
-    def links_partly(self) -> bool:
+    def linker_words(self) -> list[str]:
+        """What the driver passes on to the linker unread."""
         lists = (word for each in self.values("-Wl,") for word in each.split(","))
-        for_linker = _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], "", 0)
+        return _expand([*lists, *self.values("-Xlinker"), *self.values("--for-linker")], "", 0)
+
+    @property
+    def links_partly(self) -> bool:
         by_driver = bool(self.last(self.family.links_partly))
-        return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in for_linker)
+        return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in self.linker_words)
 
     @property
     def optimises_at_link(self) -> bool:
@@ -109,7 +113,8 @@ class Command:
         stem = os.path.splitext(os.path.basename(source.path))[0]
         if not self.last(self.family.stops_before_linking):
             return self.output or "a.out"
-        return self.output or stem + (".s" if "-S" in self.names else ".o")
+        folder = self.last(self.family.output_folder)
+        return self.output or os.path.join(folder[1] if folder else "", stem + (".s" if "-S" in self.names else ".o"))
 
     def without_precompiled_header(self) -> list[Option]:
         """The options, less Clang's precompiled header if the header's text is included too, as CMake has it."""

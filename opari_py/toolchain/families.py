@@ -24,6 +24,7 @@ class Family:
     # The next word is the value, unless it is an option or a file to compile or link.
     may_take_value = _words("-J -module -extend-source -extend_source -f -N")
     output = r"(?:-o(?!penmp|ffload|pt-|netrip) ?|--output[ =])(.+)"
+    output_folder = _NEVER
     names_language = r"-x (.+)|-x(none|c|c\+\+|cuda|hip|f\d\d|.*-(?:input|output|header))"
     makes_no_code = r"-E|-M|-MM|-###|-fsyntax-only|--preprocess|--precompile|--analyze"
     stops_before_linking = r"-c|-S|--compile|--assemble"
@@ -290,6 +291,7 @@ class Nvcc(Family):
     )
     may_take_value = _words("-O")
     output = r"(?:-o|--output-file)[ =](.+)"
+    output_folder = r"(?:-odir|--output-directory)[ =](.+)"
     names_language = r"--?x[ =](.+)"
     # The second line makes code for the device alone.
     makes_no_code = (

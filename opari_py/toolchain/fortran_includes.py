@@ -8,7 +8,11 @@ from opari_py.files import contents_or_nothing
 from opari_py.languages import kinds
 from opari_py.toolchain.families import Family
 
-_INCLUDE = rb"""(?im)^((?:[!c*]\$)?[ \t]*(?:!\$|#)?[ \t]*include[ \t]*)(['"<])([^'">\r\n]+)['">][^\r\n]*"""
+# Fixed form allows blanks inside the word.
+_INCLUDE = (
+    rb"(?im)^((?:[!c*]\$)?[ \t]*(?:!\$|#)?[ \t]*i *n *c *l *u *d *e[ \t]*)"
+    rb"""(['"<])([^'">\r\n]+)['">][^\r\n]*"""
+)
 
 
 class Includes:
@@ -39,17 +43,18 @@ class Includes:
             self.uncertain |= more
         self.with_directives = [path for path, each in self.texts.items() if kinds.may_hold_directives(each, language)]
 
-    def to_copy(self, changed: set[str]) -> dict[str, str]:
+    def to_copy(self, changed: set[str], source_number: int) -> dict[str, str]:
         """A short name for the copy of each changed file, of those that lead to one, and of those found beside one.
 
         The lines must name the copies: a compiler may look in the original's folder before any that we can add.
+        It may also look in the folders of all the command's sources, so no two of those use the same name.
         """
         copied = set(changed)
         while more := {includer for path in copied for includer in self._included_by[path]} - copied - {""}:
             copied |= more
         while more := {path for path in self.texts if self._is_found_beside(path, copied)} - copied:
             copied |= more
-        return {path: f"_op{number}" for number, path in enumerate(sorted(copied))}
+        return {path: f"_{source_number}_{number}" for number, path in enumerate(sorted(copied))}
 
     def naming_copies(self, text: bytes, includer: str, names: dict[str, str]) -> bytes:
         """`includer` is the text's path, and empty for the source."""

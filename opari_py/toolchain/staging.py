@@ -172,7 +172,8 @@ class Stager:
             withheld = replace(selection, withholds=lambda _: _ONE_OF_SEVERAL)
             texts[path] = self.with_probes(included, withheld if path in includes.uncertain else selection)
         self.account_for_unseen(seen)
-        names = includes.to_copy({path for path in texts if texts[path] != includes.texts[path]})
+        changed = {path for path in texts if texts[path] != includes.texts[path]}
+        names = includes.to_copy(changed, self.command.inputs.index(self.reading.source))
         if data == source.data and not names:
             return Staged(None)
         for path, name in names.items():

@@ -6,6 +6,7 @@ import sys
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
+from opari_py.toolchain.link_inputs import link_optimises
 from opari_py.toolchain.reading import SourceVersions
 
 TYPE_CHECKING = False  # without importing typing
@@ -64,7 +65,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
         for reading in readings:
             reading.spare_unhookable_functions()
     readings = [each for each in readings if each.is_edited or each.may_hold_directives()]
-    if not readings and not (command.links and command.optimises_at_link):
+    if not readings and (command.last(command.family.stops_before_linking) or not link_optimises(command)):
         return process.hand_over([*command.words, *additions])
 
     from opari_py.settings import Settings, find_settings

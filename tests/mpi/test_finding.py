@@ -47,6 +47,14 @@ def test_the_compiler_is_asked(way, mpich, tmp_path):
     assert "no-mpi" not in opari_py("report", "run", cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize("library", ["-Wl,-lmpich", "-l:libmpich.so"])
+def test_a_library_is_found_in_the_linkers_own_spellings(library, mpich, tmp_path):
+    headers = [word for word in shlex.split(sh("mpicc", "-show", cwd=tmp_path).stdout) if word.startswith("-I")]
+    opari_py("wrap", "gcc", *headers, write(tmp_path / "app.c", HYBRID), library, "-o", "app", cwd=tmp_path)
+    mpich.run("-n", "2", "./app", cwd=tmp_path)
+    assert calls(tmp_path)["MPI_Barrier"] == 2
+
+
 def test_a_name_alone_brings_no_wrappers(tmp_path):
     write(tmp_path / "own.c", "int own(void) { return 0; }\n")
     sh("gcc", "-shared", "-fPIC", "own.c", "-o", "libmpi_helpers.so", cwd=tmp_path)

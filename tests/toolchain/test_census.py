@@ -109,6 +109,35 @@ def test_the_census_outlives_link_time_optimisation_and_archives(project, compil
     assert counts(ran(project)) == (1, 2, [IN_HEADER])
 
 
+@pytest.mark.parametrize(
+    ("step", "link"),
+    [
+        ("true", "other.o"),
+        ("ar rcT sub/libo.a other.o", "-flto sub/libo.a"),
+        ("ar rc sub/libo.a other.o", "-flto -Lsub -l:libo.a"),
+        ("ar rc sub/libo.a other.o", "-flto -Wl,--whole-archive,sub/libo.a,--no-whole-archive"),
+        ("", "-flto part.o"),
+    ],
+)
+def test_the_census_of_an_optimised_object_arrives_however_it_is_linked(project, step, link):
+    write(project / "sub/main.c", "int other(void);\nint main(void) {\n#pragma omp barrier\nreturn !other(); }\n")
+    wrap("gcc", "-fopenmp", "-flto", "-isystem", "lib", "-c", "other.c", cwd=project)
+    if step:
+        sh(*step.split(), cwd=project)
+    else:
+        assert wrap("gcc", "-flto", "-r", "other.o", "-o", "part.o", cwd=project) == ""
+    wrap("gcc", "-fopenmp", "sub/main.c", *link.split(), "-o", "app", cwd=project)
+    assert counts(ran(project)) == (1, 2, [IN_HEADER])
+
+
+def test_a_file_whose_list_did_not_arrive_is_named(project):
+    wrap("gcc", "-fopenmp", "-Ilib", "-S", "main.c", cwd=project)
+    (project / "a,b").mkdir()
+    wrap("gcc", "-fopenmp", "-Ilib", "main.s", "other.c", "-o", "app", cwd=project, TMPDIR=project / "a,b")
+    assert ran(project)["directives"]["unlisted_files"] == ["main.c"]
+    assert "measured; of main.c, which came without a list" in invoke("report", "run", cwd=project).stdout
+
+
 def test_a_library_that_is_opened_and_closed_counts(project):
     host = """
         #include <dlfcn.h>
@@ -282,6 +311,13 @@ def test_fortran_includes_are_followed_wherever_they_lie(tmp_path, compiler):
     wrap(compiler, *flags, "-Iinc", "src/p.F90", "-o", "app", cwd=tmp_path)
     report = ran(tmp_path)
     assert (visits(report), counts(report)) == ({("src/sub/inner.h", 2): 2, ("inc/deep.inc", 1): 1}, (2, 2, []))
+
+
+def test_an_include_line_with_blanks_in_fixed_form_is_followed(tmp_path):
+    write(tmp_path / "a.inc", "!$omp barrier\n")
+    (tmp_path / "p.f").write_text("      in clude 'a.inc'\n      end\n")
+    wrap("gfortran", "-fopenmp", "p.f", "-o", "app", cwd=tmp_path)
+    assert visits(ran(tmp_path)) == {("a.inc", 1): 1}
 
 
 CMAKE = """

@@ -41,7 +41,7 @@ STAND_INS = {
         """-qopenmp) add -fopenmp;; -fp-model) shift;; -xHost|-g) ;;
         -E|-w|-Wl,*|-iquote*|-Wno-unknown-pragmas|-fsyntax-only) add "$word";;""",
     ),
-    "oddcc": ("Odd C 1.0", "gcc", "-threads) add -fopenmp;; -Werror|-g) ;;"),
+    "oddcc": ("Odd C 1.0", "gcc", "-threads) add -fopenmp;; -x) add -x $1; shift;; -Werror|-g) ;;"),
     "oddfc": ("Odd Fortran 1.0", "gfortran", "-threads) add -fopenmp;; -u|-g) ;;"),
 }
 DRIVER = """#!/bin/bash
@@ -198,3 +198,29 @@ def test_wrapped_twice_is_wrapped_once(tmp_path):
     words = ("--disable", "flush", "opari-py", "wrap", "--disable", "barrier", "./cc", "-fopenmp", "a.c", "-o", "app")
     assert opari_py("wrap", *words, cwd=tmp_path).stderr == ""
     assert [(each["construct"], each["visits"]) for each in ran(tmp_path)["regions"]] == [("parallel", 2)]
+
+
+def test_an_unknown_compiler_is_not_told_that_our_object_is_c(tmp_path):
+    opari_py("wrap", stand_in(tmp_path, "oddcc"), "-threads", "-x", "c", "src/x.c", "-o", "app", cwd=tmp_path)
+    assert ran(tmp_path)["directives"]["measured"] == 2
+
+
+def test_sources_of_one_command_keep_their_own_includes_if_the_compiler_tries_folders_first(tmp_path):
+    # It compiles each source from a folder of its own, so that only -I finds an include.
+    script = """#!/bin/bash
+        for word; do case $word in *.f90) cp "$word" apart; word=apart/${word##*/};; esac; words+=("$word"); done
+        exec gfortran "${words[@]}"
+    """
+    write(tmp_path / "nvfortran", script).chmod(0o755)
+    (tmp_path / "apart").mkdir()
+    for name in "ab":
+        write(tmp_path / f"{name}.f90", f"subroutine {name}\ninclude '{name}.inc'\nend\n")
+        write(tmp_path / f"{name}.inc", f"!$omp barrier\nprint *, '{name}'\n")
+    write(tmp_path / "main.f90", "call a\ncall b\nend\n")
+    opari_py("wrap", "./nvfortran", "-fopenmp", "a.f90", "b.f90", "main.f90", "-o", "app", cwd=tmp_path)
+    assert sh("./app", cwd=tmp_path).stdout.split() == ["a", "b"]
+
+
+def test_nvcc_puts_objects_in_its_output_folder():
+    command = Command(["nvcc", "-c", "-odir", "out", "src/x.cu"])
+    assert command.output_of(command.inputs[0]) == "out/x.o"

@@ -13,7 +13,7 @@ C, FORTRAN, F08 = "c", "_", "_f08_"
 _BINDING_OF = {"PMPI_Init": C, "pmpi_init_": FORTRAN, "pmpi_init_f08_": F08, "pmpir_init_f08_": F08}
 # As GNU ld, gold, lld and mold put it. An archive is followed by its member.
 _DEFINITION = r"(?m)^(?:\S+: )?(.+?)(?:\([^()]*\))?: (?:shared )?definition of (\w+)$"
-_LIBRARY = r"(?:lib|-l)mpi(?:ch)?(?:fort|f90|cxx)?(?:_\w+)?(?:\.(?:a|so[.\d]*))?"
+_LIBRARY = r"(?:lib|-l|-l:lib)mpi(?:ch)?(?:fort|f90|cxx)?(?:_\w+)?(?:\.(?:a|so[.\d]*))?"
 # Options that choose the machine or the linker, or among a driver's MPI libraries, as -static_mpi and -mpi-abi do.
 _CHOOSES_LIBRARY = r"-m32|-fuse-ld=.*|--(?:target|sysroot)=.*|-(?![DILUlo])(?:\w+_|[qM])?mpi(?:[-_]\w+)?"
 # Variables that may change what a driver links. Cray's reads those that its modules set.
@@ -26,6 +26,7 @@ Libraries = dict[str, str]
 def named_libraries(command: Command) -> list[str]:
     """The MPI libraries that the command names itself, as CMake and Meson do."""
     words = [*(each.path for each in command.inputs), *(f"-l{name}" for name in command.values("-l"))]
+    words += (word for word in command.linker_words if word.startswith("-l"))
     return [word for word in words if "mpi" in word and re.fullmatch(_LIBRARY, os.path.basename(word))]
 
 
@@ -43,7 +44,8 @@ def libraries_of(command: Command) -> Libraries:
     """
     driver = driver_of(command)
     if named := named_libraries(command):
-        return libraries_linked([*driver, *(f"-L{folder}" for folder in command.values("-L")), *named])
+        folders = (word for word in command.linker_words if word.startswith("-L") and word != "-L")
+        return libraries_linked([*driver, *(f"-L{folder}" for folder in command.values("-L")), *folders, *named])
     memo = _memo_for(driver)
     if memo and os.path.exists(memo):
         return {}
