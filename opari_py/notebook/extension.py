@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 from IPython.core.error import UsageError
-from IPython.core.inputtransformer2 import cell_magic
+from IPython.core.inputtransformer2 import cell_magic, leading_indent
 from IPython.display import display
 
 from opari_py.analysis.profile import load
@@ -136,7 +136,7 @@ class Extension:
 
 def _start_measuring(lines: list[str]) -> list[str]:
     if lines and (first := _FIRST_LINE.fullmatch(lines[0])):
-        return [f"get_ipython().opari_py.start({first[1] or ''!r})\n", *cell_magic(lines[1:])]
+        return [f"get_ipython().opari_py.start({first[1] or ''!r})\n", *cell_magic(leading_indent(lines[1:]))]
     return lines
 
 

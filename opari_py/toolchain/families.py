@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 class Family:
-    """An unknown compiler. Its options are read in any maker's spelling, and it is given only -I, -L, -l and -o."""
+    """An unknown compiler. Its options are read in any maker's spelling, and it is given only those of POSIX."""
 
     name = "unknown"
     # Its drivers' names, without a target before or a version after; and words of what they answer to --version.
@@ -52,7 +52,7 @@ class Family:
     usual_fixed_length: int | None = None
 
     # How to preprocess. With these options it prints the text that it would compile, with line markers.
-    preprocess: tuple[str, ...] = ()
+    preprocess: tuple[str, ...] = ("-E",)
     not_for_preprocessing = _NEVER
     # That text may be compiled in place of a C or C++ source, or of a Fortran one, unless an option needs the source.
     compiles_preprocessed_c = False
@@ -99,7 +99,6 @@ class Gcc(Family):
     fixed_form = r"-ffixed-form"
     fixed_length = r"-ffixed-line-length[-=](\d+|none)"
     usual_fixed_length: int | None = 72
-    preprocess: tuple[str, ...] = ("-E",)
     # These would drop the line markers, or write files of their own.
     not_for_preprocessing = r"-P|-Wp,-P|-CC?|-v|--?save-temps.*|-MJ.*|-ftime-trace.*|-fdirectives-only|-fpch-preprocess"
     compiles_preprocessed_c = True
@@ -209,7 +208,6 @@ class IntelClassic(Family):
     no_openmp = r"-[qf]no-openmp"
     openacc = _NEVER
     offloads = r"-qoffload.*|-qopenmp-offload.*"
-    preprocess = ("-E",)
     not_for_preprocessing = Gcc.not_for_preprocessing
     quoted_include = "-iquote"
     for_linker = "-Wl,"
@@ -240,6 +238,7 @@ class IntelFortran(Family):
     no_openmp = r"-[qf]no-i?openmp"
     openacc = _NEVER
     runs_cpp = r"-fpp|-cpp"
+    preprocess = ()
     for_linker = "-Wl,"
     syntax_only = ("-syntax-only",)
     no_warnings = ("-w",)
@@ -264,7 +263,6 @@ class Nvidia(Family):
     openacc = r"-acc(?:=.*)?|-ta=.*"
     offloads = r"-mp=.*|-target=.*gpu.*|-stdpar(?:=gpu.*)?"
     runs_cpp = r"-Mpreprocess|-cpp"
-    preprocess = ("-E",)
     not_for_preprocessing = r"-v|-C|-Mlist|-Mkeepasm"
     for_linker = "-Wl,"
     no_warnings = ("-w",)
@@ -345,6 +343,7 @@ class CrayFortran(Family):
     fixed_form = r"-f ?fixed"
     fixed_length = r"-N ?(\d+)"
     usual_fixed_length = 72
+    preprocess = ()
     for_linker = "-Wl,"
 
 

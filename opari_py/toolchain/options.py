@@ -24,14 +24,14 @@ LAUNCHERS = frozenset(("ccache", "sccache", "distcc", "icecc", "buildcache"))
 # The language of an input, by suffix and by -x, as the names of -x.
 C_LANGUAGES = {
     "c": "cpp-output", "c++": "c++-cpp-output", "cpp-output": "cpp-output", "c++-cpp-output": "c++-cpp-output",
-    "cuda": None, "cu": None, "hip": None,
+    "cuda": None, "cu": None, "hip": None, "c++-module": None,
 }
 FORTRAN_LANGUAGES = {"f77": "f77", "f77-cpp-input": "f77", "f95": "f95", "f95-cpp-input": "f95"}
 SUFFIXES = {
     suffix: language
     for language, suffixes in {
         "c": ".c", "c++": ".cc .cp .cpp .cxx .c++ .C .CPP", "cpp-output": ".i", "c++-cpp-output": ".ii",
-        "cuda": ".cu", "hip": ".hip",
+        "cuda": ".cu", "hip": ".hip", "c++-module": ".cppm .ccm .cxxm .c++m",
         "f77": ".f .for .ftn .f77", "f77-cpp-input": ".F .FOR .FTN .F77 .fpp .FPP",
         "f95": ".f90 .f95 .f03 .f08 .f18", "f95-cpp-input": ".F90 .F95 .F03 .F08 .F18",
         "c-header": ".h .hh .hp .hpp .hxx .h++ .H .HPP .tcc",

@@ -150,6 +150,8 @@ def _why_raw(command: Command, source: Input) -> str | None:
         return None
     if source.language in _DEVICE_LANGUAGES:
         return source.language.upper()
+    if source.language == "c++-module":
+        return "a module's interface"
     if family.overlays_files and "CRAY_ACCEL_TARGET" in os.environ:
         return "CRAY_ACCEL_TARGET"
     needs_source = f"(?:-Xclang )?(?:{family.needs_source})"

@@ -32,6 +32,7 @@ from opari_py.toolchain.source_form import line_length, uses_cpp
 
 _FORM_FLAG = "give the compiler its flag for that, such as -f{form}-form"
 _IN_SYSTEM_HEADER = Refusal(Status.SKIPPED, "it is in a system header; see 'wrap --system-headers'")
+_IN_MODULE_INTERFACE = "under Clang, the interface of a C++ module gets no probes"
 _ONE_OF_SEVERAL = Refusal(Status.SKIPPED, "this compiler may take another include file of the same name")
 
 
@@ -113,6 +114,10 @@ class Stager:
 
     def stage_raw_c(self, source_only: bool) -> Staged:
         seen = self.seen_by_compiler()
+        # Those who import the module may read its sources again, which would not be the text that it was made from.
+        if self.command.family.overlays_files and self.reading.source.language == "c++-module":
+            self.census += accounting.all_skipped(accounting.counted(seen or ()), _IN_MODULE_INTERFACE)
+            return Staged(None)
         data = self.with_probes(self.source, _heeding(self.selection, seen, needs_sight=False))
         overlays = self.command.family.overlays_files and not source_only
         # A header that is in a precompiled one, or in a cached module, may not change.

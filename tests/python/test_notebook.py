@@ -48,6 +48,11 @@ CELLS = {
         import module
         ctypes.CDLL("./team.so").team()
     """,
+    "indented": """
+        %%opari --into indented
+          #omp barrier
+          pass
+    """,
     "library again": """
         %%opari --into library_again
         ctypes.CDLL("./team.so").team()
@@ -83,7 +88,7 @@ CELLS = {
         print("not run")
     """,
     "folders": """
-        names = "value thread failed library library_again pool_again omp4py magic".split()
+        names = "value thread failed library library_again pool_again omp4py magic indented".split()
         print({name: str(globals()[name].run.folder) for name in names})
     """,
     "unload": "%unload_ext opari_py",
@@ -149,6 +154,10 @@ def test_the_report_comes_as_text_and_as_html_beside_the_value(outputs):
 
 def test_an_encoding_that_a_cell_declares_changes_no_text(outputs):
     assert outputs["encoding"]["execute_result"].data["text/plain"] == "1"
+
+
+def test_an_indented_cell_runs_as_it_does_unmeasured(outputs):
+    assert visits(run_of(outputs, "indented")) == {"barrier": 1}
 
 
 def test_threads_count_in_the_cell_in_which_they_run(outputs):

@@ -234,6 +234,15 @@ def test_openmp_that_only_gccs_preprocessor_is_told_of_stays_on(project):
     assert visits(ran(project))["main.c", 4] == 2
 
 
+def test_the_directives_of_a_modules_interface_are_named(tmp_path):
+    write(tmp_path / "a.cppm", "export module a;\nexport void f() {\n#pragma omp flush\n}\n")
+    write(tmp_path / "main.cpp", "import a;\nint main() {\n#pragma omp barrier\nf(); }\n")
+    flags = ("clang++-19", "-std=c++20", "-fopenmp")
+    wrap(*flags, "-c", "a.cppm", "-fmodule-output=a.pcm", cwd=tmp_path)
+    wrap(*flags, "-fmodule-file=a=a.pcm", "main.cpp", "a.o", "-o", "app", cwd=tmp_path)
+    assert counts(ran(tmp_path)) == (1, 2, [("a.cppm", 3, "flush")])
+
+
 def test_coverage_names_the_source_and_its_lines(tmp_path):
     write(tmp_path / "m.c", "int main(void) {\n#pragma omp parallel\n;\n}\nint last(void) { return 0; }\n")
     words = (

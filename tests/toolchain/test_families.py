@@ -224,3 +224,12 @@ def test_sources_of_one_command_keep_their_own_includes_if_the_compiler_tries_fo
 def test_nvcc_puts_objects_in_its_output_folder():
     command = Command(["nvcc", "-c", "-odir", "out", "src/x.cu"])
     assert command.output_of(command.inputs[0]) == "out/x.o"
+
+
+def test_an_unknown_compiler_that_preprocesses_has_its_headers_directives_named(tmp_path):
+    write(tmp_path / "oddcc", '#!/bin/sh\n[ "$1" = --version ] || exec gcc "$@"\n').chmod(0o755)
+    write(tmp_path / "a.h", "static void flush(void) {\n#pragma omp flush\n}\n")
+    write(tmp_path / "a.c", '#include <omp.h>\n#include "a.h"\nint main(void) {\n#pragma omp barrier\nflush(); }\n')
+    opari_py("wrap", "./oddcc", "-fopenmp", "a.c", "-o", "app", cwd=tmp_path)
+    found = ran(tmp_path)["directives"]
+    assert (found["measured"], [each["file"] for each in found["unmeasured"]]) == (1, ["a.h"])
