@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from opari_py.analysis.causes import CAUSES, TimeClass
+from opari_py.analysis.growth import Growth, why_work_grows
 from opari_py.analysis.ledger import Ledger
+from opari_py.analysis.machine import Machine
 from opari_py.measurement.model import NO_PARENT, Region, Run
 
 # A program that loses less than this share of its wall time has nothing that limits it.
@@ -40,14 +42,15 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Scaling:
-    """`regions` has the largest excess first."""
+    """`regions` has the largest excess first. `growth` is there if the limiting region's work itself grows."""
 
     program: tuple[Point, ...]
     regions: tuple[Curve, ...]
     limiting: Curve | None
+    growth: Growth | None = None
 
 
-def scaling(runs: Mapping[int, Sequence[Run]]) -> Scaling:
+def scaling(runs: Mapping[int, Sequence[Run]], machine: Machine | None = None) -> Scaling:
     """Of the runs with one number of threads, that with the median wall time counts."""
     counts = sorted(runs)
     chosen = [sorted(runs[count], key=lambda run: run.wall_s)[(len(runs[count]) - 1) // 2] for count in counts]
@@ -69,7 +72,10 @@ def scaling(runs: Mapping[int, Sequence[Run]]) -> Scaling:
         curves.append(Curve(region, points, float(excess_s.sum()), list(TimeClass)[int(excess_s.argmax())]))
     curves.sort(key=lambda curve: -curve.excess_s)
     is_limited = sum(curve.excess_s for curve in curves) > _LIMITING * chosen[-1].wall_s
-    return Scaling(_points(counts, [run.wall_s for run in chosen]), tuple(curves), curves[0] if is_limited else None)
+    limiting, growth = curves[0] if is_limited else None, None
+    if limiting and limiting.region and limiting.mostly in (TimeClass.USEFUL, TimeClass.UNKNOWN):
+        growth = why_work_grows(chosen[0], chosen[-1], limiting.region, machine or Machine())
+    return Scaling(_points(counts, [run.wall_s for run in chosen]), tuple(curves), limiting, growth)
 
 
 def _points(counts: list[int], seconds: list[float]) -> tuple[Point, ...]:

@@ -37,9 +37,12 @@ def _counts(context: click.Context, parameter: click.Parameter, text: str | None
 @click.option("--threads", metavar="LIST", callback=_counts, help="Such as 1,2,4.  [default: doubling up to the cores]")
 @click.option("--repeat", type=click.IntRange(1), metavar="N", default=1, help="Run each N times, and take the median.")
 @click.option("-o", "--output", metavar="DIR", help="The folder for the runs.  [default: a new one]")
+@click.option("--sample/--no-sample", default=True, help="Samples tell why work grows.  [default: sample]")
 @click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text")
 @click.argument("arguments", metavar="[--] COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def command(threads: list[int], repeat: int, output: str | None, format_name: str, arguments: tuple[str, ...]) -> None:
+def command(
+    threads: list[int], repeat: int, output: str | None, sample: bool, format_name: str, arguments: tuple[str, ...]
+) -> None:
     """Run COMMAND with each OMP_NUM_THREADS, and show which region limits its speed-up.
 
     The command's own output goes to stderr.
@@ -53,7 +56,7 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
             name = f"threads-{count}" + f"-run-{turn}" * (repeat > 1)
             folder = Path(output, name) if output else first.with_name(f"{first.name}-{name}")
             click.echo(f"opari-py: running with {plural(count, 'thread')} into {folder}", err=True)
-            outcomes[count].append(_run(words, count, folder))
+            outcomes[count].append(_run(words, count, folder, sample))
 
     # Only now: numpy starts threads of its own, which would take the signals that `launch` waits for.
     from opari_py.analysis.call_tree import Part, part_of
@@ -73,8 +76,9 @@ def command(threads: list[int], repeat: int, output: str | None, format_name: st
     click.echo(FORMATS[format_name](scaling(runs)))
 
 
-def _run(words: list[str], count: int, folder: Path) -> program.Ending:
-    environment = {**program.settings(None), **python_environment(()), "OMP_NUM_THREADS": str(count)}
+def _run(words: list[str], count: int, folder: Path, sample: bool) -> program.Ending:
+    sampling = program.settings(None, sample=program.sampling_rate(sample), sample_registers=sample)
+    environment = {**sampling, **python_environment(()), "OMP_NUM_THREADS": str(count)}
     with _output_on_stderr():
         outcome = program.launch(words, str(folder), environment)
     if outcome.status:

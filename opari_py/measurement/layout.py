@@ -16,10 +16,10 @@ LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN, NODE_TEAM_MISTAKEN = 1, 2, 4, 8, 16
 COURIER = -2
 
-_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL IVLS"
+_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL IVLS SNAP"
 TAGS = np.frombuffer(bytes(4) + _PROFILE_TAGS.replace(b" ", b""), "<u4")
-REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-5].tolist()
-CENSUS, MODULE, PLACES, SAMPLES, INTERVALS = TAGS[-5:].tolist()
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-6].tolist()
+CENSUS, MODULE, PLACES, SAMPLES, INTERVALS, SNAPSHOT = TAGS[-6:].tolist()
 CHUNK, BUFFER = np.frombuffer(b"CHNKBUFF", "<u4").tolist()
 
 
@@ -68,6 +68,7 @@ _PLACE = record(16, caller="u4", module="u4", offset="u8")
 _SUM = record(40, thread="u4", path="u4", place="u4", state="u4", amount="i8", barrier_ns="i8", lock_ns="i8")
 PLACES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("places", _PLACE, PLACES_IN_CELL), ("unused", "V8")])
 SAMPLES_CELL = np.dtype([("tag", "<u4"), ("count", "<u4"), ("sums", _SUM, SUMS_IN_CELL)])
+SNAPSHOT_TEXT = record(152, thread="u4", path="u4", place="u4", unused="u4", monotonic_ns="i8", registers="16u8")
 INTERVALS_IN_CELL = 4
 _INTERVAL = record(24, work="i8", wait="i8", visits="i8")
 INTERVALS_CELL = np.dtype([

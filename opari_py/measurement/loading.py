@@ -25,6 +25,7 @@ from opari_py.measurement.model import (
     Process,
     Run,
     Samples,
+    Snapshot,
     Stream,
     Tallies,
     Thread,
@@ -96,6 +97,7 @@ class _RunBuilder:
         self.tallies: list[Tallies] = []
         self.samples: list[Samples] = []
         self.intervals: list[Intervals] = []
+        self.snapshots: list[Snapshot] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -168,6 +170,7 @@ class _RunBuilder:
         self.tallies.append(replace(profile.tallies, thread=threads[profile.tallies.thread]))
         self.samples.append(replace(profile.samples, thread=threads[profile.samples.thread]))
         self.intervals.append(replace(profile.intervals, process=profile.intervals.process + len(self.processes)))
+        self.snapshots += (replace(each, thread=thread_of_lane[each.thread]) for each in profile.snapshots)
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
@@ -309,6 +312,7 @@ class _RunBuilder:
             unlisted_files=unlisted_files,
             samples=Samples.concatenate(self.samples),
             frames=self.catalogue.frames,
+            snapshots=tuple(self.snapshots),
             intervals=Intervals.concatenate(self.intervals),
         )
 

@@ -288,6 +288,17 @@ class Samples(Columns):
 
 
 @dataclass(frozen=True, slots=True)
+class Snapshot:
+    """One sample with its registers, which `scale` asks for. `moment_s` is by its host's monotonic clock."""
+
+    thread: int
+    path: int
+    frame: int
+    moment_s: float
+    registers: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Intervals(Columns):
     """What a process's threads did in a region between two moments, which count from its first probe.
 
@@ -333,6 +344,7 @@ class Run:
     unlisted_files: tuple[str, ...] = ()
     samples: Samples = field(default_factory=Samples.empty)
     frames: tuple[Frame, ...] = ()
+    snapshots: tuple[Snapshot, ...] = ()
     intervals: Intervals = field(default_factory=Intervals.empty)
 
     @property

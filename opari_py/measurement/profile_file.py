@@ -19,6 +19,7 @@ from opari_py.measurement.model import (
     Intervals,
     Nodes,
     Samples,
+    Snapshot,
     Tallies,
     Usage,
     Values,
@@ -57,6 +58,7 @@ class ProfileFile:
     checksum: int | None
     census: tuple[bytes, ...]
     samples: Samples
+    snapshots: list[Snapshot]
     intervals: Intervals
 
 
@@ -135,7 +137,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         circumstances,
         cells.checksum,
         tuple(text for _, _, text in cells.texts(layout.CENSUS)),
-        read_samples(cells, catalogue, lane_of, paths),
+        *read_samples(cells, catalogue, lane_of, paths),
         intervals,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from opari_py.measurement import layout
 from opari_py.measurement.catalogue import Catalogue
 from opari_py.measurement.cells import UNKNOWN, Cells, translate
-from opari_py.measurement.model import CALLERS_UNKNOWN, NO_FRAME, Indices, Process, Samples, SampleState
+from opari_py.measurement.model import CALLERS_UNKNOWN, NO_FRAME, Indices, Process, Samples, SampleState, Snapshot
 from opari_py.measurement.symbols import Code
 
 _NOTE = "sampled "
@@ -29,11 +29,13 @@ def sampling_of(processes: tuple[Process, ...]) -> Sampling | None:
     return Sampling(min(int(words[1]) for words in notes), frozenset(words[2] for words in notes)) if notes else None
 
 
-def read_samples(cells: Cells, catalogue: Catalogue, lane_of: Indices, paths: Indices) -> Samples:
+def read_samples(
+    cells: Cells, catalogue: Catalogue, lane_of: Indices, paths: Indices
+) -> tuple[Samples, list[Snapshot]]:
     """Those that refer to something that the file has lost are left out."""
     _, stored = cells.tagged(layout.SAMPLES, layout.SAMPLES_CELL)
     if not len(stored):
-        return Samples.empty()
+        return Samples.empty(), []
     sums = stored["sums"][np.arange(layout.SUMS_IN_CELL) < stored["count"][:, None]]
     frame_of = _read_frames(cells, catalogue)
     state = sums["state"].astype(np.int32)
@@ -47,9 +49,25 @@ def read_samples(cells: Cells, catalogue: Catalogue, lane_of: Indices, paths: In
         lock_s=sums["lock_ns"] / 1e9,
     )
     is_sound = (np.minimum(samples.barrier_s, samples.lock_s) >= 0) & (samples.amount > 0)
-    return samples.pick(
-        is_sound & (samples.thread >= 0) & (samples.path != UNKNOWN) & np.isin(state, list(SampleState))
+    is_sound &= (samples.thread >= 0) & (samples.path != UNKNOWN) & np.isin(state, list(SampleState))
+    return samples.pick(is_sound), _read_snapshots(cells, frame_of, lane_of, paths)
+
+
+def _read_snapshots(cells: Cells, frame_of: dict[int, int], lane_of: Indices, paths: Indices) -> list[Snapshot]:
+    texts = (text for _, _, text in cells.texts(layout.SNAPSHOT) if len(text) == layout.SNAPSHOT_TEXT.itemsize)
+    stored = np.frombuffer(b"".join(texts), layout.SNAPSHOT_TEXT)
+    columns = (
+        translate(lane_of, stored["thread"]),
+        translate(paths, stored["path"]),
+        stored["place"],
+        stored["monotonic_ns"],
+        stored["registers"],
     )
+    return [
+        Snapshot(lane, path, frame_of[place], moment_ns / 1e9, tuple(registers))
+        for lane, path, place, moment_ns, registers in zip(*(column.tolist() for column in columns), strict=True)
+        if min(lane, path, frame_of.get(place, NO_FRAME)) >= 0
+    ]
 
 
 def _read_frames(cells: Cells, catalogue: Catalogue) -> dict[int, int]:

@@ -1,19 +1,23 @@
 """What `scale` prints."""
 
 import json
+import textwrap
 from dataclasses import asdict
 from typing import Any
 
 from opari_py.analysis.causes import TimeClass
+from opari_py.analysis.growth import NOT_KNOWN
 from opari_py.analysis.scaling import Curve, Point, Scaling
 from opari_py.output.plain_table import plain_table
 from opari_py.wording import duration, plural, printable
 
 _ROWS_SHOWN = 12
+_WIDTH = 100
 # A region that never takes this share of the wall time has no row.
 _NOTABLE = 0.005
 _REASONS = {
-    TimeClass.USEFUL: "its work itself grows, as when threads share memory bandwidth, cache lines or cores",
+    TimeClass.USEFUL: "its work itself grows",
+    TimeClass.UNKNOWN: "time grows that the probes cannot account for",
     TimeClass.IMBALANCE: "its work is uneven",
     TimeClass.SYNCHRONISATION: "its threads wait for locks, barriers or tasks",
     TimeClass.LIMITED_PARALLELISM: "it has too little to do at once",
@@ -61,6 +65,9 @@ def as_text(scaled: Scaling) -> str:
         cost = f"{duration(limit.excess_s)} of excess, {share:.0%} of the run on {program[-1].threads} threads"
         lines.append(f"Scaling is limited by {'the code ' * (not limit.region)}{_name(limit)} ({cost}):")
         lines.append(f"{_REASONS[limit.mostly]}.")
+        if growth := scaled.growth:
+            why = "Why is not known. " if growth.cause == NOT_KNOWN else ""
+            lines += textwrap.wrap(printable(why + growth.evidence), _WIDTH, break_on_hyphens=False)
     else:
         lines.append("Nothing limits scaling this far.")
     return "\n".join(lines)
@@ -81,6 +88,7 @@ def as_json(scaled: Scaling) -> str:
         "schema": 1,
         "program": [asdict(point) for point in scaled.program],
         "limiting": scaled.limiting and _entry(scaled.limiting),
+        "growth": scaled.growth and asdict(scaled.growth),
         "regions": [_entry(curve) for curve in scaled.regions],
     }
     return json.dumps(document, indent=1)

@@ -1,4 +1,4 @@
-/* The model of stommel.c, with two faults that no directive shows. The tutorial finds them by sampling.
+/* A model like that of stommel.c, with two faults that no directive shows. The tutorial finds them by sampling.
  *
  * Usage: stommel_hidden [POINTS [SWEEPS]]
  */
@@ -18,7 +18,7 @@ static void sweep(int n, const double *psi, double *next) {
 #pragma omp parallel for
     for (int j = 1; j <= n; j++)
         for (int i = 1; i <= n; i++) {
-            const double wind = GAMMA * sin(PI * j * h);
+            const double wind = GAMMA * sin(PI * j * h) * sin(PI * i * h);
             const double flow = east * AT(psi, i + 1, j) + west * AT(psi, i - 1, j);
             AT(next, i, j) = 0.25 * (flow + AT(psi, i, j + 1) + AT(psi, i, j - 1) + h * h * wind);
         }

@@ -37,6 +37,7 @@ enum {
     TAG_PLACES = FOUR_LETTERS('P', 'L', 'C', 'S'),
     TAG_SAMPLES = FOUR_LETTERS('S', 'M', 'P', 'L'),
     TAG_INTERVALS = FOUR_LETTERS('I', 'V', 'L', 'S'),
+    TAG_SNAPSHOT = FOUR_LETTERS('S', 'N', 'A', 'P'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -221,6 +222,13 @@ typedef struct {
     uint32_t tag, count;
     SampleSum sums[SUMS_IN_CELL];
 } SamplesCell;
+
+/* One sample with the general registers of x86-64, in perf's order. It is stored as a text is, with the id 0. */
+#define SNAPSHOT_REGISTERS 16
+typedef struct {
+    uint32_t thread, path, place, unused;
+    uint64_t monotonic_ns, registers[SNAPSHOT_REGISTERS];
+} Snapshot;
 
 /* A region's figures over time, summed over the threads, in cells that follow one another. Region 0 is the main
  * thread's time outside any. An interval is 2 to the `level` of the shortest. */

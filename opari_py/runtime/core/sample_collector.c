@@ -31,7 +31,9 @@ bool opy_is_sampling_wanted(void)
 
 void opy_configure_sampling(void)
 {
-    uint64_t rate = 0;
+    uint64_t rate = 0, keeps_registers = 0;
+    opy_setting("OPARI_PY_SAMPLE_REGISTERS", 0, 1, "0 or 1", &keeps_registers);
+    opy_core->keeps_registers = keeps_registers;
     opy_setting("OPARI_PY_SAMPLE", 0, HIGHEST_RATE, "samples a second, up to 10000", &rate);
     opy_core->sample_period_ns = rate ? 1000000000 / rate : 0;
 }
@@ -48,7 +50,9 @@ static void collect_record(RingRecord record, SampleNote note, uint64_t unloads)
     }
     CallStack stack;
     opy_read_stack(record, reach, unloads, &stack);
-    opy_store_sample(sampler, &note, &stack, amount);
+    uint32_t place = opy_store_sample(sampler, &note, &stack, amount);
+    if (opy_core->keeps_registers && note.state == SAMPLE_WORK && !note.is_serial)
+        opy_store_snapshot(record, note.path, place);
 }
 
 static void empty_ring(Sampler *sampler, uint64_t unloads)

@@ -22,7 +22,7 @@
 #define FEWEST_RECORDS_IN_RING 4
 
 #if defined(__x86_64__)
-#define WANTED_REGISTERS (1u << 6 | 1u << 7)
+#define WANTED_REGISTERS 0xff00ffu /* the sixteen general ones */
 #elif defined(__aarch64__)
 #define WANTED_REGISTERS (UINT64_C(7) << 29)
 #else
@@ -109,18 +109,25 @@ static void take_sample(const Sampler *sampler, const mcontext_t *machine, int p
         return;
     struct perf_event_header header = {PERF_RECORD_SAMPLE, (uint16_t)periods, (uint16_t)(words * sizeof at)};
     memcpy(&packed, &header, sizeof packed);
-    uint64_t address = 0, frame_pointer = 0, stack_pointer = 0;
+    uint64_t address = 0;
 #if defined(__x86_64__)
-    address = machine->gregs[REG_RIP], frame_pointer = machine->gregs[REG_RBP], stack_pointer = machine->gregs[REG_RSP];
+    static const int order[SNAPSHOT_REGISTERS] = {REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+                                                  REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    address = (uint64_t)machine->gregs[REG_RIP];
+    for (int i = 0; i < SNAPSHOT_REGISTERS; i++)
+        put_word(sampler, at, WORD_REGISTERS + i, (uint64_t)machine->gregs[order[i]]);
 #elif defined(__aarch64__)
-    address = machine->pc, frame_pointer = machine->regs[29], stack_pointer = machine->sp;
+    address = machine->pc;
+    put_word(sampler, at, WORD_FRAME_POINTER, machine->regs[29]);
     put_word(sampler, at, WORD_LINK, machine->regs[30]);
+    put_word(sampler, at, WORD_STACK_POINTER, machine->sp);
+#else
+    (void)machine;
 #endif
+    uint64_t stack_pointer = record_word((RingRecord){sampler, at}, WORD_STACK_POINTER);
     put_word(sampler, at, WORD_HEADER, packed);
     put_word(sampler, at, WORD_ADDRESS, address);
     put_word(sampler, at, WORD_TIME, opari_py_monotonic_ns());
-    put_word(sampler, at, WORD_FRAME_POINTER, frame_pointer);
-    put_word(sampler, at, WORD_STACK_POINTER, stack_pointer);
     put_word(sampler, at, WORD_STACK_BYTES, sampler->stack_bytes);
     put_word(sampler, at, words - 1, copy_stack(sampler, at, stack_pointer));
     STORE(sampler->ring->data_head, at + header.size);

@@ -15,6 +15,8 @@
 #define MOST_CALLERS 50000
 #define MOST_PLACES 100000
 #define MOST_SUMS 150000
+#define MOST_SNAPSHOTS 32768
+#define SNAPSHOTS_OF_A_NODE 256
 
 /* The text is the file's time of change in seconds, a blank, and its path. Returns its cell, or 0. */
 uint32_t opy_store_module(const char *name)
@@ -99,13 +101,36 @@ static SampleSum *sum_of(SampleSum key)
     return sum;
 }
 
-void opy_store_sample(const Sampler *sampler, const SampleNote *note, const CallStack *stack, uint64_t amount)
+uint32_t opy_store_sample(const Sampler *sampler, const SampleNote *note, const CallStack *stack, uint64_t amount)
 {
-    SampleSum *sum = sum_of(
-        (SampleSum){.thread = sampler->thread->index, .path = note->path, .place = place_of(stack), .state = note->state});
-    if (sum) {
-        sum->amount += amount;
-        sum->barrier_ns += amount * note->at_barrier / note->working;
-        sum->lock_ns += amount * note->at_lock / note->working;
-    }
+    SampleSum key = {.thread = sampler->thread->index, .path = note->path, .place = place_of(stack), .state = note->state};
+    SampleSum *sum = sum_of(key);
+    if (!sum)
+        return 0;
+    sum->amount += amount;
+    sum->barrier_ns += amount * note->at_barrier / note->working;
+    sum->lock_ns += amount * note->at_lock / note->working;
+    return sum->place;
+}
+
+/* The first few of each thread and call path. They follow one another, which shows how fast addresses move. */
+void opy_store_snapshot(RingRecord record, uint32_t path, uint32_t place)
+{
+    SampleStore *store = &opy_core->recording.sample_store;
+    Snapshot snapshot = {.thread = record.sampler->thread->index, .path = path, .place = place,
+                         .monotonic_ns = record_word(record, WORD_TIME)};
+    if (WORD_STACK_BYTES - WORD_REGISTERS != SNAPSHOT_REGISTERS || !place || store->snapshots == MOST_SNAPSHOTS)
+        return;
+    unsigned *count = opari_py_table_get(&store->snapshot_counts, snapshot.thread, path);
+    if (!count && (count = opari_py_allocate(sizeof *count)))
+        opari_py_table_put(&store->snapshot_counts, snapshot.thread, path, count);
+    if (!count || *count == SNAPSHOTS_OF_A_NODE)
+        return;
+    ++*count;
+    store->snapshots++;
+    for (int i = 0; i < SNAPSHOT_REGISTERS; i++)
+        snapshot.registers[i] = record_word(record, WORD_REGISTERS + i);
+    opari_py_saved saved = opy_lock_recording();
+    opy_store_text(TAG_SNAPSHOT, 0, (const char *)&snapshot, sizeof snapshot);
+    opy_unlock_recording(saved);
 }

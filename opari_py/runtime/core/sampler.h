@@ -24,12 +24,17 @@ enum {
     WORD_ADDRESS,
     WORD_TIME,
     WORD_ABI,
-    WORD_FRAME_POINTER,
+    WORD_REGISTERS,
 #ifdef __aarch64__
+    WORD_FRAME_POINTER = WORD_REGISTERS,
     WORD_LINK,
-#endif
     WORD_STACK_POINTER,
     WORD_STACK_BYTES,
+#else
+    WORD_FRAME_POINTER = WORD_REGISTERS + 6,
+    WORD_STACK_POINTER,
+    WORD_STACK_BYTES = WORD_REGISTERS + SNAPSHOT_REGISTERS,
+#endif
     WORD_STACK,
 };
 
@@ -118,6 +123,8 @@ void opy_read_stack(RingRecord record, Reach reach, uint64_t unloads, CallStack 
 
 /* sample_store.c */
 uint32_t opy_store_module(const char *name);
-void opy_store_sample(const Sampler *sampler, const SampleNote *note, const CallStack *stack, uint64_t amount);
+/* Returns the place. */
+uint32_t opy_store_sample(const Sampler *sampler, const SampleNote *note, const CallStack *stack, uint64_t amount);
+void opy_store_snapshot(RingRecord record, uint32_t path, uint32_t place);
 
 #pragma GCC visibility pop

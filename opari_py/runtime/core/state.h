@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "21"
+#define STATE_VERSION "22"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -165,7 +165,8 @@ typedef struct {
 
 typedef struct CodePoint CodePoint;
 typedef struct {
-    opari_py_table modules, places, sums;
+    opari_py_table modules, places, sums, snapshot_counts;
+    uint32_t snapshots;
     PlacesCell *places_cell;
     uint32_t places_index;
     SamplesCell *sums_cell;
@@ -233,6 +234,7 @@ typedef struct {
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
     uint64_t sample_period_ns; /* 0 without sampling */
+    bool keeps_registers;
     uintptr_t timer_handler;   /* only ever compared */
     unsigned generation, loads; /* count forks, and copies that were ever loaded */
     opari_py_table shared;      /* adapters' blocks, by name and size */
