@@ -161,3 +161,8 @@ def test_the_tutorial(tmp_path):
     results = re.findall(r"transport \S+ last change \S+", text)
     assert (len(results), len(set(results))) == (3, 1)
     assert (tmp_path / "ocean.c").read_text().count("#pragma omp parallel") == 1
+    assert re.search(
+        r"called at basin.c:21 parallel for:18 .* serial code time main basin.c:55 \S+ fastest_current", text
+    )
+    currents = re.findall(r"fastest current \S+", text)
+    assert (len(currents), len(set(currents))) == (2, 1)

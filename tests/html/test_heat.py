@@ -1,4 +1,4 @@
-"""Samples in the source view and the flame graph."""
+"""Samples in the source view and the flame graph, and the chart of a run over time."""
 
 from support import opari_py, write
 
@@ -34,3 +34,15 @@ def test_lines_have_their_heat(tmp_path, visit):
     (hot,) = page(".line.hot", has=page.tab.locator(".line-number", has_text="3")).all()
     assert hot.get_attribute("title").startswith("Sampled: ") and "--heat: 45.0%" in hot.get_attribute("style")
     assert "hot" not in page(".line").first.get_attribute("class")
+
+
+def test_the_first_view_shows_the_run_over_time(hybrid, visit):
+    """The loop comes first, for half a second, and the receive only after it."""
+    page = visit(hybrid[0])
+    rows = dict(zip(page(".drift-name b").all_inner_texts(), page(".drift-chart").all(), strict=True))
+    heights = (
+        "chart => [...chart.children].map(column => [...column.children].reduce((sum, i) => sum + i.offsetHeight, 0))"
+    )
+    loop, receive = (rows[name].evaluate(heights) for name in ("parallel for", "MPI_Recv"))
+    assert len(loop) == len(receive) >= 8 and max(loop) > 25 and max(receive) > 25
+    assert loop.index(max(loop)) < min(at for at, height in enumerate(receive) if height)

@@ -15,7 +15,7 @@ function driftRow(name, parts, edges, tallest) {
   };
   const label = `From ${percent(totals[0])} to ${percent(totals.at(-1))}, and at most ${percent(largest(totals))}`;
   const chart = el("div.drift-chart", { role: "img", "aria-label": label, onpointerleave: hideTooltip }, totals.map(column));
-  return [el("div.drift-name", name), chart, el("span.muted", percent(top))];
+  return [el("div.drift-name", name), chart, el("span.muted", `0 to ${percent(top)}`)];
 }
 
 function driftCard(profile) {
@@ -32,6 +32,6 @@ function driftCard(profile) {
   };
   const rows = [efficiency && driftRow(el("b", "Parallel efficiency"), [["work", efficiency]], edges, 1), regions.map(regionRow)];
   const axis = [el("span"), el("div.spread.muted", el("span", "0"), el("span", duration(edges.at(-1)))), el("span")];
-  const lead = "Shares of the thread time. Each row has its own scale, whose top stands at the right; hatching is waiting.";
+  const lead = "Shares of the thread time. Each row has its own scale, which stands at the right; hatching is waiting.";
   return card("Over time", lead, el("div.drift", rows, axis));
 }
