@@ -100,6 +100,43 @@ def test_the_users_own_ompt_tool_keeps_its_place(tmp_path):
     assert (done.stdout, done.stderr.count("[other-tool]")) == ("own\nin\nin\n", 1)
 
 
+def test_a_malloc_that_has_a_critical_section(tmp_path):
+    source = """
+        void *__libc_malloc(unsigned long);
+        void *malloc(unsigned long size) {
+            void *block;
+        #pragma omp critical
+            block = __libc_malloc(size);
+            return block;
+        }
+    """
+    write(tmp_path / "a.c", source + TEAM)
+    sh("gcc", "-fopenmp", "a.c", cwd=tmp_path)
+    seen, said = unchanged(tmp_path, "./a.out")
+    assert visits(seen, "construct") == {"parallel": 2} and "has its own malloc" in said
+
+
+def test_gccs_code_on_llvms_library(tmp_path):
+    need("clang-19")
+    source = """
+        int usleep(unsigned);
+        int main(void) {
+        #pragma omp parallel
+            {
+        #pragma omp single nowait
+                ;
+                usleep(20000);
+            }
+        }
+    """
+    write(tmp_path / "a.c", source)
+    sh("gcc", "-fopenmp", "-c", "a.c", cwd=tmp_path)
+    sh("clang-19", "-fopenmp", "a.o", cwd=tmp_path)
+    seen, _ = unchanged(tmp_path, "./a.out")
+    assert visits(seen, "construct") == {"parallel": 2, "single": 2}
+    assert region(seen, "parallel")["exclusive_s"] >= 0.04
+
+
 @pytest.mark.parametrize("flag", ["-fsanitize=address", "-pg"])
 def test_programs_that_watch_the_loader_themselves(tmp_path, flag):
     write(tmp_path / "a.c", TEAM)

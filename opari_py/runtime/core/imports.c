@@ -7,6 +7,7 @@
 #include "unprobed.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 /* Weak: an older C library has them in libdl, which every OpenMP library loads. */
 #pragma weak dlsym
@@ -44,11 +45,19 @@ static const Hook *hook_for(const char *name)
     return row_named(teams, name) ?: row_named(opy_llvm_loop_hooks(), name) ?: row_named(opy_llvm_task_hooks(), name);
 }
 
+/* The preload of `run --libraries` may have been here first. Its stub then stays in front, and calls the hook. */
+static AnyEntry stub_in_front(AnyEntry present, AnyEntry hook)
+{
+    AnyEntry (*stand_before)(AnyEntry, AnyEntry) = NULL;
+    if (getenv("LD_PRELOAD"))
+        stand_before = (__typeof__(stand_before))find_entry("opari_py_stand_before");
+    return stand_before ? stand_before(present, hook) : NULL;
+}
+
 static void hook_relocations(const LoadedModule *module, int table, int size)
 {
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
-    AnyEntry (*stand_before)(AnyEntry, AnyEntry) = (__typeof__(stand_before))find_entry("opari_py_stand_before");
     const Elf64_Rela *relocations = dynamic_table(module, table);
     for (size_t i = 0, count = dynamic_value(module, size) / sizeof *relocations; i < count; i++) {
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
@@ -56,8 +65,7 @@ static void hook_relocations(const LoadedModule *module, int table, int size)
         const Hook *hook = symbol->st_name && !symbol->st_value ? hook_for(names + symbol->st_name) : NULL;
         AnyEntry real = hook ? find_entry(hook->name) : NULL;
         AnyEntry *import = (AnyEntry *)(module->base + relocations[i].r_offset);
-        /* `run --libraries` may have been here first. It stays in front, and calls the hook. */
-        AnyEntry in_front = real && stand_before ? stand_before(*import, hook->hook) : NULL;
+        AnyEntry in_front = real ? stub_in_front(*import, hook->hook) : NULL;
         /* A call's import may be filled only at its first use. Any other must hold the function by now. */
         if (real && (in_front || table == DT_JMPREL || !memcmp(import, &real, sizeof real))) {
             memcpy(hook->real, &real, sizeof real);
@@ -68,12 +76,12 @@ static void hook_relocations(const LoadedModule *module, int table, int size)
 
 __attribute__((visibility("protected"))) void opari_py_hook_imports(void)
 {
-    if (!KNOWS_IMPORTS || !&__ehdr_start || !dlsym)
+    if (!&__ehdr_start)
         return;
     opari_py_saved saved = opari_py_save();
     LoadedModule module = loaded_module(&__ehdr_start);
     opy_note_own_module(module.from, module.to);
-    if (module.dynamic) {
+    if (KNOWS_IMPORTS && dlsym && module.dynamic) {
         hook_relocations(&module, DT_JMPREL, DT_PLTRELSZ);
         hook_relocations(&module, DT_RELA, DT_RELASZ);
     }

@@ -115,6 +115,16 @@ void opy_end_waiting(Wait wait, bool is_for_tasks)
     release(thread);
 }
 
+Wait opari_py_begin_task_wait(void)
+{
+    return opy_begin_waiting();
+}
+
+void opari_py_end_task_wait(Wait wait)
+{
+    opy_end_waiting(wait, true);
+}
+
 /* Null inside an iteration: a taskloop that is met there is another one, without probes. */
 static const Region *innermost_construct(const Thread *thread)
 {

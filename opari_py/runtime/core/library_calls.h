@@ -30,9 +30,7 @@ HIDDEN void opy_end_call(TimedCall call);
     } while (0)
 
 /* Has the innermost region wait, whatever it is. The `id` is 0 if it was waiting already. */
-typedef struct {
-    uint64_t id, waited_before;
-} Wait;
+typedef opari_py_task_wait Wait;
 #define NO_WAIT ((Wait){0, 0})
 HIDDEN Wait opy_begin_waiting(void);
 HIDDEN void opy_end_waiting(Wait wait, bool is_for_tasks);

@@ -62,6 +62,12 @@ typedef enum { OPARI_PY_TEAM, OPARI_PY_ANNOUNCED, OPARI_PY_UNANNOUNCED } opari_p
 bool opari_py_lacks_probes(const void *address, opari_py_construct construct);
 /* Whether the address is in one of the runtime's hooks, which stand between a module with probes and its library. */
 bool opari_py_is_in_hook(const void *address);
+/* Has the innermost region, whatever it is, wait for tasks between the two calls. */
+typedef struct {
+    uint64_t id, waited_before;
+} opari_py_task_wait;
+opari_py_task_wait opari_py_begin_task_wait(void);
+void opari_py_end_task_wait(opari_py_task_wait wait);
 /* Says that a module has been loaded, perhaps where another one was. */
 void opari_py_forget_addresses(void);
 

@@ -17,6 +17,11 @@ __attribute__((constructor)) static void prepare_constructs(void)
     opari_py_add_thread_hooks(&hooks);
 }
 
+bool opl_is_in_stub(const void *address)
+{
+    return is_in_shared_library(&own_code, address);
+}
+
 void opl_fork(Launch *launch, const char *construct, const char *flags)
 {
     launch->id = oph_region_of(OPARI_PY_TEAM, PLACE_OF(launch->body), construct, flags);
@@ -45,7 +50,7 @@ void opl_join(const Launch *launch)
 /* A call that ends the block of a team or a task may be compiled as a jump. It then has the place of that block. */
 const void *opl_place(const void *return_address)
 {
-    if (LIKELY(!is_in_shared_library(&own_code, return_address)))
+    if (LIKELY(!opl_is_in_stub(return_address)))
         return return_address;
     const Mark *block = oph_find(MARK_TASK, ANY_KEY) ?: oph_find(MARK_MEMBER, ANY_KEY);
     return block ? block->address : NULL;

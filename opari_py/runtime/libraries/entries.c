@@ -83,7 +83,7 @@ typedef unsigned long long ull;
     uint64_t id = opl_begin(MARK_MUTEX, caller, construct, BY_CALL(role), true);                                       \
     call;                                                                                                              \
     if (id)                                                                                                            \
-    opari_py_work(id)
+        opari_py_work(id)
 #define IS_COUNTED(call, construct, role)                                                                              \
     call;                                                                                                              \
     oph_count(opl_place(caller), construct, BY_CALL("count," role))
@@ -94,18 +94,17 @@ typedef unsigned long long ull;
     if (result)                                                                                                        \
         opl_end(MARK_WORK);                                                                                            \
     else if (id)                                                                                                       \
-    opari_py_work(id)
+        opari_py_work(id)
 
 /* A task that is not deferred, by its clause or by the library's choice, awaits its dependences in the call. */
 #define MAKES_TASK(call)                                                                                               \
     bool is_measured = opl_task_region(body, false);                                                                   \
-    uint64_t waiter = is_measured && flags & TASK_HAS_DEPENDENCES ? opari_py_innermost() : 0;                          \
     body = is_measured ? opl_stand_in(body, false) : body;                                                             \
-    if (waiter)                                                                                                        \
-        opari_py_wait(waiter);                                                                                         \
+    opari_py_task_wait wait = {0};                                                                                     \
+    if (is_measured && flags & TASK_HAS_DEPENDENCES)                                                                   \
+        wait = opari_py_begin_task_wait();                                                                             \
     call;                                                                                                              \
-    if (waiter)                                                                                                        \
-    opari_py_work(waiter)
+    opari_py_end_task_wait(wait)
 #define MAKES_TASKS(call)                                                                                              \
     uint64_t id = opl_task_region(body, true);                                                                         \
     body = id ? opl_stand_in(body, true) : body;                                                                       \

@@ -35,6 +35,7 @@ void opo_forget_devices(void);
 __attribute__((weak)) void opo_listen_to_host(Lookup lookup);
 /* libraries/, which only the library for `run --libraries` has */
 extern const bool opl_mixes_with_probes __attribute__((weak));
+__attribute__((weak)) bool opl_is_in_stub(const void *address);
 
 #pragma GCC visibility pop
 

@@ -75,6 +75,11 @@ static uint64_t work_region(int kind, const void *return_address)
 static void on_work(int kind, int endpoint, ToolData *parallel, ToolData *task, uint64_t count,
                     const void *return_address)
 {
+    /* A `single` in GCC's code, whose end the library never learns. The stub has counted it. */
+    if (opl_is_in_stub && opl_is_in_stub(return_address)) {
+        last_work = 0;
+        return;
+    }
     if (endpoint & SCOPE_BEGIN) {
         /* LLVM gives a taskloop an address in its own code. */
         if (kind == WORK_TASKLOOP && oph_is_in_library(return_address))

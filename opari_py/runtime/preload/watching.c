@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 
 /* Several times as many as the library has. */
@@ -121,34 +122,71 @@ static const char *bind_imports(const Module *module, Imports *imports)
     bool is_uncertain = false;
     for (Import *each = imports->each; each < imports->each + imports->count; each++) {
         if (!strcmp(each->name, "GOMP_parallel_end"))
-            return "it starts teams as GCC did before version 4.9";
+            return "is not measured: it starts teams as GCC did before version 4.9";
         if ((uintptr_t)each->function - module->image.from < module->image.to - module->image.from)
             each->function = opp_lazy_binding(module, each->name, opp_version_of(module, each->symbol), &is_uncertain);
     }
-    return is_uncertain ? "either of two OpenMP libraries may serve it; set LD_BIND_NOW=1" : NULL;
+    return is_uncertain ? "is not measured: either of two OpenMP libraries may serve it; set LD_BIND_NOW=1" : NULL;
 }
 
-/* Returns why the module cannot be measured. `count` becomes 0 if it is not to be measured here. */
+/* With the module's first import that has a stub, and the functions of the library behind that. */
+static Target first_target(const Module *module, const Imports *imports)
+{
+    for (const Import *each = imports->each; each < imports->each + imports->count; each++) {
+        if (each->function && entry_named(each->name)) {
+            AnyEntry number = opp_function_beside(module, "omp_get_thread_num", each->function);
+            AnyEntry size = opp_function_beside(module, "omp_get_num_threads", number);
+            return (Target){each->function, (int (*)(void))number, (int (*)(void))size};
+        }
+    }
+    return (Target){0};
+}
+
+static bool is_for_exclusion(const char *name)
+{
+    return strstr(name, "_lock") || starts_with(name, "GOMP_critical") || starts_with(name, "GOMP_atomic");
+}
+
+/* A program that only takes its address has a symbol with a value, but in no section. */
+static bool defines_malloc(const Module *module)
+{
+    Dl_info place;
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1((void *)malloc, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx != SHN_UNDEF &&
+           (uintptr_t)place.dli_fbase == module->image.from;
+}
+
+static void warn_of(const Module *module, const char *what)
+{
+    const char *name = *module->map->l_name ? module->map->l_name : program_invocation_name;
+    measuring->warn("library-unmeasured", "%s %s", name, what);
+}
+
+/* Returns why the module cannot be measured. */
 static const char *choose_stubs(const Module *module, Imports *imports)
 {
-    Target target = {0};
+    Target target = first_target(module, imports);
+    AnyEntry number = (AnyEntry)target.thread_number;
+    if (!number || !target.team_size) {
+        imports->count = 0;
+        return NULL;
+    }
+    /* LLVM's library serves GCC's code too, and reports all but the end of a `single` through OMPT. */
+    bool has_ompt = opp_are_in_one_module(number, opp_function_beside(module, "__kmpc_fork_call", number));
+    /* A thread's first stub allocates, which would come back to it for the allocator's own lock. */
+    bool has_allocator = !has_ompt && defines_malloc(module), has_lost_locks = false;
     for (Import *each = imports->each; each < imports->each + imports->count; each++) {
         const Entry *entry = each->function ? entry_named(each->name) : NULL;
-        if (!entry)
-            continue;
-        if (!target.function) {
-            AnyEntry number = opp_function_beside(module, "omp_get_thread_num", each->function);
-            target.thread_number = (int (*)(void))number;
-            target.team_size = (int (*)(void))opp_function_beside(module, "omp_get_num_threads", number);
-            /* LLVM's library serves GCC's code too, and reports it through OMPT. */
-            bool has_ompt = opp_are_in_one_module(number, opp_function_beside(module, "__kmpc_fork_call", number));
-            if (has_ompt || !number || !target.team_size || opp_are_in_one_module(each->function, entry->stubs[0]))
-                imports->count = 0;
-        }
+        bool is_lost = entry && has_allocator && is_for_exclusion(each->name);
+        has_lost_locks |= is_lost;
         target.function = each->function;
-        if (imports->count && !(each->function = stub_for(entry, target)))
-            return "the process has too many OpenMP libraries, or modules with probes";
+        if (has_ompt && strcmp(each->name, "GOMP_single_start"))
+            each->function = NULL;
+        else if (entry && !is_lost && !(each->function = stub_for(entry, target)))
+            return "is not measured: the process has too many OpenMP libraries, or modules with probes";
     }
+    if (has_lost_locks)
+        warn_of(module, "has its own malloc, so its locks and critical sections are not measured");
     return NULL;
 }
 
@@ -173,8 +211,7 @@ static void watch(const Module *module, Imports *imports)
     dl_iterate_phdr(forget_if_unloaded, NULL);
     const char *obstacle = imports->has_gnu_calls ? bind_imports(module, imports) ?: choose_stubs(module, imports) : NULL;
     if (obstacle) {
-        const char *name = *module->map->l_name ? module->map->l_name : program_invocation_name;
-        measuring->warn("library-unmeasured", "%s is not measured: %s", name, obstacle);
+        warn_of(module, obstacle);
         return;
     }
     for (const Import *each = imports->each; imports->has_gnu_calls && each < imports->each + imports->count; each++) {
@@ -185,9 +222,12 @@ static void watch(const Module *module, Imports *imports)
 
 static void watch_module_at(const void *address)
 {
+    /* The program itself, which is the first module, may come here twice. */
+    static bool has_seen_program;
     int error = errno;
     Module module;
-    if (KNOWS_IMPORTS && opp_find_module(address, &module)) {
+    if (KNOWS_IMPORTS && opp_find_module(address, &module) && (module.map->l_prev || !has_seen_program)) {
+        has_seen_program |= !module.map->l_prev;
         opp_note_first_modules(module.map);
         /* Not on the stack, which may be small; and not static, since loading may bring us here again. */
         Imports *imports = mmap(NULL, sizeof *imports, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
