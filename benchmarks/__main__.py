@@ -7,7 +7,17 @@ import re
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("probes", "python_region", "whole_program", "sampling", "building", "reading", "page", "advising")
+BENCHMARKS = (
+    "probes",
+    "python_region",
+    "whole_program",
+    "sampling",
+    "callers",
+    "building",
+    "reading",
+    "page",
+    "advising",
+)
 
 
 def main(names: list[str]) -> None:

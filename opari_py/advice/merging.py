@@ -41,6 +41,7 @@ def _with_measured(finding: Finding, measured: Finding) -> Finding:
         is_bound=finding.is_bound and measured.code != finding.code,
         evidence=(*measured.evidence, *finding.evidence) if not finding.also else finding.evidence,
         also=_codes(finding, measured),
+        caller=finding.caller or measured.caller,
     )
 
 

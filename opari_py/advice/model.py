@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from opari_py.analysis.caller_names import Reach
 from opari_py.analysis.causes import TimeClass
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Region, Run
@@ -62,6 +63,8 @@ class Finding:
     # What `lost_s` is made of, by kind of loss and region id; and the small findings that this one sums up.
     priced: Mapping[tuple[str, str | None], float] = field(default_factory=dict, repr=False, compare=False)
     parts: tuple["Finding", ...] = field(default=(), repr=False)
+    # Of a region with several callers, the one that most of the loss comes from; of an MPI call, its own.
+    caller: Reach | None = None
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -34,6 +34,7 @@ class Part(IntEnum):
     DEVICE = auto()
     # Host code between two transfers.
     DEVICE_DATA = auto()
+    COMPILER = auto()
 
 
 TEAMS = (Part.TEAM, Part.UNSEEN_TEAM)
@@ -52,6 +53,7 @@ _ROLES_OF_PART = {
     Part.TASK_WAIT: (RegionRole.TASKWAIT, RegionRole.TASKGROUP, RegionRole.TASKLOOP),
     Part.DEVICE: (RegionRole.KERNEL, RegionRole.DEVICE_MAP, RegionRole.DEVICE_UPDATE, RegionRole.DEVICE_CALL),
     Part.DEVICE_DATA: (RegionRole.DEVICE_DATA,),
+    Part.COMPILER: (RegionRole.COMPILER,),
 }
 PART_OF_ROLE = {role: part for part, roles in _ROLES_OF_PART.items() for role in roles}
 _WITHOUT_BARRIER = {Part.WORKSHARING: Part.NOWAIT, Part.SINGLE: Part.ALONE}

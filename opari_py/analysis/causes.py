@@ -55,6 +55,8 @@ class Cause(IntEnum):
     NO_CORE = auto()
     # Outside the only region that is looked at, while another thread or process is in it.
     ELSEWHERE = auto()
+    # In a compiler that runs with the program, or idle meanwhile.
+    COMPILING = auto()
 
 
 CAUSES = {
@@ -62,7 +64,14 @@ CAUSES = {
     TimeClass.IMBALANCE: [Cause.UNEVEN_WORK, Cause.VARYING_WORK],
     TimeClass.SYNCHRONISATION: [Cause.LOCK, Cause.BEHIND_LOCK, Cause.POLLING, Cause.BARRIER, Cause.TASK_WAIT],
     TimeClass.LIMITED_PARALLELISM: [Cause.ONE_THREAD, Cause.FEW_SECTIONS, Cause.FEW_TASKS, Cause.SMALL_TEAM],
-    TimeClass.MANAGEMENT: [Cause.FORK_JOIN, Cause.TASKING, Cause.SCHEDULING, Cause.PROBES, Cause.TRACE_FLUSH],
+    TimeClass.MANAGEMENT: [
+        Cause.FORK_JOIN,
+        Cause.TASKING,
+        Cause.SCHEDULING,
+        Cause.PROBES,
+        Cause.TRACE_FLUSH,
+        Cause.COMPILING,
+    ],
     TimeClass.SERIAL_IDLE: [Cause.SERIAL, Cause.ABSENT],
     TimeClass.MPI: [Cause.MPI, Cause.LAUNCH],
     TimeClass.DEVICE_WAIT: [Cause.DEVICE],

@@ -15,8 +15,10 @@ from opari_py.measurement.model import NO_PARENT, Run, Seconds
 from opari_py.measurement.tally_kinds import TallyKind
 
 _WORK_IS = {Part.MPI: Cause.MPI, Part.DEVICE: Cause.DEVICE, Part.ATOMIC: Cause.LOCK, Part.BARRIER: Cause.BARRIER}
+_WORK_IS |= {Part.COMPILER: Cause.COMPILING}
 _WAIT_IS = {**_WORK_IS, Part.LOCK: Cause.LOCK, Part.DEVICE_DATA: Cause.DEVICE}
 _IDLING_IS = {Part.MPI: Cause.MPI, Part.TEAM: Cause.SMALL_TEAM, Part.UNSEEN_TEAM: Cause.UNSEEN_WORK}
+_IDLING_IS |= {Part.COMPILER: Cause.COMPILING}
 # Less unseen CPU time than this, or than this share of the thread time, is a library's housekeeping.
 _LEAST_UNSEEN_S, _LEAST_UNSEEN_SHARE = 0.01, 0.02
 # Threads that work unseen are taken to have been busy for at least this share of the time that they were at it.

@@ -10,7 +10,7 @@ from opari_py.analysis.replay import megabytes_needed
 from opari_py.analysis.replay.wait_states import Waits, wait_states
 from opari_py.analysis.trace.mpi_calls import MpiCollector
 from opari_py.analysis.trace.reading import TracePass
-from opari_py.measurement.model import Run
+from opari_py.measurement.model import Counts, Run, Seconds
 
 
 def with_traced_waits(reading: TracePass, memory_mb: float) -> Run:
@@ -29,11 +29,8 @@ def with_waits(run: Run, waits: Waits) -> Run:
     nodes, count = run.nodes, len(run.threads)
     in_mpi = np.array([region.group == "mpi" for region in run.regions], np.bool_)[nodes.region]
     waiting = np.array([stream.thread for stream in run.streams], np.int64)[waits.stream]
-    keys = np.concatenate((nodes.path.astype(np.int64) * count + nodes.thread, waits.path * np.int64(count) + waiting))
-    cells, cell = np.unique(keys, return_inverse=True)
-    of_node, of_wait = cell[: len(nodes)], cell[len(nodes) :]
-    share = ratio(sum_by(of_wait, waits.seconds, len(cells)), sum_by(of_node, nodes.exclusive_s, len(cells)))
-    moved_s = nodes.exclusive_s * np.minimum(share, 1)[of_node] * in_mpi
+    of_wait = waits.path * np.int64(count) + waiting
+    moved_s = in_mpi * _waited_s(nodes.path * np.int64(count) + nodes.thread, nodes.exclusive_s, of_wait, waits.seconds)
     is_cut = np.isin(nodes.thread, [stream.thread for stream in run.streams if stream.cut])
     nodes = replace(
         nodes,
@@ -41,4 +38,16 @@ def with_waits(run: Run, waits: Waits) -> Run:
         wait_s=nodes.wait_s + moved_s,
         wait_unknown=np.where(in_mpi, is_cut, nodes.wait_unknown),
     )
-    return replace(run, nodes=nodes)
+    shares, callers = run.shares, len(run.callers) + 1
+    of_share = (shares.path * np.int64(count) + shares.thread) * callers + shares.caller
+    moved_s = _waited_s(of_share, shares.exclusive_s, of_wait * callers + waits.caller, waits.seconds)
+    shares = replace(shares, exclusive_s=shares.exclusive_s - moved_s, wait_s=shares.wait_s + moved_s)
+    return replace(run, nodes=nodes, shares=shares)
+
+
+def _waited_s(keys: Counts, work_s: Seconds, keys_of_waits: Counts, waits_s: Seconds) -> Seconds:
+    """Each row's part of the waits with its key, which is at most its work."""
+    cells, cell = np.unique(np.concatenate((keys, keys_of_waits)), return_inverse=True)
+    of_row, of_wait = cell[: len(keys)], cell[len(keys) :]
+    share = ratio(sum_by(of_wait, waits_s, len(cells)), sum_by(of_row, work_s, len(cells)))
+    return work_s * np.minimum(share, 1)[of_row]

@@ -9,7 +9,7 @@ from opari_py.measurement.model import NO_PARENT, Flags, Seconds
 from opari_py.measurement.tally_kinds import TallyKind
 
 # What these do is known without a look inside.
-_OPAQUE = (Part.ATOMIC, Part.MPI, Part.DEVICE, Part.DEVICE_DATA)
+_OPAQUE = (Part.ATOMIC, Part.MPI, Part.DEVICE, Part.DEVICE_DATA, Part.COMPILER)
 _TEAM_GAPS = {Cause.FILTERED: TallyKind.FILTERED_TEAM, Cause.UNPROBED: TallyKind.UNPROBED_TEAM}
 
 

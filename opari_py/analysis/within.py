@@ -36,6 +36,7 @@ def part_within(run: Run, name: str | None) -> Run:
         values=replace(values, node=(np.cumsum(kept) - 1)[values.node].astype(np.int32)),
         tallies=run.tallies.pick(is_inside[run.tallies.path]),
         samples=run.samples.pick(is_inside[run.samples.path]),
+        shares=run.shares.pick(is_inside[run.shares.path]),
         within=name,
         whole=run,
     )

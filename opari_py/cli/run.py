@@ -54,8 +54,7 @@ def command(
 
         environment |= libraries_environment(environment if ompt else {})
     outcome = program.launch(words, output, environment)
-    if rate and outcome.token:
-        keep_names(outcome.folder, outcome.token)
+    run = keep_names(outcome.folder, outcome.token) if outcome.token else None
     if libraries and outcome.token is None:
         message = (
             "nothing was recorded: the command ran no OpenMP construct, or its OpenMP library is linked statically"
@@ -67,5 +66,5 @@ def command(
             "warning", f"{message}; use --libraries, or build it with 'opari-py wrap'", "nothing-measured"
         ).show()
     elif not quiet:
-        show_summary(outcome.folder, outcome.token)
+        show_summary(outcome.folder, outcome.token, run)
     program.exit_as(outcome.status)

@@ -7,11 +7,13 @@ from functools import cache
 from opari_py.directives import Trait
 from opari_py.instrument.back_end import Candidate, Refusal, Strategy
 from opari_py.instrument.loop_shapes import literal_trips, polls
+from opari_py.instrument.model import Status
 from opari_py.instrument.naming import Label
 from opari_py.instrument.nesting import Node, nest
 from opari_py.instrument.strategy import Splitter, choose
 from opari_py.languages.site import Obstacle, Site
 from opari_py.languages.source_file import SourceFile
+from opari_py.model.descriptor import CYTHON, IMPLIED
 from opari_py.model.roles import RegionRole
 
 
@@ -35,8 +37,14 @@ class NativeBackEnd:
     def measure(self, candidate: Candidate[Site], refusal: Refusal | None) -> Strategy | Refusal:
         if refusal:
             return refusal
-        node = self.candidates[candidate]
+        node, descriptor = self.candidates[candidate], candidate.descriptor
+        if IMPLIED in descriptor.flags:
+            return Refusal(Status.DECLARATIVE)  # The user wrote none, so none is missing.
         strategy = self.with_loop_shape(choose(node, self.splitter), node.site)
+        if CYTHON in descriptor.flags:
+            # The loop inside has no probes, so the hooks must see its waiting, as in a combined construct.
+            strategy = Strategy("combined_team") if descriptor.role is RegionRole.TEAM_LOOP else strategy
+            strategy = replace(strategy, flags=(*strategy.flags, CYTHON))
         if "untied" in strategy.flags:
             self.untied_ids[node] = candidate.descriptor.probe_id(candidate.id)
         if Trait.SCHEDULES in candidate.directive.traits and (task := node.nearest("task", "taskloop", "parallel")):

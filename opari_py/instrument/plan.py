@@ -71,7 +71,9 @@ def make_plan(back_end: BackEnd[SiteT, StrategyT_co], selection: Selection) -> P
             status = Status.DECLARATIVE if directive.name in _SWITCHES else Status.MEASURED
             candidate.descriptor = replace(candidate.descriptor, flags=answer.flags, trips=answer.trips)
             if directive.api == "omp":
-                candidate.descriptor = replace(candidate.descriptor, clauses=readable(_advised(clauses)))
+                # A namer may have added those of a directive that it took into this one.
+                advised = f"{candidate.descriptor.clauses or ''} {readable(_advised(clauses))}".strip()
+                candidate.descriptor = replace(candidate.descriptor, clauses=advised)
             probe_id = candidate.descriptor.probe_id(candidate.id)
             probes[candidate] = Probe(candidate.site, probe_id, candidate.descriptor, answer)
         if directive.name not in USER_ENDS:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from opari_py.measurement.functions import code_of
-from opari_py.measurement.model import CallPath, Frame, Region
+from opari_py.measurement.model import Caller, CallPath, Frame, Region
 from opari_py.measurement.places import located
 from opari_py.measurement.symbols import Code
 from opari_py.model.descriptor import Descriptor, region_id
@@ -44,6 +44,7 @@ class Catalogue:
         self._paths: dict[tuple[int, int], int] = {}
         self._metrics: dict[str, int] = {}
         self._frames: dict[Frame, int] = {}
+        self._callers: dict[Caller, int] = {}
 
     def locate(self, texts: list[tuple[int, bytes]]) -> None:
         """Adds those of these regions that must be looked up, all at once. Copies of one line become one region."""
@@ -115,6 +116,13 @@ class Catalogue:
 
     def frame(self, caller: int, code: Code) -> int:
         return self._frames.setdefault(Frame(caller, code), len(self._frames))
+
+    def caller(self, caller: Caller) -> int:
+        return self._callers.setdefault(caller, len(self._callers))
+
+    @property
+    def callers(self) -> tuple[Caller, ...]:
+        return tuple(self._callers)
 
     @property
     def frames(self) -> tuple[Frame, ...]:

@@ -88,6 +88,8 @@ class Batch(Columns):
     visit: Flags
     outermost: Flags
     details: Details
+    # For the ENTER of an MPI call, its caller's place in the stream's `callers`.
+    caller_number: NDArray[np.uint16]
 
 
 class Detail(NamedTuple):

@@ -16,10 +16,11 @@ LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN, NODE_TEAM_MISTAKEN = 1, 2, 4, 8, 16
 COURIER = -2
 
-_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE CENS BNRY PLCS SMPL IVLS SNAP"
+_PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE"
+_PROFILE_TAGS += b" CENS BNRY PLCS SMPL IVLS SNAP CALR SHRE"
 TAGS = np.frombuffer(bytes(4) + _PROFILE_TAGS.replace(b" ", b""), "<u4")
-REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-6].tolist()
-CENSUS, MODULE, PLACES, SAMPLES, INTERVALS, SNAPSHOT = TAGS[-6:].tolist()
+REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-8].tolist()
+CENSUS, MODULE, PLACES, SAMPLES, INTERVALS, SNAPSHOT, CALLER, SHARE = TAGS[-8:].tolist()
 CHUNK, BUFFER = np.frombuffer(b"CHNKBUFF", "<u4").tolist()
 
 
@@ -50,7 +51,10 @@ NODE_CELL = record(
     CELL_SIZE,
     tag="u4", thread="u4", path="u4", parent_path="u4", depth="u4", flags="u4", visits="i8", opened="i8",
     inclusive="i8", work="i8", wait="i8", shortest="i8", longest="i8", untimed="i8", startup="i8", address="u8",
-    cell="u4", unused="u4", forking="i8",
+    cell="u4", caller="u4", forking="i8",
+)
+SHARE_CELL = record(
+    CELL_SIZE, tag="u4", node="u4", caller="u4", unused="u4", visits="i8", inclusive="i8", work="i8", wait="i8",
 )
 VALUE_CELL = record(
     CELL_SIZE, tag="u4", node="u4", metric="u4", key="i4", count="i8", sum="i8", largest="i8", opened="i8",

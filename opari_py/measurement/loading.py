@@ -26,6 +26,7 @@ from opari_py.measurement.model import (
     Run,
     Samples,
     Snapshot,
+    Shares,
     Stream,
     Tallies,
     Thread,
@@ -98,6 +99,7 @@ class _RunBuilder:
         self.samples: list[Samples] = []
         self.intervals: list[Intervals] = []
         self.snapshots: list[Snapshot] = []
+        self.shares: list[Shares] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -171,6 +173,7 @@ class _RunBuilder:
         self.samples.append(replace(profile.samples, thread=threads[profile.samples.thread]))
         self.intervals.append(replace(profile.intervals, process=profile.intervals.process + len(self.processes)))
         self.snapshots += (replace(each, thread=thread_of_lane[each.thread]) for each in profile.snapshots)
+        self.shares.append(replace(profile.shares, thread=threads[profile.shares.thread]))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
@@ -218,7 +221,9 @@ class _RunBuilder:
             any_short |= short
             cut = short or bool(lane.trace_cut)
             ends = (lane.end_ticks, profile.end_ticks)
-            self.streams.append(Stream(thread, file, chunks, profile.paths, *ends, cut, profile.checksum))
+            self.streams.append(
+                Stream(thread, file, chunks, profile.paths, *ends, cut, profile.checksum, profile.callers)
+            )
         if any_short and not has_changed(header.file, profile.checksum):
             self.warn(file, "is truncated or corrupt; its threads are shown up to the damage", "damaged-file")
 
@@ -314,6 +319,8 @@ class _RunBuilder:
             frames=self.catalogue.frames,
             snapshots=tuple(self.snapshots),
             intervals=Intervals.concatenate(self.intervals),
+            callers=self.catalogue.callers,
+            shares=Shares.concatenate(self.shares),
         )
 
 

@@ -13,6 +13,7 @@ from opari_py.measurement.circumstances import Circumstances
 from opari_py.measurement.symbols import Code
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.census import Counted
+from opari_py.model.descriptor import CYTHON
 from opari_py.model.roles import RegionRole
 
 Indices = NDArray[np.int32]
@@ -23,6 +24,7 @@ _ELEMENT_TYPES: dict[object, type] = {Indices: np.int32, Counts: np.int64, Secon
 
 NO_PARENT = -1
 NO_KEY = -1
+NO_CALLER = -1
 NO_FRAME, CALLERS_UNKNOWN = -1, -2
 
 
@@ -48,6 +50,10 @@ class Region:
     def has_clause(self, *names: str) -> bool:
         """False too if its clauses are not known."""
         return any(clause.partition("(")[0] in names for clause in self.clauses or ())
+
+    @property
+    def is_of_cython(self) -> bool:
+        return CYTHON in self.flags
 
     @property
     def label(self) -> str:
@@ -168,6 +174,7 @@ class Stream:
     latest_ticks: int
     cut: bool
     checksum: int | None = None
+    callers: Indices = field(default_factory=lambda: np.full(1, NO_CALLER, np.int32))
 
     @property
     def records(self) -> int:
@@ -315,6 +322,31 @@ class Intervals(Columns):
 
 
 @dataclass(frozen=True, slots=True)
+class Caller:
+    """The calls that led to a region, innermost first, as indices of frames; and the label that Kokkos gave it.
+
+    `body` is the frame of the function that the compiler made of a team's block, or NO_FRAME.
+    """
+
+    label: str
+    frames: tuple[int, ...]
+    body: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shares(Columns):
+    """The part of a thread's figures for a call path that came from one caller, where that is known."""
+
+    thread: Indices
+    path: Indices
+    caller: Indices
+    visits: Counts
+    inclusive_s: Seconds
+    exclusive_s: Seconds
+    wait_s: Seconds
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
 
@@ -346,6 +378,8 @@ class Run:
     frames: tuple[Frame, ...] = ()
     snapshots: tuple[Snapshot, ...] = ()
     intervals: Intervals = field(default_factory=Intervals.empty)
+    callers: tuple[Caller, ...] = ()
+    shares: Shares = field(default_factory=Shares.empty)
 
     @property
     def wall_s(self) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from opari_py.measurement import layout
+from opari_py.measurement.callers import read_callers, read_shares
 from opari_py.measurement.catalogue import Catalogue
 from opari_py.measurement.cells import UNKNOWN, Cells, has_changed, translate
 from opari_py.measurement.circumstances import Circumstances, circumstances_of, cores_in
@@ -20,6 +21,7 @@ from opari_py.measurement.model import (
     Nodes,
     Samples,
     Snapshot,
+    Shares,
     Tallies,
     Usage,
     Values,
@@ -60,6 +62,8 @@ class ProfileFile:
     samples: Samples
     snapshots: list[Snapshot]
     intervals: Intervals
+    callers: Indices
+    shares: Shares
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
@@ -125,6 +129,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         last = last_stretches(header, threads, *_last_standing(threads, stored, nodes)[1:], ends, tick_s)
         intervals = Intervals.concatenate([read_intervals(cells, header, region_of, tick_s), last])
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
+    callers = read_callers(cells, catalogue, stored, region)
     return ProfileFile(
         lanes,
         nodes,
@@ -139,6 +144,8 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         tuple(text for _, _, text in cells.texts(layout.CENSUS)),
         *read_samples(cells, catalogue, lane_of, paths),
         intervals,
+        callers,
+        read_shares(cells, callers, stored, nodes, tick_s),
     )
 
 

@@ -70,12 +70,18 @@ def _read_snapshots(cells: Cells, frame_of: dict[int, int], lane_of: Indices, pa
     ]
 
 
-def _read_frames(cells: Cells, catalogue: Catalogue) -> dict[int, int]:
-    """Each place's frame. A caller is stored ahead of what it calls."""
+def read_modules(cells: Cells) -> dict[int, tuple[str, int]]:
+    """By its cell, each module's path and when that file had last been changed."""
     modules = {}
     for number, _, text in cells.texts(layout.MODULE):
         seconds, _, path = os.fsdecode(text).partition(" ")
         modules[number] = (path, int(seconds) if seconds.isdecimal() else 0)
+    return modules
+
+
+def _read_frames(cells: Cells, catalogue: Catalogue) -> dict[int, int]:
+    """Each place's frame. A caller is stored ahead of what it calls."""
+    modules = read_modules(cells)
     frame_of = {0: NO_FRAME, layout.CALLERS_UNKNOWN: CALLERS_UNKNOWN}
     numbers, stored = cells.tagged(layout.PLACES, layout.PLACES_CELL)
     for number, count, places in zip(

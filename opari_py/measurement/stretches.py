@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from opari_py.measurement import layout
+from opari_py.measurement.callers import settle_shares
 from opari_py.measurement.cells import Cells
 from opari_py.measurement.folder import files_by_run
 from opari_py.measurement.header import DamagedFile, Header, read_header
@@ -20,6 +21,7 @@ from opari_py.measurement.tally_kinds import TallyKind
 # By tag: the record, and those of its fields that only add up.
 _SUMS = {
     layout.NODE: (layout.NODE_CELL, ("visits", "untimed", "inclusive", "work", "wait", "startup", "forking")),
+    layout.SHARE: (layout.SHARE_CELL, ("visits", "inclusive", "work", "wait")),
     layout.VALUE: (layout.VALUE_CELL, ("count", "sum")),
     layout.TALLY: (layout.TALLY_CELL, ("count", "ticks", "amount")),
     layout.USAGE: (layout.USAGE_CELL, ("cpu_ns", "delay_ns", "preemptions")),
@@ -84,6 +86,7 @@ class _Profile:
             self.header[["finished", "latest_ticks", "latest_ns"]] = (1, clock.latest_ticks, clock.latest_ns)
         if self.header["finished"]:
             self._close_regions(cells)
+        settle_shares(self.cells(layout.SHARE_CELL), self.cells(layout.NODE_CELL), self.numbers(layout.SHARE))
         # The shortest and the longest visit may be earlier ones. Those of the other regions would pass for all.
         nodes, numbers = self.cells(layout.NODE_CELL), self.numbers(layout.NODE)
         nodes["shortest"][numbers], nodes["longest"][numbers] = _NO_SHORTEST, 0
@@ -115,8 +118,21 @@ class _Profile:
             for name in sums:
                 column = self.cells(kind)[name]
                 column[numbers] = np.maximum(column[numbers] - before.cells(kind)[name][numbers], 0)
+        self._subtract_sole_callers(before)
         self._settle_what_is_no_sum(before)
         self._begin_at(start, before)
+
+    def _subtract_sole_callers(self, before: "_Profile") -> None:
+        """A node gets its first share only with its second caller, and that share has all that came before."""
+        shares, new = (
+            self.cells(layout.SHARE_CELL),
+            np.setdiff1d(self.numbers(layout.SHARE), before.numbers(layout.SHARE)),
+        )
+        new = new[np.isin(shares["node"][new], before.numbers(layout.NODE))]
+        node = before.cells(layout.NODE_CELL)[shares["node"][new]]
+        for name in _SUMS[layout.SHARE][1]:
+            earlier = node[name] + node["untimed"] * (name == "visits")
+            shares[name][new] -= earlier * (shares["caller"][new] == node["caller"])
 
     def _settle_what_is_no_sum(self, before: "_Profile") -> None:
         values, numbers = self.cells(layout.VALUE_CELL), before.numbers(layout.VALUE)

@@ -136,6 +136,7 @@ class _Decoder:
             visit=flags & layout.EVENT_VISIT != 0,
             outermost=flags & layout.EVENT_OUTERMOST != 0,
             details=self._details(records, positions, np.flatnonzero(kind >= Kind.TEAM)),
+            caller_number=heads["detail"],
         )
 
     def _note_open(self, entering: Flags, depth: Indices, subject: Records, flags: Records) -> None:

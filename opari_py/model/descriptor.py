@@ -9,6 +9,7 @@ from opari_py.model.roles import RegionRole
 
 # Safe inside a string literal of every language, and under any preprocessor.
 _PLAIN = " /:.,+-=()<>[]~@"
+CYTHON, IMPLIED = "cython", "implied"
 _NAMED = ("clauses", "trips", "source", "build")
 _ROLE_WORDS = {f"role={role}": role for role in RegionRole}
 
@@ -40,6 +41,8 @@ class Descriptor:
     - `nowait`, `untied`: the directive has that clause;
     - `taskloop`: a team that is combined with one;
     - `polls`: it stands in a loop that waits for another thread;
+    - `cython`: it was written as a `prange` or `parallel` statement of Cython's;
+    - `implied`, which no probe carries: a directive that Cython adds to those;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;
     - `by-task`, which the reader puts in place of `outside`: a taskloop whose tasks a hook has timed;
     - `by-address`, which the reader adds: no probe named it, so its line is from debug information;

@@ -10,6 +10,7 @@ class RegionRole(StrEnum):
     DECLARATIVE = auto()  # does nothing at run time
     APPLICATION = auto()  # a user region or a function, which goes on with whatever surrounds it
     CODE = auto()  # plain work of the thread that encounters it
+    COMPILER = auto()  # compiles the program as it runs
     SIMD = auto()
     VARIANT = auto()  # the compiler chooses what it is, which may be a kernel
 

@@ -7,7 +7,7 @@ from types import ModuleType
 PLACE_FIELDS = ("file", "line", "end_line", "function", "construct", "name", "group")
 # Views whose rows are not regions' figures. Each is a module NAME_report with `show(run, screen)`, `json_parts(run)`
 # and `csv_rows(run)`.
-OWN_VIEWS = ("line", "interval")
+OWN_VIEWS = ("line", "caller", "interval")
 
 
 def own_view(name: str) -> ModuleType:

@@ -36,6 +36,7 @@ def finding_fields(finding: Finding) -> dict[str, Any]:
         "function": (place.function or None) if place else None,
         "label": (place.label or None) if place else None,
         "region": place.region if place else None,
+        "caller": (finding.caller.name or None) if finding.caller else None,
         "lost_s": finding.lost_s,
         "at_most": finding.is_bound,
         "other_places": finding.other_places,

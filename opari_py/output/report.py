@@ -94,22 +94,27 @@ def read_run(folder: str | Path | None, token: str | None = None) -> "Run":
         return measurement.load(folder, token=token, progress=progress)
 
 
-def keep_names(folder: Path, token: str) -> None:
-    """Looks up the samples' lines while the program is as it was. It never fails: a report can still try."""
+def keep_names(folder: Path, token: str) -> "Run | None":
+    """Looks up samples and callers while the program is as it was. It never fails: a report can still try."""
+    from opari_py.analysis.callers import has_names_to_keep
     from opari_py.measurement.frame_names import keep_frame_names
 
+    run = None
     with contextlib.suppress(OpariError, OSError):
-        keep_frame_names(read_run(folder, token))
+        run = read_run(folder, token)
+        if len(run.samples) or has_names_to_keep(run):
+            keep_frame_names(run)
+    return run
 
 
-def show_summary(folder: Path, token: str | None) -> None:
+def show_summary(folder: Path, token: str | None, run: "Run | None" = None) -> None:
     """A few rows on stderr after `opari-py run`. It never fails: the exit status is the command's."""
     if token is None:
         message = "nothing was recorded; if the program has no probes, add --libraries or build it with 'opari-py wrap'"
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:
-        run = read_run(folder, token)
+        run = run or read_run(folder, token)
     except (OpariError, OSError) as error:
         print(error, file=sys.stderr)
         return

@@ -65,6 +65,7 @@ class _NumbaCachingLoader(SourceFileLoader):
         except ImportError:  # This Python cannot load the probes, so its code gets none.
             return
         keep_apart(module)
+        import opari_py.python.numba_compiler  # noqa: F401
 
 
 class _ModuleFinder:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import caching, cgutils
 from numba.extending import lower_builtin, type_callable
 
-from opari_py.python import _probes
+from opari_py.python import _probes, numba_compiler  # noqa: F401
 from opari_py.python.numba_cache import keep_apart
 
 

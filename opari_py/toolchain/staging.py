@@ -22,7 +22,7 @@ from opari_py.languages.lexing import BYTE_ORDER_MARK
 from opari_py.model.census import Counted
 from opari_py.model.descriptor import Descriptor, source_hash
 from opari_py.settings import Settings
-from opari_py.toolchain import accounting, options, system_headers
+from opari_py.toolchain import accounting, cython_sources, kokkos_labels, options, system_headers
 from opari_py.toolchain.line_markers import files_entered, first_file, system_files
 from opari_py.toolchain.project import name_in_project, project_root
 from opari_py.toolchain.python_sources import python_sources
@@ -108,6 +108,7 @@ class Stager:
         data = self.with_probes(replace(self.source, data=text), self.selection, is_preprocessed=True)
         if data == text and not self.reading.is_edited:
             return Staged(None)
+        data = kokkos_labels.with_labels(data) if self.measured else data
         source = self.reading.source
         language = options.C_LANGUAGES[source.language]
         return Staged(self.write(data, ".i" if language == "cpp-output" else ".ii"), True, source.forced and language)
@@ -144,6 +145,8 @@ class Stager:
                 header = replace(self.source, name=name, data=contents_or_nothing(path), path=path, compiled_as=path)
                 if (data := self.with_probes(header, selection)) != header.data:
                     copies[path] = data
+            elif os.path.basename(path) in kokkos_labels.HEADERS:
+                copies[path] = kokkos_labels.with_labels(contents_or_nothing(path))
         return copies
 
     def overlay(self, texts: dict[str, bytes]) -> tuple[str, ...]:
@@ -252,6 +255,10 @@ class Stager:
 
             modules = [Source(self.name_in_project(str(path)), path.read_bytes(), kinds.PYTHON) for path in paths]
             namer = GeneratedNamer(namer, modules)
+        elif cython_sources.is_from_cython(self.reading.raw) and source.shown_path == self.source.shown_path:
+            from opari_py.instrument.cython import CythonNamer
+
+            namer = CythonNamer(namer, self.reading.raw, partial(cython_sources.candidates, source.shown_path))
         return instrument_with(
             source, selection, dialect, namer, render=render, is_mirror=self.keeps_lines and not is_preprocessed
         )

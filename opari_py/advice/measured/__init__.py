@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from opari_py.advice.measured import (
+    compiling,
     cores,
     devices,
     imbalance,
@@ -16,11 +17,25 @@ from opari_py.advice.measured import (
     serial,
     unmeasured,
 )
+from opari_py.advice.measured.callers import with_callers
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.wording import duration
 
-RULES = (cores, imbalance, locks, parallelism, overheads, scheduling, serial, unmeasured, mpi, devices, inside)
+RULES = (
+    cores,
+    imbalance,
+    locks,
+    parallelism,
+    overheads,
+    scheduling,
+    serial,
+    unmeasured,
+    mpi,
+    devices,
+    compiling,
+    inside,
+)
 # A thread without a core holds up all that wait for it, so these may be no more than its echo.
 _WAITING_FOR_THREADS = (imbalance, locks, overheads, mpi)
 _PLACES_NAMED = 3
@@ -32,7 +47,7 @@ def findings(facts: Facts) -> list[Finding]:
     for rule in RULES:
         least_s = lack.felt_s if rule in _WAITING_FOR_THREADS else 0
         found += (_with_its_price(each) for each in rule.find(facts) if _price(each) >= least_s)
-    return worthwhile(found, facts.least_s)
+    return [with_callers(facts, each) for each in worthwhile(found, facts.least_s)]
 
 
 def worthwhile(found: list[Finding], least_s: float) -> list[Finding]:

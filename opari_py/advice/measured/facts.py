@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from opari_py.advice.model import Place
+from opari_py.analysis.callers import Callers
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
 from opari_py.analysis.lines import Lines
@@ -35,7 +37,7 @@ class Loss:
         return self.paths[int(by_path[self.paths].argmax())]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
     """`least_s` is the smallest loss worth a finding. `replay` is None without a trace, and `lines` without samples."""
 
@@ -43,6 +45,10 @@ class Facts:
     replay: Replay | None
     least_s: float
     lines: Lines | None = None
+
+    @cached_property
+    def callers(self) -> Callers:
+        return Callers(self.ledger.run)
 
     @property
     def is_fully_sampled(self) -> bool:

@@ -108,6 +108,8 @@ def _fix(facts: Facts, loss: Loss) -> str:
     """For anything but a loop."""
     if loss.region.role in (RegionRole.SECTIONS, RegionRole.TEAM_SECTIONS):
         return "If the longest section has independent parts, split it, or make tasks of them."
+    if loss.region.is_of_cython and loss.region.role is RegionRole.BARRIER:
+        return f"{ANY_THREAD} of this prange, and they are many, give it schedule='dynamic'."
     if facts.is_of_tasks(loss.paths[0]):
         return "If the longer threads' work before this barrier has independent parts, make tasks of them."
     return "If any thread may do any of the work before this barrier, divide it more evenly among them."
@@ -119,6 +121,8 @@ def _fix_for_loop(
     more = (
         "raise the number in its collapse clause, or share out a longer loop"
         if region.has_clause("collapse")
+        else "run one prange over the product of both ranges, or make the inner loop the prange"
+        if region.is_of_cython
         else "add collapse(2), or share out the inner loop instead"
     )
     more = f"If it holds a loop with independent iterations, {more}."
@@ -126,7 +130,7 @@ def _fix_for_loop(
         return f"No schedule can even out so few iterations. {more}"
     noise = f"{facts.against_other_work}."
     if not is_steady and visit_s < _SHORT_VISIT_S:
-        if region.role is RegionRole.TEAM_LOOP or "nowait" in region.flags:
+        if region.role is RegionRole.TEAM_LOOP or "nowait" in region.flags or region.is_of_cython:
             return f"Give each execution more work. Against jitter, {noise}"
         nowait = "If the code after it touches no data that another thread uses in it, add nowait."
         return f"{nowait} Against jitter, {noise}"
@@ -148,4 +152,5 @@ def _fix_for_loop(
     steps = [later - earlier for earlier, later in pairwise(busy)]
     if len(busy) > 2 and (min(steps) > 0 or max(steps) < 0) and loop.kind == "static" and not loop.chunk:
         return f"The cost rises or falls along the loop. {ANY_THREAD}, {loop.use('static', 1)}, or {dynamic}."
-    return f"{ANY_THREAD}, {dynamic}, with a chunk size if iterations are short."
+    chunk_size = "chunksize" if region.is_of_cython else "chunk size"
+    return f"{ANY_THREAD}, {dynamic}, with a {chunk_size} if iterations are short."

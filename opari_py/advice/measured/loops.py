@@ -21,6 +21,7 @@ class LoopFacts:
     kind: str | None
     chunk: int | None
     is_set_at_run_time: bool
+    is_of_cython: bool
 
     def __str__(self) -> str:
         words = [f"{counted(self.trips, 'iteration')} for {self.threads} threads"] if self.trips is not None else []
@@ -33,6 +34,8 @@ class LoopFacts:
         """How this loop gets that schedule."""
         if self.is_set_at_run_time:
             return f"set OMP_SCHEDULE={kind}" + (f",{chunk}" if chunk else "")
+        if self.is_of_cython:
+            return f"give prange schedule='{kind}'" + (f", chunksize={chunk}" if chunk else "")
         return f"use schedule({kind}" + (f", {chunk})" if chunk else ")")
 
 
@@ -44,7 +47,11 @@ def loop_facts(facts: Facts, loss: Loss) -> LoopFacts:
     kind, _, chunk = written.lower().removeprefix("schedule(").removesuffix(")").rpartition(":")[2].partition(",")
     if len(starts):
         size, number = divmod(int(starts.detail[starts.count.argmax()]), 256)
-        return LoopFacts(threads, int(starts.largest.max()), _KINDS.get(number), size, kind == "runtime")
+        return LoopFacts(
+            threads, int(starts.largest.max()), _KINDS.get(number), size, kind == "runtime", region.is_of_cython
+        )
     is_known = region.clauses is not None and kind in _KINDS.values()
     size_written = int(chunk) if chunk.isdecimal() else None if chunk else 0
-    return LoopFacts(threads, region.trips, kind if is_known else None, size_written, kind == "runtime")
+    return LoopFacts(
+        threads, region.trips, kind if is_known else None, size_written, kind == "runtime", region.is_of_cython
+    )

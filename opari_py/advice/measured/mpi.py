@@ -1,16 +1,16 @@
 """Ranks that wait for each other, and what else MPI costs."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from opari_py.advice.measured.facts import Facts
+from opari_py.advice.measured.mpi_sites import CallSite, call_sites
 from opari_py.advice.model import Finding, Place
 from opari_py.analysis.call_tree import Part
 from opari_py.analysis.causes import Cause
-from opari_py.analysis.path_sums import sum_by
+from opari_py.analysis.path_sums import ratio, sum_by
 from opari_py.analysis.replay.wait_states import Waits, WaitState
 from opari_py.measurement.model import NO_PARENT, Seconds
 from opari_py.model.roles import RegionRole
@@ -49,56 +49,51 @@ def find(facts: Facts) -> Iterator[Finding]:
     ledger = facts.ledger
     if not ledger.has_mpi:
         return
-    width, other_s = ledger.width(Cause.MPI), ledger.of(Cause.MPI)
+    width, sites = ledger.width(Cause.MPI), call_sites(facts)
     if facts.replay:
         waits = facts.replay.waits
-        other_s = other_s - sum_by(waits.path, waits.seconds, ledger.tree.size) * width
+        at_sites = [waits.pick(np.isin(waits.path, each.paths) & np.isin(waits.caller, each.callers)) for each in sites]
+        waited_s = [float((here.seconds * width[here.path]).sum()) for here in at_sites]
         for state in WaitState:
-            yield from _traced(facts, state, waits.pick(waits.state == state), width)
+            for site, here in zip(sites, at_sites, strict=True):
+                if (here.state == state).any():
+                    yield _traced(facts, state, site, here.pick(here.state == state), width)
     else:
-        waited_s = _least_collective_wait_s(facts) * width
-        other_s = other_s - waited_s
+        waited_s = _least_collective_waits_s(facts, sites, width)
         code, message, fix = _WORDING[WaitState.COLLECTIVE_WAIT]
-        for place, paths in _by_place(facts, waited_s).items():
-            evidence = "a lower bound: each rank's time here beyond the quickest rank's; --trace gives all of it"
-            yield Finding(code, place, float(waited_s[paths].sum()), message.format(place.label), fix, (evidence,))
-    yield from _others(facts, other_s)
+        evidence = "a lower bound: each rank's time here beyond the quickest rank's; --trace gives all of it"
+        for site, lost_s in zip(sites, waited_s, strict=True):
+            if lost_s > 0:
+                yield site.name_in(
+                    Finding(code, site.place, lost_s, message.format(site.place.label), fix, (evidence,))
+                )
+    for site, seconds in zip(sites, waited_s, strict=True):
+        other_s = float((ledger.of(Cause.MPI)[site.paths] * site.shares_of_paths).sum()) - seconds
+        if other_s > 0 and ledger.tree.region(site.paths[0]).role not in _FIXED_COSTS:
+            yield site.name_in(_other_time(facts, site, other_s))
 
 
-def _by_place(facts: Facts, by_path: Seconds) -> dict[Place, list[int]]:
-    """An MPI call has no line of its own, and takes that of the nearest region around it."""
-    tree = facts.ledger.tree
-    found = defaultdict(list)
-    for path in np.flatnonzero(by_path[:-1] > 0).tolist():
-        call, around = tree.region(path), tree.source_of(path)
-        found[replace(Place.of(around or call), label=call.name)].append(path)
-    return found
-
-
-def _traced(facts: Facts, state: WaitState, waits: Waits, width: Seconds) -> Iterator[Finding]:
-    run, tree = facts.ledger.run, facts.ledger.tree
+def _traced(facts: Facts, state: WaitState, site: CallSite, here: Waits, width: Seconds) -> Finding:
+    run, place = facts.ledger.run, site.place
     code, message, fix = _WORDING[state]
     process = np.array([run.threads[stream.thread].process for stream in run.streams])
-    waited_s = sum_by(waits.path, waits.seconds, tree.size)
-    for place, paths in _by_place(facts, waited_s).items():
-        here = waits.pick(np.isin(waits.path, paths))
-        total_s, lost_s = float(here.seconds.sum()), float((waited_s * width)[paths].sum())
-        delays_s = sum_by(process[here.cause], here.seconds, 0)
-        late = int(delays_s.argmax())
-        for_late_s = sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0)
-        early = int(for_late_s.argmax())
-        evidence = [
-            f"{counted(len(here), 'wait')} of {duration(total_s)} in all, "
-            f"{delays_s[late] / total_s:.0%} of that for rank {run.processes[late].rank}"
-        ]
-        if lost_s > 1.01 * total_s:
-            evidence[0] += "; the price includes the threads that idle meanwhile"
-        if lost_s >= facts.least_s and (source := _source_of_delay(facts, late, early, for_late_s[early])):
-            culprit, text = source
-            evidence.append(text)
-            if culprit and not place.line:
-                place = replace(culprit, label=f"{place.label} after {culprit.label}")
-        yield Finding(code, place, lost_s, message.format(tree.region(paths[0]).name), fix, tuple(evidence))
+    total_s, lost_s = float(here.seconds.sum()), float((here.seconds * width[here.path]).sum())
+    delays_s = sum_by(process[here.cause], here.seconds, 0)
+    late = int(delays_s.argmax())
+    for_late_s = sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0)
+    early = int(for_late_s.argmax())
+    evidence = [
+        f"{counted(len(here), 'wait')} of {duration(total_s)} in all, "
+        f"{delays_s[late] / total_s:.0%} of that for rank {run.processes[late].rank}"
+    ]
+    if lost_s > 1.01 * total_s:
+        evidence[0] += "; the price includes the threads that idle meanwhile"
+    if lost_s >= facts.least_s and (source := _source_of_delay(facts, late, early, for_late_s[early])):
+        culprit, text = source
+        evidence.append(text)
+        if culprit and not place.line:
+            place = replace(culprit, label=f"{place.label} after {culprit.label}")
+    return site.name_in(Finding(code, place, lost_s, message.format(site.place.label), fix, tuple(evidence)))
 
 
 def _source_of_delay(facts: Facts, late: int, early: int, delay_s: float) -> tuple[Place | None, str] | None:
@@ -123,39 +118,47 @@ def _source_of_delay(facts: Facts, late: int, early: int, delay_s: float) -> tup
     return place, f"rank {ranks[0]} spends {duration(by_region.max())} more than rank {ranks[1]} {where}"
 
 
-def _least_collective_wait_s(facts: Facts) -> Seconds:
-    """By path, for collectives that need every rank and that all called equally often."""
-    ledger = facts.ledger
-    tree, nodes = ledger.tree, ledger.run.nodes
-    rank = np.array([thread.rank for thread in ledger.run.threads])
-    waited_s, rows = np.zeros(tree.size), np.flatnonzero(tree.where(Part.MPI)[nodes.path])
+def _least_collective_waits_s(facts: Facts, sites: list[CallSite], width: Seconds) -> list[float]:
+    """By site, for collectives that need every rank and that all called equally often.
+
+    Where the ranks meet from different sites, the call's waiting goes to these by how much longer their ranks took.
+    """
+    tree, waited_s = facts.ledger.tree, [0.0] * len(sites)
     for path in tree.paths(Part.MPI):
-        if tree.region(path).role in _NEED_ALL_RANKS:
-            here = rows[nodes.path[rows] == path]
-            times_s = sum_by(rank[nodes.thread[here]], nodes.exclusive_s[here] + nodes.wait_s[here], rank.max() + 1)
-            if not np.ptp(sum_by(rank[nodes.thread[here]], nodes.visits[here], rank.max() + 1)):
-                waited_s[path] = (times_s - times_s.min()).sum()
+        found = [(at, site.by_rank[path]) for at, site in enumerate(sites) if path in site.by_rank]
+        if not found or tree.region(path).role not in _NEED_ALL_RANKS:
+            continue
+        uneven = [(at, ranks) for at, ranks in found if np.ptp(ranks.visits)]
+        for together in (*([(at, ranks)] for at, ranks in found if not np.ptp(ranks.visits)), uneven):
+            if together and not np.ptp(np.sum([ranks.visits for _, ranks in together], axis=0)):
+                times_s = np.sum([ranks.seconds for _, ranks in together], axis=0)
+                for at, ranks in together:
+                    waited_s[at] += float(
+                        ((times_s - times_s.min()) * ratio(ranks.seconds, times_s)).sum() * width[path]
+                    )
     return waited_s
 
 
-def _others(facts: Facts, other_s: Seconds) -> Iterator[Finding]:
-    sums = facts.ledger.sums
-    moved = sums.metric("bytes_sent") + sums.metric("bytes_received")
-    for place, paths in _by_place(facts, other_s).items():
-        if facts.ledger.tree.region(paths[0]).role in _FIXED_COSTS:
-            continue
-        calls, size = max(sums.visits[paths].sum(), 1), moved[paths].sum()
-        evidence = f"{counted(calls, 'call')} of {duration(sums.inclusive_s[paths].sum() / calls)}"
-        evidence += f" and {count(size / calls)} bytes each" if size else " each"
-        if not facts.replay:
-            message = f"{place.label} takes this long, moving data or waiting for other ranks."
-            fix = "Run again with --trace, which tells waiting from moving data and names the rank that is late."
+def _other_time(facts: Facts, site: CallSite, other_s: float) -> Finding:
+    sums, place = facts.ledger.sums, site.place
+    calls = max(sum(ranks.visits.sum() for ranks in site.by_rank.values()), 1)
+    # Bytes are counted by call path, so they are known only for a site that has its paths to itself.
+    is_alone = calls == sums.visits[site.paths].sum()
+    size = (sums.metric("bytes_sent") + sums.metric("bytes_received"))[site.paths].sum()
+    each_s = (sums.inclusive_s[site.paths] * site.shares_of_paths).sum() / calls
+    evidence = f"{counted(calls, 'call')} of {duration(each_s)}"
+    evidence += f" and {count(size / calls)} bytes each" if size and is_alone else " each"
+    if not facts.replay:
+        message = f"{place.label} takes this long, moving data or waiting for other ranks."
+        fix = "Run again with --trace, which tells waiting from moving data and names the rank that is late."
+    else:
+        message = f"{place.label} takes this long, beyond any waiting for a late rank that the trace shows."
+        if not size:
+            fix = "Make this call less often, if the program can do without some."
+        elif not is_alone:
+            fix = "If its messages are small, make fewer calls with more data in each. If not, move less data."
+        elif size / calls < _SMALL_MESSAGE:
+            fix = "Make fewer calls, with more data in each."
         else:
-            message = f"{place.label} takes this long, beyond any waiting for a late rank that the trace shows."
-            if not size:
-                fix = "Make this call less often, if the program can do without some."
-            elif size / calls < _SMALL_MESSAGE:
-                fix = "Make fewer calls, with more data in each."
-            else:
-                fix = "Move less data. If other work leaves the buffers alone, do that work meanwhile."
-        yield Finding("mpi-time", place, float(other_s[paths].sum()), message, fix, (evidence,))
+            fix = "Move less data. If other work leaves the buffers alone, do that work meanwhile."
+    return Finding("mpi-time", place, other_s, message, fix, (evidence,))

@@ -6,6 +6,7 @@ from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Finding
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
+from opari_py.measurement.model import Region
 from opari_py.model.roles import RegionRole
 from opari_py.wording import count, duration
 
@@ -44,13 +45,17 @@ def _forks(facts: Facts) -> Iterator[Finding]:
             fix = "Give each thread a core of its own: stop other jobs, use fewer threads, or set OMP_PROC_BIND=spread."
         else:
             code, message = "fork-join-overhead", "A team is started and joined very often, for little work each time."
-            fix = (
-                "If a loop further out has independent iterations, parallelise that. If every thread can count its "
-                "rounds, open one parallel region around it, with the serial parts under single."
-                + " An if clause keeps small cases serial."
-                * (not loss.region.has_clause("if"))
-            ) + _slow_waking(loss.sum(sums.starting_s) / visits)
+            fix = _fewer_forks(loss.region) + _slow_waking(loss.sum(sums.starting_s) / visits)
         yield Finding(code, loss.place, loss.seconds, message, fix, (evidence,))
+
+
+def _fewer_forks(region: Region) -> str:
+    fix = "If a loop further out has independent iterations, parallelise that. If every thread can count its rounds, "
+    if region.is_of_cython:
+        fix, condition = f"{fix}put one 'with parallel():' around it.", "use_threads_if"
+    else:
+        fix, condition = f"{fix}open one parallel region around it, with the serial parts under single.", "An if clause"
+    return fix if region.has_clause("if") else f"{fix} {condition} keeps small cases serial."
 
 
 def without_core_s(ledger: Ledger) -> float:
@@ -80,6 +85,8 @@ def _barriers(facts: Facts) -> Iterator[Finding]:
             else "If the code after it touches no data that another thread uses in it, add nowait. If each iteration "
             "of the next loop needs only its own one here, fuse the two."
         )
+        if loss.region.is_of_cython:
+            fix = "If each iteration of the next prange needs only its own one here, fuse the two."
         yield Finding(
             "barrier-overhead",
             loss.place,

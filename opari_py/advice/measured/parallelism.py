@@ -57,6 +57,8 @@ def _fix(facts: Facts, cause: Cause, loss: Loss) -> str:
         return "If the sections have independent parts, make tasks of those, or run each section as a worksharing loop."
     if cause is Cause.SMALL_TEAM:
         own = [name for name in ("num_threads", "if") if region.clauses is None or region.has_clause(name)]
+        if region.is_of_cython:
+            return "Look at its num_threads and use_threads_if arguments, and at calls of openmp.omp_set_num_threads."
         return "Look at " + "".join(f"its {name} clause, and at " for name in own) + "calls of omp_set_num_threads."
     if not tasks:
         return "Cut the taskloop into more tasks, so that they end together. If it is short, give it more iterations."

@@ -29,9 +29,8 @@ def find(facts: Facts) -> Iterator[Finding]:
         size = (loop.trips or 0) // (_CHUNKS_PER_THREAD * loop.threads)
         fix = f"If the iterations cost about the same, {loop.use('static')}."
         if loop.kind == "static":
-            fix = (
-                f"{ANY_THREAD}, drop the chunk size from {'OMP_SCHEDULE' if loop.is_set_at_run_time else 'the clause'}."
-            )
+            written = "prange's arguments" if loop.is_of_cython else "the clause"
+            fix = f"{ANY_THREAD}, drop the chunk size from {'OMP_SCHEDULE' if loop.is_set_at_run_time else written}."
         elif size > 2 * (loop.chunk or 1):
             fix += f" If not, {loop.use(loop.kind or 'dynamic', size)}."
         message = "The iterations are handed out in pieces so small that fetching them costs much of the time."

@@ -30,6 +30,7 @@ class Waits(Columns):
     seconds: Seconds
     until_s: Seconds
     cause: Indices
+    caller: Indices
 
 
 def wait_states(tree: CallTree, collected: MpiCollector) -> Waits:
@@ -78,7 +79,15 @@ class _WaitFinder:
         ended_s = from_s.copy()
         ended_s[waiting] = np.maximum(until_s, from_s[waiting])
         states = np.full(len(waiting), state, np.int32)
-        waits = Waits(states, calls.stream[waiting], calls.path[waiting], seconds, until_s, calls.stream[awaited])
+        waits = Waits(
+            states,
+            calls.stream[waiting],
+            calls.path[waiting],
+            seconds,
+            until_s,
+            calls.stream[awaited],
+            calls.caller[waiting],
+        )
         return waits.pick(seconds > 0), ended_s
 
     def _probed(self, receives: Counts) -> Counts:

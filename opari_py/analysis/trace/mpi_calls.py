@@ -18,6 +18,7 @@ class MpiCalls(Columns):
     stream: Indices
     path: Indices
     enter_s: Seconds
+    caller: Indices
 
 
 class MpiCollector:
@@ -38,7 +39,10 @@ class MpiCollector:
         enters = np.flatnonzero(is_call & (batch.kind == Kind.ENTER))
         enter_s = np.append(self._latest_enter_s, batch.time_s[enters])
         if self.keeps_calls and is_call.any():
-            self._calls.append(MpiCalls(np.full(len(enters), stream, np.int32), batch.path[enters], enter_s[1:]))
+            caller = self._run.streams[stream].callers.take(batch.caller_number[enters], mode="clip")
+            self._calls.append(
+                MpiCalls(np.full(len(enters), stream, np.int32), batch.path[enters], enter_s[1:], caller)
+            )
             self._exits.append(batch.time_s[is_call & (batch.kind == Kind.EXIT)])
         kinds = batch.kind[batch.details.row]
         if (is_kept := (kinds >= Kind.SEND) & (kinds < Kind.PUT) & (kinds != Kind.COLLECTIVE_BEGIN)).any():

@@ -38,6 +38,8 @@ enum {
     TAG_SAMPLES = FOUR_LETTERS('S', 'M', 'P', 'L'),
     TAG_INTERVALS = FOUR_LETTERS('I', 'V', 'L', 'S'),
     TAG_SNAPSHOT = FOUR_LETTERS('S', 'N', 'A', 'P'),
+    TAG_CALLER = FOUR_LETTERS('C', 'A', 'L', 'R'),
+    TAG_SHARE = FOUR_LETTERS('S', 'H', 'R', 'E'),
     TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
@@ -120,6 +122,7 @@ typedef struct {
     uint32_t tag, parent_path;
     uint64_t round, joined_round, joined_at;
     uint64_t forked_at; /* 0 if the round is not measured */
+    uint32_t caller;
 } TeamCell;
 
 /* A thread's place in a team. It has left once `round` has joined: as the cell `team` says, or the seat if the team
@@ -148,9 +151,19 @@ typedef struct {
     uint64_t untimed; /* visits that `visits` leaves out, because they were only counted */
     uint64_t startup; /* from a team's fork to this member's beginning */
     uint64_t address; /* of this cell in the process */
-    uint32_t cell, unused;
+    uint32_t cell;
+    uint32_t caller;  /* of its latest visit: the id of a TAG_CALLER text, or 0 */
     uint64_t forking; /* the part of its work that a forking thread spent starting the team */
+    uint64_t split;   /* the address of what callers.c keeps for it */
 } NodeCell;
+
+/* The part of a node's figures that came from one caller. That of the node's own `caller` means nothing: it has what
+ * the others leave. */
+typedef struct {
+    uint32_t tag, node, caller;
+    uint64_t visits, inclusive, own[2];
+    uint64_t successor; /* the address of the share that came next */
+} ShareCell;
 
 /* A metric's figures for one node and one key (a peer, a device). */
 typedef struct {
@@ -247,7 +260,7 @@ typedef struct {
 /* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
  * the file when it is full. */
 typedef enum {
-    EVENT_ENTER = 1, /* subject: the call path that is innermost from now on, as for the next three */
+    EVENT_ENTER = 1, /* subject: the call path that is innermost from now on, as for the next three; detail: an MPI call's caller */
     EVENT_EXIT,
     EVENT_WAIT,
     EVENT_WORK,

@@ -213,8 +213,11 @@ FrameRule opy_frame_rule(const uint8_t *index, uintptr_t address)
     Bytes common = entry_at(link - take_fixed(&entry, 4));
     size_t size = read_common_entry(&machine, &common);
     entry.at += size; /* its start, which the index has */
-    if (!size || (uint64_t)machine.to_go >= take_fixed(&entry, size) || !run_program(&machine, common))
+    uint64_t length = take_fixed(&entry, size);
+    if (!size || (uint64_t)machine.to_go >= length || !run_program(&machine, common))
         return none;
+    machine.rule.function_start = (uintptr_t)index + (intptr_t)rows[after - 1].start;
+    machine.rule.function_end = machine.rule.function_start + length;
     take_block(&entry);
     machine.initial = machine.rule;
     return run_program(&machine, entry) ? machine.rule : none;

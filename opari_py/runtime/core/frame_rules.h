@@ -16,6 +16,7 @@ typedef struct {
 /* A return address from nowhere marks the outermost frame, and a base from nowhere one that cannot be unwound. */
 typedef struct {
     Whence base, frame_pointer, return_address;
+    uintptr_t function_start, function_end; /* both 0 if there is no rule */
 } FrameRule;
 
 /* `index` is the module's .eh_frame_hdr, as it is loaded. */

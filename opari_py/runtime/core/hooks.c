@@ -18,6 +18,13 @@ Ticket opy_ticket(void)
     return NO_TICKET;
 }
 
+/* Its name says which instance of a template runs, even where that was inlined and there is no debug information. */
+void opy_note_body(const Team *team, uintptr_t body)
+{
+    if (team && team->call_site && UNLIKELY(!team->call_site->has_body))
+        opy_store_body(team->call_site, body);
+}
+
 /* Returns the ticket of the team around, for opy_end_serving. */
 Ticket opy_begin_serving(Ticket ticket)
 {

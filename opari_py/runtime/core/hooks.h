@@ -44,16 +44,18 @@ HIDDEN const Hook *opy_lock_hooks(void);
 
 /* hooks.c */
 HIDDEN Ticket opy_ticket(void);
+HIDDEN void opy_note_body(const Team *team, uintptr_t body);
 HIDDEN Ticket opy_begin_serving(Ticket ticket);
 HIDDEN void opy_end_serving(Ticket outer);
 HIDDEN uint64_t opy_begin_library_wait(void);
 HIDDEN Gap opy_begin_unprobed(void);
 HIDDEN void opy_end_unprobed(const Gap *gap, TallyKind kind);
 
-/* The body of a hook for a call that forks a team. The call may use `ticket`. */
+/* The body of a hook for a call that forks a team. It has a parameter `body`, and the call may use `ticket`. */
 #define FORK_IN(...)                                                                                                   \
     do {                                                                                                               \
         Ticket ticket = opy_ticket();                                                                                  \
+        opy_note_body(ticket.team, (uintptr_t)body);                                                                   \
         Gap gap = ticket.id ? (Gap){0} : opy_begin_unprobed();                                                         \
         __VA_ARGS__;                                                                                                   \
         if (gap.counter)                                                                                               \

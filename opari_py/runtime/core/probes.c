@@ -83,6 +83,27 @@ HOT void enter(uint64_t id, Text descriptor, bool waiting)
         enter_any(id, descriptor, FRAME_PLAIN, waiting, true, CALLERS_STACK);
 }
 
+/* The call comes as three words, so that the short way keeps nothing on its stack. */
+static COLD void enter_from(uint64_t id, Text descriptor, uintptr_t address, uintptr_t stack, uintptr_t frame)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    opy_note_call(thread, id, descriptor, &(Call){address, stack, frame});
+    Frame *opened = open_region(thread, id, descriptor, FRAME_PLAIN, false, true);
+    if (opened)
+        opened->caller = stack;
+    release(thread);
+}
+
+HOT void enter_working(uint64_t id, Text descriptor)
+{
+    if (!enter_quickly(opy_local.thread, id, false)) {
+        Call call = THIS_CALL;
+        enter_from(id, descriptor, call.return_address, call.stack_pointer, call.frame_pointer);
+    }
+}
+
 HOT bool is_innermost(const Thread *thread, uint64_t id)
 {
     return thread->top->id == id && thread->top->kind == FRAME_PLAIN;
@@ -132,9 +153,9 @@ static COLD void change_state(uint64_t id, bool waiting)
     release(thread);
 }
 
-void opy_enter(uint64_t id, const char *descriptor, size_t length)
+FORTRAN(enter, DESCRIBED)
 {
-    enter(id, (Text){descriptor, length}, false);
+    enter_working(*id, (Text){descriptor, length});
 }
 
 void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length)
@@ -161,7 +182,22 @@ void opy_count(uint64_t id, Text descriptor)
 
 void opari_py_enter(uint64_t id, const char *descriptor)
 {
+    enter_working(id, C_TEXT(descriptor));
+}
+
+void opari_py_enter_call(uint64_t id, const char *descriptor)
+{
+    Thread *thread = claim_caller();
+    if (UNLIKELY(!thread))
+        return;
+    uint32_t caller = opy_note_call(thread, id, C_TEXT(descriptor), &THIS_CALL);
+    size_t depth = (size_t)(thread->top - thread->frames);
+    release(thread);
     enter(id, C_TEXT(descriptor), false);
+    if (thread->buffer && thread->buffer->count && thread->top > thread->frames + depth) {
+        Event *entry = &thread->buffer->events[thread->buffer->count - 1];
+        entry->detail = entry->kind == EVENT_ENTER ? (uint16_t)caller : entry->detail;
+    }
 }
 
 void opari_py_enter_waiting(uint64_t id, const char *descriptor)

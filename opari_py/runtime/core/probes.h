@@ -3,6 +3,16 @@
 
 #include "state.h"
 
-HIDDEN void opy_enter(uint64_t id, const char *descriptor, size_t length);
+/* Fortran calls through an implicit interface: the id by reference, the descriptor's length last. Compilers append
+ * no, one or two underscores to a name. */
+#define EXPORTED __attribute__((visibility("protected")))
+#define FORTRAN(name, parameters)                                                                                      \
+    EXPORTED void opari_py_f_##name parameters __attribute__((alias("opari_py_f_" #name "_")));                        \
+    EXPORTED void opari_py_f_##name##__ parameters __attribute__((alias("opari_py_f_" #name "_")));                    \
+    EXPORTED void opari_py_f_##name##_ parameters
+
+/* Older compilers pass the length as an int; the low half is right for all. */
+#define DESCRIBED (const uint64_t *id, const char *descriptor, unsigned length)
+
 HIDDEN void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length);
 HIDDEN void opy_count(uint64_t id, Text descriptor);

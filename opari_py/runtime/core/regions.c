@@ -1,4 +1,5 @@
 /* First visits: of a process to a region or a call path, and of a thread to either. */
+#include "callers.h"
 #include "filter.h"
 #include "frames.h"
 #include "store.h"
@@ -114,6 +115,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->untied = strstr(flags, "untied") != NULL;
     region->polls = strstr(flags, "polls") != NULL;
     region->is_lock = matches_any("critical,ordered,lock_wait", role);
+    region->callers = opy_caller_rule(id, descriptor, role);
     region->hides = hiding_of(role, flags);
     if (!strcmp(role, "taskloop"))
         region->taskloop = strstr(flags, "outside") ? TASKLOOP_BARE : TASKLOOP_PROBED;
@@ -253,5 +255,7 @@ NodeCell *opy_node_at(Thread *thread, uint32_t path_cell)
 NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path)
 {
     NodeCell *node = opari_py_table_get(&thread->nodes, parent_path, slot->region->cell);
-    return slot->node = node ? node : add_node(thread, slot->region, parent_path);
+    if (!node && (node = add_node(thread, slot->region, parent_path)))
+        opy_add_split(thread, slot, node);
+    return slot->node = node;
 }

@@ -32,6 +32,13 @@ typedef enum { HIDES_NOTHING, HIDES_WAITING, HIDES_WORK, HIDES_CALL } Hiding;
 /* Whether a taskloop has probes in its iterations. */
 typedef enum { TASKLOOP_NONE, TASKLOOP_PROBED, TASKLOOP_BARE } Taskloop;
 
+/* Whose caller a region has. An orphaned construct stands in another function than its team. */
+typedef struct {
+    enum { CALLER_NONE, CALLER_INHERITED, CALLER_OWN_IF_ORPHANED, CALLER_OF_TEAM, CALLER_OF_MPI } kind;
+    bool takes_label;
+    uint64_t function; /* a hash of its name */
+} CallerRule;
+
 typedef struct {
     uint32_t cell;
     bool excluded, untied, may_throttle, opens_team, polls, is_lock;
@@ -40,6 +47,7 @@ typedef struct {
     Taskloop taskloop;
     opari_py_offload offload;
     const char *range_name;
+    CallerRule callers;
 } Region;
 
 typedef struct Path {
@@ -48,7 +56,8 @@ typedef struct Path {
     uint32_t cell;
 } Path;
 
-typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED } SlotMode;
+/* CALLED is timed, and each visit's caller is looked for. */
+typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED, SLOT_CALLED } SlotMode;
 
 /* What one thread knows of one region. */
 typedef struct {
@@ -126,6 +135,11 @@ typedef struct Thread {
     TallyCell *recent_tallies[TALLY_KINDS];
     Followed *followed;
     int intervals_lock;
+    struct {
+        opari_py_table sites, shares, labels;
+        const char *label; /* of the kernel that Kokkos is running */
+        struct CallSite *latest; /* where the last walk ended */
+    } callers;
     UsageCell *usage;
     UsageCell earlier_usage; /* of the threads that had this record before */
     pid_t system_id;         /* 0 while no thread has it */
@@ -186,6 +200,9 @@ typedef struct {
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
     opari_py_table regions, paths, paths_by_cell, sites, metrics, core_sets, fibers, series;
+    struct {
+        opari_py_table modules, numbers;
+    } callers;
     bool knows_library;
     Thread *threads, *idle_threads;
     char trace_file[PATH_MAX];
@@ -268,4 +285,5 @@ typedef struct {
     volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
     Ticket ticket;          /* of the innermost team that it serves in */
     int unprobed_size;      /* of the latest team without probes that it served in */
+    uintptr_t stack_end;    /* no frame lies above it; 0 until a caller is looked for */
 } Local;

@@ -41,7 +41,7 @@ static Team *next_team(Thread *thread)
     return thread->team = *link;
 }
 
-static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_combined)
+static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_combined, const Call *call)
 {
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
@@ -62,10 +62,13 @@ static Team *fork_team(uint64_t id, Text descriptor, bool by_openmp, bool is_com
             opy_take_turn(site, team);
         TeamCell *cell = team->cells[team->round % 2];
         STORE(cell->parent_path, thread->top->path);
+        uint32_t caller = opy_note_call(thread, id, descriptor, call);
+        team->call_site = thread->callers.latest;
         const Frame *frame = open_region(thread, id, descriptor, FRAME_FORKER, false, true);
         team->measured = frame != NULL;
         if (UNLIKELY(!frame))
             team->gap = opy_open_gap(thread);
+        STORE(cell->caller, caller);
         STORE(cell->forked_at, frame ? frame->start : 0);
         STORE(cell->round, team->round);
     }
@@ -147,6 +150,7 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member, in
     uint64_t free_since = thread->last_seat ? thread->cell->last : 0;
     Seat *seat = team ? seat_in(thread, team) : NULL;
     if (UNLIKELY(!seat)) {
+        opy_note_call(thread, id, NO_TEXT, &NO_CALL);
         const Frame *frame = open_region(thread, id, NO_TEXT, FRAME_MEMBER, false, true);
         if (frame)
             frame->node->flags |= NODE_WAIT_UNKNOWN;
@@ -162,6 +166,8 @@ static void begin_member(Thread *thread, Team *team, uint64_t id, int member, in
         thread->cell->member = member;
     Slot *slot = forked_at ? slot_of(thread, id, NO_TEXT) : NULL;
     NodeCell *node = slot ? node_of(thread, slot, parent_path) : NULL;
+    if (node)
+        opy_book_to(thread, node, LOAD(team->cells[round % 2]->caller));
     const Frame *frame = node ? open_frame(thread, id, node, FRAME_MEMBER, false, true) : NULL;
     if (frame) {
         uint64_t called_at = forked_at > free_since ? forked_at : free_since;
@@ -202,21 +208,21 @@ static bool has_just_forked(const Thread *thread, uint64_t id)
     return thread && thread->team && thread->team->id == id && !thread->team->begun;
 }
 
-void opy_fork(uint64_t id, Text descriptor, bool is_combined)
+void opy_fork(uint64_t id, Text descriptor, bool is_combined, Call call)
 {
-    fork_team(id, descriptor, have_openmp(), is_combined);
+    fork_team(id, descriptor, have_openmp(), is_combined, &call);
     if (is_combined && !have_openmp())
         opari_py_begin(id);
 }
 
 void opari_py_fork(uint64_t id, const char *descriptor)
 {
-    opy_fork(id, C_TEXT(descriptor), false);
+    opy_fork(id, C_TEXT(descriptor), false, THIS_CALL);
 }
 
 void opari_py_fork_combined(uint64_t id, const char *descriptor)
 {
-    opy_fork(id, C_TEXT(descriptor), true);
+    opy_fork(id, C_TEXT(descriptor), true, THIS_CALL);
 }
 
 static Team *team_of_member(Thread *thread, uint64_t id)
@@ -253,7 +259,7 @@ void opari_py_begin(uint64_t id)
 
 opari_py_team *opari_py_team_fork(uint64_t id, const char *descriptor)
 {
-    return fork_team(id, C_TEXT(descriptor), false, false);
+    return fork_team(id, C_TEXT(descriptor), false, false, &NO_CALL);
 }
 
 void opari_py_team_begin(opari_py_team *team, uint64_t id, int member, int size)

@@ -1,7 +1,7 @@
 /* A team, from its fork to its join. */
 #pragma once
 
-#include "state.h"
+#include "callers.h"
 
 #define SIZE_UNKNOWN 0
 
@@ -30,9 +30,10 @@ struct opari_py_team {
     bool by_openmp, is_combined, begun, measured, intruding, was_mistaken;
     size_t depth; /* of the stack before the fork */
     Gap gap;      /* of a round that is not measured */
+    CallSite *call_site;
     Team *outer, *inner;
 };
 
-HIDDEN void opy_fork(uint64_t id, Text descriptor, bool is_combined);
+HIDDEN void opy_fork(uint64_t id, Text descriptor, bool is_combined, Call call);
 HIDDEN void opy_leave_team(Thread *thread);
 HIDDEN uint64_t opy_join_time(const Seat *seat);

@@ -22,6 +22,11 @@ extern "C" {
 #define OPARI_PY_ID_MPI (UINT64_C(1) << 62)
 #define OPARI_PY_ID_TOOL (UINT64_C(1) << 61)
 
+/* opari_py_enter for the wrapper of an MPI call. The visit is booked to the code that called the wrapper. */
+void opari_py_enter_call(uint64_t id, const char *descriptor);
+/* Names the kernel that Kokkos runs on this thread from now on. With a length of 0 there is none. */
+void opari_py_label(const char *text, size_t length);
+
 /* A generator or a coroutine leaves its region and comes back, on any thread, without a new visit. */
 void opari_py_suspend(uint64_t id);
 void opari_py_resume(uint64_t id, const char *descriptor);

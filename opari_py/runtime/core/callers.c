@@ -1,0 +1,263 @@
+/* Finds the caller of a visit, and keeps each node's shares. */
+#include "callers.h"
+#include "filter.h"
+#include "frame_rules.h"
+#include "frames.h"
+
+#include <sys/auxv.h>
+
+/* For each thread. Past them a caller is not known, a region is not split with its team, and a kernel has no label. */
+#define MOST_SHARES 4096
+#define MOST_FOLLOWERS 32
+#define MOST_LABELS 1024
+#define LONGEST_LABEL 200
+/* The frame of the directive and three above it. An MPI call needs only its own. */
+#define FRAMES_OF_DIRECTIVE 4
+/* Above these bits a return address may carry a signature. */
+#define RETURN_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
+
+/* A leader has callers of its own. A follower is a construct inside a leader, and has the leader's. */
+typedef struct Split {
+    NodeCell *node;
+    ShareCell *share;   /* null while the node has had only one caller */
+    struct Split *next; /* a leader's followers */
+    bool leads;
+    unsigned followers;
+    const Region *region;
+    CallSite root;
+} Split;
+
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcmp(word, *words))
+        words++;
+    return *words != NULL;
+}
+
+CallerRule opy_caller_rule(uint64_t id, Text descriptor, const char *role)
+{
+    static const char *const worksharing[] = {"loop", "sections", "workshare", "worksharing", "single", NULL};
+    char text[128];
+    opy_field(descriptor, FIELD_FUNCTION, text, sizeof text);
+    CallerRule rule = {.function = opari_py_hash(0, text, strlen(text)),
+                       .takes_label = memmem(descriptor.start, descriptor.length, "Kokkos", strlen("Kokkos")) != NULL};
+    opy_field(descriptor, FIELD_GROUP, text, sizeof text);
+    if (!strcmp(text, "mpi"))
+        rule.kind = CALLER_OF_MPI;
+    else if (strcmp(text, "openmp") || id & OPARI_PY_ID_TOOL)
+        rule.kind = CALLER_NONE;
+    else if (!strncmp(role, "team", strlen("team")))
+        rule.kind = CALLER_OF_TEAM;
+    else
+        rule.kind = is_among(role, worksharing) ? CALLER_OWN_IF_ORPHANED : CALLER_INHERITED;
+    return rule;
+}
+
+static Split *split_of(const NodeCell *node)
+{
+    return (Split *)(uintptr_t)node->split;
+}
+
+static Split *innermost_leader(const Thread *thread)
+{
+    for (const Frame *frame = thread->top; frame->kind != FRAME_ROOT; frame--) {
+        Split *split = split_of(frame->node);
+        if ((split && split->leads) || KIND(frame->kind) & TEAM_KINDS)
+            return split;
+    }
+    return NULL;
+}
+
+COLD void opy_add_split(Thread *thread, Slot *slot, NodeCell *node)
+{
+    const CallerRule *rule = &slot->region->callers;
+    if (rule->kind == CALLER_NONE || node->split)
+        return;
+    Split *leader = innermost_leader(thread);
+    bool is_orphaned = rule->kind == CALLER_OWN_IF_ORPHANED &&
+                       (slot->mode == SLOT_CALLED || !leader || leader->region->callers.function != rule->function);
+    bool leads = is_orphaned || rule->kind == CALLER_OF_TEAM || rule->kind == CALLER_OF_MPI;
+    Split *split = leads || (leader && leader->followers < MOST_FOLLOWERS) ? opari_py_allocate(sizeof *split) : NULL;
+    if (!split)
+        return;
+    *split = (Split){.node = node, .leads = leads, .region = slot->region,
+                     .root.frames_to_go = rule->kind == CALLER_OF_MPI ? 1 : FRAMES_OF_DIRECTIVE};
+    node->split = (uintptr_t)split;
+    if (is_orphaned)
+        slot->mode = SLOT_CALLED;
+    if (!leads) {
+        node->caller = leader->node->caller;
+        split->next = leader->next;
+        leader->next = split;
+        leader->followers++;
+    }
+}
+
+static COLD ShareCell *add_share(Thread *thread, const NodeCell *node, uint32_t caller)
+{
+    uint32_t index;
+    ShareCell *share = opy_thread_cell(thread, &index);
+    if (!share || !opari_py_table_put(&thread->callers.shares, node->cell, caller, share))
+        return NULL;
+    *share = (ShareCell){.node = node->cell, .caller = caller};
+    STORE(share->tag, TAG_SHARE);
+    return share;
+}
+
+static COLD ShareCell *find_share(Thread *thread, const NodeCell *node, uint32_t caller)
+{
+    ShareCell *share = opari_py_table_get(&thread->callers.shares, node->cell, caller);
+    if (share)
+        return share;
+    bool has_room = thread->callers.shares.count < MOST_SHARES || caller == NO_CALLER || caller == node->caller;
+    return has_room ? add_share(thread, node, caller) : find_share(thread, node, NO_CALLER);
+}
+
+HOT void change_caller(Thread *thread, Split *split, uint32_t caller)
+{
+    NodeCell *node = split->node;
+    ShareCell *ending = split->share;
+    if (UNLIKELY(!ending)) {
+        if (!node->visits && !node->untimed && !node->inclusive)
+            node->caller = caller;
+        if (node->caller == caller || !(ending = split->share = find_share(thread, node, node->caller)))
+            return;
+    }
+    /* Programs go round their kernels in the same order again and again. */
+    ShareCell *beginning = (ShareCell *)(uintptr_t)ending->successor;
+    if (UNLIKELY(!beginning || beginning->caller != caller)) {
+        if (!(beginning = find_share(thread, node, caller)))
+            return;
+        ending->successor = (uintptr_t)beginning;
+    }
+    uint64_t visits = node->visits + node->untimed, inclusive = node->inclusive, work = node->own[0], wait = node->own[1];
+    ending->visits += visits, ending->inclusive += inclusive, ending->own[0] += work, ending->own[1] += wait;
+    /* The reader ignores the present caller's share, so a kill on either side of this leaves the figures whole. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    node->caller = beginning->caller;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    beginning->visits -= visits, beginning->inclusive -= inclusive, beginning->own[0] -= work, beginning->own[1] -= wait;
+    split->share = beginning;
+}
+
+/* A visit inside another of the same region is part of that one. */
+HOT uint32_t book_to(Thread *thread, NodeCell *node, uint32_t caller)
+{
+    if (node->caller != caller && !node->depth) {
+        for (Split *split = split_of(node); split; split = split->next)
+            change_caller(thread, split, caller);
+    }
+    return node->caller;
+}
+
+uint32_t opy_book_to(Thread *thread, NodeCell *node, uint32_t caller)
+{
+    return book_to(thread, node, caller);
+}
+
+/* The C library keeps a thread's descriptor above its stack, and the kernel some random bytes above the first stack. */
+static COLD uintptr_t find_stack_end(uintptr_t stack_pointer)
+{
+    uintptr_t descriptor = (uintptr_t)pthread_self();
+    return opy_local.stack_end = descriptor > stack_pointer ? descriptor : getauxval(AT_RANDOM);
+}
+
+/* Whatever a frame's rule says, nothing is read outside the stack. */
+HOT uintptr_t stack_word(uintptr_t place, uintptr_t stack_pointer, uintptr_t stack_end)
+{
+    return LIKELY(place >= stack_pointer && place < stack_end) ? *(const uintptr_t *)place : 0;
+}
+
+HOT Call call_above(Call call, const CallSite *site, uintptr_t stack_end)
+{
+    uintptr_t base = (site->is_from_frame_pointer ? call.frame_pointer : call.stack_pointer) + (intptr_t)site->base_offset;
+    if (UNLIKELY(site->is_base_stored))
+        base = stack_word(base, call.stack_pointer, stack_end);
+    Call above = {stack_word(base + (intptr_t)site->return_offset, call.stack_pointer, stack_end), base, call.frame_pointer};
+    if (site->frame_pointer_anchor != FROM_SAME) {
+        uintptr_t anchor = site->frame_pointer_anchor == FROM_BASE ? base : call.frame_pointer;
+        above.frame_pointer = stack_word(anchor + (intptr_t)site->frame_pointer_offset, call.stack_pointer, stack_end);
+    }
+    return above;
+}
+
+HOT CallSite *known_site(Thread *thread, CallSite *inner, uintptr_t key)
+{
+    CallSite *site = inner->latest;
+    if (LIKELY(site && site->key == key))
+        return site;
+    return inner->latest = opari_py_table_get(&thread->callers.sites, (uintptr_t)inner, key);
+}
+
+HOT uint32_t caller_of(Thread *thread, Split *split, Call call)
+{
+    const CallerRule *rule = &split->region->callers;
+    CallSite *site = &split->root;
+    const char *label = thread->callers.label;
+    if (label && rule->takes_label)
+        site = known_site(thread, site, (uintptr_t)label) ?: opy_add_labelled_site(thread, site, label) ?: site;
+    /* After a dlclose, another library with probes may get the same addresses. */
+    uintptr_t copy = (uintptr_t)((uint64_t)opy_copy << 48);
+    uintptr_t stack_end = opy_local.stack_end ?: find_stack_end(call.stack_pointer);
+    for (;;) {
+        uintptr_t address = call.return_address & RETURN_ADDRESS_BITS;
+        site = known_site(thread, site, address | copy) ?:
+               opy_add_call_site(thread, site, address | copy, address, rule->kind == CALLER_OF_MPI);
+        if (UNLIKELY(!site))
+            return NO_CALLER;
+        if (site->is_last)
+            return (thread->callers.latest = site)->caller;
+        call = call_above(call, site, stack_end);
+    }
+}
+
+uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call *call)
+{
+#ifdef OPARI_PY_WITHOUT_CALLERS /* what benchmarks/callers.py compares with */
+    return NO_CALLER;
+#endif
+    thread->callers.latest = NULL;
+    Slot *slot = slot_of(thread, id, descriptor);
+    if (UNLIKELY(!slot || slot->mode == SLOT_EXCLUDED || slot->region->callers.kind <= CALLER_INHERITED || LOAD(opy_core->off)))
+        return NO_CALLER;
+    NodeCell *node = node_of(thread, slot, thread->top->path);
+    Split *split = node ? split_of(node) : NULL;
+    if (UNLIKELY(!split || !split->leads))
+        return NO_CALLER;
+    return book_to(thread, node, call->return_address ? caller_of(thread, split, *call) : NO_CALLER);
+}
+
+static uint64_t hash_of_label(const char *text, size_t length)
+{
+    uint64_t hash = 0, word = 0;
+    const char *last = text + length - sizeof word;
+    if (length < sizeof word) {
+        while (length--)
+            word = word << 8 | (uint8_t)text[length];
+        return word;
+    }
+    for (;; text += sizeof word) {
+        memcpy(&word, text < last ? text : last, sizeof word);
+        hash = ((hash << 29 | hash >> 35) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        if (text >= last)
+            return hash;
+    }
+}
+
+static COLD const char *add_label(Thread *thread, uint64_t hash, const char *text, size_t length)
+{
+    char *copy = thread->callers.labels.count < MOST_LABELS ? opari_py_allocate(length + 1) : NULL;
+    return copy && opari_py_table_put(&thread->callers.labels, hash, length, copy) ? memcpy(copy, text, length) : NULL;
+}
+
+void opari_py_label(const char *text, size_t length)
+{
+    Thread *thread = opy_local.thread || !length ? opy_local.thread : opy_adopt_thread(-1);
+    if (!thread || !claim(thread))
+        return;
+    length = length < LONGEST_LABEL ? length : LONGEST_LABEL;
+    uint64_t hash = length ? hash_of_label(text, length) : 0;
+    thread->callers.label =
+        length ? opari_py_table_get(&thread->callers.labels, hash, length) ?: add_label(thread, hash, text, length) : NULL;
+    release(thread);
+}
