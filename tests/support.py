@@ -92,3 +92,13 @@ def region(profile, construct, **fields):
     found = [entry for entry in profile["regions"] if wanted.items() <= entry.items()]
     assert len(found) == 1, f"{len(found)} regions match {wanted} in {profile['regions']}"
     return found[0]
+
+
+def findings_of(run):
+    """As `advise --format json` has them, but without the CPU times by which a busy machine would withhold some."""
+    from advice.conftest import without_cpu_times
+
+    from opari_py import advise, measurement
+    from opari_py.output.advice_report import document
+
+    return document(advise(without_cpu_times(measurement.load(run))))["findings"]

@@ -35,6 +35,7 @@ nav:
       - accelerators.md
       - libraries.md
       - sampling.md
+      - callers.md
       - intervals.md
       - tracing.md
       - metrics.md

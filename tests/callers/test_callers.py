@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import invoke, need, opari_py, sh
+from support import findings_of, invoke, need, opari_py, sh
 
 from opari_py.analysis.caller_names import reach_of
 from opari_py.measurement.frame_names import Spot
@@ -50,7 +50,7 @@ def test_the_kernels_of_one_template_are_rows_of_their_own(tmp_path, compiler, f
         place = ("kernels.cpp", line_of("kernels.cpp", f"// {name}")) if "-g" in flags else (None, None)
         assert {(row["file"], row["line"]) for row in own} == {place}
     # It is the other member that waits, and its last wait ends after its last probe.
-    assert sum(row["wait_s"] for row in rows if row["caller"] == "triangle") > 0.07
+    assert sum(row["wait_s"] for row in rows if row["caller"] == "triangle") > 0.15
 
 
 @pytest.mark.parametrize(
@@ -102,12 +102,10 @@ def test_names_outlast_the_program_in_each_format_and_in_findings(tmp_path):
     assert ["triangle", place, "4"] in [line.split()[:3] for line in text.splitlines()]
     table = invoke("report", "run", "--by", "caller", "--format", "csv", cwd=tmp_path).stdout
     assert {row["caller"] for row in csv.DictReader(io.StringIO(table))} == {"triangle", "flat"}
-    findings = json.loads(invoke("advise", "run", "--format", "json", cwd=tmp_path).stdout)["findings"]
-    # On a busy machine, advice takes the waiting for a lack of cores.
-    if not any(each["code"] == "shared-cores" for each in findings):
-        finding = next(each for each in findings if each["code"] == "load-imbalance")
-        assert finding["caller"] == "triangle"
-        assert any(f"of the waiting comes from triangle at {place}" in each for each in finding["evidence"])
+    findings = findings_of(tmp_path / "run")
+    finding = next(each for each in findings if each["code"] == "load-imbalance")
+    assert finding["caller"] == "triangle"
+    assert any(f"of the waiting comes from triangle at {place}" in each for each in finding["evidence"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import invoke
+from support import findings_of, invoke
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,6 @@ def test_of_two_calls_of_one_function_the_finding_names_the_late_one(mpi, tmp_pa
     assert rows[late]["wait_measured"] == is_traced
     assert rows[late]["wait_s" if is_traced else "inclusive_s"] > 0.3
 
-    findings = json.loads(invoke("advise", "run", "--format", "json", cwd=tmp_path).stdout)["findings"]
+    findings = findings_of(tmp_path / "run")
     finding = next(each for each in findings if each["code"] == "collective-wait")
     assert (finding["file"], finding["line"], finding["caller"]) == (source, late, rows[late]["caller"])

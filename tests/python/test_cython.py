@@ -5,7 +5,7 @@ import sys
 import sysconfig
 
 import pytest
-from support import invoke, need, opari_py, sh, write
+from support import findings_of, invoke, need, opari_py, sh, write
 
 KERNELS = """
     from cython.parallel import parallel, prange
@@ -15,7 +15,7 @@ KERNELS = """
     def late(int n):
         cdef int i
         for i in prange(n, nogil=True):
-            usleep(100000 * i)
+            usleep(400000 * i)
 
     cdef class Grid:
         cpdef long sweep(self, long n):
@@ -60,7 +60,7 @@ FIELDS = ("construct", "file", "line", "end_line", "function", "visits")
 
 
 def regions(folder, code, path):
-    """By id. Cython 3.1 and later write a barrier of their own after a `prange` in a `with parallel()`."""
+    """By id. Cython may write a barrier of its own after a `prange` in a `with parallel()`."""
     sh(sys.executable, "-c", code, cwd=folder, PYTHONPATH=path, OPARI_PY_OUT="run")
     found = json.loads(invoke("report", "run", "--format", "json", cwd=folder).stdout)["regions"]
     return {each["id"]: tuple(each[name] for name in FIELDS) for each in found if each["construct"] != "barrier"}
@@ -83,11 +83,9 @@ def test_a_prange_is_one_region_of_its_own_file_with_one_id_under_either_build_s
     by_meson = regions(tmp_path, CALLS, "meson")
     assert (set(by_meson.values()), len(by_meson)) == (REGIONS, len(REGIONS))
 
-    findings = json.loads(invoke("advise", "run", "--format", "json", cwd=tmp_path).stdout)["findings"]
-    # On a busy machine, advice takes the waiting for a lack of cores.
-    if not any(each["code"] == "shared-cores" for each in findings):
-        fix = next(each["fix"] for each in findings if each["code"] == "load-imbalance" and each["line"] == 7)
-        assert "prange" in fix and "schedule(" not in fix and "collapse" not in fix
+    findings = findings_of(tmp_path / "run")
+    fix = next(each["fix"] for each in findings if each["code"] == "load-imbalance" and each["line"] == 7)
+    assert "prange" in fix and "schedule(" not in fix and "collapse" not in fix
 
     setup = """
         from Cython.Build import cythonize
@@ -97,9 +95,7 @@ def test_a_prange_is_one_region_of_its_own_file_with_one_id_under_either_build_s
     """
     write(project / "setup.py", setup)
     (project / "pyproject.toml").unlink()
-    compilers = {"CC": "opari-py wrap gcc", "CXX": "opari-py-g++"}
-    write(tmp_path / "bin/opari-py-g++", '#!/bin/sh\nexec opari-py wrap g++ "$@"\n').chmod(0o755)
-    compilers["CXX"] = tmp_path / "bin" / compilers["CXX"]
+    compilers = {"CC": "opari-py wrap gcc", "CXX": "opari-py wrap g++"}
     sh(sys.executable, "setup.py", "-q", "build_ext", "-b", "../setuptools", cwd=project, **compilers)
     assert regions(tmp_path, CALLS, "setuptools") == by_meson
 

@@ -1,4 +1,3 @@
-#include <omp.h>
 #include <unistd.h>
 
 template <class F> void forall(int n, F f) {
@@ -9,7 +8,7 @@ void flat() {
   forall(2, [](int) { usleep(2000); }); // flat
 }
 void triangle() {
-  forall(2, [](int i) { usleep(i ? 0 : 60000); }); // triangle
+  forall(2, [](int i) { usleep(i ? 0 : 150000); }); // triangle
 }
 int main() {
   for (int step = 0; step < 2; step++) {
