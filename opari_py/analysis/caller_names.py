@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from opari_py.measurement.frame_names import Spot
 from opari_py.measurement.model import Region
@@ -15,6 +16,8 @@ _LIBRARY_FUNCTION = re.compile(r"(?:Kokkos|RAJA|std|__gnu_cxx|thrust)::")
 _LIBRARY_FILE = re.compile(r"(?:^|/)(?:Kokkos_\w+\.hpp$|RAJA/|include/c\+\+/|mpicxx\.h$|ompi/mpi/cxx/)")
 _MPI_BINDING = re.compile(r"(?:MPI::|p?mpir?_)", re.IGNORECASE)
 _OPERATOR = re.compile(r"operator\s*(?:\(\)|[<>=\-]+| \w+)")
+# The runtime's own, between the OpenMP library and the code that a team runs.
+_HOOKS = ("serve_gnu_team", "serve_llvm_team", "run_gnu_iterations")
 _MAIN_PROGRAM = "main program"
 
 
@@ -53,6 +56,7 @@ def reach_of(region: Region, label: str, chain: list[tuple[Spot, int]], body: st
     `body` is the function after which the compiler named a team's block. That name outlasts inlining.
     """
     own, is_inlined = "", False
+    chain = list(takewhile(lambda each: each[0].function not in _HOOKS, chain))
     if region.group == "mpi":
         chain = [each for each in chain if "/mpi4py/" not in each[0].module]
         chain = [each for each in chain if not _MPI_BINDING.match(_without_signature(each[0].function))] or chain

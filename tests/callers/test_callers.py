@@ -61,7 +61,7 @@ def test_a_routine_its_loop_and_an_orphaned_loop_are_split_by_the_calling_line(t
     sh("./app", *ending, cwd=tmp_path, OPARI_PY_OUT="run", status=-9 if ending else 0)
     rows = {(row["name"], row["caller"], row["line"]): row for row in callers(tmp_path)}
     even, uneven, quick, slow = (line_of("shared_routine.c", f"/* {m}") for m in ("even", "uneven", "quick", "slow"))
-    for construct in ("parallel", "for"):
+    for construct in ("parallel", "for", "parallel sections"):
         assert rows[construct, "even", even]["visits"] == rows[construct, "uneven", uneven]["visits"] == 6
     assert rows["for", "both", quick]["visits"] == rows["for", "both", slow]["visits"] == 2
     assert rows["for", "uneven", uneven]["inclusive_s"] > 0.06

@@ -62,7 +62,7 @@ static Split *innermost_leader(const Thread *thread)
 {
     for (const Frame *frame = thread->top; frame->kind != FRAME_ROOT; frame--) {
         Split *split = split_of(frame->node);
-        if ((split && split->leads) || KIND(frame->kind) & TEAM_KINDS)
+        if ((split && split->leads) || frame->kind == FRAME_MEMBER)
             return split;
     }
     return NULL;
@@ -74,9 +74,9 @@ COLD void opy_add_split(Thread *thread, Slot *slot, NodeCell *node)
     if (rule->kind == CALLER_NONE || node->split)
         return;
     Split *leader = innermost_leader(thread);
-    bool is_orphaned = rule->kind == CALLER_OWN_IF_ORPHANED &&
-                       (slot->mode == SLOT_CALLED || !leader || leader->region->callers.function != rule->function);
-    bool leads = is_orphaned || rule->kind == CALLER_OF_TEAM || rule->kind == CALLER_OF_MPI;
+    bool is_beside_leader = leader && leader->region->callers.function == rule->function;
+    bool is_orphaned = rule->kind == CALLER_OWN_IF_ORPHANED && (slot->mode == SLOT_CALLED || !is_beside_leader);
+    bool leads = is_orphaned || (rule->kind == CALLER_OF_TEAM && !is_beside_leader) || rule->kind == CALLER_OF_MPI;
     Split *split = leads || (leader && leader->followers < MOST_FOLLOWERS) ? opari_py_allocate(sizeof *split) : NULL;
     if (!split)
         return;
@@ -143,8 +143,9 @@ HOT void change_caller(Thread *thread, Split *split, uint32_t caller)
 /* A visit inside another of the same region is part of that one. */
 HOT uint32_t book_to(Thread *thread, NodeCell *node, uint32_t caller)
 {
+    Split *own = split_of(node);
     if (node->caller != caller && !node->depth) {
-        for (Split *split = split_of(node); split; split = split->next)
+        for (Split *split = own; split; split = own->leads ? split->next : NULL)
             change_caller(thread, split, caller);
     }
     return node->caller;
@@ -223,7 +224,7 @@ uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call 
     NodeCell *node = node_of(thread, slot, thread->top->path);
     Split *split = node ? split_of(node) : NULL;
     if (UNLIKELY(!split || !split->leads))
-        return NO_CALLER;
+        return split ? node->caller : NO_CALLER;
     return book_to(thread, node, call->return_address ? caller_of(thread, split, *call) : NO_CALLER);
 }
 

@@ -9,6 +9,8 @@ APART void team(int slow_us) {
   {
 #pragma omp for
     for (int i = 0; i < 2; i++) usleep(i ? 0 : slow_us);
+#pragma omp parallel sections num_threads(1)
+    { usleep(0); }
   }
 }
 APART void orphan(int slow_us) {
