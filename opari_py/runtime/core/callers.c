@@ -16,10 +16,29 @@
 /* Above these bits a return address may carry a signature. */
 #define RETURN_ADDRESS_BITS ((UINT64_C(1) << 48) - 1)
 
+#define MOST_WORDS 18
+
+typedef struct {
+    const uintptr_t *place;
+    uintptr_t value;
+} StackWord;
+
+/* All that a walk has read. If that is still there, so is its caller, and the words can be checked side by side. */
+typedef struct Shortcut {
+    Call call; /* its frame pointer is 0 if the walk did not need it */
+    const char *label;
+    struct Shortcut *next[2]; /* those that have come after it */
+    CallSite *site;
+    unsigned copy, count;
+    uint32_t caller;
+    StackWord words[MOST_WORDS];
+} Shortcut;
+
 /* A leader has callers of its own. A follower is a construct inside a leader, and has the leader's. */
 typedef struct Split {
     NodeCell *node;
     ShareCell *share;   /* null while the node has had only one caller */
+    Shortcut *latest;
     struct Split *next; /* a leader's followers */
     bool leads;
     unsigned followers;
@@ -163,53 +182,137 @@ static COLD uintptr_t find_stack_end(uintptr_t stack_pointer)
     return opy_local.stack_end = descriptor > stack_pointer ? descriptor : getauxval(AT_RANDOM);
 }
 
+typedef struct {
+    Call call;
+    uintptr_t stack_end;
+    const uintptr_t *frame_pointer_place; /* null while the register has it */
+    bool is_frame_pointer_noted;
+    Shortcut read;
+} FrameWalk;
+
+static void note_word(FrameWalk *walk, const uintptr_t *place)
+{
+    if (walk->read.count < MOST_WORDS)
+        walk->read.words[walk->read.count] = (StackWord){place, *place};
+    walk->read.count++;
+}
+
 /* Whatever a frame's rule says, nothing is read outside the stack. */
-HOT uintptr_t stack_word(uintptr_t place, uintptr_t stack_pointer, uintptr_t stack_end)
+static const uintptr_t *in_stack(const FrameWalk *walk, uintptr_t place)
 {
-    return LIKELY(place >= stack_pointer && place < stack_end) ? *(const uintptr_t *)place : 0;
+    static const uintptr_t nothing;
+    return place >= walk->call.stack_pointer && place < walk->stack_end ? (const uintptr_t *)place : &nothing;
 }
 
-HOT Call call_above(Call call, const CallSite *site, uintptr_t stack_end)
+static uintptr_t take_word(FrameWalk *walk, uintptr_t place)
 {
-    uintptr_t base = (site->is_from_frame_pointer ? call.frame_pointer : call.stack_pointer) + (intptr_t)site->base_offset;
-    if (UNLIKELY(site->is_base_stored))
-        base = stack_word(base, call.stack_pointer, stack_end);
-    Call above = {stack_word(base + (intptr_t)site->return_offset, call.stack_pointer, stack_end), base, call.frame_pointer};
+    note_word(walk, in_stack(walk, place));
+    return *in_stack(walk, place);
+}
+
+static uintptr_t take_frame_pointer(FrameWalk *walk)
+{
+    if (!walk->frame_pointer_place)
+        walk->read.call.frame_pointer = walk->call.frame_pointer;
+    else if (!walk->is_frame_pointer_noted)
+        note_word(walk, walk->frame_pointer_place);
+    walk->is_frame_pointer_noted = true;
+    return walk->frame_pointer_place ? *walk->frame_pointer_place : walk->call.frame_pointer;
+}
+
+static void step_above(FrameWalk *walk, const CallSite *site)
+{
+    uintptr_t base = site->is_from_frame_pointer ? take_frame_pointer(walk) : walk->call.stack_pointer;
+    base += (intptr_t)site->base_offset;
+    base = site->is_base_stored ? take_word(walk, base) : base;
+    walk->call.return_address = take_word(walk, base + (intptr_t)site->return_offset);
     if (site->frame_pointer_anchor != FROM_SAME) {
-        uintptr_t anchor = site->frame_pointer_anchor == FROM_BASE ? base : call.frame_pointer;
-        above.frame_pointer = stack_word(anchor + (intptr_t)site->frame_pointer_offset, call.stack_pointer, stack_end);
+        uintptr_t anchor = site->frame_pointer_anchor == FROM_BASE ? base : take_frame_pointer(walk);
+        walk->frame_pointer_place = in_stack(walk, anchor + (intptr_t)site->frame_pointer_offset);
+        walk->is_frame_pointer_noted = false;
     }
-    return above;
+    walk->call.stack_pointer = base;
 }
 
-HOT CallSite *known_site(Thread *thread, CallSite *inner, uintptr_t key)
+static CallSite *known_site(Thread *thread, CallSite *inner, uintptr_t key)
 {
     CallSite *site = inner->latest;
-    if (LIKELY(site && site->key == key))
+    if (site && site->key == key)
         return site;
     return inner->latest = opari_py_table_get(&thread->callers.sites, (uintptr_t)inner, key);
 }
 
-HOT uint32_t caller_of(Thread *thread, Split *split, Call call)
+static void keep_shortcut(Split *split, CallSite *last, const Shortcut *read)
 {
-    const CallerRule *rule = &split->region->callers;
+    if (read->count > MOST_WORDS || (!last->shortcut && !(last->shortcut = opari_py_allocate(sizeof *read))))
+        return;
+    Shortcut *kept = last->shortcut;
+    kept->call = read->call;
+    kept->label = read->label;
+    kept->copy = opy_copy;
+    kept->caller = last->caller;
+    kept->site = last;
+    kept->count = read->count;
+    memcpy(kept->words, read->words, read->count * sizeof *read->words);
+    Shortcut **next = split->latest ? split->latest->next : NULL;
+    if (next && next[0] != kept) {
+        next[1] = next[0];
+        next[0] = kept;
+    }
+    split->latest = kept;
+}
+
+static COLD uint32_t walk_to_caller(Thread *thread, Split *split, const Call *call, const char *label)
+{
+    FrameWalk walk;
+    walk.call = *call;
+    walk.stack_end = opy_local.stack_end ?: find_stack_end(call->stack_pointer);
+    walk.frame_pointer_place = NULL;
+    walk.is_frame_pointer_noted = false;
+    walk.read.call = (Call){call->return_address, call->stack_pointer, 0};
+    walk.read.label = label;
+    walk.read.count = 0;
     CallSite *site = &split->root;
-    const char *label = thread->callers.label;
-    if (label && rule->takes_label)
+    if (label)
         site = known_site(thread, site, (uintptr_t)label) ?: opy_add_labelled_site(thread, site, label) ?: site;
     /* After a dlclose, another library with probes may get the same addresses. */
     uintptr_t copy = (uintptr_t)((uint64_t)opy_copy << 48);
-    uintptr_t stack_end = opy_local.stack_end ?: find_stack_end(call.stack_pointer);
-    for (;;) {
-        uintptr_t address = call.return_address & RETURN_ADDRESS_BITS;
+    for (;; step_above(&walk, site)) {
+        uintptr_t address = walk.call.return_address & RETURN_ADDRESS_BITS;
         site = known_site(thread, site, address | copy) ?:
-               opy_add_call_site(thread, site, address | copy, address, rule->kind == CALLER_OF_MPI);
-        if (UNLIKELY(!site))
+               opy_add_call_site(thread, site, address | copy, address, split->region->callers.kind == CALLER_OF_MPI);
+        if (!site)
             return NO_CALLER;
         if (site->is_last)
-            return (thread->callers.latest = site)->caller;
-        call = call_above(call, site, stack_end);
+            break;
     }
+    keep_shortcut(split, site, &walk.read);
+    return (thread->callers.latest = site)->caller;
+}
+
+/* A word is read only if those before it are as they were, and the walk would then read it too. */
+HOT bool is_taken(const Shortcut *way, const Call *call, const char *label)
+{
+    if (!way || way->call.return_address != call->return_address || way->call.stack_pointer != call->stack_pointer ||
+        way->label != label || way->copy != opy_copy ||
+        (way->call.frame_pointer && way->call.frame_pointer != call->frame_pointer))
+        return false;
+    for (unsigned i = 0; i < way->count; i++) {
+        if (*way->words[i].place != way->words[i].value)
+            return false;
+    }
+    return true;
+}
+
+HOT uint32_t caller_of(Thread *thread, Split *split, const Call *call)
+{
+    const char *label = thread->callers.label && split->region->callers.takes_label ? thread->callers.label : NULL;
+    Shortcut *latest = split->latest, *way;
+    if (UNLIKELY(!latest || !(is_taken(way = latest->next[0], call, label) || is_taken(way = latest->next[1], call, label))))
+        return walk_to_caller(thread, split, call, label);
+    split->latest = way;
+    thread->callers.latest = way->site;
+    return way->caller;
 }
 
 uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call *call)
@@ -225,7 +328,7 @@ uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call 
     Split *split = node ? split_of(node) : NULL;
     if (UNLIKELY(!split || !split->leads))
         return split ? node->caller : NO_CALLER;
-    return book_to(thread, node, call->return_address ? caller_of(thread, split, *call) : NO_CALLER);
+    return book_to(thread, node, LIKELY(call->return_address) ? caller_of(thread, split, call) : NO_CALLER);
 }
 
 static uint64_t hash_of_label(const char *text, size_t length)

@@ -41,6 +41,7 @@ typedef struct CallSite {
     uint8_t frame_pointer_anchor;
     int32_t base_offset, return_offset, frame_pointer_offset;
     int frames_to_go;
+    struct Shortcut *shortcut;
     const struct CallSite *inner;
     const char *label;
     uintptr_t function; /* where the one that holds the call begins */

@@ -6,8 +6,8 @@
 /* clang-format off */
 FORTRAN(enter_waiting, DESCRIBED) { opy_enter_waiting(*id, descriptor, length); }
 FORTRAN(count, DESCRIBED) { opy_count(*id, (Text){descriptor, length}); }
-FORTRAN(fork, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, false, THIS_CALL); }
-FORTRAN(fork_combined, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, true, THIS_CALL); }
+FORTRAN(fork, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, false, &THIS_CALL); }
+FORTRAN(fork_combined, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, true, &THIS_CALL); }
 FORTRAN(task_begin, DESCRIBED) { opy_task_begin(*id, (Text){descriptor, length}, STACK_DEPTH); }
 FORTRAN(task_resume, (const uint64_t *id)) { opy_task_resume(*id, STACK_DEPTH); }
 FORTRAN(iteration_begin, (const uint64_t *id)) { opy_iteration_begin(*id, STACK_DEPTH); }

@@ -208,21 +208,21 @@ static bool has_just_forked(const Thread *thread, uint64_t id)
     return thread && thread->team && thread->team->id == id && !thread->team->begun;
 }
 
-void opy_fork(uint64_t id, Text descriptor, bool is_combined, Call call)
+void opy_fork(uint64_t id, Text descriptor, bool is_combined, const Call *call)
 {
-    fork_team(id, descriptor, have_openmp(), is_combined, &call);
+    fork_team(id, descriptor, have_openmp(), is_combined, call);
     if (is_combined && !have_openmp())
         opari_py_begin(id);
 }
 
 void opari_py_fork(uint64_t id, const char *descriptor)
 {
-    opy_fork(id, C_TEXT(descriptor), false, THIS_CALL);
+    opy_fork(id, C_TEXT(descriptor), false, &THIS_CALL);
 }
 
 void opari_py_fork_combined(uint64_t id, const char *descriptor)
 {
-    opy_fork(id, C_TEXT(descriptor), true, THIS_CALL);
+    opy_fork(id, C_TEXT(descriptor), true, &THIS_CALL);
 }
 
 static Team *team_of_member(Thread *thread, uint64_t id)

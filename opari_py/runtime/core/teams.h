@@ -34,6 +34,6 @@ struct opari_py_team {
     Team *outer, *inner;
 };
 
-HIDDEN void opy_fork(uint64_t id, Text descriptor, bool is_combined, Call call);
+HIDDEN void opy_fork(uint64_t id, Text descriptor, bool is_combined, const Call *call);
 HIDDEN void opy_leave_team(Thread *thread);
 HIDDEN uint64_t opy_join_time(const Seat *seat);
