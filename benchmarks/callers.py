@@ -12,7 +12,7 @@ from opari_py.toolchain.runtime_build import INCLUDE
 
 PROGRAM = Path(__file__).with_name("probe_programs") / "callers.c"
 BUILDS = {"with": "", "without": "-DOPARI_PY_WITHOUT_CALLERS"}
-ROUNDS = 9
+ROUNDS = 7
 
 
 def nanoseconds(folder: str, *words: str) -> float:

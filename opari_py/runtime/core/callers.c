@@ -27,7 +27,11 @@ typedef struct {
 typedef struct Shortcut {
     Call call; /* its frame pointer is 0 if the walk did not need it */
     const char *label;
-    struct Shortcut *next[2]; /* those that have come after it */
+    struct Shortcut *then;    /* the thread's next after it, last time */
+    uint64_t id;
+    NodeCell *node;
+    uint32_t parent_path;
+    struct Shortcut *next[2]; /* those of its node that have come after it */
     CallSite *site;
     unsigned copy, count;
     uint32_t caller;
@@ -149,7 +153,9 @@ HOT void change_caller(Thread *thread, Split *split, uint32_t caller)
             return;
         ending->successor = (uintptr_t)beginning;
     }
-    uint64_t visits = node->visits + node->untimed, inclusive = node->inclusive, work = node->own[0], wait = node->own[1];
+    /* One by one, as the probes have just stored them: a wider load would have to wait for the cache. */
+    uint64_t visits = node->visits + node->untimed, inclusive = LOAD(node->inclusive);
+    uint64_t work = LOAD(node->own[0]), wait = LOAD(node->own[1]);
     ending->visits += visits, ending->inclusive += inclusive, ending->own[0] += work, ending->own[1] += wait;
     /* The reader ignores the present caller's share, so a kill on either side of this leaves the figures whole. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -170,7 +176,7 @@ HOT uint32_t book_to(Thread *thread, NodeCell *node, uint32_t caller)
     return node->caller;
 }
 
-uint32_t opy_book_to(Thread *thread, NodeCell *node, uint32_t caller)
+COLD uint32_t opy_book_to(Thread *thread, NodeCell *node, uint32_t caller)
 {
     return book_to(thread, node, caller);
 }
@@ -252,6 +258,8 @@ static void keep_shortcut(Split *split, CallSite *last, const Shortcut *read)
     kept->copy = opy_copy;
     kept->caller = last->caller;
     kept->site = last;
+    kept->node = split->node;
+    kept->parent_path = split->node->parent_path;
     kept->count = read->count;
     memcpy(kept->words, read->words, read->count * sizeof *read->words);
     Shortcut **next = split->latest ? split->latest->next : NULL;
@@ -315,11 +323,8 @@ HOT uint32_t caller_of(Thread *thread, Split *split, const Call *call)
     return way->caller;
 }
 
-uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call *call)
+static COLD uint32_t note_unexpected_call(Thread *thread, uint64_t id, Text descriptor, const Call *call)
 {
-#ifdef OPARI_PY_WITHOUT_CALLERS /* what benchmarks/callers.py compares with */
-    return NO_CALLER;
-#endif
     thread->callers.latest = NULL;
     Slot *slot = slot_of(thread, id, descriptor);
     if (UNLIKELY(!slot || slot->mode == SLOT_EXCLUDED || slot->region->callers.kind <= CALLER_INHERITED || LOAD(opy_core->off)))
@@ -328,7 +333,27 @@ uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call 
     Split *split = node ? split_of(node) : NULL;
     if (UNLIKELY(!split || !split->leads))
         return split ? node->caller : NO_CALLER;
-    return book_to(thread, node, LIKELY(call->return_address) ? caller_of(thread, split, call) : NO_CALLER);
+    uint32_t caller = LIKELY(call->return_address) ? caller_of(thread, split, call) : NO_CALLER;
+    if (split->latest && split->latest->site == thread->callers.latest) {
+        if (thread->callers.way)
+            thread->callers.way->then = split->latest;
+        (thread->callers.way = split->latest)->id = id;
+    }
+    return book_to(thread, node, caller);
+}
+
+/* A program mostly repeats its order of forks and MPI calls. */
+uint32_t opy_note_call(Thread *thread, uint64_t id, Text descriptor, const Call *call)
+{
+#ifdef OPARI_PY_WITHOUT_CALLERS /* what benchmarks/callers.py compares with */
+    return NO_CALLER;
+#endif
+    Shortcut *way = thread->callers.way ? thread->callers.way->then : NULL;
+    if (UNLIKELY(!is_taken(way, call, thread->callers.label) || way->id != id || way->parent_path != thread->top->path))
+        return note_unexpected_call(thread, id, descriptor, call);
+    thread->callers.way = way;
+    thread->callers.latest = way->site;
+    return LIKELY(way->node->caller == way->caller) ? way->caller : opy_book_to(thread, way->node, way->caller);
 }
 
 static uint64_t hash_of_label(const char *text, size_t length)

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "22"
+#define STATE_VERSION "23"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -139,6 +139,7 @@ typedef struct Thread {
         opari_py_table sites, shares, labels;
         const char *label; /* of the kernel that Kokkos is running */
         struct CallSite *latest; /* where the last walk ended */
+        struct Shortcut *way;    /* the latest that it took */
     } callers;
     UsageCell *usage;
     UsageCell earlier_usage; /* of the threads that had this record before */
