@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from opari_py.analysis import quality
 from opari_py.analysis.devices import by_device
 from opari_py.analysis.totals import Figures
@@ -13,6 +15,7 @@ from opari_py.analysis.views import VIEWS, Row, by_region, outside_regions_s
 from opari_py.measurement.devices import devices_of, shown_device
 from opari_py.measurement.model import Region, Run, Thread
 from opari_py.model.metrics import metric_named
+from opari_py.model.roles import RegionRole
 from opari_py.output import OWN_VIEWS, PLACE_FIELDS, census_report, circumstances, device_report, own_view
 
 SCHEMA = 1
@@ -48,6 +51,7 @@ def summary(run: Run) -> dict[str, Any]:
         "complete": run.complete,
         "wall_s": run.wall_s,
         "outside_s": float(outside_regions_s(run).sum()),
+        "compile_s": float(run.nodes.exclusive_s[np.isin(run.nodes.region, _compilers(run))].sum()),
         **({"within": run.within} if run.within else {}),
         "overhead": asdict(quality.overhead(run)),
         "problems": [
@@ -71,6 +75,11 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
+def _compilers(run: Run) -> list[int]:
+    """`regions` lists only what stands in the program, so the time of these has a field of its own."""
+    return [index for index, region in enumerate(run.regions) if region.role is RegionRole.COMPILER]
+
+
 def region_entries(run: Run) -> Iterator[dict[str, Any]]:
     marks = {"open": quality.open_regions(run), "cut_short": quality.regions_where(run, run.nodes.cut_short)}
     lists: dict[int, dict[str, list[Any]]] = defaultdict(dict)
@@ -78,7 +87,8 @@ def region_entries(run: Run) -> Iterator[dict[str, Any]]:
         lists[work.region].setdefault("devices", []).append(device_report.fields(run, work) | work.figures)
     for region, metric in sorted(run.unknown):
         lists[region].setdefault("unknown", []).append(metric_named(metric).name)
-    for row in by_region(run):
+    compilers = _compilers(run)
+    for row in (row for row in by_region(run) if row.key not in compilers):
         entry = _entry(run, row, "region") | lists.get(row.key, {})
         yield entry | {mark: True for mark, regions in marks.items() if row.key in regions}
 

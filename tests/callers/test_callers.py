@@ -93,7 +93,8 @@ def test_kokkos_labels_name_kernels_up_to_a_bound_and_its_tool_still_hears_of_ea
     assert sum(row["label"] is not None for row in rows) == 1024
 
 
-def test_names_outlast_the_program_in_each_format_and_in_findings(tmp_path):
+def test_names_outlast_the_program_in_each_format_and_in_findings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     build(tmp_path, "g++", "kernels.cpp", "-g")
     opari_py("run", "-q", "-o", "run", "./app", cwd=tmp_path)
     (tmp_path / "app").unlink()

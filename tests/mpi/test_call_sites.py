@@ -11,7 +11,8 @@ from support import findings_of, invoke
     ("script", "source", "flags", "is_traced"),
     [("mpicc", "sites.c", [], True), ("mpif90", "sites.F90", [], False), ("mpif90", "sites.F90", ["-DF08"], True)],
 )
-def test_of_two_calls_of_one_function_the_finding_names_the_late_one(mpi, tmp_path, script, source, flags, is_traced):
+def test_of_two_calls_the_finding_names_the_late_one(mpi, tmp_path, monkeypatch, script, source, flags, is_traced):
+    monkeypatch.chdir(tmp_path)
     mpi.build(script, source, "-O2", "-g", *flags, cwd=tmp_path)
     mpi.run("-n", "2", "./app", cwd=tmp_path, OPARI_PY_TRACE=int(is_traced))
     text = (Path(__file__).with_name("programs") / source).read_text().splitlines()

@@ -126,9 +126,10 @@ def test_time_in_numbas_compiler_is_not_useful_work(tmp_path):
     """
     write(tmp_path / "script.py", script)
     assert opari_py("run", "-q", "-o", "run", "script.py", cwd=tmp_path).stdout == "42\n"
-    found = json.loads(invoke("report", "run", "--format", "json", cwd=tmp_path).stdout)["regions"]
-    step, compiler = (next(each for each in found if each["name"] == name) for name in ("step", "numba compiler"))
-    assert step["exclusive_s"] < step["inclusive_s"] / 2 < compiler["inclusive_s"]
+    profile = json.loads(invoke("report", "run", "--format", "json", cwd=tmp_path).stdout)
+    (step,) = profile["regions"]
+    assert step["exclusive_s"] < step["inclusive_s"] / 2 < profile["compile_s"]
+    assert "numba compiler" in invoke("report", "run", cwd=tmp_path).stdout
     advice = json.loads(invoke("advise", "run", "--format", "json", cwd=tmp_path).stdout)
-    assert advice["time"]["management"] == pytest.approx(compiler["inclusive_s"])
+    assert advice["time"]["management"] == pytest.approx(profile["compile_s"])
     assert "cache=True" in next(each["fix"] for each in advice["findings"] if each["code"] == "compile-time")
