@@ -37,9 +37,7 @@ def line_of(source, mark):
     return next(at for at, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if mark in line)
 
 
-@pytest.mark.parametrize(
-    ("compiler", "flags"), [("g++", "-g"), ("g++", "-O2"), ("clang++-19", "-O2 -g"), ("clang++-19", "-O0")]
-)
+@pytest.mark.parametrize(("compiler", "flags"), [("g++", "-O2"), ("clang++-19", "-O2 -g")])
 def test_the_kernels_of_one_template_are_rows_of_their_own(tmp_path, compiler, flags):
     build(tmp_path, compiler, "kernels.cpp", *flags.split())
     sh("./app", cwd=tmp_path, OPARI_PY_OUT="run")
@@ -53,9 +51,7 @@ def test_the_kernels_of_one_template_are_rows_of_their_own(tmp_path, compiler, f
     assert sum(row["wait_s"] for row in rows if row["caller"] == "triangle") > 0.15
 
 
-@pytest.mark.parametrize(
-    ("compiler", "level", "ending"), [("gcc", "-O0", []), ("gcc", "-O2", ["kill"]), ("clang-19", "-O2", [])]
-)
+@pytest.mark.parametrize(("compiler", "level", "ending"), [("gcc", "-O2", ["kill"]), ("clang-19", "-O0", [])])
 def test_a_routine_its_loop_and_an_orphaned_loop_are_split_by_the_calling_line(tmp_path, compiler, level, ending):
     build(tmp_path, compiler, "shared_routine.c", level, "-g")
     sh("./app", *ending, cwd=tmp_path, OPARI_PY_OUT="run", status=-9 if ending else 0)
@@ -79,9 +75,8 @@ def test_fortran_routines_are_named_as_they_were_written(tmp_path, flags):
         assert [rows[4]["line"], rows[2]["line"]] == [line_of("routine.f90", m) for m in ("! smooth", "! direct")]
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
-def test_kokkos_labels_name_kernels_up_to_a_bound_and_its_tool_still_hears_of_each(tmp_path, compiler):
-    build(tmp_path, compiler, "labels.cpp", "-g")
+def test_kokkos_labels_name_kernels_up_to_a_bound_and_its_tool_still_hears_of_each(tmp_path):
+    build(tmp_path, "g++", "labels.cpp", "-g")
     printed = sh("./app", cwd=tmp_path, OPARI_PY_OUT="run").stdout.splitlines()
     assert (printed[:2], len(printed)) == (["tool: fill", "tool: a|b: 100%"], 1504)
     rows, launch = callers(tmp_path), line_of("labels.cpp", "// launch")

@@ -8,8 +8,13 @@ from support import findings_of, invoke
 
 
 @pytest.mark.parametrize(
-    ("script", "source", "flags", "is_traced"),
-    [("mpicc", "sites.c", [], True), ("mpif90", "sites.F90", [], False), ("mpif90", "sites.F90", ["-DF08"], True)],
+    ("mpi", "script", "source", "flags", "is_traced"),
+    [
+        ("mpich", "mpicc", "sites.c", [], True),
+        ("mpich", "mpif90", "sites.F90", ["-DF08"], True),
+        ("open_mpi", "mpif90", "sites.F90", [], False),
+    ],
+    indirect=["mpi"],
 )
 def test_of_two_calls_the_finding_names_the_late_one(mpi, tmp_path, monkeypatch, script, source, flags, is_traced):
     monkeypatch.chdir(tmp_path)

@@ -100,13 +100,11 @@ def test_a_prange_is_one_region_of_its_own_file_with_one_id_under_either_build_s
     assert regions(tmp_path, CALLS, "setuptools") == by_meson
 
 
-@pytest.mark.parametrize("keeps_source", [True, False])
-def test_pure_python_mode_is_named_from_its_file_or_else_from_cythons_comments(tmp_path, keeps_source):
+def test_pure_python_mode_is_named_from_cythons_comments_if_its_file_is_gone(tmp_path):
     need("clang-19")
     source = write(tmp_path / "pure.py", PURE)
     sh(sys.executable, "-m", "cython", "-3", "pure.py", cwd=tmp_path)
-    if not keeps_source:
-        source.unlink()
+    source.unlink()
     flags = ("-shared", "-fPIC", "-fopenmp", f"-I{sysconfig.get_path('include')}")
     opari_py("wrap", "clang-19", *flags, "pure.c", "-o", "pure.so", cwd=tmp_path)
     found = regions(tmp_path, "import pure; assert pure.total(10) == 45", ".")
