@@ -10,6 +10,7 @@ import random
 import re
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,19 @@ def run_times(command: str, folder: Path) -> Times:
             times[name].append(seconds(command, Path.cwd(), OPARI_PY_OUT=str(folder / "run"), **environment))
             shutil.rmtree(folder / "run")
     return times
+
+
+def show_interruptions(folder: Path) -> None:
+    """A whole run varies by more than sampling costs, so the time that it takes from a thread is measured directly."""
+    seconds(f"{OPARI_PY} wrap gcc -O2 -fopenmp {Path(__file__).with_name('probe_programs')}/stolen.c -o stolen", folder)
+
+    def stolen(environment: dict[str, str]) -> float:
+        return float(subprocess.check_output(["./stolen"], cwd=folder, env=os.environ | environment))
+
+    low, middle, high = statistics.quantiles(stolen(RUNS["sampled"]) - stolen({}) for _ in range(ROUNDS))
+    print(
+        f"\nSampling interrupts the thread that it affects most for {middle:.1%} of the time ({low:.1%} to {high:.1%})."
+    )
 
 
 def perfs_counts(data: Path, program: str) -> Counter[str]:
@@ -76,6 +90,7 @@ def main(command: str | None = None) -> None:
         command = command or f"{scratch}/a.out 600 3000"
         print("| | Sampled | Probes alone | Ratio | Quartiles | Goal |\n|---|---|---|---|---|---|")
         show("Run", run_times(command, Path(scratch)))
+        show_interruptions(Path(scratch))
         if shutil.which("perf"):
             compare_with_perf(command, Path(scratch))
 

@@ -16,8 +16,8 @@ from opari_py.measurement.folder import check_output_folder, files_by_run, new_f
 from opari_py.measurement.watch import Watch
 
 LOOK_EVERY_S = 0.5
-# A prime, so that no loop or timer keeps in step with it.
-SAMPLES_A_SECOND = 997
+# A prime, so that no loop or timer keeps in step with it. Twice as many cost 2% in a virtual machine.
+SAMPLES_A_SECOND = 499
 NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
