@@ -99,11 +99,20 @@ static void join_intervals(const RegionSeries *series)
         STORE(series->cells[cell].level, series->cells->level);
 }
 
+/* At the process's end these are another thread's counters, which it may still raise. Each is one word. */
+__attribute__((no_sanitize_thread, noinline)) static uint64_t peek(const uint64_t *counter)
+{
+    return *(const volatile uint64_t *)counter;
+}
+
 static void hand_in(Followed *followed, uint64_t step, bool has_lock)
 {
     const NodeCell *node = followed->node;
-    IntervalSums now = {*followed->work, node ? node->own[true] : 0, node ? node->visits + node->untimed : 0};
-    IntervalSums before = followed->handed_in;
+    IntervalSums before = followed->handed_in, now = {.work = peek(followed->work)};
+    if (node) {
+        now.wait = peek(&node->own[true]);
+        now.visits = peek(&node->visits) + peek(&node->untimed);
+    }
     if (!memcmp(&now, &before, sizeof now))
         return;
     if (!followed->series) {
@@ -147,7 +156,7 @@ void opy_close_intervals(void)
         return;
     for (Thread *thread = opy_core->recording.threads; thread; thread = thread->next) {
         if (!__atomic_exchange_n(&thread->intervals_lock, 1, __ATOMIC_ACQUIRE)) {
-            hand_in_all(thread, LOAD(thread->cell->last), true);
+            hand_in_all(thread, peek(&thread->cell->last), true);
             opari_py_unlock(&thread->intervals_lock);
         }
     }
