@@ -44,7 +44,12 @@ class Handling:
     def _sampled_s(self, kind: TallyKind) -> Seconds:
         """By path, what all calls took, going by those that were timed. One that lost its core must not decide it."""
         each_s = ratio(self._sums.tally(kind), self._sums.tally(kind, "amount"))
-        total_s: Seconds = np.minimum(each_s, TINY_TASK_S) * self._sums.tally(kind, "count")
+        calls = self._sums.tally(kind, "count")
+        if (unseen := self._sums.tally(kind, "largest")).any():
+            # Among throttled tasks no call is timed, so those that were timed anywhere stand in.
+            timed = self._sums.tally(kind, "amount")
+            each_s[timed == 0] = self._sums.tally(kind).sum() / max(timed.sum(), 1)
+        total_s: Seconds = np.minimum(each_s, TINY_TASK_S) * (calls + unseen)
         return total_s
 
     def _take_work(self, wanted_s: Seconds) -> Seconds:
@@ -98,7 +103,7 @@ class Handling:
     def _probes_s(self) -> Seconds:
         """By path, what the probes of tasks and their waits add to its work. That goes with the tasks too."""
         sums, tree = self._sums, self._sums.tree
-        cost_s = sums.visits * sums.visit_cost_s
+        cost_s = sums.timed_visits * sums.visit_cost_s
         probes_s: Seconds = cost_s * tree.where(Part.TASK)
         for wait in tree.paths(Part.TASK_WAIT):
             probes_s[tree.run.paths[wait].parent] += cost_s[wait] / 2

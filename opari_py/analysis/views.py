@@ -126,10 +126,12 @@ def _of_many_regions(figures: Figures) -> Figures:
     return replace(figures, min_s=None, max_s=None, metrics=amounts)
 
 
-def _by_class(run: Run, name_of: Callable[[Region], str]) -> list[Row]:
+def _by_class(run: Run, name_of: Callable[[Region], str], is_folded_out: Flags) -> list[Row]:
+    """`is_folded_out` marks the nodes that lie inside their own class, though their paths do not show it."""
     names = sorted({name_of(region) for region in run.regions})
     class_of = np.array([names.index(name_of(region)) for region in run.regions], np.int32)
-    rows = _rows(run, class_of[run.nodes.region], names.__getitem__, _outermost(run, class_of.tolist()))
+    outermost = _outermost(run, class_of.tolist()) & ~is_folded_out
+    rows = _rows(run, class_of[run.nodes.region], names.__getitem__, outermost)
     return [replace(row, figures=_of_many_regions(row.figures)) for row in rows]
 
 
@@ -146,12 +148,18 @@ def _outermost(run: Run, class_of: list[int]) -> Flags:
 
 
 def by_construct(run: Run) -> list[Row]:
-    return _by_class(run, lambda region: region.label if region.group == "openacc" else region.construct)
+    return _by_class(
+        run, lambda region: region.label if region.group == "openacc" else region.construct, run.nodes.in_own_construct
+    )
 
 
 def by_group(run: Run) -> list[Row]:
     """`application` is user regions, functions, and the main threads' time outside any region."""
-    rows = _by_class(run, lambda region: APPLICATION if region.group in ("user", "function") else region.group)
+    rows = _by_class(
+        run,
+        lambda region: APPLICATION if region.group in ("user", "function") else region.group,
+        run.nodes.in_own_group,
+    )
     inside = next(
         (row.figures for row in rows if row.label == APPLICATION), Figures(0, 0, 0, 0, None, None, 0, True, {})
     )

@@ -19,6 +19,9 @@ def part_within(run: Run, name: str | None) -> Run:
     kept = is_inside[run.nodes.path]
     if not run.nodes.inclusive_s[kept].any():
         raise OpariError(_why_not(run, name), "no-such-region", str(run.folder))
+    if any(name in _names(run.regions[region]) for region in run.folded_away):
+        message = f"call paths were folded, and some lack '{name}'; measure again with a larger OPARI_PY_PATHS"
+        raise OpariError(message, "folded-paths", str(run.folder))
 
     nodes, values = run.nodes.pick(kept), run.values.pick(kept[run.values.node])
     is_top = ~is_inside[[*(path.parent for path in run.paths), NO_PARENT]]

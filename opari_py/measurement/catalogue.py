@@ -39,6 +39,8 @@ class Catalogue:
     def __init__(self) -> None:
         self.regions: list[Region] = []
         self.code: dict[int, Code] = {}
+        self.folded_paths: set[int] = set()
+        self.folded_away: set[int] = set()
         self._by_text: dict[tuple[int, bytes], int] = {}
         self._by_place: dict[tuple[str, str, int, str | None], int] = {}
         self._paths: dict[tuple[int, int], int] = {}

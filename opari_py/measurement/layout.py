@@ -14,6 +14,8 @@ HEADER_CELLS = 4
 
 LOST_PROFILE, LOST_TRACE, LOST_VISITS, LOST_METRICS = 1, 2, 4, 8
 NODE_WAIT_UNKNOWN, NODE_CUT_SHORT, NODE_TEAM_UNSEEN, NODE_TASKS_SEEN, NODE_TEAM_MISTAKEN = 1, 2, 4, 8, 16
+NODE_IN_OWN_CONSTRUCT, NODE_IN_OWN_GROUP = 64, 128
+PATH_FOLDED, PATH_LEFT_OUT = 1, 2
 COURIER = -2
 
 _PROFILE_TAGS = b"REGN METR NOTE MORE PATH THRD TEAM SEAT NODE VALU TLLY USAG FACT LINE"
@@ -39,7 +41,7 @@ HEADER = record(
     live_threads="i8", interval_ticks="i8", reserved="V88", host="S64", program="S192",
 )
 TEXT_CELL = record(CELL_SIZE, tag="u4", length="u4", id="u8", text="V112")
-PATH_CELL = record(CELL_SIZE, tag="u4", parent="u4", region="u4")
+PATH_CELL = record(CELL_SIZE, tag="u4", parent="u4", region="u4", flags="u4")
 THREAD_CELL = record(
     CELL_SIZE,
     tag="u4", member="i4", seat="u4", trace_cut="u4", last="i8", account="u8", outside="i8", chunks="i8",

@@ -283,6 +283,12 @@ class _RunBuilder:
         if missing := _missing_ranks(sorted(self.per_rank), self.ranks):
             self.warn(self.folder, f"no profile of rank {missing} (of {self.ranks})", "missing-rank")
         self.remark_on_unmeasured_mpi()
+        if self.catalogue.folded_paths:
+            message = (
+                "regions nest in too many orders, so some call paths were folded and lack regions around them; "
+                "each region's figures are whole, and OPARI_PY_PATHS raises the bound"
+            )
+            self.remarks.append(Diagnostic("note", message, "folded-paths", str(self.folder)))
         self.catalogue.distinguish_ids()
         nodes = Nodes.concatenate(self.nodes)
         # A call of MPI waits and works as one; only a trace tells the two apart.
@@ -321,6 +327,8 @@ class _RunBuilder:
             intervals=Intervals.concatenate(self.intervals),
             callers=self.catalogue.callers,
             shares=Shares.concatenate(self.shares),
+            folded_paths=frozenset(self.catalogue.folded_paths),
+            folded_away=frozenset(self.catalogue.folded_away),
         )
 
 

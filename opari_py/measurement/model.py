@@ -209,7 +209,8 @@ class Nodes(Columns):
     was timed. `startup_s` is the time from a team's fork until this member began, ahead of its visit;
     `forking_s` is the same for the forking thread, and part of its exclusive time. `open` marks what had not been left
     when its process ended, and `cut_short` what was once closed only by the end of a region around it. `entered_s` is
-    when it was last entered, on its process's own clock.
+    when it was last entered, on its process's own clock. `in_own_construct` and `in_own_group` mark a row whose path is
+    folded, and lacks a region of that class that was open around it.
     """
 
     thread: Indices
@@ -228,6 +229,8 @@ class Nodes(Columns):
     cut_short: Flags
     open: Flags
     entered_s: Seconds
+    in_own_construct: Flags
+    in_own_group: Flags
 
 
 @dataclass(frozen=True, slots=True)
@@ -353,7 +356,7 @@ class Run:
     `unknown` pairs a region's index with a device metric of which only a part was measured, and which is left out.
     If this is only the time `within` a region, `whole` is the run that it was cut from. `census` has each
     directive of the program and what became of it, if the wrapper built it. Of `unlisted_files`, it has only those that
-    were visited.
+    were visited. `folded_paths` also hold visits that had more regions around them, which are among `folded_away`.
     """
 
     folder: Path
@@ -380,6 +383,8 @@ class Run:
     intervals: Intervals = field(default_factory=Intervals.empty)
     callers: tuple[Caller, ...] = ()
     shares: Shares = field(default_factory=Shares.empty)
+    folded_paths: frozenset[int] = frozenset()
+    folded_away: frozenset[int] = frozenset()
 
     @property
     def wall_s(self) -> float:

@@ -114,6 +114,8 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
         open=(stored["depth"] > 0) & ~left[lane],
         entered_s=np.maximum(stored["opened"] - header.first_ticks, 0) * tick_s,
+        in_own_construct=stored["flags"] & layout.NODE_IN_OWN_CONSTRUCT != 0,
+        in_own_group=stored["flags"] & layout.NODE_IN_OWN_GROUP != 0,
     )
     columns = (threads[name].tolist() for name in ("member", "trace_cut", "chunks", "flush_time"))
     usages = map(_read_usages(cells, facts).get, thread_numbers.tolist())
@@ -248,12 +250,14 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices, d
             continue  # Its nodes are found to be unsound.
     path_of, regions_of_paths = {0: NO_PARENT}, [UNKNOWN]
     numbers, stored = cells.tagged(layout.PATH, layout.PATH_CELL)
-    for number, parent, region in zip(
-        numbers.tolist(), stored["parent"].tolist(), stored["region"].tolist(), strict=True
-    ):
+    for number, (_, parent, region, flags) in zip(numbers.tolist(), stored.tolist(), strict=True):
         if parent in path_of and region in region_of:
             path_of[number] = catalogue.path(path_of[parent], region_of[region])
             regions_of_paths.append(region_of[region])
+            if flags & layout.PATH_FOLDED:
+                catalogue.folded_paths.add(path_of[number])
+            if flags & layout.PATH_LEFT_OUT:
+                catalogue.folded_away.add(region_of[region])
     paths, regions = cells.lookup(), cells.lookup()
     paths[list(path_of)] = list(path_of.values())
     regions[list(path_of)] = regions_of_paths

@@ -53,6 +53,7 @@ def summary(run: Run) -> dict[str, Any]:
         "outside_s": float(outside_regions_s(run).sum()),
         "compile_s": float(run.nodes.exclusive_s[np.isin(run.nodes.region, _compilers(run))].sum()),
         **({"within": run.within} if run.within else {}),
+        "folded_paths": len(run.folded_paths),
         "overhead": asdict(quality.overhead(run)),
         "problems": [
             {"code": problem.code, "file": problem.file, "message": problem.message} for problem in run.problems
@@ -111,6 +112,7 @@ def _entry(run: Run, row: Row, view: str) -> dict[str, Any]:
     entry = region_fields(row.region) if row.region else {view: row.label}
     if view == "callpath":
         entry |= {"depth": row.depth, "path": [region.id for region in run.regions_along(row.key)]}
+        entry |= {"folded": True} if row.key in run.folded_paths else {}
     threads = [thread_fields(run, thread) | figure_fields(figures) for thread, figures in row.threads()]
     return entry | figure_fields(row.figures) | {"imbalance": row.imbalance(), "threads": threads}
 

@@ -1,6 +1,7 @@
 """A view as a table for a terminal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from rich.console import Console
@@ -26,6 +27,7 @@ NEGLIGIBLE = 0.01
 OPEN_LINES = 4
 UNMEASURED_LINES = 4
 THROTTLED_MARK = "*"
+FOLDED_MARK = "~"
 SHORT_TITLES = {
     "bytes_sent": "sent",
     "bytes_received": "recv",
@@ -54,6 +56,7 @@ def _show_rows(run: Run, view: str, screen: Screen) -> None:
         rows = with_time_outside(run, rows)
     notes = [
         *_census(run, is_brief=screen.top != 0),
+        *_folding(run, view),
         *_notes(run, rows),
         *_circumstances(run, width, glyphs, is_brief=screen.top != 0),
     ]
@@ -63,6 +66,8 @@ def _show_rows(run: Run, view: str, screen: Screen) -> None:
         rest = sum(row.figures.own_s for row in rows if row.key not in kept)
         hidden = plural(len(rows) - len(shown), "more row")
         notes.insert(0, Text(f"{duration(rest)} in {hidden}; 'report --all' shows all.", "dim"))
+    if view == "callpath":
+        shown = [replace(row, label=FOLDED_MARK * (row.key in run.folded_paths) + row.label) for row in shown]
     screen.print(run, [_table(shown, view, width, glyphs)], notes)
 
 
@@ -103,6 +108,13 @@ def _census(run: Run, is_brief: bool) -> Iterator[Text]:
     yield from (Text(f"  {printable(census_report.in_words(each))}", style) for each in shown)
     if len(shown) < len(others):
         yield Text(f"  and {len(others) - len(shown)} more; 'report --all' lists them.", style)
+
+
+def _folding(run: Run, view: str) -> Iterator[Text]:
+    if run.folded_paths and view == "callpath":
+        yield Text(f"{FOLDED_MARK} folded: also holds visits that had more regions around them.", "dim")
+    elif run.folded_paths:
+        yield Text(f"{plural(len(run.folded_paths), 'call path')} folded; that changes no figure here.", "dim")
 
 
 def _notes(run: Run, rows: list[Row]) -> Iterator[Text]:

@@ -84,8 +84,11 @@ typedef struct {
     char text[112];
 } TextCell;
 
+/* FOLDED: it lacks some of the regions around it. LEFT_OUT: a folded path lacks this one. */
+enum { PATH_FOLDED = 1, PATH_LEFT_OUT = 2 };
+
 typedef struct {
-    uint32_t tag, parent, region;
+    uint32_t tag, parent, region, flags;
 } PathCell;
 
 /* The record of no thread: it holds what a library's helper threads report of devices. */
@@ -135,15 +138,17 @@ typedef struct {
 /* TEAM_UNSEEN: a combined construct whose fork no hook saw, so that it is timed on this thread alone.
  * TASKS_SEEN: a taskloop without probes in its iterations, whose tasks a hook has timed.
  * TEAM_MISTAKEN: beside TEAM_UNSEEN, where the team that a hook saw was another one.
- * OF_LOCK: its waiting is for a lock, a critical section or an ordered one. */
+ * OF_LOCK: its waiting is for a lock, a critical section or an ordered one.
+ * IN_OWN_CONSTRUCT, IN_OWN_GROUP: its path is folded, and lacks a region of that class which is open on its thread. */
 enum {
     NODE_WAIT_UNKNOWN = 1, NODE_CUT_SHORT = 2, NODE_TEAM_UNSEEN = 4, NODE_TASKS_SEEN = 8, NODE_TEAM_MISTAKEN = 16,
-    NODE_OF_LOCK = 32,
+    NODE_OF_LOCK = 32, NODE_IN_OWN_CONSTRUCT = 64, NODE_IN_OWN_GROUP = 128,
 };
 
 /* One thread's figures for one call path. */
 typedef struct {
-    uint32_t tag, thread, path, parent_path;
+    uint32_t tag, thread, path;
+    uint32_t parent_path; /* under which it was last looked up */
     uint32_t depth, flags; /* depth: how many times it is open now */
     uint64_t visits, opened, inclusive;
     uint64_t own[2]; /* working, waiting */
@@ -186,7 +191,8 @@ typedef enum {
     TALLY_UNPROBED_TEAM,
     TALLY_UNPROBED_BARRIER,
     TALLY_UNSEEN_TASKLOOP,
-    /* count: calls that made a task or fetched a chunk; amount: how many were timed; ticks: what those took. */
+    /* count: calls that made a task or fetched a chunk; amount: how many were timed; ticks: what those took;
+     * largest: about how many more calls there were, among throttled tasks. */
     TALLY_TASKS,
     TALLY_CHUNKS,
     /* count: starts of a loop; amount, largest: their iterations; detail: the latest chunk size << 8 | omp_sched_t. */

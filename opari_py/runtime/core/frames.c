@@ -5,10 +5,6 @@
 
 /* A lock is throttled only while nobody has to wait for it. */
 #define UNCONTENDED_NS 60
-/* With the trial itself a prime, so that a loop's pattern cannot hide from it. */
-#define BETWEEN_TRIALS 100
-/* A trial this many times the limit ends the throttling. */
-#define GROWN 8
 /* A thread throttles nothing until its frequent regions have had this many reviews, some milliseconds of probes. */
 #define FREE_REVIEWS 128
 /* Visits that follow one another within this leave no room for other work between them. */
@@ -75,7 +71,7 @@ static void note_rapid_visits(Thread *thread, const Frame *trial)
 void opy_review(Thread *thread, const Frame *closed, uint64_t length)
 {
     Slot *slot = known_slot(thread, closed->id);
-    if (!slot->region->may_throttle || closed->node->depth)
+    if (!slot->region->may_throttle || slot->region->is_task || closed->node->depth)
         return;
     if (thread->reviews < FREE_REVIEWS) {
         thread->reviews += closed->whole;

@@ -20,6 +20,10 @@
 #define TEAM_KINDS (KIND(FRAME_FORKER) | KIND(FRAME_MEMBER))
 /* A region is considered for throttling each time a node has had this many more visits. */
 #define REVIEW_VISITS 1024
+/* With the trial itself a prime, so that a loop's pattern cannot hide from it. */
+#define BETWEEN_TRIALS 100
+/* A trial this many times the limit ends the throttling. */
+#define GROWN 8
 
 HIDDEN Frame *opy_find_frame(Thread *thread, uint64_t id, unsigned kinds);
 HIDDEN void opy_unwind(Thread *thread, const Frame *kept, uint64_t now);

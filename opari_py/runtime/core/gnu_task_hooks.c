@@ -1,6 +1,7 @@
 /* Hooks for the calls by which code compiled by GCC makes tasks. */
 #include "hooks.h"
 #include "library_calls.h"
+#include "threads.h"
 
 /* As gomp-constants.h has them. */
 enum { GNU_TASK_DEPEND = 8, GNU_TASK_NOGROUP = 2048 };
@@ -10,9 +11,15 @@ typedef void (*GnuTask)(void *data);
 
 HOOK(void, GOMP_task, (GNU_TASK, bool may_defer, unsigned flags, void **depend, int priority, void *detach))
 {
+    bool runs_at_once = !may_defer && !(flags & GNU_TASK_DEPEND);
+    if (runs_at_once && opy_local.unseen_makings) {
+        opy_local.unseen_makings--;
+        REAL(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+        return;
+    }
     /* A task that is not deferred, by its clause or by the library's choice, awaits its dependences in this call. */
     Wait waiting = flags & GNU_TASK_DEPEND ? opy_begin_waiting() : NO_WAIT;
-    TimedCall call = opy_begin_call(TALLY_TASKS);
+    TimedCall call = runs_at_once ? opy_begin_undeferred() : opy_begin_call(TALLY_TASKS);
     REAL(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
     if (waiting.id)
         opy_end_waiting(waiting, true);

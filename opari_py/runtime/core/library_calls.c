@@ -67,7 +67,24 @@ TimedCall opy_begin_call(TallyKind kind)
         return (TimedCall){0};
     /* The span between two readings is what the clock itself will add. */
     uint64_t first = read_clock_in_order(), second = read_clock_in_order();
-    return (TimedCall){tally, second + (second - first), (size_t)(thread->top - thread->frames)};
+    return (TimedCall){tally, second + (second - first), (size_t)(thread->top - thread->frames),
+                       thread->inner_tasks};
+}
+
+/* A counted task leaves no frame, so its making cannot be timed. */
+TimedCall opy_begin_undeferred(void)
+{
+    Thread *thread = opy_local.thread && opy_local.thread->top->counted_tasks ? claim_encountering() : NULL;
+    if (!thread)
+        return opy_begin_call(TALLY_TASKS);
+    opy_local.unseen_makings = CALLS_PER_TIMING - 1;
+    TallyCell *tally = tally_of(thread, thread->top->path, TALLY_TASKS);
+    if (tally) {
+        tally->count++;
+        tally->largest += opy_local.unseen_makings;
+    }
+    release(thread);
+    return (TimedCall){0};
 }
 
 /* A task that ran inside the call is no part of its cost. The frame that it has left says when it began. */
@@ -78,6 +95,8 @@ void opy_end_call(TimedCall call)
     if (!thread || thread->index != call.tally->thread || thread->top != thread->frames + call.depth)
         return;
     uint64_t last = thread->cell->last;
+    if (last <= call.start && thread->inner_tasks != call.inner_tasks)
+        return;
     if (last > call.start) {
         if (thread->top == thread->last_frame || thread->top[1].start < call.start)
             return;

@@ -17,9 +17,12 @@ typedef struct {
     TallyCell *tally;
     uint64_t start;
     size_t depth;
+    uint64_t inner_tasks; /* the thread's: if it grows without a frame, a counted task has run in the call */
 } TimedCall;
 HIDDEN TimedCall opy_begin_call(TallyKind kind);
 HIDDEN void opy_end_call(TimedCall call);
+/* For a task that is not to be deferred. Among throttled tasks, this lets the next such calls pass unseen. */
+HIDDEN TimedCall opy_begin_undeferred(void);
 
 #define COUNT_AND_SAMPLE(kind, statement)                                                                              \
     do {                                                                                                               \

@@ -34,7 +34,7 @@ static COLD void leave_any(uint64_t id, unsigned kinds, bool whole)
 
 HOT bool follows_last_path(const Thread *thread, const NodeCell *node)
 {
-    return node && !node->depth && node->parent_path == thread->top->path &&
+    return node && (node->parent_path == thread->top->path || node->depth) &&
            !(thread->seat && team_has_joined(thread->seat));
 }
 
@@ -58,7 +58,7 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
     if (UNLIKELY(!follows_last_path(thread, node)))
         return false;
     unsigned until_trial = slot->until_trial;
-    if (until_trial) {
+    if (until_trial && !node->depth) {
         slot->until_trial = until_trial - 1;
         node->untimed++;
         return pass_over(thread, id);

@@ -9,6 +9,7 @@
 #include "filter.h"
 #include "folder.h"
 #include "frames.h"
+#include "paths.h"
 #include "store.h"
 #include "system.h"
 #include "thread_hooks.h"
@@ -220,6 +221,7 @@ bool opy_setting(const char *name, uint64_t least, uint64_t most, const char *me
 static void configure(Core *core)
 {
     opy_configure_trace();
+    opy_configure_paths();
     opy_configure_metrics();
     opy_configure_sampling();
     /* A trace, ours or a vendor's, is asked for to see every event. */

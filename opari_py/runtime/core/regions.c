@@ -2,6 +2,7 @@
 #include "callers.h"
 #include "filter.h"
 #include "frames.h"
+#include "paths.h"
 #include "store.h"
 
 #include <stdio.h>
@@ -52,6 +53,14 @@ static Hiding hiding_of(const char *role, const char *flags)
         return HIDES_WORK;
     bool waits = matches_any("loop,sections,workshar*,single,barrier,critical,ordered,atomic,flush,lock_wait,task*", role);
     return waits && !strstr(flags, "nowait") ? HIDES_WAITING : HIDES_NOTHING;
+}
+
+/* Whether a clause may keep the task from being deferred. The clauses are the first of the named fields. */
+static bool has_cut_off(Text descriptor)
+{
+    char clauses[128];
+    opy_field(descriptor, FIELD_FLAGS + 1, clauses, sizeof clauses);
+    return matches_any("clauses=*if*,clauses=*final*", clauses);
 }
 
 typedef struct {
@@ -123,12 +132,16 @@ static const Region *add_region(uint64_t id, Text descriptor)
         region->taskloop = TASKLOOP_BARE;
     if (matches_any("kernel,variant,device_*", role))
         region->offload = strcmp(role, "device_data") ? OPARI_PY_OFFLOAD_WORK : OPARI_PY_OFFLOAD_DATA_SCOPE;
-    /* Barriers and tasks are always timed: without them work would be booked as waiting, or waiting as work. */
-    region->may_throttle = matches_any("application,simd,masked,critical,atomic,flush,lock_*", role);
+    /* Barriers are always timed, or waiting would be booked as work. tasks.c says when a task need not be. */
+    region->is_task = !strcmp(role, "task");
+    region->may_throttle = region->is_task ? has_cut_off(descriptor)
+                                           : matches_any("application,simd,masked,critical,atomic,flush,lock_*", role);
     /* A function has been through the filter already, under its demangled name. */
     region->excluded = !(id & OPARI_PY_ID_FUNCTION) && opy_excluded(id, descriptor, false);
     if (!region->excluded && !(region->cell = opy_store_text(TAG_REGION, id, descriptor.start, descriptor.length)))
         return NULL;
+    if (!region->excluded)
+        opy_admit_region(region, id, descriptor);
     const Lines *lines = opari_py_table_get(&opy_core->lines, id, 0);
     if (lines)
         store_lines(region, id, *lines);
@@ -196,46 +209,20 @@ void *opy_thread_cell(Thread *thread, uint32_t *index)
     return thread->spare_cells - CELL_SIZE;
 }
 
-static const Path *path_of(uint32_t parent_cell, const Region *region)
+/* This thread's one node for a path, under whichever parents it is reached. */
+static NodeCell *node_on(Thread *thread, const Path *path, bool *is_new)
 {
-    Recording *recording = &opy_core->recording;
-    const Path *known = opari_py_table_get(&recording->paths, parent_cell, region->cell);
-    if (known)
-        return known;
-    const Path *parent = opari_py_table_get(&recording->paths_by_cell, parent_cell, 0);
-    /* Recursion through a team: the region is open, but on another thread. */
-    for (known = parent; known && region->opens_team; known = known->parent) {
-        if (known->region == region)
-            return known;
-    }
-    Path *path = opari_py_allocate(sizeof *path);
-    PathCell *cell = path ? opy_take_cells(1, &path->cell) : NULL;
-    if (!cell)
-        return NULL;
-    path->parent = parent;
-    path->region = region;
-    cell->parent = parent_cell;
-    cell->region = region->cell;
-    STORE(cell->tag, TAG_PATH);
-    opari_py_table_put(&recording->paths_by_cell, path->cell, 0, path);
-    opari_py_table_put(&recording->paths, parent_cell, region->cell, path);
-    return path;
-}
-
-static COLD NodeCell *add_node(Thread *thread, const Region *region, uint32_t parent_path)
-{
-    opari_py_saved saved = opy_lock_recording();
-    const Path *path = path_of(parent_path, region);
-    opy_unlock_recording(saved);
+    NodeCell *node = opari_py_table_get(&thread->nodes, path->cell, 0);
     uint32_t index;
-    NodeCell *node = path ? opy_thread_cell(thread, &index) : NULL;
-    if (!node || !opari_py_table_put(&thread->nodes, parent_path, region->cell, node))
+    if (node || !(node = opy_thread_cell(thread, &index)))
+        return node;
+    if (!opari_py_table_put(&thread->nodes, path->cell, 0, node))
         return NULL;
-    *node = (NodeCell){.thread = thread->index, .path = path->cell, .parent_path = parent_path,
-                       .flags = region->is_lock ? NODE_OF_LOCK : 0, .shortest = UINT64_MAX,
-                       .address = (uintptr_t)node, .cell = index};
+    *node = (NodeCell){.thread = thread->index, .path = path->cell, .flags = path->region->is_lock ? NODE_OF_LOCK : 0,
+                       .shortest = UINT64_MAX, .address = (uintptr_t)node, .cell = index};
     STORE(node->tag, TAG_NODE);
-    opy_follow_node(thread, &node->own[false], node, region->cell);
+    opy_follow_node(thread, &node->own[false], node, path->region->cell);
+    *is_new = true;
     return node;
 }
 
@@ -245,17 +232,40 @@ NodeCell *opy_node_at(Thread *thread, uint32_t path_cell)
     opari_py_saved saved = opy_lock_recording();
     const Path *path = opari_py_table_get(&opy_core->recording.paths_by_cell, path_cell, 0);
     opy_unlock_recording(saved);
-    if (!path)
+    return path ? node_on(thread, path, &(bool){false}) : NULL;
+}
+
+/* A team's member has none of the regions open that lie outside the team. */
+static uint32_t flags_of_folding(const Thread *thread, const Path *path)
+{
+    uint64_t open = 0;
+    for (const Frame *frame = thread->top; path->left_out && frame->kind != FRAME_ROOT; frame--) {
+        const Region *region = known_slot(thread, frame->id)->region;
+        open |= (region->construct_bit | region->group_bit) & path->left_out;
+    }
+    return (open & path->region->construct_bit ? NODE_IN_OWN_CONSTRUCT : 0) |
+           (open & path->region->group_bit ? NODE_IN_OWN_GROUP : 0);
+}
+
+static COLD NodeCell *add_node(Thread *thread, Slot *slot, uint32_t parent_path)
+{
+    opari_py_saved saved = opy_lock_recording();
+    const Path *path = opy_path_of(parent_path, slot->region);
+    opy_unlock_recording(saved);
+    bool is_new = false;
+    NodeCell *node = path ? node_on(thread, path, &is_new) : NULL;
+    if (!node || !opari_py_table_put(&thread->nodes, parent_path, slot->region->cell, node))
         return NULL;
-    uint32_t parent = path->parent ? path->parent->cell : 0;
-    NodeCell *node = opari_py_table_get(&thread->nodes, parent, path->region->cell);
-    return node ? node : add_node(thread, path->region, parent);
+    node->flags |= flags_of_folding(thread, path);
+    if (is_new)
+        opy_add_split(thread, slot, node);
+    return node;
 }
 
 NodeCell *opy_find_node(Thread *thread, Slot *slot, uint32_t parent_path)
 {
     NodeCell *node = opari_py_table_get(&thread->nodes, parent_path, slot->region->cell);
-    if (!node && (node = add_node(thread, slot->region, parent_path)))
-        opy_add_split(thread, slot, node);
+    if (node || (node = add_node(thread, slot, parent_path)))
+        node->parent_path = parent_path;
     return slot->node = node;
 }

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "23"
+#define STATE_VERSION "24"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -41,23 +41,27 @@ typedef struct {
 
 typedef struct {
     uint32_t cell;
-    bool excluded, untied, may_throttle, opens_team, polls, is_lock;
+    bool excluded, untied, may_throttle, opens_team, polls, is_lock, is_task;
     bool has_lines; /* a mirror has told those that its descriptor lacks */
     Hiding hides;
     Taskloop taskloop;
     opari_py_offload offload;
     const char *range_name;
     CallerRule callers;
+    uint64_t construct_bit, group_bit; /* its classes */
+    uint64_t path_count;               /* under the recording's lock */
 } Region;
 
 typedef struct Path {
-    const struct Path *parent;
+    struct Path *parent;
     const Region *region;
     uint32_t cell;
+    PathCell *stored;
+    uint64_t left_out; /* the classes of the regions that folding has taken off it */
 } Path;
 
-/* CALLED is timed, and each visit's caller is looked for. */
-typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED, SLOT_CALLED } SlotMode;
+/* CALLED is timed, and each visit's caller is looked for. TINY_TASK is only counted where it runs in another task. */
+typedef enum { SLOT_TIMED, SLOT_COUNTED, SLOT_EXCLUDED, SLOT_CALLED, SLOT_TINY_TASK } SlotMode;
 
 /* What one thread knows of one region. */
 typedef struct {
@@ -83,6 +87,7 @@ typedef struct {
     uintptr_t stack; /* of an untied task, a wait in one, or an iteration: how deep its code runs */
     uintptr_t caller; /* the stack pointer of the code that opened it, if a jump may leave it; else 0 */
     uint32_t path;
+    uint32_t counted_tasks; /* that are running directly inside it, and have no frame */
     uint8_t kind;
     bool waiting;
     bool whole;     /* a visit from its beginning, so its length says something */
@@ -129,6 +134,7 @@ typedef struct Thread {
     uint32_t flush_from, capacity; /* counts of events */
 
     uint32_t index, refusals, reviews;
+    uint64_t inner_tasks, inner_tasks_at_trial; /* those that might be throttled, and began directly in another */
     uint64_t refused_at;
     size_t slot_count;
     opari_py_table nodes, sites, seats, values, metrics, addresses, tallies, fibers;
@@ -201,6 +207,8 @@ typedef struct {
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
     opari_py_table regions, paths, paths_by_cell, sites, metrics, core_sets, fibers, series;
+    opari_py_table folded_paths, classes;
+    uint64_t earned_paths; /* what its regions add to the paths that it may keep */
     struct {
         opari_py_table modules, numbers;
     } callers;
@@ -247,7 +255,7 @@ typedef struct {
     bool run_is_unsettled; /* other ranks of the job may have another token */
     char folder[PATH_MAX];
     Rule *rules;
-    uint64_t throttle_ns, ticks_per_ms;
+    uint64_t throttle_ns, ticks_per_ms, spare_paths;
     uint32_t chunk_size;
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
@@ -286,5 +294,6 @@ typedef struct {
     volatile bool shut_out; /* while the thread is being adopted, or if that failed: its probes do nothing */
     Ticket ticket;          /* of the innermost team that it serves in */
     int unprobed_size;      /* of the latest team without probes that it served in */
+    unsigned unseen_makings; /* calls for undeferred tasks that the hook is still to let pass */
     uintptr_t stack_end;    /* no frame lies above it; 0 until a caller is looked for */
 } Local;
