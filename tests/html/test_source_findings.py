@@ -69,7 +69,7 @@ def project(measured, tmp_path, monkeypatch):
 
 def reductions(**options):
     run = load("run")
-    advice = with_source_findings(advise(run), sources(run, Options(**options))[1])
+    advice = with_source_findings(advise(run), sources(run, Options(**options), {})[1])
     return {str(each.place) for each in advice.findings if each.code == "critical-to-reduction" and each.place.region}
 
 

@@ -43,7 +43,7 @@ def project(measured, tmp_path, monkeypatch):
 
 
 def text_or_remark(run, **options):
-    (file,), texts = sources(load(run), Options(**options))
+    (file,), texts = sources(load(run), Options(**options), {})
     lines = dict(listings(texts)["texts"]).get(file["name"])
     return "".join("".join(piece[1:] for piece in line) + "\n" for line in lines) if lines else file["remark"]
 
