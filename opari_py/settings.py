@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,6 +56,8 @@ def _read(path: str) -> Settings | None:
     is_shared = os.path.basename(path) == "pyproject.toml"
     if is_shared and "opari-py" not in text:
         return None
+    import tomllib
+
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

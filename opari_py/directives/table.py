@@ -1,12 +1,12 @@
 """The rows of grammar/directives.toml and grammar/clauses.toml."""
 
-import tomllib
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
 from opari_py.model.roles import RegionRole
+from opari_py.precompiled import remembered
 from opari_py.resources import shipped
 
 
@@ -52,8 +52,15 @@ class ClauseRow:
 
 @cache
 def _load(name: str) -> dict[str, Any]:
-    with open(shipped("grammar", name), "rb") as file:
-        return tomllib.load(file)
+    def parsed() -> dict[str, Any]:
+        import tomllib
+
+        return tomllib.loads(text)
+
+    with open(shipped("grammar", name), encoding="utf-8") as file:
+        text = file.read()
+    table: dict[str, Any] = remembered(("toml", text), parsed)
+    return table
 
 
 @cache

@@ -1,7 +1,8 @@
 """The languages, by suffix, and a quick test for files that hold nothing to measure. Imported by the wrapper."""
 
 import os
-import re
+
+from opari_py.precompiled import pattern
 
 C, FORTRAN_FREE, FORTRAN_FIXED, PYTHON = "c", "fortran-free", "fortran-fixed", "python"
 FORTRAN_FORMS = {"free": FORTRAN_FREE, "fixed": FORTRAN_FIXED}
@@ -51,6 +52,6 @@ def _shows_sign(data: bytes, language: str) -> bool:
     if language == PYTHON:
         return b"omp" in data or b"openmp" in data or b"prange" in data
     if language == C:
-        return any(re.search(sign, data) for sign in _C_SIGNS)
+        return any(pattern(sign).search(data) for sign in _C_SIGNS)
     data = data.lower()
-    return any(re.search(sign, data) for sign in _FORTRAN_SIGNS)
+    return any(pattern(sign).search(data) for sign in _FORTRAN_SIGNS)

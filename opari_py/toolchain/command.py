@@ -1,15 +1,19 @@
 """A compiler's command line, read by the table of options."""
 
 import os
-import re
 
+from opari_py.precompiled import pattern
 from opari_py.toolchain import options
 from opari_py.toolchain.families import Family
 from opari_py.toolchain.identifying import family_by_name, identify
 
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from re import Match
+
 _LONGEST_SUMMARY = 200
 # A macro may hold a key or a password, and runs are passed around.
-_PRIVATE_VALUE = re.compile(r"((?:-D|--define-macro)[ =]?[^=]+)=(?!\d{1,5}$).*", re.DOTALL)
+_PRIVATE_VALUE = r"(?s)((?:-D|--define-macro)[ =]?[^=]+)=(?!\d{1,5}$).*"
 _MAX_RESPONSE_DEPTH = 16
 _RESPONSE_WORD = r"""(?s)(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+"""
 
@@ -54,7 +58,7 @@ class Command:
     def summary(self) -> str:
         """The compiler, and the flags that bear on the code. Each probe carries it, so it is short and has no path."""
         shown = (" ".join(each) for each in self.options if not each[0].startswith(options.NOT_IN_SUMMARY))
-        flags = (_PRIVATE_VALUE.sub(r"\1=...", flag) for flag in shown)
+        flags = (pattern(_PRIVATE_VALUE).sub(r"\1=...", flag) for flag in shown)
         kept = sorted((flag for flag in flags if "/" not in flag and flag != "-c"), key=lambda flag: flag[:2] == "-D")
         text = " ".join((os.path.basename(self.compiler), *kept))
         return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rpartition(" ")[0] + " ..."
@@ -79,7 +83,7 @@ class Command:
     @property
     def links_partly(self) -> bool:
         by_driver = bool(self.last(self.family.links_partly))
-        return by_driver or any(re.fullmatch(options.PARTIAL_LINK, word) for word in self.linker_words)
+        return by_driver or any(pattern(options.PARTIAL_LINK).fullmatch(word) for word in self.linker_words)
 
     @property
     def optimises_at_link(self) -> bool:
@@ -122,9 +126,9 @@ class Command:
             return self.options
         return without_for_front_end(self.options, "-include-pch")
 
-    def last(self, pattern: str) -> re.Match[str] | None:
+    def last(self, spelling: str) -> "Match[str] | None":
         """The last option that one of the family's patterns matches."""
-        return next(filter(None, (match(pattern, option) for option in reversed(self.options))), None)
+        return next(filter(None, (match(spelling, option) for option in reversed(self.options))), None)
 
     def choice(self, on: str, off: str) -> bool | None:
         """Whether the last option of either kind is of the first; None if there is neither."""
@@ -149,8 +153,8 @@ def without_for_front_end(given: list[Option], name: str) -> list[Option]:
     return [option for before, option in zip([(), *given], given, strict=False) if named not in (before, option)]
 
 
-def match(pattern: str, option: Option) -> re.Match[str] | None:
-    return re.fullmatch(pattern, " ".join(option), re.DOTALL)
+def match(spelling: str, option: Option) -> "Match[str] | None":
+    return pattern("(?s)" + spelling).fullmatch(" ".join(option))
 
 
 def _read(words: list[str], family: type[Family]) -> "list[Option | Input]":
@@ -202,7 +206,9 @@ def _expand(words: list[str], folder: str, depth: int) -> list[str]:
         ):
             with open(path, "rb") as file:
                 text = os.fsdecode(file.read()).removeprefix("\ufeff")
-            expanded += _expand([_unquote(quoted) for quoted in re.findall(_RESPONSE_WORD, text)], folder, depth + 1)
+            expanded += _expand(
+                [_unquote(quoted) for quoted in pattern(_RESPONSE_WORD).findall(text)], folder, depth + 1
+            )
         else:
             expanded.append(word)
     return expanded
@@ -223,4 +229,4 @@ def _unquote(word: str) -> str:
 
 
 def response_file(words: list[str]) -> bytes:
-    return os.fsencode("\n".join(re.sub(r"""([\s"'\\])""", r"\\\1", word) or '""' for word in words) + "\n")
+    return os.fsencode("\n".join(pattern(r"""([\s"'\\])""").sub(r"\\\1", word) or '""' for word in words) + "\n")

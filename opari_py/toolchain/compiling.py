@@ -6,8 +6,6 @@ import shutil
 import signal
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from subprocess import CompletedProcess
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.languages import kinds
@@ -89,17 +87,14 @@ class _Compilation:
                 return self.show_diagnostics_of_original(done.stderr) or self.pass_on(done)
         return process.visible(self.original) or self.replace_output(staged)
 
-    def first_try(self, staged: dict[Input, Staged]) -> tuple[CompletedProcess[bytes], bool]:
+    def first_try(self, staged: dict[Input, Staged]) -> tuple[process.Finished, bool]:
         """Also says whether the original would compile without a word."""
-        with ThreadPoolExecutor(1) as pool:
-            # Some warnings are given only on raw text, and with -Werror they decide the outcome.
-            must_check = self.command.has(options.WARNINGS_ARE_ERRORS) and not any(each.is_fortran for each in staged)
-            front_end = self.words({}, *self.family.syntax_only, *self.family.quiet_about_unused)
-            check = pool.submit(process.captured, front_end) if must_check and self.family.syntax_only else None
-            done = process.captured(self.words(staged))
-        is_noisy = (
-            done.stderr or any(reading.is_noisy for reading in self.readings) or (check and check.result().stderr)
-        )
+        # Some warnings are given only on raw text, and with -Werror they decide the outcome.
+        must_check = self.command.has(options.WARNINGS_ARE_ERRORS) and not any(each.is_fortran for each in staged)
+        front_end = self.words({}, *self.family.syntax_only, *self.family.quiet_about_unused)
+        checks = [front_end] if must_check and self.family.syntax_only else []
+        done, *checked = process.all_captured(self.words(staged), *checks)
+        is_noisy = any(each.stderr for each in (done, *checked)) or any(each.is_noisy for each in self.readings)
         return done, not is_noisy
 
     def show_diagnostics_of_original(self, with_probes: bytes) -> int:
@@ -178,7 +173,7 @@ class _Compilation:
             if os.path.isfile(path):
                 os.unlink(path)
 
-    def pass_on(self, done: CompletedProcess[bytes]) -> int:
+    def pass_on(self, done: process.Finished) -> int:
         sys.stdout.buffer.write(done.stdout)
         return 0
 

@@ -1,12 +1,16 @@
 """Follows the `include` and `#include` lines of Fortran, so that copies with probes can take the files' places."""
 
 import os
-import re
-from collections.abc import Iterator
 
 from opari_py.files import contents_or_nothing
 from opari_py.languages import kinds
+from opari_py.precompiled import pattern
 from opari_py.toolchain.families import Family
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from re import Match
 
 # Fixed form allows blanks inside the word.
 _INCLUDE = (
@@ -59,11 +63,11 @@ class Includes:
     def naming_copies(self, text: bytes, includer: str, names: dict[str, str]) -> bytes:
         """`includer` is the text's path, and empty for the source."""
 
-        def renamed(line: re.Match[bytes]) -> bytes:
+        def renamed(line: "Match[bytes]") -> bytes:
             name = names.get(self._find(line, includer) or "")
             return b'%b"%b"' % (line[1], name.encode()) if name else line[0]
 
-        return re.sub(_INCLUDE, renamed, text) if names else text
+        return pattern(_INCLUDE).sub(renamed, text) if names else text
 
     def _is_found_beside(self, path: str, includers: set[str]) -> bool:
         folders = {os.path.dirname(each) for each in includers & self._included_by[path]} - {self.beside_source}
@@ -71,10 +75,10 @@ class Includes:
             path.startswith(os.path.join(folder, "")) for folder in folders
         )
 
-    def _named_in(self, text: bytes, includer: str) -> Iterator[str]:
-        return filter(None, (self._find(line, includer) for line in re.finditer(_INCLUDE, text)))
+    def _named_in(self, text: bytes, includer: str) -> "Iterator[str]":
+        return filter(None, (self._find(line, includer) for line in pattern(_INCLUDE).finditer(text)))
 
-    def _find(self, line: re.Match[bytes], includer: str) -> str | None:
+    def _find(self, line: "Match[bytes]", includer: str) -> str | None:
         near = [os.path.dirname(includer)] if includer and self.family.includes_from_includer else []
         folders = self.folders if line[2] == b"<" else [*near, self.beside_source, *self.folders]
         folders = folders if self.family.has_usual_include_order else [*folders, ""]

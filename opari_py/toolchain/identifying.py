@@ -1,11 +1,9 @@
 """Tells a compiler's family: by its name where that is enough, and else by asking it once."""
 
 import os
-import re
-import subprocess
 
 from opari_py.files import contents_or_nothing
-from opari_py.fingerprints import fingerprint
+from opari_py.precompiled import pattern
 from opari_py.resources import cache_folder
 from opari_py.toolchain.families import FAMILIES, Family
 
@@ -33,13 +31,16 @@ def identify(compiler: str) -> type[Family]:
 
 def _banner(path: str) -> str:
     """What it answers to --version. That is kept for as long as the file and what may steer it stay the same."""
+    from opari_py.fingerprints import fingerprint
+
     status = os.stat(path)
-    chooses_compiler = re.compile(_CHOOSES_COMPILER).fullmatch
+    chooses_compiler = pattern(_CHOOSES_COMPILER).fullmatch
     steering = sorted(item for item in os.environ.items() if chooses_compiler(item[0]))
     key = fingerprint((os.path.abspath(path), status.st_ino, status.st_size, status.st_mtime_ns, steering))
     folder = cache_folder("compilers")
     if folder and (known := contents_or_nothing(os.path.join(folder, key))):
         return os.fsdecode(known)
+    import subprocess
     import tempfile
 
     # A driver that does not know the option may take it for a link, and leave a file.

@@ -1,9 +1,11 @@
 """Pragmas with which preprocessed text compiles to another program than its source does."""
 
-import re
-from collections.abc import Callable
-
+from opari_py.precompiled import pattern
 from opari_py.toolchain.line_markers import Line, lines_matching
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # GCC's spelling of this name; clang's has a space.
 _MADE_BY_GCC = b'"<command-line>"'
@@ -17,14 +19,14 @@ _MAY_HOLD_MACROS = (
 )
 
 
-def pragma_that_needs_source(text: bytes, is_c: bool, definitions: Callable[[], bytes]) -> Line | None:
+def pragma_that_needs_source(text: bytes, is_c: bool, definitions: "Callable[[], bytes]") -> Line | None:
     """The first such pragma in preprocessed text. `definitions` preprocesses again, and keeps each #define."""
     if _MADE_BY_GCC in text[:4096]:
         setting = lines_matching(_SETS_GCC_MACROS, text) if is_c else ()
-        return next((line for line in setting if not re.search(_GCC_HEADER, line.file)), None)
+        return next((line for line in setting if not pattern(_GCC_HEADER).search(line.file)), None)
     macros: set[bytes] = set()
     for line in lines_matching(_MAY_HOLD_MACROS, text):
-        macros = macros or set(re.findall(rb"(?m)^#define (\w+)", definitions()))
-        if macros.intersection(re.findall(rb"\w+", line.text)):
+        macros = macros or set(pattern(rb"(?m)^#define (\w+)").findall(definitions()))
+        if macros.intersection(pattern(rb"\w+").findall(line.text)):
             return line
     return None

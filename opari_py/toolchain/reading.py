@@ -1,9 +1,9 @@
 """Gets the text that the compiler would see, and tells cheaply whether it may hold a directive."""
 
 import os
-import re
 
 from opari_py.languages import kinds
+from opari_py.precompiled import pattern
 from opari_py.toolchain import options, pragmas, process, system_headers
 from opari_py.toolchain.command import Command, Input, match
 from opari_py.toolchain.fortran_includes import Includes
@@ -162,7 +162,7 @@ def _why_raw(command: Command, source: Input) -> str | None:
 def _without_system_headers(text: bytes) -> bytes:
     """Most of the text, and the declarations of the lock routines, which would look like calls."""
     pieces = []
-    user_text, system_text = re.compile(kinds.USER_MARKER.encode()), re.compile(_SYSTEM_MARKER)
+    user_text, system_text = pattern(kinds.USER_MARKER.encode()), pattern(_SYSTEM_MARKER)
     position = 0
     while system := system_text.search(text, position):
         pieces.append(text[position : system.start()])

@@ -4,13 +4,16 @@ The wrapper imports this for every file, so whatever only a build needs is impor
 """
 
 import os
-import re
-from collections.abc import Callable
 
 from opari_py.diagnostics import OpariError
 from opari_py.fingerprints import fingerprint
+from opari_py.precompiled import pattern
 from opari_py.resources import PACKAGE, cache_folder
 from opari_py.toolchain.process import OWN_BUILD
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 RUNTIME = os.path.join(PACKAGE, "runtime")
 INCLUDE = os.path.join(RUNTIME, "include")
@@ -50,7 +53,7 @@ def static_link_flags() -> list[str]:
     names = []
     for table in ("gnu_hooks.c", "gnu_task_hooks.c"):
         with open(os.path.join(RUNTIME, "core", table), encoding="ascii") as source:
-            names += re.findall(r"(?:HOOK_ROW|make)\((GOMP_\w+)", source.read())
+            names += pattern(r"(?:HOOK_ROW|make)\((GOMP_\w+)").findall(source.read())
     return ["-Wl" + "".join(f",--wrap={name}" for name in names)]
 
 
@@ -138,7 +141,7 @@ def make_archive(name: str, objects: list[str], folder: str, prefix: str = "", i
         run_tool([objcopy, "--rename-section", ".bss=.data.zeroed,alloc,load,contents,data", name], folder)
 
 
-def build_once(product: str, build: Callable[[str], None]) -> str:
+def build_once(product: str, build: "Callable[[str], None]") -> str:
     """Returns `product`. If it is missing, `build` makes a file of its name in the scratch folder it is given."""
     if os.path.exists(product):
         return product

@@ -1,12 +1,15 @@
 """The system headers of a preprocessed source that hold directives, and which of those are to be measured."""
 
 import os
-import re
-from collections.abc import Iterable
 
+from opari_py.precompiled import pattern
 from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.line_markers import EXECUTABLE_DIRECTIVE, Line, system_files
+
+TYPE_CHECKING = False  # without importing typing
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 # omp.h declares the lock routines, with a type before each.
 _SIGNS = (
@@ -18,16 +21,16 @@ _SIGNS = (
 
 def headers_with_directives(text: bytes) -> set[str]:
     """Each as its line markers spell it."""
-    lines = (Line(text, sign.start()) for pattern in _SIGNS for sign in re.finditer(pattern, text))
+    lines = (Line(text, sign.start()) for each in _SIGNS for sign in pattern(each).finditer(text))
     files = {line.file for line in lines}
     return files and files & system_files(text)
 
 
-def matching(paths: Iterable[str], patterns: tuple[str, ...]) -> set[str]:
+def matching(paths: "Iterable[str]", patterns: tuple[str, ...]) -> set[str]:
     """As in .gitignore, but a pattern may begin at any folder: a library lies elsewhere on each machine."""
     from opari_py.instrument.selection import matches
 
-    def tails(path: str) -> Iterable[str]:
+    def tails(path: str) -> "Iterable[str]":
         parts = os.path.abspath(path).split(os.sep)
         return (os.sep.join(parts[first:]) for first in range(1, len(parts)))
 
@@ -42,7 +45,7 @@ def system_only_by_prefix(paths: set[str], command: Command, preprocessor: list[
     if not paths or not any("-include" in word for option in command.options for word in option):
         return set()
     said = process.captured([*preprocessor, "-v", "-x", language, os.devnull]).stderr
-    searched = {os.path.realpath(os.fsdecode(folder)) for folder in re.findall(rb"(?m)^ (\S.*)$", said)}
+    searched = {os.path.realpath(os.fsdecode(folder)) for folder in pattern(rb"(?m)^ (\S.*)$").findall(said)}
     named = (*command.values("-I"), *command.values("-iquote"), *os.environ.get("CPATH", "").split(os.pathsep))
     own = set(map(os.path.realpath, filter(None, named))) - set(map(os.path.realpath, command.values("-isystem")))
 

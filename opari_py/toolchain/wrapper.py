@@ -3,7 +3,7 @@
 import os
 import sys
 
-from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py import precompiled
 from opari_py.toolchain import process
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.link_inputs import link_optimises
@@ -30,16 +30,24 @@ def wrap(words: list[str], options: "Settings | None" = None) -> int:
             return _wrap_once(words)
         os.environ[process.OWN_BUILD] = "1"
         return _wrap(Command(words, may_ask=True), options)
-    except OpariError as error:
-        error.diagnostic.show()
-        return _ERROR
     except KeyboardInterrupt:
         return 130
-    except OSError as error:
-        if error.filename in words:  # the compiler, or a source: the usual message is the best one
-            return process.hand_over(words)
+    except Exception as error:
+        return _fail(error, words)
+
+
+def _fail(error: Exception, words: list[str]) -> int:
+    from opari_py.diagnostics import Diagnostic, OpariError
+
+    if isinstance(error, OpariError):
+        error.diagnostic.show()
+    elif not isinstance(error, OSError):
+        raise error
+    elif error.filename in words:  # the compiler, or a source: the usual message is the best one
+        return process.hand_over(words)
+    else:
         Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
-        return _ERROR
+    return _ERROR
 
 
 def _wrap_once(inner: list[str]) -> int:
@@ -60,6 +68,8 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     if functions:
         additions += command.family.function_hooks
         if command.sources and not command.family.function_hooks:
+            from opari_py.diagnostics import Diagnostic
+
             message = f"functions are not measured: no option for that is known for {command.compiler}"
             Diagnostic("warning", message, "no-function-hooks").show()
         for reading in readings:
@@ -68,6 +78,7 @@ def _wrap(command: Command, options: "Settings | None") -> int:
     if not readings and (command.last(command.family.stops_before_linking) or not link_optimises(command)):
         return process.hand_over([*command.words, *additions])
 
+    precompiled.serve_libraries()
     from opari_py.settings import Settings, find_settings
     from opari_py.toolchain.compiling import compile_instrumented
 

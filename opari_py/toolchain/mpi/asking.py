@@ -1,10 +1,9 @@
 """Asks a compiler which MPI it links, by having its linker name the files that define MPI_Init's twins."""
 
 import os
-import re
-import subprocess
 
 from opari_py.fingerprints import fingerprint
+from opari_py.precompiled import pattern
 from opari_py.resources import cache_folder
 from opari_py.toolchain.command import Command
 from opari_py.toolchain.runtime_build import tool_environment
@@ -27,13 +26,13 @@ def named_libraries(command: Command) -> list[str]:
     """The MPI libraries that the command names itself, as CMake and Meson do."""
     words = [*(each.path for each in command.inputs), *(f"-l{name}" for name in command.values("-l"))]
     words += (word for word in command.linker_words if word.startswith("-l"))
-    return [word for word in words if "mpi" in word and re.fullmatch(_LIBRARY, os.path.basename(word))]
+    return [word for word in words if "mpi" in word and pattern(_LIBRARY).fullmatch(os.path.basename(word))]
 
 
 def driver_of(command: Command) -> list[str]:
     """The compiler, with the options that bear on which MPI it links."""
     chosen = (option[0] for option in command.options if len(option) == 1)
-    return [command.compiler, *(option for option in chosen if re.fullmatch(_CHOOSES_LIBRARY, option))]
+    return [command.compiler, *(option for option in chosen if pattern(_CHOOSES_LIBRARY).fullmatch(option))]
 
 
 def libraries_of(command: Command) -> Libraries:
@@ -61,7 +60,7 @@ def _memo_for(driver: list[str]) -> str | None:
     folder = cache_folder("without-mpi")
     if not (path and folder):
         return None
-    steers = re.compile(_STEERS_DRIVER).fullmatch
+    steers = pattern(_STEERS_DRIVER).fullmatch
     status, variables = os.stat(path), sorted(item for item in os.environ.items() if steers(item[0]))
     return os.path.join(folder, fingerprint((os.path.abspath(path), status.st_mtime_ns, driver, variables)))
 
@@ -72,6 +71,7 @@ def libraries_linked(words: list[str]) -> Libraries:
 
 def _try_link(words: list[str]) -> tuple[Libraries, bool]:
     """Links an empty shared library. What the linker found holds even if that fails, as it may with a static MPI."""
+    import subprocess
     import tempfile
 
     asking = [f"--{verb}={symbol}" for symbol in _BINDING_OF for verb in ("undefined", "trace-symbol")]
@@ -89,6 +89,6 @@ def _try_link(words: list[str]) -> tuple[Libraries, bool]:
             )
         except OSError:
             return {}, False
-    found = reversed(re.findall(_DEFINITION, os.fsdecode(done.stdout)))
+    found = reversed(pattern(_DEFINITION).findall(os.fsdecode(done.stdout)))
     libraries = {_BINDING_OF[name]: os.path.realpath(path) for path, name in found if name in _BINDING_OF}
     return libraries if os.path.isfile(libraries.get(C, "")) else {}, done.returncode == 0
