@@ -5,6 +5,7 @@ CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 CONDA_PLATFORM := linux-$(patsubst x86_%,%,$(shell uname -m))
 # The package holds a C extension, so it is installed anew when that changes.
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
+INSTALL_INPUTS += $(wildcard opari_py/measurement/*.c opari_py/output/exports/*/*.[ch])
 
 .PHONY: demo docs test wheel matrix toolchains truth gate lint eslint bench system-packages clean
 

@@ -1,4 +1,4 @@
-"""Builds the probes' extension module. All else is in pyproject.toml."""
+"""Builds the probes, and the library that unpacks and exports traces. All else is in pyproject.toml."""
 
 import sysconfig
 from glob import glob
@@ -21,4 +21,12 @@ probes = Extension(
     py_limited_api=IS_STABLE,
 )
 
-setup(ext_modules=[probes], options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_STABLE else {})
+compiled = Extension(
+    "opari_py._compiled",
+    sources=sorted(glob("opari_py/measurement/*.c") + glob("opari_py/output/**/*.c", recursive=True)),
+    depends=sorted(glob("opari_py/**/*.h", recursive=True)),
+    extra_compile_args=["-std=gnu11", "-O2"],
+    py_limited_api=IS_STABLE,
+)
+
+setup(ext_modules=[probes, compiled], options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_STABLE else {})

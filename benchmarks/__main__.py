@@ -15,6 +15,7 @@ BENCHMARKS = (
     "callers",
     "building",
     "reading",
+    "traces",
     "page",
     "advising",
 )

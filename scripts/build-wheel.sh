@@ -23,7 +23,8 @@ done
 wheel unpack "$scratch"/*-abi3-*.whl --dest "$scratch/stable"
 wheel unpack "$scratch"/*-cp314t-*.whl --dest "$scratch/free-threaded"
 cp "$scratch"/free-threaded/*/opari_py/python/_probes.*.so "$scratch"/stable/*/opari_py/python/
-for module in "$scratch"/stable/*/opari_py/python/_probes.*.so; do
+cp "$scratch"/free-threaded/*/opari_py/_compiled.*.so "$scratch"/stable/*/opari_py/
+for module in $(find "$scratch/stable" -name '*.so'); do
     patchelf --remove-rpath "$module"
 done
 mkdir "$scratch/both"

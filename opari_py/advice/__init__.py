@@ -71,9 +71,11 @@ class Adviser:
         for_waits_mb, for_all_mb = megabytes_needed(ledger.tree)
         # A critical path runs through a whole run.
         with_path = for_all_mb <= memory_mb and not reading.run.within
-        has_room = reading.run.streams and for_waits_mb <= memory_mb
+        has_room = reading.run.has_whole_trace and for_waits_mb <= memory_mb
         self._replayer = Replayer(ledger.tree, reading, with_path=with_path) if has_room else None
-        if reading.run.streams and for_all_mb > memory_mb:
+        if reading.run.streams and not reading.run.has_whole_trace:
+            self._notes.append("The wait states and the critical path are left out, because the trace stops early.")
+        elif reading.run.streams and for_all_mb > memory_mb:
             left_out = "The critical path is" if has_room else "The wait states and the critical path are"
             remedy = f"'advise --memory {ceil(for_all_mb)}' gives all"
             self._notes.append(f"{left_out} left out of so long a trace; {remedy}.")

@@ -14,9 +14,9 @@ from opari_py.measurement.model import Counts, Run, Seconds
 
 
 def with_traced_waits(reading: TracePass, memory_mb: float) -> Run:
-    """The run as it is, if it has no trace, no MPI call, or more of them than fit in that memory."""
+    """The run as it is, if it has no whole trace, no MPI call, or more of them than fit in that memory."""
     tree = CallTree(reading.run)
-    if not reading.run.streams or Part.MPI not in tree.parts or megabytes_needed(tree)[0] > memory_mb:
+    if not reading.run.has_whole_trace or Part.MPI not in tree.parts or megabytes_needed(tree)[0] > memory_mb:
         return reading.run
     calls = reading.collect(MpiCollector(reading.run))
     calls.keeps_calls = True
@@ -31,12 +31,11 @@ def with_waits(run: Run, waits: Waits) -> Run:
     waiting = np.array([stream.thread for stream in run.streams], np.int64)[waits.stream]
     of_wait = waits.path * np.int64(count) + waiting
     moved_s = in_mpi * _waited_s(nodes.path * np.int64(count) + nodes.thread, nodes.exclusive_s, of_wait, waits.seconds)
-    is_cut = np.isin(nodes.thread, [stream.thread for stream in run.streams if stream.cut])
     nodes = replace(
         nodes,
         exclusive_s=nodes.exclusive_s - moved_s,
         wait_s=nodes.wait_s + moved_s,
-        wait_unknown=np.where(in_mpi, is_cut, nodes.wait_unknown),
+        wait_unknown=nodes.wait_unknown & ~in_mpi,
     )
     shares, callers = run.shares, len(run.callers) + 1
     of_share = (shares.path * np.int64(count) + shares.thread) * callers + shares.caller

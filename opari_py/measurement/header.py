@@ -25,6 +25,7 @@ class Header:
     file: Path
     host: str
     program: str
+    version: int
     finished: int
     size: int
     boot: int

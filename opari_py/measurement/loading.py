@@ -39,6 +39,7 @@ from opari_py.measurement.watch import last_seen_alive
 from opari_py.model import census
 from opari_py.model.census import Counted
 from opari_py.model.progress import Progress
+from opari_py.wording import plural
 
 _LOSSES = {
     layout.LOST_PROFILE: "part of the profile could not be written",
@@ -110,6 +111,7 @@ class _RunBuilder:
         self.started_ns = 0
         self.clocks: dict[int, Clock] = {}
         self.aligned_boots: set[int] = set()
+        self.at_trace_limit: set[Path] = set()
         self.last_image: dict[tuple[str, int, int], Header] = {}
 
     def warn(self, file: Path, message: str, code: str) -> None:
@@ -210,7 +212,7 @@ class _RunBuilder:
     def add_streams(self, header: Header, profile: ProfileFile, thread_of_lane: list[int]) -> None:
         file = header.file.with_suffix(".trace")
         try:
-            index = index_chunks(file, header.chunk_size)
+            index = index_chunks(file, header.version, header.chunk_size)
         except OSError as error:
             self.warn(file, f"cannot be read: {error.strerror}; it is left out", "damaged-file")
             return
@@ -220,6 +222,8 @@ class _RunBuilder:
             short = len(chunks) < lane.chunks
             any_short |= short
             cut = short or bool(lane.trace_cut)
+            if lane.trace_cut == layout.CUT_BY_LIMIT:
+                self.at_trace_limit.add(file)
             ends = (lane.end_ticks, profile.end_ticks)
             self.streams.append(
                 Stream(thread, file, chunks, profile.paths, *ends, cut, profile.checksum, profile.callers)
@@ -289,6 +293,12 @@ class _RunBuilder:
                 "each region's figures are whole, and OPARI_PY_PATHS raises the bound"
             )
             self.remarks.append(Diagnostic("note", message, "folded-paths", str(self.folder)))
+        if self.at_trace_limit:
+            message = (
+                f"the trace of {plural(len(self.at_trace_limit), 'process')} reached its limit and stops "
+                "early; the profile is whole, and OPARI_PY_TRACE_LIMIT raises the limit"
+            )
+            self.remarks.append(Diagnostic("warning", message, "trace-limit", str(self.folder)))
         self.catalogue.distinguish_ids()
         nodes = Nodes.concatenate(self.nodes)
         # A call of MPI waits and works as one; only a trace tells the two apart.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -157,6 +157,15 @@ class Thread:
     usage: Usage | None = None
 
 
+class Chunk(NamedTuple):
+    """Where some records of a stream lie in its file. Without a `packed_size` they are stored as they are."""
+
+    offset: int
+    records: int
+    packed_size: int = 0
+    checksum: int = 0
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Stream:
     """The events of one thread, which opari_py.measurement.trace reads. `thread` is an index.
@@ -168,7 +177,7 @@ class Stream:
 
     thread: int
     file: Path
-    chunks: tuple[tuple[int, int], ...]
+    chunks: tuple[Chunk, ...]
     paths: Indices
     end_ticks: int
     latest_ticks: int
@@ -179,7 +188,7 @@ class Stream:
     @property
     def records(self) -> int:
         """An upper bound on its events, for showing progress."""
-        return sum(count for _, count in self.chunks)
+        return sum(chunk.records for chunk in self.chunks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -385,6 +394,11 @@ class Run:
     shares: Shares = field(default_factory=Shares.empty)
     folded_paths: frozenset[int] = frozenset()
     folded_away: frozenset[int] = frozenset()
+
+    @property
+    def has_whole_trace(self) -> bool:
+        """Only then do sums over the trace stand for the run."""
+        return bool(self.streams) and not any(stream.cut for stream in self.streams)
 
     @property
     def wall_s(self) -> float:

@@ -4,18 +4,23 @@ Times never go back within a stream, and every ENTER gets its EXIT: what was ope
 """
 
 from collections.abc import Callable, Iterator
+from ctypes import c_bool, c_char_p, c_uint32, c_void_p
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 
+from opari_py.compiled import c_function
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement import layout
 from opari_py.measurement.cells import UNKNOWN, has_changed, translate
 from opari_py.measurement.events import Batch, Detail, Details, Event, Kind
 from opari_py.measurement.layout import Records
-from opari_py.measurement.model import NO_PARENT, Counts, Flags, Indices, Run, Stream
+from opari_py.measurement.model import NO_PARENT, Chunk, Counts, Flags, Indices, Run, Stream
 
 BATCH_RECORDS = 1 << 15
+_MOST_PAYLOADS = 4
+_READ_AHEAD = bytes(32)  # as unpacking.c wants it
 _IS_KNOWN = np.isin(np.arange(256), list(Kind))
 _DEPTH_STEP = np.zeros(256, np.int32)
 _DEPTH_STEP[[Kind.ENTER, Kind.EXIT]] = 1, -1
@@ -38,8 +43,9 @@ def batches(run: Run, stream: Stream, warn: Warn = Diagnostic.show) -> Iterator[
     """
     decoder = _Decoder(run, stream)
     for records in _read(stream):
-        batch = decoder.decode(records)
-        if len(batch):
+        if records is None:
+            decoder.corrupt = True
+        elif len(batch := decoder.decode(records)):
             yield batch
         if decoder.corrupt and not has_changed(stream.file.with_suffix(".profile"), stream.checksum):
             message = f"is corrupt; thread {run.threads[stream.thread].number} is shown up to the damage"
@@ -64,21 +70,31 @@ def events_in(batch: Batch) -> Iterator[Event]:
     return map(Event._make, zip(*(column.tolist() for column in columns), details, strict=True))
 
 
-def _read(stream: Stream) -> Iterator[Records]:
-    """The file is opened for each batch, so that any number of streams may be read side by side."""
-    pending = b""
-    for offset, count in stream.chunks:
-        for done in range(0, count, BATCH_RECORDS):
-            with stream.file.open("rb") as file:
-                file.seek(offset + done * layout.EVENT.itemsize)
-                data = pending + file.read(min(count - done, BATCH_RECORDS) * layout.EVENT.itemsize)
-            records = np.frombuffer(data, layout.EVENT, len(data) // layout.EVENT.itemsize)
-            # The last event's payloads may lie beyond what was read.
-            whole = len(records)
-            if done + BATCH_RECORDS < count:
-                whole = int(np.flatnonzero(records["kind"] != layout.PAYLOAD).max(initial=0))
-            pending = data[whole * layout.EVENT.itemsize :]
+def _read(stream: Stream) -> Iterator[Records | None]:
+    """None stands for a damaged block."""
+    for chunk in stream.chunks:
+        records = _records_of(stream.file, chunk)
+        if records is None:
+            yield None
+            return
+        while len(records):
+            # A batch takes its last event's payloads with it.
+            following = records["kind"][BATCH_RECORDS : BATCH_RECORDS + _MOST_PAYLOADS]
+            whole = BATCH_RECORDS + int(np.cumprod(following == layout.PAYLOAD).sum())
             yield records[:whole]
+            records = records[whole:]
+
+
+def _records_of(path: Path, chunk: Chunk) -> Records | None:
+    """The file is opened for each chunk, so that any number of streams may be read side by side."""
+    with path.open("rb") as file:
+        file.seek(chunk.offset)
+        data = file.read(chunk.packed_size or chunk.records * layout.EVENT.itemsize)
+    if not chunk.packed_size:
+        return np.frombuffer(data, layout.EVENT, len(data) // layout.EVENT.itemsize)
+    records = np.empty(chunk.records, layout.EVENT)
+    unpack = c_function("unpack_records", c_bool, c_char_p, c_uint32, c_uint32, c_void_p, c_uint32)
+    return records if unpack(data + _READ_AHEAD, len(data), chunk.checksum, records.ctypes.data, len(records)) else None
 
 
 class _Decoder:

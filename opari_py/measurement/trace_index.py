@@ -1,35 +1,66 @@
 """Finds each thread's chunks in a trace file."""
 
 import os
+import re
 import struct
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from opari_py.files import open_regular
 from opari_py.measurement import layout
+from opari_py.measurement.model import Chunk
 
-_HEADING = struct.Struct("<4I")
+_HEADING, _BLOCK_HEADING = struct.Struct("<4I"), struct.Struct("<6I")
+_ANY_TAG = re.compile(b"BUFF|PACK")
+_SEARCHED_AT_ONCE = 1 << 16
 
-# Where a chunk's events begin in the file, and how many records it has.
-Chunk = tuple[int, int]
+# A chunk with its tag, its thread's cell and its sequence number.
+_Found = tuple[int, int, int, Chunk]
 
 
-def index_chunks(file: Path, chunk_size: int) -> dict[int, dict[int, Chunk]]:
+def index_chunks(file: Path, version: int, chunk_size: int) -> dict[int, dict[int, Chunk]]:
     """By thread cell, then by sequence number. A chunk that the file no longer holds in full is left out."""
     found: dict[int, dict[int, Chunk]] = defaultdict(dict)
     with open_regular(file) as stream:
+        walk = _evenly_spaced if version == 1 else _one_after_another
         size = os.fstat(stream.fileno()).st_size
-        for offset in range(0, size - _HEADING.size + 1, max(chunk_size, layout.SMALLEST_CHUNK)):
-            tag, thread, sequence, count = _HEADING.unpack(os.pread(stream.fileno(), _HEADING.size, offset))
-            if _HEADING.size + count * layout.EVENT.itemsize > min(chunk_size, size - offset):
-                continue
+        for tag, thread, sequence, chunk in walk(stream.fileno(), size, max(chunk_size, layout.SMALLEST_CHUNK)):
             # A buffer outranks its copy, unless it has been emptied since.
-            known = sequence in found[thread]
-            if (tag == layout.BUFFER and not known) or (
-                tag == layout.CHUNK and not (known and found[thread][sequence][1])
-            ):
-                found[thread][sequence] = (offset + _HEADING.size, count)
+            known = found[thread].get(sequence)
+            if known is None or (tag != layout.BUFFER and not known.records):
+                found[thread][sequence] = chunk
     return found
+
+
+def _evenly_spaced(file: int, size: int, chunk_size: int) -> Iterator[_Found]:
+    for offset in range(0, size - _HEADING.size + 1, chunk_size):
+        tag, thread, sequence, count = _HEADING.unpack(os.pread(file, _HEADING.size, offset))
+        if tag in (layout.BUFFER, layout.CHUNK) and _fits(count, min(chunk_size, size - offset)):
+            yield tag, thread, sequence, Chunk(offset + _HEADING.size, count)
+
+
+def _one_after_another(file: int, size: int, chunk_size: int) -> Iterator[_Found]:
+    """There is a gap before a buffer, and where a thread was killed before it had written its block."""
+    offset = 0
+    while offset + _HEADING.size <= size:
+        heading = os.pread(file, _BLOCK_HEADING.size, offset).ljust(_BLOCK_HEADING.size)
+        tag, thread, sequence, count, length, checksum = _BLOCK_HEADING.unpack(heading)
+        if tag == layout.BUFFER and not offset % layout.SMALLEST_CHUNK:
+            if _fits(count, min(chunk_size, size - offset)):
+                yield tag, thread, sequence, Chunk(offset + _HEADING.size, count)
+            offset += chunk_size
+        elif tag == layout.BLOCK and _fits(count, chunk_size) and count <= length <= size - offset - len(heading):
+            yield tag, thread, sequence, Chunk(offset + len(heading), count, length, checksum)
+            offset += len(heading) + length + -length % layout.BLOCK_ALIGNMENT
+        else:
+            offset += layout.BLOCK_ALIGNMENT
+            ahead = _ANY_TAG.search(os.pread(file, _SEARCHED_AT_ONCE, offset))
+            offset += ahead.start() - ahead.start() % layout.BLOCK_ALIGNMENT if ahead else _SEARCHED_AT_ONCE
+
+
+def _fits(records: int, room: int) -> bool:
+    return _HEADING.size + records * layout.EVENT.itemsize <= room
 
 
 def unbroken(chunks: dict[int, Chunk]) -> tuple[Chunk, ...]:

@@ -94,6 +94,6 @@ def test_a_short_run_is_one_interval_and_an_older_one_has_none(tmp_path):
     found = by_interval(tmp_path)
     assert sum(figure(each, found["regions"][0]["id"], "visits") for each in found["intervals"]) == pytest.approx(2)
 
-    stored = next(path.parent for path in (ROOT / "tests/report/stored").rglob("*.profile"))
+    stored = ROOT / "tests/report/stored/1"
     shutil.copytree(stored, tmp_path / "old")
     assert "[no-intervals]" in opari_py("report", "old", "--by", "interval", cwd=tmp_path, status=2).stderr

@@ -109,3 +109,10 @@ def test_a_stored_run_of_each_version_still_reads(version):
     assert team["wait_s"] == pytest.approx(0.12, abs=0.02)
     assert 0 < team["metrics"]["cpu_time_s"] < 0.01
     assert_trace_equals_profile(run)
+
+
+def test_stored_packed_blocks_still_read():
+    """Made by the scenario `contended`, with buffers of 8 KiB. The packing's hashes are part of the format."""
+    run = load(STORED / "2-packed")
+    assert all(stream.chunks[0].packed_size for stream in run.streams)
+    assert_trace_equals_profile(run)

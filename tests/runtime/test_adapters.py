@@ -92,7 +92,7 @@ def test_readers_skip_the_adapters_records(traced):
     streams = traced.run.streams
     kinds = [event.kind for stream in streams for event in trace.events(traced.run, stream, pytest.fail)]
     assert kinds == [Kind.ENTER, Kind.EXIT] * 3
-    assert sum(count for stream in streams for _, count in stream.chunks) == len(kinds) + 5 * 5
+    assert sum(stream.records for stream in streams) == len(kinds) + 5 * 5
     assert_trace_equals_profile(traced.run)
 
 

@@ -118,7 +118,7 @@ def test_an_unwritable_folder_costs_one_warning(tmp_path):
     assert ("Not a directory" in warning, done.stdout) == (True, "result\n")
 
 
-@pytest.mark.parametrize("room", [0, 100_000, 1_000_000])
+@pytest.mark.parametrize("room", [0, 100_000, 700_000])
 def test_a_program_runs_on_when_there_is_no_more_room(tmp_path, room):
     result = measured(tmp_path, program(tmp_path, "endings"), "cramped", room, OPARI_PY_TRACE=1)
     (warning,) = result.done.stderr.splitlines()

@@ -2,12 +2,16 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from runtime.probed import Measured, assert_trace_equals_profile, scenario
 
+from opari_py.advice import advise
+from opari_py.analysis.trace_totals import stream_totals
 from opari_py.diagnostics import OpariError
-from opari_py.measurement import trace
+from opari_py.measurement import load, trace
 from opari_py.measurement.events import Kind, Role
 
 
@@ -44,7 +48,7 @@ def test_flushes_are_shown_and_charged_to_no_region(tmp_path):
         flushed += (batch.details.end_s - batch.details.begin_s).sum()
     assert flushed == pytest.approx(result.report["overhead"]["flush_s"]) != 0
     assert run.nodes.inclusive_s.sum() + flushed <= run.wall_s
-    assert run.streams[0].file.stat().st_size < 4_000_000 * 16 * 1.05
+    assert run.streams[0].file.stat().st_size < 4_000_000 * 2.5
     assert_trace_equals_profile(run)
 
 
@@ -83,3 +87,44 @@ def test_a_corrupt_trace_is_named_and_read_up_to_there(tmp_path):
     warnings = []
     assert 3000 < balance(run, warnings.append) < 3200
     assert [warning.file for warning in warnings] == [str(run.streams[0].file)]
+
+
+def test_no_damage_to_a_packed_block_passes_for_events(tmp_path):
+    run = traced(tmp_path, "teams", "contended", OPARI_PY_TRACE_BUFFER=8).run
+    stream = replace(run.streams[0], chunks=run.streams[0].chunks[:2])
+    whole, block = list(trace.events(run, stream)), stream.chunks[1]
+    data = stream.file.read_bytes()
+    for at in range(block.offset, block.offset + block.packed_size, 3):
+        with stream.file.open("r+b") as file:
+            os.pwrite(file.fileno(), bytes([data[at - 3], *data[at - 2 : at], data[at] ^ 1 << at % 8]), at - 3)
+        warnings = []
+        times = np.concatenate([batch.time_s for batch in trace.batches(run, stream, warnings.append)])
+        assert (len(warnings), times[-1] < whole[-1].time_s) == (1, True)
+
+
+def test_a_block_that_a_killed_thread_never_wrote_hides_no_other_threads(tmp_path):
+    run = traced(tmp_path, "teams", "contended", OPARI_PY_TRACE_BUFFER=8).run
+    first, *others = run.streams
+    with first.file.open("r+b") as file:
+        os.pwrite(file.fileno(), bytes(24 + first.chunks[1].packed_size), first.chunks[1].offset - 24)
+    assert [stream.chunks for stream in load(run.folder).streams] == [first.chunks[:1], *(s.chunks for s in others)]
+
+
+def test_packing_keeps_any_numbers(tmp_path):
+    result = traced(tmp_path, "regions", "scattered", OPARI_PY_TRACE_BUFFER=64)
+    events = trace.events(result.run, result.run.streams[0])
+    read = [[*event.detail[1:4], event.detail.token] for event in events if event.kind == Kind.SEND]
+    assert read == [list(map(int, line.split())) for line in result.done.stdout.splitlines()]
+    assert len(read) == 10_000
+
+
+def test_past_its_limit_a_trace_stops_and_the_profile_goes_on(tmp_path):
+    result = traced(tmp_path, "regions", "frequent", OPARI_PY_TRACE_LIMIT=1, OPARI_PY_TRACE_BUFFER=64)
+    assert (result.codes, result.run.complete, result.done.stderr) == (["trace-limit"], True, "")
+    assert result.visits == {"tiny": 1_000_000, "barrier": 1_000_000}
+    (stream,) = result.run.streams
+    assert 1 << 20 < stream.file.stat().st_size < (1 << 20) + (70 << 10)
+    assert 200_000 < stream_totals(result.run, stream).visits.sum() < 600_000
+    advice = advise(result.run)
+    assert not advice.critical_path
+    assert any("the trace stops early" in note for note in advice.notes)

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define PROFILE_MAGIC "OPARIPYP"
 /* Two cache lines, so that threads share none even where the hardware fetches lines in pairs. */
 #define CELL_SIZE 128
@@ -40,7 +40,7 @@ enum {
     TAG_SNAPSHOT = FOUR_LETTERS('S', 'N', 'A', 'P'),
     TAG_CALLER = FOUR_LETTERS('C', 'A', 'L', 'R'),
     TAG_SHARE = FOUR_LETTERS('S', 'H', 'R', 'E'),
-    TAG_CHUNK = FOUR_LETTERS('C', 'H', 'N', 'K'),
+    TAG_BLOCK = FOUR_LETTERS('P', 'A', 'C', 'K'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
 
@@ -61,7 +61,7 @@ typedef struct {
     uint32_t pid, parent_pid;
     int32_t rank, ranks; /* ranks is 0 outside a parallel job */
     uint32_t lost;
-    uint32_t chunk_size; /* of the trace, in bytes; 0 if there is none */
+    uint32_t chunk_size; /* of a buffer of the trace, in bytes; 0 if there is none */
     uint64_t realtime_ns; /* at `first` */
     ClockPair first, latest;
     uint64_t visit_cost; /* ticks for 1024 empty visits */
@@ -93,12 +93,13 @@ typedef struct {
 
 /* The record of no thread: it holds what a library's helper threads report of devices. */
 #define MEMBER_COURIER (-2)
+enum { CUT_BY_ERROR = 1, CUT_BY_LIMIT };
 
 typedef struct {
     uint32_t tag;
     int32_t member; /* its number in the main thread's outermost teams; 0 for the main thread; else -1 */
     uint32_t seat;  /* while it is a member of another thread's team */
-    uint32_t trace_cut; /* its trace stops early */
+    uint32_t trace_cut; /* 0, or why its trace stops early */
     uint64_t last;  /* the time up to which the nodes are charged */
     uint64_t account; /* the address of the counter that gets the time since */
     uint64_t outside; /* the counter for time outside any region */
@@ -263,8 +264,8 @@ typedef struct {
     char unused[16];
 } IntervalsCell;
 
-/* A trace is an array of chunks of one size. Each thread has one mapped as its buffer, and copies it to the end of
- * the file when it is full. */
+/* Each thread has a chunk of the trace file mapped as its buffer. When that is full, the thread packs it into a block
+ * at the end of the file. */
 typedef enum {
     EVENT_ENTER = 1, /* subject: the call path that is innermost from now on, as for the next three; detail: an MPI call's caller */
     EVENT_EXIT,
@@ -291,6 +292,13 @@ typedef struct {
     uint32_t tag, thread, sequence, count;
     Event events[];
 } Chunk;
+
+#define BLOCK_ALIGNMENT 8
+typedef struct {
+    uint32_t tag, thread, sequence, count;
+    uint32_t size, checksum; /* of the bytes; of the records */
+    uint8_t bytes[];
+} Block;
 
 _Static_assert(sizeof(Header) == HEADER_CELLS * CELL_SIZE, "the header is a whole number of cells");
 _Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE && sizeof(SamplesCell) <= CELL_SIZE,

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "24"
+#define STATE_VERSION "25"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -162,6 +162,7 @@ typedef struct Thread {
     struct Site *last_site;
     uint64_t queue_of; /* the region whose probe has named `queue` */
     int64_t queue;
+    void *packing_room;
     void *scratch;    /* for a describer, whose texts are too long for a thread's stack */
     unsigned holders; /* copies of the runtime that point here */
     struct Thread *next, *next_idle;
@@ -215,7 +216,7 @@ typedef struct {
     bool knows_library;
     Thread *threads, *idle_threads;
     char trace_file[PATH_MAX];
-    uint64_t trace_size;
+    uint64_t trace_size, packed_size;
     Extent *unmapped_buffers;
     Thread *courier; /* records on behalf of threads that have no record */
     int courier_lock;
@@ -257,6 +258,7 @@ typedef struct {
     Rule *rules;
     uint64_t throttle_ns, ticks_per_ms, spare_paths;
     uint32_t chunk_size;
+    uint64_t trace_limit; /* in bytes; 0 for none */
     Sampled sampled[MOST_METRICS];
     unsigned sampled_count;
     uint64_t sample_period_ns; /* 0 without sampling */

@@ -52,30 +52,20 @@ static int write_part(int file, struct iovec part, uint64_t offset)
 }
 
 typedef struct {
-    const struct iovec *parts;
-    int count;
+    struct iovec part;
     uint64_t offset;
 } Writing;
 
-static int write_each_part(int file, void *data)
+static int write_into(int file, void *data)
 {
     const Writing *writing = data;
-    uint64_t offset = writing->offset;
-    int error = 0;
-    for (int i = 0; i < writing->count && !error; offset += writing->parts[i++].iov_len)
-        error = write_part(file, writing->parts[i], offset);
-    return error;
+    return write_part(file, writing->part, writing->offset);
 }
 
 /* Writes into an existing file. Returns 0 or an errno value. */
-int opy_write_parts(const char *path, const struct iovec *parts, int count, uint64_t offset)
-{
-    return opari_py_use_file(path, O_WRONLY | O_NOFOLLOW, write_each_part, &(Writing){parts, count, offset});
-}
-
 int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
 {
-    return opy_write_parts(path, &(struct iovec){bytes, size}, 1, offset);
+    return opari_py_use_file(path, O_WRONLY | O_NOFOLLOW, write_into, &(Writing){{bytes, size}, offset});
 }
 
 typedef struct {

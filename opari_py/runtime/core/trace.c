@@ -1,5 +1,6 @@
 /* The event trace. A thread's buffer is a mapped chunk of the trace file, so a kill loses nothing. */
 #include "frames.h"
+#include "packing.h"
 #include "store.h"
 #include "system.h"
 
@@ -9,9 +10,9 @@
 #include <unistd.h>
 
 #define DEFAULT_BUFFER_KIB 512
+#define DEFAULT_LIMIT_MIB 256
 /* Room for the events that may come before the next good moment to flush. */
 #define RESERVE 128
-#define MOST_PAYLOADS 4
 
 void opy_configure_trace(void)
 {
@@ -20,6 +21,9 @@ void opy_configure_trace(void)
     if (wanted) {
         opy_setting("OPARI_PY_TRACE_BUFFER", 4, 1 << 16, "KiB for each thread, from 4 to 65536", &kibibytes);
         opy_core->chunk_size = (uint32_t)((kibibytes * 1024 + page - 1) / page * page);
+        uint64_t mebibytes = DEFAULT_LIMIT_MIB;
+        opy_setting("OPARI_PY_TRACE_LIMIT", 0, 1 << 30, "MiB for each process, or 0 for no limit", &mebibytes);
+        opy_core->trace_limit = mebibytes << 20;
     }
 }
 
@@ -43,9 +47,21 @@ void opy_open_trace(void)
         recording->header->chunk_size = opy_core->chunk_size;
 }
 
-static uint64_t reserve_chunk(void)
+/* Returns the offset in the file. */
+static uint64_t reserve_in_trace(uint64_t size, uint64_t alignment)
 {
-    return __atomic_fetch_add(&opy_core->recording.trace_size, opy_core->chunk_size, __ATOMIC_RELAXED);
+    uint64_t *used = &opy_core->recording.trace_size, before = LOAD(*used), offset;
+    do
+        offset = (before + alignment - 1) & -alignment;
+    while (!__atomic_compare_exchange_n(used, &before, offset + size, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return offset;
+}
+
+static void cut_trace(Thread *thread, int error)
+{
+    thread->buffer = NULL;
+    thread->cell->trace_cut = CUT_BY_ERROR;
+    lose_trace(error);
 }
 
 /* Where the file system cannot map, the buffer is written at the end. */
@@ -78,11 +94,10 @@ void opy_start_tracing(Thread *thread)
     if (!size || thread->buffer || thread->cell->trace_cut)
         return;
     int error;
-    uint64_t offset = reserve_chunk();
+    uint64_t offset = reserve_in_trace(size, (uint64_t)sysconf(_SC_PAGESIZE));
     Chunk *buffer = opy_map_new(opy_core->recording.trace_file, size, offset, &error);
     if (!buffer && (error || !(buffer = stand_in_buffer(offset)))) {
-        thread->cell->trace_cut = true;
-        lose_trace(error ? error : ENOMEM);
+        cut_trace(thread, error ? error : ENOMEM);
         return;
     }
     /* Takes the page faults now, outside any region. */
@@ -96,24 +111,40 @@ void opy_start_tracing(Thread *thread)
     thread->buffer = buffer;
 }
 
-/* Until the sequence number moves on, the buffer outranks its copy, which a kill may have left half written. */
+static bool is_past_limit(uint64_t size)
+{
+    uint64_t packed = __atomic_add_fetch(&opy_core->recording.packed_size, size, __ATOMIC_RELAXED);
+    return opy_core->trace_limit && packed > opy_core->trace_limit;
+}
+
+/* Until the sequence number moves on, the buffer outranks its block, which a kill may have left half written. */
+static void write_block(Thread *thread)
+{
+    Chunk *buffer = thread->buffer;
+    Block *block = opy_pack(buffer, thread->packing_room);
+    uint64_t size = sizeof *block + block->size;
+    if (is_past_limit(size)) {
+        thread->buffer = NULL;
+        thread->cell->trace_cut = CUT_BY_LIMIT;
+        return;
+    }
+    int error = opy_write_at(opy_core->recording.trace_file, block, size, reserve_in_trace(size, BLOCK_ALIGNMENT));
+    if (error) {
+        cut_trace(thread, error);
+        return;
+    }
+    STORE(buffer->count, 0);
+    STORE(buffer->sequence, buffer->sequence + 1);
+    thread->cell->chunks++;
+}
+
 COLD void opy_make_room(Thread *thread)
 {
-    Chunk *buffer = thread->buffer, heading = *buffer;
-    heading.tag = TAG_CHUNK;
     opari_py_saved saved = opari_py_save();
-    uint64_t offset = reserve_chunk();
-    struct iovec parts[] = {{&heading, sizeof heading}, {buffer->events, buffer->count * sizeof(Event)}};
-    int error = opy_write_parts(opy_core->recording.trace_file, parts, 2, offset);
-    if (error) {
-        thread->buffer = NULL;
-        thread->cell->trace_cut = true;
-        lose_trace(error);
-    } else {
-        STORE(buffer->count, 0);
-        STORE(buffer->sequence, buffer->sequence + 1);
-        thread->cell->chunks++;
-    }
+    if (thread->packing_room || (thread->packing_room = opari_py_allocate(opy_packing_room(thread->capacity + 1))))
+        write_block(thread);
+    else
+        cut_trace(thread, ENOMEM);
     opari_py_restore(saved);
 }
 

@@ -158,6 +158,19 @@ static void frequent(void)
     }
 }
 
+/* Prints the events that it traces: numbers of every length, and more labels than packing can remember. */
+static void scattered(void)
+{
+    uint64_t random = 1;
+    for (int i = 0; i < 10000; i++) {
+        random = random * 6364136223846793005u + 1442695040888963407u;
+        opari_py_event event = {.kind = OPARI_PY_SEND, .detail = (uint16_t)(random >> 62), .peer = (int)(random >> 55),
+                                .tag = i % 3 ? 0 : (int32_t)(random >> 32), .token = random >> i % 64};
+        opari_py_trace(&event);
+        printf("%d %d %d %lld\n", event.detail, event.peer, event.tag, (long long)event.token);
+    }
+}
+
 static void growing(void)
 {
     for (int i = 0; i < 400200; i++)
@@ -204,4 +217,4 @@ static void adapter(void)
 
 SCENARIOS(CASE(nothing), CASE(timed), CASE(unbalanced), CASE(never_left), CASE(deep), CASE(switched), CASE(suspended),
           CASE(many_regions), CASE(short_threads), CASE(explicit_team), CASE(undisturbed), CASE(interrupted),
-          CASE(frequent), CASE(growing), CASE(counted), CASE(adapter))
+          CASE(frequent), CASE(scattered), CASE(growing), CASE(counted), CASE(adapter))
