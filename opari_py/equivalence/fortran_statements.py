@@ -1,6 +1,7 @@
 """Where a Fortran DO loop or BLOCK ends. A directive on either may leave its end directive out."""
 
 import re
+from functools import lru_cache
 
 from opari_py.equivalence.reading import SourceForm
 
@@ -31,8 +32,7 @@ class FortranStatements:
             position = statement.end()
             if "'" in statement[1] or '"' in statement[1]:  # a string goes on in the next line, and may hold anything
                 return None
-            parts = _PARTS.match(_without_arguments("".join(statement[1].lower().split())))
-            assert parts
+            parts = _parts_of(statement[1])
             if parts["opens"]:
                 open_labels.append(parts["target"] or "")
             elif not open_labels:
@@ -44,6 +44,13 @@ class FortranStatements:
             if not open_labels:
                 return position
         return None
+
+
+@lru_cache(maxsize=4096)  # most statements are read in both texts
+def _parts_of(statement: str) -> re.Match[str]:
+    parts = _PARTS.match(_without_arguments("".join(statement.lower().split())))
+    assert parts
+    return parts
 
 
 def _without_arguments(text: str) -> str:

@@ -8,22 +8,24 @@ from typing import NamedTuple
 _SPLICE = r"\\[ \t]*\r?\n"
 _C_COMMENT = rf"/\*(?s:.*?)\*/|//(?>(?:{_SPLICE}|[^\n])*)"
 _C_STRING = rf'"(?>(?:{_SPLICE}|\\.|[^"\\\n])*)"'
+# Each choice begins with a literal, so the engine passes quickly over all other characters.
 _C_NOT_CODE = re.compile(
-    rf"""(?=[/"'\#_\[R])(?:{_C_COMMENT}|R"([^\s(]*)\((?s:.*?)\)\1"|{_C_STRING}
+    rf"""{_C_COMMENT}|R"([^\s(]*)\((?s:.*?)\)\1"|{_C_STRING}
     |'(?<![0-9a-fA-F]')(?>(?:\\.|[^'\\\n])*)'|'(?<=u8')(?>(?:\\.|[^'\\\n])*)'
-    |(?P<line>\#(?>(?:[^\n\\/"]++|{_SPLICE}|{_C_COMMENT}|{_C_STRING}|[^\n])*))
+    |\#(?P<line>(?>(?:[^\n\\/"]++|{_SPLICE}|{_C_COMMENT}|{_C_STRING}|[^\n])*))
     |_Pragma\s*\(\s*L?(?P<operator>{_C_STRING})\s*\)
-    |\[\[\s*(?:using\s+omp\s*:|omp\s*::)\s*(?:directive\s*\((?P<attribute>[^;]*?)\)|[^;]*?)\s*\]\])""",
+    |\[\[\s*(?:using\s+omp\s*:|omp\s*::)\s*(?:directive\s*\((?P<attribute>[^;]*?)\)|[^;]*?)\s*\]\]""",
     re.VERBOSE,
 )
 _C_NOISE = re.compile(rf"({_C_STRING})|{_C_COMMENT}")
 _C_LINE = re.compile(
     r"(?s)#\s*(?:pragma\s+omp\b(?P<directive>.*)|define\s+(?P<macro>\w+)|(?P<unseen>if|el|endif|incl))"
 )
-_FREE_NOT_CODE = re.compile(r"(?im)^[ \t]*(?:!\$omp(?P<directive>[^\n]*)|(?:!(?!\$[ \t&])|#)[^\n]*)")
-_FIXED_NOT_CODE = re.compile(r"(?im)^(?:[!c*]\$omp(?P<directive>[^\n]*)|(?:[!c*](?!\$[ \t\d])|[ \t]*[!#](?!\$))[^\n]*)")
+# These begin at the end of the line before, which is found much faster than `^`.
+_FREE_NOT_CODE = re.compile(r"(?i)\n[ \t]*+(?:!\$omp(?P<directive>[^\n]*)|(?:!(?!\$[ \t&])|#)[^\n]*)")
+_FIXED_NOT_CODE = re.compile(r"(?i)\n(?:[!c*]\$omp(?P<directive>[^\n]*)|(?:[!c*](?!\$[ \t\d])|[ \t]*[!#](?!\$))[^\n]*)")
+_FORTRAN_UNSEEN = re.compile(r"(?i)\n[ \t]*+(?:#|include\b)[ \t]*(?:if|el|endif|incl|def|:|['\"])")
 _FORTRAN_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|!.*""")
-_FORTRAN_UNSEEN = re.compile(r"(?im)^[ \t]*(?:#|include\b)[ \t]*(?:if|el|endif|incl|def|:|['\"])")
 _LONG_LINE = re.compile(r"(?m)^[^\n]{73,}")
 _SENTINEL = len("!$omp")
 _CARD_WIDTH = 72
@@ -62,10 +64,12 @@ class Reading:
         self.unseen: list[int] = []
         if form.is_fortran:
             pattern = _FIXED_NOT_CODE if form.is_fixed else _FREE_NOT_CODE
-            text = re.sub("^\xef\xbb\xbf", "\n\n\n", text)
-            self.directives += _joined(list(pattern.finditer(text)), form)
+            # With one more line end in front, a match starts at the offset that its line has in the file.
+            text = "\n" * 4 + text[3:] if text.startswith("\xef\xbb\xbf") else "\n" + text
+            lines = list(pattern.finditer(text))
+            self.directives += _joined(lines, form)
             self.unseen += (line.start() for line in _FORTRAN_UNSEEN.finditer(text))
-            self.code = pattern.sub(lambda match: " " * len(match[0]), text)
+            self.code = _blanked(text, lines)[1:]
             if form.is_fixed:
                 self.code = _LONG_LINE.sub(lambda line: _cut(line[0], 0, form).ljust(len(line[0])), self.code)
         else:
@@ -76,6 +80,8 @@ class Reading:
         return bisect_left(self.unseen, start) == bisect_left(self.unseen, end)
 
     def _blank_c(self, match: re.Match[str]) -> str:
+        if match.lastgroup is None:  # a comment or a literal
+            return ("" if match[0][0] in "/[" else "0").ljust(len(match[0]))
         directive = match["attribute"]
         if match["operator"]:
             content = re.sub(r"\\(.)", r"\1", match["operator"][1:-1]).strip()
@@ -89,7 +95,16 @@ class Reading:
         if directive is not None:
             text = "".join(_without_noise(directive).split())
             self.directives.append(Written(*match.span(), text, is_operator=bool(match["operator"])))
-        return ("0" if match[0][0] in "\"'R" else "").ljust(len(match[0]))
+        return " " * len(match[0])
+
+
+def _blanked(text: str, lines: list[re.Match[str]]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in map(re.Match.span, lines):
+        pieces += (text[done:start], "\n".ljust(end - start))
+        done = end
+    return "".join((*pieces, text[done:]))
 
 
 def _without_noise(text: str) -> str:
@@ -110,11 +125,11 @@ def _joined(lines: list[re.Match[str]], form: SourceForm) -> Iterator[Written]:
             text = _cut(text, _SENTINEL, form)[1:]
         text = "".join(_FORTRAN_COMMENT.sub(lambda match: match[1] or "", text).lower().split())
         if current and goes_on:
-            current = Written(current.start, line.end(), current.text + text.strip("&"))
+            current = Written(current.start, line.end() - 1, current.text + text.strip("&"))
         else:
             if current:
                 yield current
-            current = Written(*line.span(), text.strip("&"))
+            current = Written(line.start(), line.end() - 1, text.strip("&"))
         goes_on = text.endswith("&")
     if current:
         yield current

@@ -69,11 +69,13 @@ def make_plan(back_end: BackEnd[SiteT, StrategyT_co], selection: Selection) -> P
                 _warn_of(answer, candidate)
         else:
             status = Status.DECLARATIVE if directive.name in _SWITCHES else Status.MEASURED
-            candidate.descriptor = replace(candidate.descriptor, flags=answer.flags, trips=answer.trips)
+            advised = candidate.descriptor.clauses
             if directive.api == "omp":
                 # A namer may have added those of a directive that it took into this one.
-                advised = f"{candidate.descriptor.clauses or ''} {readable(_advised(clauses))}".strip()
-                candidate.descriptor = replace(candidate.descriptor, clauses=advised)
+                advised = f"{advised or ''} {readable(_advised(clauses))}".strip()
+            candidate.descriptor = replace(
+                candidate.descriptor, flags=answer.flags, trips=answer.trips, clauses=advised
+            )
             probe_id = candidate.descriptor.probe_id(candidate.id)
             probes[candidate] = Probe(candidate.site, probe_id, candidate.descriptor, answer)
         if directive.name not in USER_ENDS:

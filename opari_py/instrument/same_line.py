@@ -11,6 +11,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from opari_py.instrument.back_end import Strategy
@@ -31,6 +33,8 @@ _PRAGMA = re.compile(r"\s*#\s*pragma\s*")
 _LITERAL_OR_BLANKS = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\s+""")
 _PREPROCESSOR_LINE = re.compile(r"(?s)(?:[^\S\n]|/\*(?:(?!\*/).)*\*/|\\\s*\n)*(?:#|%:)")
 _ROUND_BRACKET = re.compile(r"(?:(?<!\w)(\w++)\s*+)?\(|\)")
+_ALL_BUT_ROUND_BRACKETS = bytes(range(256)).translate(None, b"()")
+_USUAL_BRACKET_DEPTH = 12
 _MACRO_WITH_LINE = re.compile(r"#\s*define\s+(\w+)(?:.*\\\r?\n)*.*__LINE__")
 
 
@@ -78,8 +82,10 @@ class SameLineRenderer:
 
     def has_pragma_in_macro(self) -> bool:
         """GCC moves a `#pragma` out of a macro's arguments, but leaves a `_Pragma` there."""
-        macros = {line.text.partition("(")[0] for line in self.lexed.lines if line.keyword == "define"}
         starts = sorted(self.pragma_starts)
+        if not any(_may_leave_bracket_open(self.lexed.code[start:end]) for start, end in pairwise((0, *starts))):
+            return False
+        macros = {line.text.partition("(")[0] for line in self.lexed.lines if line.keyword == "define"}
         opened: list[re.Match[str]] = []
         for bracket in _ROUND_BRACKET.finditer(self.lexed.code):
             if bracket[0] != ")":
@@ -191,10 +197,18 @@ class SameLineRenderer:
         return [taken, *guard(opening)], guard(closing)
 
 
+def _may_leave_bracket_open(code: str) -> bool:
+    brackets = code.encode("latin-1").translate(None, _ALL_BUT_ROUND_BRACKETS)
+    for _ in range(_USUAL_BRACKET_DEPTH):
+        brackets = brackets.replace(b"()", b"")
+    return b"(" in brackets
+
+
 def _ends_with_directive(site: Site) -> bool:
     return site.block is None and site.directive.api != "pomp"
 
 
+@lru_cache(maxsize=256)
 def _operator(pragma: str) -> str:
     content = _LITERAL_OR_BLANKS.sub(lambda match: match[1] or " ", _PRAGMA.sub("", pragma, count=1).strip())
     return '_Pragma("{}")'.format(content.replace("\\", "\\\\").replace('"', '\\"'))

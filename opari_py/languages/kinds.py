@@ -19,14 +19,13 @@ _SUFFIXES = {
 }
 _LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
-# Each begins with a literal, which the regex engine finds at memory speed.
+# The regex engine stops wherever a pattern's first letter stands, so each begins with a rare one and then looks back.
+_LOCK_ROUTINE = rb"_(?:set|unset|test|init|destroy)_(?:nest_)?lock"
 _C_SIGNS = (
-    rb"pragma(?:\s|\\|/\*[\s\S]*?\*/)+(?:acc|[OMPomp]{2}|open|parallel|[poma]\\|ac\\)",
-    rb"_Pragma",
-    rb"omp_(?:set|unset|test|init|destroy)_(?:nest_)?lock",
-    rb"omp\s*::?",
+    rb"gma(?:(?<=_Pragma)|(?<=pragma)(?:\s|\\|/\*[\s\S]*?\*/)+(?:acc|[OMPomp]{2}|open|parallel|[poma]\\|ac\\))",
+    rb"mp(?<=omp)(?:\s*:|%b)" % _LOCK_ROUTINE,
 )
-_FORTRAN_SIGNS = (rb"\$(?:p?omp|acc)", rb"omp_(?:set|unset|test|init|destroy)_(?:nest_)?lock")
+_FORTRAN_SIGNS = (rb"\$(?:p?omp|acc)", rb"mp(?<=omp)" + _LOCK_ROUTINE)
 
 
 def language_of(path: str) -> str | None:

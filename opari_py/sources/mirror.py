@@ -163,9 +163,10 @@ def _mirror_member(output: str, selection: Selection, member: Member) -> Mirrore
     try:
         before = source_stamp(member) if member.kind is MemberKind.FILE else None
         outcome = outcome_of(member, selection)
-        is_outdated = not is_current(member, outcome, target)
+        is_new = not os.path.lexists(target)
+        is_outdated = is_new or not is_current(member, outcome, target)
         if is_outdated:
-            _write(member, outcome, target)
+            _write(member, outcome, target, is_new)
         stamps = (before, stamp(target)) if before and is_settled(before) else None
     except OSError as error:
         return MirroredMember(diagnostics=(member.unreadable(error),))
@@ -173,9 +174,9 @@ def _mirror_member(output: str, selection: Selection, member: Member) -> Mirrore
     return MirroredMember(is_outdated, measured, outcome.diagnostics if outcome else (), stamps)
 
 
-def _write(member: Member, outcome: Outcome | None, target: str) -> None:
-    is_new = not os.path.lexists(target)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
+def _write(member: Member, outcome: Outcome | None, target: str, is_new: bool) -> None:
+    if not os.path.isdir(folder := os.path.dirname(target)):
+        os.makedirs(folder, exist_ok=True)
     if member.kind is not MemberKind.FILE:
         if not is_new:
             os.unlink(target)
@@ -188,7 +189,7 @@ def _write(member: Member, outcome: Outcome | None, target: str) -> None:
         else:
             with open(member.path, "rb") as source:
                 shutil.copyfileobj(source, file)
-    if _is_executable(target) != _is_executable(member.path):  # The rest of a replaced file's permissions stay.
+    if _is_executable(target) != bool(status.st_mode & 0o100):  # The rest of a replaced file's permissions stay.
         os.chmod(target, os.stat(target).st_mode & 0o666 | status.st_mode & 0o111)
     if is_new:  # a build that goes by times, as Automake's does, must find them in the same order
         os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -26,7 +26,7 @@ class Survey:
 
 def read_source(member: Member) -> Source:
     assert member.language is not None
-    with open(member.path, "rb") as file:
+    with open(member.path, "rb", buffering=0) as file:
         return Source(member.name, file.read(), member.language, member.path, member.line_length, macros=member.macros)
 
 

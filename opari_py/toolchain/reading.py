@@ -11,6 +11,8 @@ from opari_py.toolchain.line_markers import Line, first_file
 from opari_py.toolchain.source_form import language_of, uses_cpp
 
 _SYSTEM_MARKER = rb'" [12] 3(?: 4)?\r?\n'
+# With its continuation lines in either form, and with no comment or clause.
+_THREADPRIVATE = rb"\$omp +threadprivate *\((?>(?:[\w ,/]+|& *\r?\n *!\$omp&?|\r?\n[!c*]\$omp[&+])*)\)(?= *\r?\n)"
 _DEVICE_LANGUAGES = ("cuda", "cu", "hip")
 
 
@@ -46,14 +48,16 @@ class SourceVersions:
         self.includes = self._find_includes() if source.is_fortran else None
 
     def may_hold_directives(self) -> bool:
-        if self.system_headers or (self.includes and self.includes.with_directives):
+        """Fortran's `threadprivate` does not count: it gets no probe, and is all that many modules have."""
+        if self.system_headers:
             return True
-        if not self.preprocessed and kinds.may_hold_directives(self.raw, self.language):
-            return True
-        text = self.view or b""
-        return kinds.may_hold_directives(
-            text if self.source.is_fortran else _without_system_headers(text), self.language
-        )
+        texts = [self.view or b""] if self.preprocessed else [self.raw, self.view or b""]
+        if self.includes:
+            texts += (self.includes.texts[path] for path in self.includes.with_directives)
+            texts = [pattern(_THREADPRIVATE).sub(b"", text.lower()) for text in texts]
+        else:
+            texts[-1] = _without_system_headers(texts[-1])
+        return any(kinds.may_hold_directives(text, self.language) for text in texts)
 
     def headers_to_measure(self, patterns: tuple[str, ...]) -> set[str]:
         """Among the system headers with directives."""

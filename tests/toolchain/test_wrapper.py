@@ -366,3 +366,21 @@ def test_fortran_modules_includes_and_macros(tmp_path):
 
 def test_config_refuses_a_compiler_that_is_not_there(tmp_path):
     assert "[no-compiler]" in opari_py("config", "--libs", "--compiler", "mpicc-typo", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "declared"),
+    [
+        ("a.f90", "!$omp threadprivate(i, j)"),
+        ("a.f90", "!$OMP THREADPRIVATE (i, &\n  !$OMP& j)"),
+        ("a.f", "c$omp threadprivate(i,\nc$omp& j)"),
+    ],
+)
+def test_threadprivate_alone_does_not_load_the_instrumenter(tmp_path, name, declared):
+    need("gfortran")
+    for directive in ("", "!$omp barrier"):
+        text = f"      subroutine a\n      integer, save :: i, j\n{declared}\n{directive}\n      end\n"
+        (tmp_path / name).write_text(text)
+        log = opari_py("wrap", "gfortran", "-fopenmp", "-c", name, cwd=tmp_path, PYTHONPROFILEIMPORTTIME=1).stderr
+        assert ("opari_py.toolchain.staging" in log) == bool(directive)
+        assert (b"opari_py_f_exit" in (tmp_path / "a.o").read_bytes()) == bool(directive)

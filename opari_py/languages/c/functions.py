@@ -97,7 +97,7 @@ def _definitions(unit: Unit) -> Iterator[Function]:
                 scopes += (scope,)
             else:
                 position = _body_end(unit, at)
-                if _INITIALISER_LIST.search(outline):  # the braces of `member{1}`
+                if outline and _INITIALISER_LIST.search(outline):  # the braces of `member{1}`
                     continue
                 last_heading = last_heading if _HANDLER.match(heading) else heading
                 yield Function(scopes, last_heading, Span(start, position), Span(at, position))

@@ -6,6 +6,7 @@ with regular expressions, and look only at the parts of a file that hold a direc
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from opari_py.languages.kinds import USER_MARKER
@@ -56,6 +57,11 @@ def clean(text: str) -> str:
 
 def lex(text: str, *, preprocessed: bool = False, system_headers: frozenset[str] = frozenset()) -> Lexed:
     """In preprocessed text, what came from system headers is blanked too, but for those in `system_headers`."""
+    return _lex(text, preprocessed, system_headers)
+
+
+@lru_cache(maxsize=1)  # the scanner asks, and then the layout of a mirror
+def _lex(text: str, preprocessed: bool, system_headers: frozenset[str]) -> Lexed:
     pieces: list[str] = []
     lines: list[PreprocessorLine] = []
     markers: list[LineMarker] = []

@@ -56,7 +56,10 @@ class UnitNames:
 class Declarations:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
-        self.has_header = bool(_INCLUDE.search(outline.source))
+
+    @cached_property
+    def has_header(self) -> bool:
+        return bool(_INCLUDE.search(self.outline.source))
 
     def of(self, unit: ProgramUnit | None, name: str) -> tuple[ProgramUnit, set[str]] | None:
         """The unit or host that owns the name, and its attributes; None if it may come from another file."""

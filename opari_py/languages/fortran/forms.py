@@ -23,7 +23,7 @@ _AMPERSAND_AT_END = re.compile(
 _FIXED_CONTINUATION = re.compile(r".*\n(?>(?:[ \t\r]*\n|[c*!](?!\$).*\n)*)(?: {5}|[c*!]\$...)[^\s0]", re.I)
 # A comment or a continuation line of fixed form. Free form allows them only as the rest of a continued line.
 _FIXED_LINE = re.compile(
-    r"(?im)^(?:\*|c(?:\$|[-*=]{2}|[ \t]*\r?$|[ \t]+[^\s=(%\[:&])|!\$(?:omp|acc)[+*1-9]"
+    r"(?im)\n(?:\*|c(?:\$|[-*=]{2}|[ \t]*\r?$|[ \t]+[^\s=(%\[:&])|!\$(?:omp|acc)[+*1-9]"
     r"| {5}(?![$@][:{])(?:[^\w\s!#;]|[1-9][^\d\s]))"
 )
 _CONTINUED = re.compile(r"&[ \t\r]*(?:!.*)?$")
@@ -50,7 +50,9 @@ def _not_fixed(text: str) -> Iterator[int]:
 
 
 def _not_free(text: str) -> Iterator[int]:
-    return (line.start() for line in _FIXED_LINE.finditer(text) if not _follows_ampersand(text, line.start()))
+    # The end of the line before is found much faster than `^`. With one more in front, it has that line's offset.
+    starts = (line.start() for line in _FIXED_LINE.finditer("\n" + text))
+    return (start for start in starts if not _follows_ampersand(text, start))
 
 
 def _follows_ampersand(text: str, offset: int) -> bool:

@@ -42,6 +42,7 @@ class ControlConstruct:
     """`first` and `lasts` index the listing. Preprocessor branches may give a construct several last statements."""
 
     opening: Opening
+    kind: StatementKind
     first: int
     parent: "ControlConstruct | None"
     unit: ProgramUnit
@@ -49,10 +50,6 @@ class ControlConstruct:
     lasts: list[int] = field(default_factory=list)
     # The construct that an earlier preprocessor branch opens in its place.
     twin: "ControlConstruct | None" = None
-
-    @property
-    def kind(self) -> StatementKind:
-        return self.opening.kind
 
     @property
     def original(self) -> "ControlConstruct":
@@ -108,12 +105,8 @@ class Outline:
 
     def _statement(self, index: int, statement: Item) -> None:
         text, top = statement.text, self._top
-        if (
-            top is None
-            or top.kind is StatementKind.INTERFACE
-            or (top.unit.contains_at and top.kind is StatementKind.UNIT)
-        ):
-            in_interface = top is not None and top.kind is StatementKind.INTERFACE
+        in_interface = top is not None and top.kind is StatementKind.INTERFACE
+        if top is None or in_interface or (top.unit.contains_at and top.kind is StatementKind.UNIT):
             is_list = in_interface and text.startswith("moduleprocedure")
             heading = None if is_list else statements.heading(text, is_outermost=top is None)
             if heading or top is None:
@@ -148,7 +141,7 @@ class Outline:
     def _open(self, index: int, opening: Opening, unit: ProgramUnit) -> None:
         depth = self._top.depth + 1 if self._top else 1
         check_depth(depth, self.item(index).start)
-        self._top = ControlConstruct(opening, index, self._top, unit, depth)
+        self._top = ControlConstruct(opening, opening.kind, index, self._top, unit, depth)
         self.opened[index] = self._top
 
     def _close(self, index: int, kind: StatementKind, statement: Item) -> None:

@@ -58,7 +58,7 @@ class Reader(ABC):
             elif kind is None or self._preprocessor.is_dead:
                 continue
             elif kind == "plain" and self.continued is None:
-                item = self.begin(None, *line.span())
+                item = self.begin(None, line.start(), line.end())
                 item.text = line[kind]
                 item.pieces += line.span(kind)
             else:

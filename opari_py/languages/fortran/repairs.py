@@ -26,8 +26,8 @@ def find_calls(outline: Outline) -> list[Mark]:
     marks = []
     # For each program unit, the routines that it knows by other names.
     renamed: dict[ProgramUnit | None, dict[str, str]] = {}
-    for index, item in outline.statements():
-        if "omp_" not in item.text and not renamed:
+    for index, item in enumerate(outline.items):
+        if not isinstance(item, Item) or ("omp_" not in item.text and not renamed) or item.api:
             continue
         unit = outline.unit_at(index)
         if item.text.startswith("use") and (renames := _RENAME.findall(item.text)):
