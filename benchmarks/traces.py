@@ -45,6 +45,7 @@ def export_times(run: Path) -> dict[str, float]:
         "OTF2": (*export, "otf2", "-o", run.with_name("otf2")),
         "`otf2-print`": ("otf2-print", run.with_name("otf2") / "traces.otf2"),
         "Perfetto, JSON": (*export, "perfetto", "-o", run.with_name("trace.json")),
+        "Native": (*export, "perfetto", "-o", run.with_name("trace.pftrace")),
     }
     rounds = [[seconds(command) for command in commands.values()] for _ in range(ROUNDS)]
     return dict(zip(commands, map(statistics.median, zip(*rounds, strict=True)), strict=True))

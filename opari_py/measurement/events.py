@@ -1,8 +1,8 @@
 """What a trace holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +90,12 @@ class Batch(Columns):
     details: Details
     # For the ENTER of an MPI call, its caller's place in the stream's `callers`.
     caller_number: NDArray[np.uint16]
+
+    def only(self, is_kept: Flags) -> Self:
+        details = self.details.pick(is_kept[self.details.row])
+        details = replace(details, row=np.cumsum(is_kept)[details.row] - 1)
+        columns = {each.name: getattr(self, each.name)[is_kept] for each in fields(self) if each.name != "details"}
+        return type(self)(**columns, details=details)
 
 
 class Detail(NamedTuple):

@@ -41,14 +41,14 @@ def _results(work: Callable[[Member], Result], items: Sequence[Member], workers:
 
     load_ahead({item.language for item in items})
     gc.freeze()  # or the workers' collections would copy every page that they share
-    pool = ProcessPoolExecutor(workers, get_context("fork"), _follow_parent, (os.getpid(),))
+    pool = ProcessPoolExecutor(workers, get_context("fork"), follow_parent, (os.getpid(),))
     try:
         yield from pool.map(work, items, chunksize=min(max(len(items) // (workers * 16), 1), 32))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """The parent answers an interrupt. If it is killed, a worker must not live on and hold the mirror's lock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, lambda *_: None if os.getppid() == parent else os._exit(1))

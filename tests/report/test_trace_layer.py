@@ -9,8 +9,7 @@ from support import ROOT
 
 from opari_py.analysis.trace import messages
 from opari_py.analysis.trace.messages import MessageMatcher, MpiEvents
-from opari_py.analysis.trace.reading import TracePass
-from opari_py.analysis.trace.teams import TeamMembers
+from opari_py.analysis.trace.teams import TeamMembers, seats_in, stays_in
 from opari_py.measurement import load, trace
 from opari_py.measurement.events import Kind
 from opari_py.output.exports import exporter
@@ -76,15 +75,13 @@ def test_matching_in_slices_gives_the_same_pairs_and_holds_few(monkeypatch):
 
 
 def test_the_members_of_each_team():
-    reading = TracePass(RUN)
-    teams = reading.collect(TeamMembers(RUN))
-    reading.finish()
-    seats = [
-        (thread, teams.threads(thread // 2, event.detail.peer, event.detail.token))
-        for thread in range(4)
-        for event in reading.events(thread)
-        if event.kind == Kind.TEAM
-    ]
+    teams, seats = TeamMembers(RUN), []
+    batches = [(stream.thread, batch) for stream in RUN.streams for batch in trace.batches(RUN, stream)]
+    for thread, batch in batches:
+        teams.add(thread, stays_in(batch))
+    for thread, batch in batches:
+        own = seats_in(thread, batch)
+        seats += [(thread, teams.line_ups()[each]) for each in teams.line_up_in(thread // 2, own.team, own.round)]
     assert Counter(seats) == {(0, (0, 1)): 4, (1, (0, 1)): 4, (2, (2, 3)): 4, (3, (2, 3)): 4}
 
 

@@ -1,78 +1,110 @@
 """Who held each lock and each critical section, in which order."""
 
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from opari_py.analysis.grouping import ordinals_within
+from opari_py.analysis.grouping import combined, dense, firsts, ordinals, ordinals_within
 from opari_py.measurement.events import Batch, Kind
-from opari_py.measurement.model import Run
+from opari_py.measurement.model import Columns, Counts, Flags, Run, Seconds
 from opari_py.model.roles import LOCK_CALLS, RegionRole
 
-# A process, and a lock's address or a critical section's name.
-_Lock = tuple[int, int | str]
+
+@dataclass(frozen=True, slots=True)
+class Holdings(Columns):
+    """A `lock` is an address, or a negative number for a section's name. Places count one thread's events."""
+
+    lock: Counts
+    taken_s: Seconds
+    taken_at: Counts
+    freed_at: Counts
 
 
-class Turn(NamedTuple):
-    """One end of a holding, at the thread's event number `place`. A lock's holders are counted from 1."""
+@dataclass(frozen=True, slots=True)
+class Turns(Columns):
+    """The ends of one thread's holdings, by their places. A lock's holders are counted from 1."""
 
-    place: int
-    is_taking: bool
-    lock: int
-    order: int
+    place: Counts
+    is_taking: Flags
+    lock: Counts
+    order: Counts
 
 
-class LockCollector:
+@dataclass(frozen=True, slots=True)
+class _Changes(Columns):
+    lock: Counts
+    place: Counts
+    time_s: Seconds
+    is_taking: Flags
+    is_measured: Flags
+
+
+class LockFinder:
     """Keeps a holding only if it began in a measured call, and the same thread ended it.
 
     Of a nestable lock it keeps the outermost.
     """
 
     def __init__(self, run: Run) -> None:
-        self._run = run
         regions = [run.regions[path.region] for path in run.paths]
         self._is_call = np.array([*(region.role in LOCK_CALLS for region in regions), False])
         # An OMPT tool is not told a section's name, and so not which sections share a lock.
         is_named = [each.role is RegionRole.CRITICAL and "by-address" not in each.flags for each in regions]
         self._is_section = np.array([*is_named, False])
-        self._numbers: dict[_Lock, int] = {}
-        # There may be millions. Each has four numbers: its lock, its thread, and the places of its two ends.
-        self._holdings, self._taken_s, self._orders = array("q"), array("d"), np.zeros(0, np.int64)
-        self._events: Counter[int] = Counter()
-        # For each thread and lock, its takings that are still open; None for one that is not to be kept.
-        self._held: dict[tuple[int, _Lock], list[tuple[float, int] | None]] = defaultdict(list)
+        self._section = -1 - np.unique([*(region.name for region in regions), ""], return_inverse=True)[1]
+        self._changes, self._events = [_Changes.empty()], 0
 
-    def add(self, stream: int, batch: Batch) -> None:
-        thread = self._run.streams[stream].thread
-        process, first = self._run.threads[thread].process, self._events[thread]
-        self._events[thread] += len(batch)
+    def add(self, batch: Batch) -> None:
+        """Takes the next events of a thread."""
         is_routine = (batch.kind == Kind.LOCK_TAKEN) | (batch.kind == Kind.LOCK_FREED)
-        details = batch.details.pick(is_routine[batch.details.row])
-        addresses = dict(zip(details.row.tolist(), details.token.tolist(), strict=True))
         is_section = self._is_section[batch.path] & ((batch.kind == Kind.WORK) | (batch.kind == Kind.EXIT))
-        for row in np.flatnonzero(is_routine | is_section).tolist():
-            path = int(batch.path[row])
-            lock = (process, addresses[row] if row in addresses else self._run.region_at(path).name)
-            held = self._held[thread, lock]
-            if batch.kind[row] == Kind.WORK:
-                # A section's block goes on after each wait inside it.
-                held += [] if held else [(float(batch.time_s[row]), first + row)]
-            elif batch.kind[row] == Kind.LOCK_TAKEN:
-                held.append((float(batch.time_s[row]), first + row) if self._is_call[path] and not held else None)
-            elif held and (taking := held.pop()):
-                number = self._numbers.setdefault(lock, len(self._numbers))
-                self._holdings.extend((number, thread, taking[1], first + row))
-                self._taken_s.append(taking[0])
+        rows = np.flatnonzero(is_routine | is_section)
+        lock, kind = self._section[batch.path[rows]], batch.kind[rows]
+        lock[is_routine[rows]] = batch.details.token[is_routine[batch.details.row]]
+        is_taking = (kind == Kind.WORK) | (kind == Kind.LOCK_TAKEN)
+        is_measured = is_section[rows] | self._is_call[batch.path[rows]]
+        self._changes.append(_Changes(lock, self._events + rows, batch.time_s[rows], is_taking, is_measured))
+        self._events += len(batch)
 
-    def turns(self, thread: int) -> Iterator[Turn]:
-        """In the order of the thread's events. Call it once the whole trace has been read."""
-        holdings = np.frombuffer(self._holdings, np.int64).reshape(-1, 4)
-        if len(self._orders) != len(holdings):
-            self._orders = 1 + ordinals_within(holdings[:, 0], np.frombuffer(self._taken_s))
-        own = holdings[:, 1] == thread
-        locks, orders, places = holdings[own, 0], self._orders[own], holdings[own, 2:].ravel()
-        for end in np.argsort(places):
-            yield Turn(int(places[end]), bool(end % 2 == 0), int(locks[end // 2]), int(orders[end // 2]))
+    def end_thread(self) -> Holdings:
+        changes = _Changes.concatenate(self._changes)
+        self._changes, self._events = [_Changes.empty()], 0
+        changes = changes.pick(np.argsort(changes.lock, kind="stable"))
+        # A section's block goes on after each wait inside it.
+        goes_on = (changes.lock < 0) & changes.is_taking & np.roll(changes.is_taking, 1) & ~firsts(changes.lock)
+        changes = changes.pick(~goes_on)
+        is_first = firsts(changes.lock)
+        depth = _depths(changes.is_taking, is_first)
+        before = np.where(is_first, 0, np.roll(depth, 1))
+        outermost = changes.pick(depth + before == 1)
+        frees = np.flatnonzero(~outermost.is_taking & np.roll(outermost.is_measured, 1))
+        return Holdings(
+            outermost.lock[frees], outermost.time_s[frees - 1], outermost.place[frees - 1], outermost.place[frees]
+        )
+
+
+def _depths(is_taking: Flags, is_first: Flags) -> Counts:
+    """How often each lock is held after each change. To free one that is not held changes nothing."""
+    steps = np.where(is_taking, 1, -1)
+    sums = np.cumsum(steps)
+    sums -= (sums - steps)[np.arange(len(steps)) - ordinals(is_first)]
+    # Each lock's sums lie below those of the locks before, so that the running minimum starts anew.
+    shift = np.cumsum(is_first) * (len(steps) + 1)
+    depths: Counts = sums - (np.minimum.accumulate(np.minimum(sums, 0) - shift) + shift)
+    return depths
+
+
+class LockOrder:
+    def __init__(self, run: Run, of_threads: list[Holdings]) -> None:
+        self._of_threads, counts = of_threads, [len(each) for each in of_threads]
+        self._ends = np.cumsum(counts)
+        process = np.repeat([thread.process for thread in run.threads], counts)
+        self._lock = dense(combined(process, np.concatenate([each.lock for each in of_threads])))
+        self._order = 1 + ordinals_within(self._lock, np.concatenate([each.taken_s for each in of_threads]))
+
+    def turns(self, thread: int) -> Turns:
+        holdings = self._of_threads[thread]
+        places = np.stack((holdings.taken_at, holdings.freed_at), axis=1).ravel()
+        ends = np.argsort(places, kind="stable")
+        rows = self._ends[thread] - len(holdings) + ends // 2
+        return Turns(places[ends], ends % 2 == 0, self._lock[rows], self._order[rows])

@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement import trace
-from opari_py.measurement.events import Batch, Event
+from opari_py.measurement.events import Batch
 from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
 
@@ -59,10 +59,9 @@ class TracePass:
             yield batch
         self._done = after
 
-    def events(self, thread: int) -> Iterator[Event]:
-        for stream in self.streams_of_thread[thread]:
-            for batch in self.batches(stream):
-                yield from trace.events_in(batch)
+    def thread_batches(self, thread: int) -> Iterator[tuple[int, Batch]]:
+        """Each with its stream."""
+        return ((stream, batch) for stream in self.streams_of_thread[thread] for batch in self.batches(stream))
 
     def finish(self) -> None:
         """Reads what nobody has asked for, so that the collectors have seen everything."""

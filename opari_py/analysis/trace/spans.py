@@ -39,6 +39,10 @@ def moment_ns(seconds: float) -> int:
     return max(round(seconds * 1e9), 0)
 
 
+def moments_ns(seconds: Seconds) -> Counts:
+    return np.maximum(nanoseconds(seconds), 0)
+
+
 def state_of(path: Counts | Indices | int, activity: Counts | int) -> Counts:
     return np.asarray((np.asarray(path, np.int64) - NO_PARENT) * len(Activity) + activity)
 

@@ -6,7 +6,6 @@ The official library's low-level interface lets one thread be written and closed
 from importlib.util import find_spec
 from pathlib import Path
 
-from opari_py.analysis.trace.reading import TracePass
 from opari_py.diagnostics import OpariError
 from opari_py.measurement import trace
 from opari_py.measurement.model import Run
@@ -23,4 +22,4 @@ def write(run: Run, path: Path, progress: Progress, for_scalasca: bool = False) 
 
     trace.streams(run)
     with replacing_folder(path, _OWN_NAMES) as folder:
-        write_archive(TracePass(run, progress), folder, for_scalasca)
+        write_archive(run, folder, progress, for_scalasca)

@@ -8,56 +8,94 @@ from typing import Any
 import _otf2
 
 from opari_py import __version__
-from opari_py.analysis.trace.device_work import DeviceCollector
-from opari_py.analysis.trace.locks import LockCollector
+from opari_py.analysis.trace.device_work import NO_LAUNCH, DeviceLane
 from opari_py.analysis.trace.reading import TracePass
-from opari_py.analysis.trace.teams import TeamMembers
 from opari_py.diagnostics import OpariError
-from opari_py.output.exports.otf2.definitions import Definitions
+from opari_py.measurement.model import Run
+from opari_py.model.progress import Progress
+from opari_py.output import scorep_terms as terms
+from opari_py.output.each_thread import ThreadWorkers
+from opari_py.output.exports.otf2.definitions import Attribute, Definitions
 from opari_py.output.exports.otf2.records import Recorder
+from opari_py.output.exports.otf2.survey import Survey
 
 _EVENT_CHUNK, _DEFINITION_CHUNK = 1 << 20, 1 << 22
 
 
-def write_archive(reading: TracePass, folder: Path, for_scalasca: bool) -> None:
+@contextmanager
+def _with_own_errors(folder: Path) -> Iterator[None]:
     try:
-        _write(reading, folder, for_scalasca)
+        yield
     except _otf2.Error as error:
         raise OpariError(f"the OTF2 library failed: {error}", "io", str(folder.parent)) from None
 
 
-def _write(reading: TracePass, folder: Path, for_scalasca: bool) -> None:
-    modes = (_otf2.FILEMODE_WRITE, _EVENT_CHUNK, _DEFINITION_CHUNK, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE)
-    archive = _otf2.Archive_Open(str(folder), "traces", *modes)
-    callbacks = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
-    _otf2.Archive_SetFlushCallbacks(archive, callbacks, None)
-    _otf2.Archive_SetSerialCollectiveCallbacks(archive)
-    _otf2.Archive_SetCreator(archive, f"opari-py {__version__}")
-    _otf2.Archive_OpenEvtFiles(archive)
-    _otf2.Archive_OpenDefFiles(archive)
-    run, definitions = reading.run, Definitions(reading.run)
-    # OTF2 wants a team's members at its fork, and a lock's holders in order. So events are written in a second reading.
-    teams, devices = reading.collect(TeamMembers(run)), reading.collect(DeviceCollector(run))
-    locks = reading.collect(LockCollector(run))
-    reading.readings += 1
-    reading.finish()
+def write_archive(run: Run, folder: Path, progress: Progress, for_scalasca: bool) -> None:
+    with _with_own_errors(folder):
+        archive = _Archive(run, folder)
+        workers, definitions = ThreadWorkers(run, progress, readings=2), archive.definitions
+        survey = Survey(run, workers)
+        recorder = Recorder(definitions, survey, for_scalasca)
 
-    @contextmanager
-    def recording(location: int) -> Iterator[Recorder]:
-        writer: Any = _otf2.Archive_GetEvtWriter(archive, definitions.reference(location))
-        recorder = Recorder(writer, definitions, teams, location, for_scalasca)
-        yield recorder
-        definitions.note_events(location, _otf2.EvtWriter_GetNumberOfEvents(writer), recorder.ns)
+        def write_thread(reading: TracePass, location: int) -> tuple[int, int]:
+            with _with_own_errors(folder):
+                writer = archive.open_location(location)
+                last_ns = recorder.record(writer, location, reading.thread_batches(location))
+                return archive.close_location(location, writer), last_ns
+
+        for location, written in enumerate(workers.each(write_thread, len(definitions.locations))):
+            definitions.note_events(location, *written)
+        for lane in () if for_scalasca else survey.devices.lanes():
+            archive.write_device(lane)
+        archive.close()
+
+
+class _Archive:
+    """A location has files of its own, so any process that inherits the archive can write it."""
+
+    def __init__(self, run: Run, folder: Path) -> None:
+        modes = (_otf2.FILEMODE_WRITE, _EVENT_CHUNK, _DEFINITION_CHUNK, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE)
+        self.definitions = Definitions(run)
+        self._archive = archive = _otf2.Archive_Open(str(folder), "traces", *modes)
+        self._callbacks = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
+        _otf2.Archive_SetFlushCallbacks(archive, self._callbacks, None)
+        _otf2.Archive_SetSerialCollectiveCallbacks(archive)
+        _otf2.Archive_SetCreator(archive, f"opari-py {__version__}")
+        _otf2.Archive_OpenEvtFiles(archive)
+        _otf2.Archive_OpenDefFiles(archive)
+
+    def open_location(self, location: int) -> Any:
+        return _otf2.Archive_GetEvtWriter(self._archive, self.definitions.reference(location))
+
+    def close_location(self, location: int, writer: Any) -> int:
+        """Returns how many records it has."""
+        archive, count = self._archive, int(_otf2.EvtWriter_GetNumberOfEvents(writer))
         _otf2.Archive_CloseEvtWriter(archive, writer)
-        _otf2.Archive_CloseDefWriter(archive, _otf2.Archive_GetDefWriter(archive, definitions.reference(location)))
+        _otf2.Archive_CloseDefWriter(archive, _otf2.Archive_GetDefWriter(archive, self.definitions.reference(location)))
+        return count
 
-    for location in range(len(definitions.locations)):
-        with recording(location) as recorder:
-            recorder.record_thread(reading.events(location), locks.turns(location))
-    for lane in () if for_scalasca else devices.lanes():
-        with recording(definitions.add_device_lane(lane)) as recorder:
-            recorder.record_device(lane)
-    _otf2.Archive_CloseEvtFiles(archive)
-    _otf2.Archive_CloseDefFiles(archive)
-    definitions.write(_otf2.Archive_GetGlobalDefWriter(archive))
-    _otf2.Archive_Close(archive)
+    def write_device(self, lane: DeviceLane) -> None:
+        """OTF2 has no record for a launch, so each entry names its thread and its time in attributes."""
+        definitions = self.definitions
+        location = definitions.add_device_lane(lane)
+        writer = self.open_location(location)
+        attributes = _otf2.AttributeList_New()  # emptied by each record that it goes with
+        for work in lane.operations(definitions.run):
+            name = terms.name(work.region, work.what) if work.region else work.what
+            number = definitions.region(work.region, name, "function" if work.what == "kernel" else "data transfer")
+            if work.launcher != NO_LAUNCH:
+                launcher = definitions.reference(work.launcher)
+                _otf2.AttributeList_AddLocationRef(attributes, Attribute.LAUNCHED_BY, launcher)
+                _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, work.launch_ns)
+            if work.size:
+                _otf2.AttributeList_AddUint64(attributes, Attribute.BYTES, work.size)
+            _otf2.EvtWriter_Enter(writer, attributes, work.begin_ns, number)
+            _otf2.EvtWriter_Leave(writer, None, work.end_ns, number)
+        _otf2.AttributeList_Delete(attributes)
+        definitions.note_events(location, self.close_location(location, writer), int(lane.work.end_ns[-1]))
+
+    def close(self) -> None:
+        _otf2.Archive_CloseEvtFiles(self._archive)
+        _otf2.Archive_CloseDefFiles(self._archive)
+        self.definitions.write(_otf2.Archive_GetGlobalDefWriter(self._archive))
+        _otf2.Archive_Close(self._archive)

@@ -1,236 +1,155 @@
-"""One location's events, as Score-P would have recorded them."""
+"""One location's events, as Score-P would have recorded them. This looks up their numbers, and records.c writes."""
 
-import ctypes
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from ctypes import c_bool, c_int, c_size_t, c_uint32, c_uint64, c_void_p, cast
 from typing import Any
 
 import _otf2
+import numpy as np
 
 from opari_py.analysis.call_tree import BARRIERS, PART_OF_ROLE
-from opari_py.analysis.trace.device_work import NO_LAUNCH, DeviceLane
-from opari_py.analysis.trace.locks import Turn
-from opari_py.analysis.trace.spans import moment_ns
-from opari_py.analysis.trace.teams import TeamMembers
-from opari_py.measurement.events import Detail, Event, Kind, Role
-from opari_py.measurement.model import Region
+from opari_py.analysis.grouping import combined
+from opari_py.analysis.trace.locks import Turns
+from opari_py.analysis.trace.spans import moment_ns, moments_ns
+from opari_py.compiled import c_function
+from opari_py.measurement.events import Batch, Details, Kind
+from opari_py.measurement.layout import Records, record
+from opari_py.measurement.model import Counts, Region
 from opari_py.model.roles import RegionRole
 from opari_py.output import scorep_terms as terms
-from opari_py.output.exports.otf2.definitions import Attribute, Definitions
+from opari_py.output.exports.otf2.definitions import Definitions
+from opari_py.output.exports.otf2.survey import Survey, Uses
 
+# The functions, a step and these constants are as records.c has them.
+_FUNCTIONS = (
+    "Enter Leave ThreadTeamBegin ThreadTeamEnd ThreadFork ThreadJoin ThreadTaskCreate ThreadTaskSwitch "
+    "ThreadTaskComplete ThreadAcquireLock ThreadReleaseLock MpiSend MpiRecv MpiIsend MpiIrecv MpiIsendComplete "
+    "MpiIrecvRequest MpiRequestCancelled BufferFlush MpiCollectiveBegin MpiCollectiveEnd RmaPut RmaGet"
+)
+# fmt: off
+_STEP = record(
+    56, ns="i8", size="i8", token="i8", path="i4", subject="i4", peer="i4", tag="i4", lock="u4", order="u4",
+    kind="u1", role="u1", waiting="u1", turn="u1",
+)
+# fmt: on
+_NONE, _LEFT_OUT = -1, 0
+_TAKES, _FREES = 1, 2
 
-def _region_record(name: str) -> Any:
-    """The library's function itself: its Python wrapper declares the prototype anew at every call."""
-    function = _otf2.Config.conf.lib[f"OTF2_EvtWriter_{name}"]
-    function.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint32)
-
-    def record(*arguments: Any) -> None:
-        if status := function(*arguments):
-            raise _otf2.Error(_otf2.ErrorCode(status))
-
-    return record
-
-
-_ENTER, _LEAVE = _region_record("Enter"), _region_record("Leave")
-_END = Event(0.0, 0, 0, False, 0, False, None)
 # The waiting of these is a closing barrier.
 _HAS_BARRIER = frozenset(role for role, part in PART_OF_ROLE.items() if part in BARRIERS) - {RegionRole.BARRIER}
 # The work of these is a block that one thread runs at a time.
 _HAS_BLOCK = frozenset((RegionRole.CRITICAL, RegionRole.ORDERED, RegionRole.SINGLE))
-_MESSAGES = {
-    Kind.SEND: (_otf2.EvtWriter_MpiSend, False),
-    Kind.RECEIVE: (_otf2.EvtWriter_MpiRecv, False),
-    Kind.SEND_START: (_otf2.EvtWriter_MpiIsend, True),
-    Kind.RECEIVE_COMPLETE: (_otf2.EvtWriter_MpiIrecv, True),
-}
-_REQUESTS = {
-    Kind.SEND_COMPLETE: _otf2.EvtWriter_MpiIsendComplete,
-    Kind.RECEIVE_START: _otf2.EvtWriter_MpiIrecvRequest,
-    Kind.REQUEST_CANCELLED: _otf2.EvtWriter_MpiRequestCancelled,
-}
-_TRANSFERS = {Kind.PUT: _otf2.EvtWriter_RmaPut, Kind.GET: _otf2.EvtWriter_RmaGet}
-
-# A team's communicator, this thread's number in it, and the task's number; 0 is the implicit task.
-_Task = tuple[int, int, int]
-
-
-@dataclass(slots=True)
-class _Frame:
-    """Inside it are open `shared_work`, for a combined construct, and in that `part`, for a barrier or a block."""
-
-    region: Region
-    number: int
-    outer_task: _Task | None
-    shared_work: int | None = None
-    part: int | None = None
-    team: int | None = None
-    is_task: bool = False
+_NEEDS_PEER = np.isin(
+    np.arange(256), (Kind.SEND, Kind.RECEIVE, Kind.SEND_START, Kind.RECEIVE_COMPLETE, Kind.PUT, Kind.GET)
+)
 
 
 class Recorder:
-    def __init__(
-        self, writer: Any, definitions: Definitions, teams: TeamMembers, location: int, for_scalasca: bool
-    ) -> None:
-        self.writer = writer
-        self.definitions = definitions
-        self.teams = teams
-        self.location = location
-        self.run = definitions.run
-        self.ns = 0
-        self.frames: list[_Frame] = []
-        self.task: _Task | None = None
-        self.switches_to_implicit_task = not for_scalasca
-        # Scalasca would take a task for the implicit one if its number were that of the process.
-        self.serial = definitions.locations[location].group
-        self.numbers: dict[int, int] = {}
+    """Defines all that the threads' records name, so that `record` changes no definition."""
 
-    def put(self, record: Any, *fields: Any) -> None:
-        record(self.writer, None, self.ns, *fields)
+    def __init__(self, definitions: Definitions, survey: Survey, for_scalasca: bool) -> None:
+        self._definitions, self._survey, self._for_scalasca = definitions, survey, for_scalasca
+        self._run = run = definitions.run
+        self._programs = [definitions.program(process.program) for process in run.processes]
+        regions = [self._regions_for(run.region_at(path), uses) for path, uses in enumerate(survey.uses())]
+        self._regions = np.array(regions, np.int32)
+        self._teams = np.array([definitions.team(members) for members in survey.teams.line_ups()], np.int32)
+        functions = (_otf2.Config.conf.lib[f"OTF2_EvtWriter_{name}"] for name in _FUNCTIONS.split())
+        self._library = np.array([cast(function, c_void_p).value for function in functions], np.uintp)
 
-    def record_thread(self, events: Iterator[Event], turns: Iterator[Turn]) -> None:
-        """Scalasca needs one root for all call paths, so the program is a region around its main thread's events."""
-        threads = self.run.threads
-        if self.location >= len(threads) or not threads[self.location].is_main:
-            self.record_events(events, turns)
-            return
-        process = self.run.processes[threads[self.location].process]
-        first, program = next(events, None), self.definitions.program(process.program)
-        self.ns = moment_ns(min(process.start_s, first.time_s) if first else process.start_s)
-        self.put(_ENTER, program)
-        self.record_events(chain([first] if first else [], events), turns)
-        self.ns = max(self.ns, moment_ns(process.end_s))
-        self.put(_LEAVE, program)
+    def _regions_for(self, region: Region, uses: Uses) -> tuple[int, int, int, int, int]:
+        """Itself, as a team, the worksharing inside that, its barrier, and its block."""
 
-    def record_events(self, events: Iterator[Event], turns: Iterator[Turn]) -> None:
-        on_host = ((place, event) for place, event in enumerate(events) if event.kind <= Kind.LAUNCH)
-        turn = next(turns, None)
-        for (place, event), (_, following) in pairwise(chain(on_host, [(0, _END)])):
-            self.ns = max(self.ns, moment_ns(event.time_s))
-            if turn and turn.place == place:
-                self.record_turn(turn, ends_section=event.kind == Kind.EXIT)
-                turn = next(turns, None)
-            if event.kind == Kind.ENTER:
-                self.enter(event, following)
-            elif event.kind == Kind.EXIT:
-                self.leave(event)
-            elif event.kind <= Kind.WORK:
-                self.change_part(event.waiting)
-            elif event.kind == Kind.COUNT:
-                self.put(_ENTER, self.number_of(event.path))
-                self.put(_LEAVE, self.number_of(event.path))
-            elif event.detail:
-                self.record_detail(Kind(event.kind), event.detail)
+        def define(what: str | None, role: str) -> int:
+            return self._definitions.region(region, terms.name(region, what), role)
 
-    def record_turn(self, turn: Turn, ends_section: bool) -> None:
-        """A critical section's lock is taken and freed outside its block."""
-        if ends_section:
-            self.change_part(None)
-        record = _otf2.EvtWriter_ThreadAcquireLock if turn.is_taking else _otf2.EvtWriter_ThreadReleaseLock
-        self.put(record, _otf2.PARADIGM_OPENMP, turn.lock, turn.order)
-
-    def record_device(self, lane: DeviceLane) -> None:
-        """OTF2 has no record for a launch, so each entry names its thread and its time in attributes."""
-        attributes = _otf2.AttributeList_New()  # emptied by each record that it goes with
-        for work in lane.operations(self.run):
-            name = terms.name(work.region, work.what) if work.region else work.what
-            number = self.definitions.region(
-                work.region, name, "function" if work.what == "kernel" else "data transfer"
-            )
-            if work.launcher != NO_LAUNCH:
-                _otf2.AttributeList_AddLocationRef(
-                    attributes, Attribute.LAUNCHED_BY, self.definitions.reference(work.launcher)
-                )
-                _otf2.AttributeList_AddUint64(attributes, Attribute.LAUNCHED_AT, work.launch_ns)
-            if work.size:
-                _otf2.AttributeList_AddUint64(attributes, Attribute.BYTES, work.size)
-            _otf2.EvtWriter_Enter(self.writer, attributes, work.begin_ns, number)
-            self.ns = work.end_ns
-            self.put(_LEAVE, number)
-        _otf2.AttributeList_Delete(attributes)
-
-    def number_of(self, path: int) -> int:
-        if path not in self.numbers:
-            region = self.run.region_at(path)
-            # Scalasca expects a fork and a team at each region of exactly that name.
-            what = "parallel (timed from outside)" if region.label == "parallel" else None
-            role = "code" if what else terms.role(region)
-            self.numbers[path] = self.definitions.region(region, terms.name(region, what), role)
-        return self.numbers[path]
-
-    def team_number(self, region: Region) -> int:
-        return self.definitions.region(region, terms.name(region, "parallel"), "parallel")
-
-    def enter(self, event: Event, following: Event) -> None:
-        region = self.run.region_at(event.path)
-        team = following.detail if following.kind == Kind.TEAM else None
-        frame = _Frame(region, self.team_number(region) if team else self.number_of(event.path), self.task)
-        if team:
+        plain = team = shared_work = barrier = block = _NONE
+        if uses.teams:
+            plain = team = define("parallel", "parallel")
             if inner := terms.shared_work(region):
-                frame.shared_work = self.definitions.region(region, *inner)
-            members = self.teams.threads(self.run.threads[self.location].process, team.peer, team.token)
-            frame.team = self.definitions.team(members)
-            self.task = (frame.team, members.index(self.location), 0)
-            if event.role == Role.FORKER:
-                self.put(_otf2.EvtWriter_ThreadFork, _otf2.PARADIGM_OPENMP, len(members))
-            self.put(_otf2.EvtWriter_ThreadTeamBegin, frame.team)
-        elif event.role == Role.TASK and self.task:
-            # No probe stands where a task is created, so it is introduced where it starts.
-            self.serial += 1
-            frame.is_task, self.task = True, (*self.task[:2], self.serial)
-            self.put(_otf2.EvtWriter_ThreadTaskCreate, *self.task)
-            self.put(_otf2.EvtWriter_ThreadTaskSwitch, *self.task)
-        self.put(_ENTER, frame.number)
-        if frame.shared_work is not None:
-            self.put(_ENTER, frame.shared_work)
-        self.frames.append(frame)
-        if event.waiting and following.kind != Kind.WORK:
-            self.change_part(waiting=True)
+                shared_work = self._definitions.region(region, *inner)
+        if uses.entries > uses.teams:
+            # Scalasca expects a fork and a team at each region of exactly that name.
+            is_unseen_team = region.label == "parallel"
+            plain = (
+                define("parallel (timed from outside)", "code") if is_unseen_team else define(None, terms.role(region))
+            )
+        if uses.waits and region.role in _HAS_BARRIER:
+            barrier = define("implicit barrier", "implicit barrier")
+        if uses.works and region.role in _HAS_BLOCK:
+            block = define(f"{region.role} sblock", f"{region.role} sblock")
+        return plain, team, shared_work, barrier, block
 
-    def change_part(self, waiting: bool | None) -> None:
-        frame = self.frames[-1]
-        if frame.part is not None:
-            self.put(_LEAVE, frame.part)
-        has_part = waiting is not None and frame.region.role in (_HAS_BARRIER if waiting else _HAS_BLOCK)
-        role = "implicit barrier" if waiting else f"{frame.region.role} sblock"
-        frame.part = self.definitions.region(frame.region, terms.name(frame.region, role), role) if has_part else None
-        if frame.part is not None:
-            self.put(_ENTER, frame.part)
+    def record(self, writer: Any, location: int, batches: Iterator[tuple[int, Batch]]) -> int:
+        """Returns the time of its last record. A missing rank's location has none."""
+        if location >= len(self._run.threads):
+            return 0
+        thread = self._run.threads[location]
+        process = self._run.processes[thread.process]
+        # Scalasca needs one root for all call paths, so the program is a region around its main thread's events.
+        program = self._programs[thread.process] if thread.is_main else _NONE
+        start = c_function("otf2_start", c_void_p, *[c_void_p] * 3, c_uint32, c_uint64, c_uint32, c_bool)
+        # Scalasca would take a task for the implicit one if its number were that of the process.
+        tables = (self._library.ctypes.data, writer, self._regions.ctypes.data)
+        state = start(*tables, program, moment_ns(process.start_s), thread.process, not self._for_scalasca)
+        if not state:
+            raise MemoryError
+        turns, done, last_ns = self._survey.locks.turns(location), 0, np.zeros(1, np.uint64)
+        try:
+            for _, batch in batches:
+                own = turns.pick(slice(*np.searchsorted(turns.place, (done, done + len(batch)))))
+                steps = self._steps(location, batch, own, done)
+                c_function("otf2_record", None, c_void_p, c_void_p, c_size_t)(state, steps.ctypes.data, len(steps))
+                done += len(batch)
+        finally:
+            finish = c_function("otf2_finish", c_int, c_void_p, c_uint64, c_void_p)
+            status = finish(state, moment_ns(process.end_s), last_ns.ctypes.data)
+        if status < 0:
+            raise MemoryError
+        if status:
+            raise _otf2.Error(_otf2.ErrorCode(status))
+        return int(last_ns[0])
 
-    def leave(self, event: Event) -> None:
-        if self.frames[-1].part is not None:
-            self.change_part(None)
-        frame = self.frames.pop()
-        if frame.shared_work is not None:
-            self.put(_LEAVE, frame.shared_work)
-        self.put(_LEAVE, frame.number)
-        if frame.is_task and self.task and frame.outer_task:
-            self.put(_otf2.EvtWriter_ThreadTaskComplete, *self.task)
-            if self.switches_to_implicit_task or frame.outer_task[2]:
-                self.put(_otf2.EvtWriter_ThreadTaskSwitch, *frame.outer_task)
-        if frame.team is not None:
-            self.put(_otf2.EvtWriter_ThreadTeamEnd, frame.team)
-            if event.role == Role.FORKER:
-                self.put(_otf2.EvtWriter_ThreadJoin, _otf2.PARADIGM_OPENMP)
-        self.task = frame.outer_task
+    def _steps(self, thread: int, batch: Batch, turns: Turns, first_place: int) -> Records:
+        steps = np.zeros(len(batch), _STEP)
+        steps["ns"] = moments_ns(batch.time_s)
+        for name in ("path", "kind", "role", "waiting"):
+            steps[name] = getattr(batch, name)
+        rows = turns.place - first_place
+        steps["turn"][rows] = np.where(turns.is_taking, _TAKES, _FREES)
+        steps["lock"][rows], steps["order"][rows] = turns.lock, turns.order
+        details, kind = batch.details, batch.kind[batch.details.row]
+        flushes = details.pick(kind == Kind.FLUSH)
+        steps["token"][flushes.row] = moments_ns(flushes.end_s)
+        self._add_teams(steps, thread, details.pick(kind == Kind.TEAM))
+        self._add_messages(steps, thread, details.pick((kind >= Kind.SEND) & (kind <= Kind.GET)))
+        return steps
 
-    def record_detail(self, kind: Kind, detail: Detail) -> None:
-        process, communicators = self.run.threads[self.location].process, self.definitions.communicators
-        subject = communicators.index(process, detail.subject)
-        has_peer = communicators.world_rank(process, detail.subject, detail.peer) is not None
-        if kind == Kind.FLUSH:
-            self.put(_otf2.EvtWriter_BufferFlush, moment_ns(detail.end_s))
-        elif kind in _MESSAGES and has_peer:
-            record, has_request = _MESSAGES[kind]
-            self.put(record, detail.peer, subject, detail.tag, detail.size, *[detail.token] * has_request)
-        elif kind in _REQUESTS:
-            self.put(_REQUESTS[kind], detail.token)
-        elif kind == Kind.COLLECTIVE_BEGIN:
-            self.put(_otf2.EvtWriter_MpiCollectiveBegin)
-        elif kind == Kind.COLLECTIVE_END and subject is not None:
-            root = _otf2.UNDEFINED_UINT32 if detail.peer < 0 else detail.peer
-            operation = _otf2.CollectiveOp(detail.detail)
-            self.put(_otf2.EvtWriter_MpiCollectiveEnd, operation, subject, root, detail.size, detail.token)
-        elif kind in _TRANSFERS and has_peer:
-            self.serial += 1
-            self.put(_TRANSFERS[kind], subject, detail.peer, detail.size, self.serial)
+    def _add_teams(self, steps: Records, thread: int, seats: Details) -> None:
+        teams = self._survey.teams
+        line_up = teams.line_up_in(self._run.threads[thread].process, seats.peer, seats.token)
+        distinct, which = np.unique(line_up, return_inverse=True)
+        places = [(len(members), members.index(thread)) for members in map(teams.line_ups().__getitem__, distinct)]
+        steps["subject"][seats.row] = self._teams[line_up]
+        steps["size"][seats.row], steps["peer"][seats.row] = np.array(places, np.int64).reshape(-1, 2)[which].T
+
+    def _add_messages(self, steps: Records, thread: int, details: Details) -> None:
+        subject, world_rank = self._in_world(self._run.threads[thread].process, details)
+        rows, kind = details.row, steps["kind"][details.row]
+        is_collective = kind == Kind.COLLECTIVE_END
+        is_unknown = np.where(is_collective, subject == _NONE, _NEEDS_PEER[kind] & (world_rank == _NONE))
+        steps["kind"][rows[is_unknown]] = _LEFT_OUT
+        steps["subject"][rows], steps["peer"][rows] = subject, np.maximum(details.peer, _NONE)
+        steps["tag"][rows] = np.where(is_collective, details.detail, details.tag)
+        steps["size"][rows], steps["token"][rows] = details.size, details.token
+
+    def _in_world(self, process: int, details: Details) -> Counts:
+        """Two rows: each event's communicator or window, and its peer in MPI_COMM_WORLD."""
+        known = self._definitions.communicators
+        _, examples, row = np.unique(combined(details.subject, details.peer), return_index=True, return_inverse=True)
+        found = [
+            _NONE if number is None else number
+            for subject, peer in zip(details.subject[examples].tolist(), details.peer[examples].tolist(), strict=True)
+            for number in (known.index(process, subject), known.world_rank(process, subject, peer))
+        ]
+        return np.array(found, np.int64).reshape(-1, 2)[row].T
