@@ -84,10 +84,16 @@ size_t perfetto_json(const Mark *marks, size_t count, const Text *tracks, const 
         case BEGIN:
             open->begin_ns[open->depth++] = mark->ns;
             break;
-        case END:
-            if (open->depth)
-                out = put_slice(out, track, naming, open->begin_ns[--open->depth], mark->ns);
+        case END: {
+            /* Of slices with one span, Perfetto takes the first for the outermost. */
+            const Mark *first = mark;
+            while (mark + 1 < marks + count && mark[1].phase == END && mark[1].ns == mark->ns)
+                mark++;
+            open->depth -= (uint64_t)(mark + 1 - first);
+            for (size_t inner = 0; inner <= (size_t)(mark - first); inner++)
+                out = put_slice(out, track, namings[(mark - inner)->naming], open->begin_ns[open->depth + inner], mark->ns);
             break;
+        }
         case INSTANT:
             out = close_event(open_event(out, 'i', track, mark->ns), naming);
             break;

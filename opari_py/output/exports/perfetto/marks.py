@@ -64,7 +64,7 @@ class ThreadMarks:
 
         changes = np.flatnonzero(kind <= Kind.WORK)
         takes_time = np.append(np.diff(ns[changes]) > 0, True)[: len(changes)]
-        waits = np.append(self._is_waiting, batch.waiting[changes] & takes_time)
+        waits = np.append(self._is_waiting, batch.waiting[changes] & takes_time & (batch.depth[changes] > 0))
         phases[changes[waits[:-1]], 0], phases[changes[waits[1:]], 2] = Phase.END, Phase.BEGIN
         self._is_waiting = bool(waits[-1])
 
