@@ -50,10 +50,15 @@ class Scaling:
     growth: Growth | None = None
 
 
+def typical_runs(runs: Mapping[int, Sequence[Run]]) -> dict[int, Run]:
+    """Of the runs with one number of threads, that with the median wall time. The fewest threads come first."""
+    return {
+        count: sorted(runs[count], key=lambda run: run.wall_s)[(len(runs[count]) - 1) // 2] for count in sorted(runs)
+    }
+
+
 def scaling(runs: Mapping[int, Sequence[Run]], machine: Machine | None = None) -> Scaling:
-    """Of the runs with one number of threads, that with the median wall time counts."""
-    counts = sorted(runs)
-    chosen = [sorted(runs[count], key=lambda run: run.wall_s)[(len(runs[count]) - 1) // 2] for count in counts]
+    counts, chosen = sorted(runs), list(typical_runs(runs).values())
     regions: dict[str | None, Region | None] = {}
     seconds: dict[str | None, np.ndarray] = defaultdict(lambda: np.zeros((len(counts), len(TimeClass))))
     for at, run in enumerate(chosen):

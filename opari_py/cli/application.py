@@ -21,6 +21,7 @@ COMMANDS = (
     "history",
     "advise",
     "scale",
+    "predict",
     "doctor",
     "opari2",
 )

@@ -1,7 +1,6 @@
 """`opari-py scale`"""
 
 import os
-import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import click
 
 from opari_py import measurement
 from opari_py.cli.launching import command_words
+from opari_py.cli.thread_counts import thread_counts
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.launch import program
 from opari_py.launch.interpreter import python_environment
@@ -24,9 +24,7 @@ def _counts(context: click.Context, parameter: click.Parameter, text: str | None
     cores = len(os.sched_getaffinity(0))
     if text is None:
         return sorted({2**power for power in range(cores.bit_length())} | {max(cores, 2)})
-    if not re.fullmatch(r"\s*[1-9]\d{0,5}\s*(,\s*[1-9]\d{0,5}\s*)*", text, re.ASCII):
-        raise click.BadParameter(f"'{text}' is not a list of thread counts, such as 1,2,4")
-    if len(counts := sorted(set(map(int, text.split(","))))) < 2:
+    if len(counts := thread_counts(text)) < 2:
         raise click.BadParameter("scaling takes at least two different counts")
     if counts[-1] > cores:
         Diagnostic("warning", f"{counts[-1]} threads share {plural(cores, 'core')} here", "few-cores").show()

@@ -1,5 +1,6 @@
 """Decides, for each directive of any language, whether it is measured, or why not. The back end says how."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic
@@ -14,9 +15,10 @@ from opari_py.instrument.selection import Selection
 from opari_py.instrument.user_regions import USER_ENDS, pair_user_regions
 from opari_py.model.descriptor import Descriptor
 
-# Advice must not propose a clause that is there. A schedule keeps its arguments.
+# Advice must not propose a clause that is there. A schedule keeps its arguments, and so does a fixed team size.
 _ADVISED = frozenset(("collapse", "nowait", "ordered", "reduction", "if", "final", "grainsize", "num_tasks", "depend"))
 _ADVISED |= {"num_threads", "read", "write", "capture", "compare"}
+_FIXED_SIZE = re.compile(r"num_threads\(\d{1,6}\)")
 _SWITCHES = ("inst on", "inst off")
 
 
@@ -91,7 +93,12 @@ def make_plan(back_end: BackEnd[SiteT, StrategyT_co], selection: Selection) -> P
 
 def _advised(clauses: tuple[Clause, ...]) -> str:
     schedules = ("".join(str(clause).split())[:60] for clause in clauses if clause.name == "schedule")
-    return " ".join((*schedules, *sorted({clause.name for clause in clauses} & _ADVISED)))
+    names = {
+        text if _FIXED_SIZE.fullmatch(text := "".join(str(clause).split())) else clause.name
+        for clause in clauses
+        if clause.name in _ADVISED
+    }
+    return " ".join((*schedules, *sorted(names)))
 
 
 def _warn_of(refusal: Refusal | None, candidate: Candidate[SiteT]) -> None:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from opari_py.advice.measured.facts import Facts, Loss
+from opari_py.analysis.schedules import schedule_of, written_schedule
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.wording import counted
-
-# By their numbers in omp_sched_t.
-_KINDS = {1: "static", 2: "dynamic", 3: "guided", 4: "auto"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,15 +41,6 @@ def loop_facts(facts: Facts, loss: Loss) -> LoopFacts:
     region, starts = loss.region, facts.ledger.run.tallies.of(TallyKind.LOOPS)
     starts = starts.pick(np.isin(starts.path, loss.paths))
     threads = round(max(map(facts.ledger.sums.team_size, loss.paths)))
-    written = next((clause for clause in region.clauses or () if clause.startswith("schedule(")), "static")
-    kind, _, chunk = written.lower().removeprefix("schedule(").removesuffix(")").rpartition(":")[2].partition(",")
-    if len(starts):
-        size, number = divmod(int(starts.detail[starts.count.argmax()]), 256)
-        return LoopFacts(
-            threads, int(starts.largest.max()), _KINDS.get(number), size, kind == "runtime", region.is_of_cython
-        )
-    is_known = region.clauses is not None and kind in _KINDS.values()
-    size_written = int(chunk) if chunk.isdecimal() else None if chunk else 0
-    return LoopFacts(
-        threads, region.trips, kind if is_known else None, size_written, kind == "runtime", region.is_of_cython
-    )
+    trips = int(starts.largest.max()) if len(starts) else region.trips
+    is_set_at_run_time = written_schedule(region)[0] == "runtime"
+    return LoopFacts(threads, trips, *schedule_of(region, starts), is_set_at_run_time, region.is_of_cython)

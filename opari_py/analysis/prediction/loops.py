@@ -1,0 +1,80 @@
+"""What a run tells of a worksharing loop: its schedule, its iterations and their costs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from opari_py.analysis.handling import TINY_TASK_S
+from opari_py.analysis.prediction.constructs import COUNTLESS, Construct
+from opari_py.analysis.prediction.costs import Costs
+from opari_py.analysis.prediction.schedules import IN_BLOCKS, Schedule
+from opari_py.analysis.prediction.work import Work
+from opari_py.analysis.schedules import schedule_of
+from opari_py.measurement.model import Tallies
+from opari_py.measurement.tally_kinds import TallyKind
+
+_REMEDY = "'wrap --iterations' records that"
+# Threads whose sums differ by less than this share show no trend.
+_EVEN = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """`iterations` is the mean for a visit, if it is known. `has_shape`: the run shows where the costly ones lie."""
+
+    construct: Construct
+    iterations: float | None
+    has_shape: bool
+
+
+def read_loop(work: Work, path: int) -> Loop:
+    members = work.members(work.tree.team[path]) or work.members(path)
+    executions, by_thread_s = work.visits[path].max(), work.hosted_s[path, members]
+    starts = work.tallies(TallyKind.LOOPS, path)
+    schedule = _schedule(work, path, starts)
+    iterations = starts.amount.sum() / starts.count.sum() if starts.count.sum() else work.tree.region(path).trips
+    count = max(round(iterations), 1) if iterations is not None else _guessed_iterations(work, path, members)
+    has_shape = schedule.is_in_blocks and len(members) > 1
+    if has_shape:
+        costs = Costs.of_blocks(schedule.edges(count, len(members)), by_thread_s / executions)
+        costs = costs.scaled(by_thread_s.sum() / executions / (costs.total_s or 1))
+    else:
+        costs = Costs.even(count, by_thread_s.sum() / executions)
+    if has_shape and np.ptp(by_thread_s) > _EVEN * by_thread_s.max():
+        message = "Only each thread's sum is known, so the cost of an iteration is taken to change steadily"
+        work.assume("iteration-costs", f"{message}; {_REMEDY}.", path)
+    else:
+        work.assume("iteration-costs", f"Its iterations are taken to cost the same; {_REMEDY}.", path)
+    construct = Construct(path, work.region_of(path), ((executions, costs),), schedule)
+    fetches = work.tallies(TallyKind.CHUNKS, path)
+    construct = replace(construct, chunk_s=chunk_cost_s(fetches) or 0.0, measured_chunks=float(fetches.count.sum()))
+    return Loop(construct, None if iterations is None else float(iterations), has_shape)
+
+
+def chunk_cost_s(fetches: Tallies) -> float | None:
+    """The mean of the calls for a chunk that were timed."""
+    timed = fetches.amount.sum()
+    return min(float(fetches.seconds.sum() / timed), TINY_TASK_S) if timed else None
+
+
+def _schedule(work: Work, path: int, starts: Tallies) -> Schedule:
+    kind, chunk = schedule_of(work.tree.region(path), starts)
+    if kind is None:
+        work.assume("schedule", "Its schedule is not known, and is taken to be static.", path)
+        return IN_BLOCKS
+    if chunk is None:
+        work.assume("schedule", "Its chunk size is not known, and is taken to be 1.", path)
+    return Schedule(kind, 1 if chunk is None else chunk, work.is_llvm)
+
+
+def _guessed_iterations(work: Work, path: int, members: list[int]) -> int:
+    """A construct inside that all threads meet equally often is most likely met in each iteration."""
+    executions = work.visits[path].max()
+    inside = [work.visits[child, members] / executions for child in work.tree.children[path]]
+    counts = [round(each.sum()) for each in inside if len(members) > 1 and np.ptp(each) <= 1 and each.min() >= 2]
+    if counts:
+        message = f"It is taken to have {min(counts)} iterations, since a construct in it is met that often"
+        work.assume("iteration-count", f"{message}; {_REMEDY}.", path)
+        return int(min(counts))
+    work.assume("iteration-count", f"It is taken to have enough iterations for any team; {_REMEDY}.", path)
+    return COUNTLESS
