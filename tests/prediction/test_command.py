@@ -112,7 +112,9 @@ def test_the_runs_of_scale_correct_the_model(tmp_path):
     assert document["scaled_threads"] == [2, 4]
     assert four["wall_s"] == pytest.approx(report(tmp_path / "series/threads-4")["wall_s"], abs=0.03)
     assert sixteen["limit"] == "slower-work"
-    assert sixteen["wall_s"] > 3 * predicted(tmp_path, "series/threads-2", "--threads", "16")["predictions"][0]["wall_s"]
+    assert (
+        sixteen["wall_s"] > 3 * predicted(tmp_path, "series/threads-2", "--threads", "16")["predictions"][0]["wall_s"]
+    )
 
 
 @pytest.mark.parametrize("threads", ["0", "four", "4,,8", "999999"])
