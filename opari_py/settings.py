@@ -10,7 +10,7 @@ from opari_py.files import folders_upwards
 
 _LISTS = ("disable", "include", "exclude", "system-headers")
 _PATHS = ("filter", "root")
-_SWITCHES = ("strict", "split")
+_SWITCHES = ("strict", "split", "iterations")
 FORTRAN_FORMS = ("free", "fixed")
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 
@@ -31,6 +31,7 @@ class Settings:
     fortran_form: tuple[tuple[str, str], ...] = ()
     split: bool = False
     system_headers: tuple[str, ...] = ()
+    iterations: bool = False
 
     def overlaid(self, options: "Settings") -> "Settings":
         """With the command line's options: lists add up, and the rest takes precedence."""

@@ -12,6 +12,7 @@ from opari_py.toolchain.wrapper import wrap
 @click.command("wrap", context_settings={"allow_interspersed_args": False})
 @choosing_options
 @click.option("--functions", is_flag=True, help="Measure every function's entry and exit too.")
+@click.option("--iterations", is_flag=True, help="Record each loop's cost by iteration too, for predict.")
 @click.option(
     "--system-headers",
     metavar="PATTERN",

@@ -8,7 +8,7 @@ from opari_py.diagnostics import Diagnostic
 from opari_py.directives import Directive
 from opari_py.directives.splitting import Split
 from opari_py.instrument.model import Status
-from opari_py.languages.site import Obstacle
+from opari_py.languages.site import Obstacle, Span
 from opari_py.model.descriptor import Descriptor
 
 SiteT = TypeVar("SiteT")
@@ -62,6 +62,8 @@ class Strategy:
     resumes: str | None = None
     # For the descriptor.
     trips: str | None = None
+    # The loop body at whose top a probe stands.
+    iteration_body: Span | None = None
 
 
 class BackEnd(Protocol[SiteT, StrategyT_co]):

@@ -8,6 +8,7 @@ from opari_py.equivalence import Replacement
 from opari_py.instrument.back_end import Strategy
 from opari_py.instrument.dialects import Dialect
 from opari_py.instrument.edits import Edit, as_replacements, settled, within_lines
+from opari_py.instrument.iteration_probes import with_iteration_probes
 from opari_py.instrument.one_build import Build
 from opari_py.instrument.plan import Probe
 from opari_py.instrument.render import Renderer, expand_native
@@ -28,7 +29,10 @@ class Layout:
 
     def with_markers(self, probes: Probes) -> list[Replacement]:
         """Each insertion has lines of its own, and ends in a line marker."""
-        edits = [self._prelude(), *self._renderer.edits(probes, partial(expand_native, self.dialect))]
+        edits = [
+            self._prelude(),
+            *self._renderer.edits(with_iteration_probes(probes), partial(expand_native, self.dialect)),
+        ]
         edits += (Edit(end, end, ()) for _, end in self.build.scan.branches if end < len(self.text))
         return self._replacements([], [*edits, *self.build.checks])
 

@@ -1,6 +1,7 @@
 """What the text shows of a loop and the runtime cannot see. Advice goes by it; no rewrite does."""
 
 import re
+import sys
 from math import prod
 
 from opari_py.languages.site import Site, Span
@@ -9,6 +10,10 @@ from opari_py.languages.source_file import SourceFile, names_in
 _NUMBER = r"(\d{1,12})[uUlL]*"
 _C_BOUNDS = re.compile(rf"{_NUMBER};<(=?){_NUMBER};\+\+")
 _FORTRAN_BOUNDS = re.compile(rf"{_NUMBER},(){_NUMBER}")
+_C_HEADER = re.compile(rf"for\([^=;]*={_NUMBER};\w+<(=?){_NUMBER};(?:\w+\+\+|\+\+\w+)\)")
+_FORTRAN_HEADER = re.compile(rf"do\w+={_FORTRAN_BOUNDS.pattern}")
+_TEAM_SIZE = "omp_get_(?:num|max)_threads"
+_HOLDS_TEAM_SIZE = re.compile(rf"(\w+)\s*=\s*{_TEAM_SIZE}")
 # A test, a read, a way out, and perhaps a pause, beside Fortran's `do` and `end do`.
 _MOST_POLLING_STATEMENTS = 6
 # In Fortran an array's element looks the same.
@@ -29,6 +34,23 @@ def literal_trips(site: Site, file: SourceFile) -> int | None:
         return None
     trips = [max(int(head[3]) - int(head[1]) + (file.is_fortran or bool(head[2])), 0) for head in heads if head]
     return prod(trips) if len(trips) == len(heads) else None
+
+
+def trips_of(header: str, file: SourceFile) -> int | None:
+    """Of the loop with that header, if it counts up by one between literals."""
+    head = (_FORTRAN_HEADER if file.is_fortran else _C_HEADER).fullmatch("".join(header.split()))
+    return head and max(int(head[3]) - int(head[1]) + (file.is_fortran or bool(head[2])), 0)
+
+
+def divides_by_threads(site: Site, file: SourceFile) -> bool:
+    """Whether a team's code divides its work by hand: it divides by the number of threads, or steps by it."""
+    if not site.block or "omp_get_thread_num" not in (reached := file.names_reached(site.block)):
+        return False
+    sizes = "|".join({_TEAM_SIZE, *map(re.escape, _HOLDS_TEAM_SIZE.findall(file.code(Span(0, sys.maxsize))))})
+    stepping = r"=[^=,\n]+,[^,\n]+," if file.is_fortran else r"\+="
+    dividing = re.compile(rf"(?:/|%|{stepping}|mod\([^,\n]+,)\s*\(?\s*(?:{sizes})\b")
+    bodies = (site.block, *(each.body for each in file.functions if each.name in reached))
+    return any(dividing.search(file.code(body)) for body in bodies)
 
 
 def polls(site: Site, file: SourceFile) -> bool:

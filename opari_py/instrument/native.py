@@ -6,7 +6,8 @@ from functools import cache
 
 from opari_py.directives import Trait
 from opari_py.instrument.back_end import Candidate, Refusal, Strategy
-from opari_py.instrument.loop_shapes import literal_trips, polls
+from opari_py.instrument.iteration_probes import IterationBodies
+from opari_py.instrument.loop_shapes import divides_by_threads, literal_trips, polls
 from opari_py.instrument.model import Status
 from opari_py.instrument.naming import Label
 from opari_py.instrument.nesting import Node, nest
@@ -27,8 +28,10 @@ class NativeBackEnd:
         family: str,
         splitter: Splitter | None,
         read_file: Callable[[], SourceFile] | None = None,
+        by_iteration: bool = False,
     ) -> None:
         self.read_file = read_file and cache(read_file)
+        self.bodies = IterationBodies(self.read_file(), sites) if by_iteration and self.read_file else None
         self.family = family
         self.splitter = splitter
         self.candidates = native_candidates(sites, labels, family)
@@ -45,6 +48,10 @@ class NativeBackEnd:
             # The loop inside has no probes, so the hooks must see its waiting, as in a combined construct.
             strategy = Strategy("combined_team") if descriptor.role is RegionRole.TEAM_LOOP else strategy
             strategy = replace(strategy, flags=(*strategy.flags, CYTHON))
+        elif self.bodies and "outside" not in strategy.flags:
+            body = self.bodies.of(node.site)
+            if body or descriptor.role in (RegionRole.TASK, RegionRole.TASKLOOP):
+                strategy = replace(strategy, flags=(*strategy.flags, "iterations"), iteration_body=body)
         if "untied" in strategy.flags:
             self.untied_ids[node] = candidate.descriptor.probe_id(candidate.id)
         if Trait.SCHEDULES in candidate.directive.traits and (task := node.nearest("task", "taskloop", "parallel")):
@@ -56,6 +63,8 @@ class NativeBackEnd:
         if self.read_file and role in (RegionRole.LOOP, RegionRole.TEAM_LOOP):
             trips = literal_trips(site, self.read_file())
             return strategy if trips is None else replace(strategy, trips=str(trips))
+        if self.read_file and role is RegionRole.TEAM and divides_by_threads(site, self.read_file()):
+            return replace(strategy, flags=(*strategy.flags, "spmd"))
         only_reads = role is RegionRole.FLUSH or (role is RegionRole.ATOMIC and site.directive.has_clause("read"))
         if self.read_file and only_reads and polls(site, self.read_file()):
             return replace(strategy, flags=(*strategy.flags, "polls"))

@@ -108,7 +108,9 @@ def instrument_with(
     layout = Layout(text, lines, dialect, build, path)
 
     def rewrite(sites: tuple[Site, ...]) -> Draft[Strategy]:
-        plan = make_plan(NativeBackEnd(sites, build.labels, dialect.family, splitter, scan.source_file), selection)
+        by_iteration = selection.iterations and not is_mirror
+        back_end = NativeBackEnd(sites, build.labels, dialect.family, splitter, scan.source_file, by_iteration)
+        plan = make_plan(back_end, selection)
         if not plan.probes:
             return Draft(plan, [])
         return Draft(plan, layout.for_mirror(plan.probes) if is_mirror else layout.with_markers(plan.probes))

@@ -17,7 +17,7 @@ from opari_py.model.descriptor import Descriptor
 
 # Advice must not propose a clause that is there. A schedule keeps its arguments, and so does a fixed team size.
 _ADVISED = frozenset(("collapse", "nowait", "ordered", "reduction", "if", "final", "grainsize", "num_tasks", "depend"))
-_ADVISED |= {"num_threads", "read", "write", "capture", "compare"}
+_ADVISED |= {"nogroup", "num_threads", "read", "write", "capture", "compare"}
 _FIXED_SIZE = re.compile(r"num_threads\(\d{1,6}\)")
 _SWITCHES = ("inst on", "inst off")
 

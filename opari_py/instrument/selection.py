@@ -51,6 +51,8 @@ class Selection:
     rejected: frozenset[str] = frozenset()
     # What the wrapper knows against a directive, from more than the one text.
     withholds: Callable[[Descriptor], Refusal | None] | None = None
+    # Record each loop's cost by iteration. Only the wrapper does.
+    iterations: bool = False
 
     @classmethod
     def from_settings(cls, settings: Settings, root: str) -> "Selection":
@@ -61,6 +63,7 @@ class Selection:
             settings.exclude,
             settings_prefix(settings, root),
             settings.split,
+            iterations=settings.iterations,
         )
 
     def covers(self, name: str) -> bool:

@@ -24,6 +24,8 @@ _PROFILE_TAGS += b" CENS BNRY PLCS SMPL IVLS SNAP CALR SHRE"
 TAGS = np.frombuffer(bytes(4) + _PROFILE_TAGS.replace(b" ", b""), "<u4")
 REGION, METRIC, NOTE, MORE, PATH, THREAD, TEAM, SEAT, NODE, VALUE, TALLY, USAGE, FACT, LINES = TAGS[1:-8].tolist()
 CENSUS, MODULE, PLACES, SAMPLES, INTERVALS, SNAPSHOT, CALLER, SHARE = TAGS[-8:].tolist()
+LOOP_VISIT, STEPS, HOLDS = np.frombuffer(b"ITERSTEPHOLD", "<u4").tolist()
+TAGS = np.append(TAGS, np.array([LOOP_VISIT, STEPS, HOLDS], "<u4"))
 CHUNK, BUFFER, BLOCK = np.frombuffer(b"CHNKBUFFPACK", "<u4").tolist()
 
 
@@ -82,6 +84,17 @@ INTERVALS_CELL = np.dtype([
     ("tag", "<u4"), ("region", "<u4"), ("level", "<u4"), ("first", "<u4"), ("sums", _INTERVAL, INTERVALS_IN_CELL),
     ("unused", "V16"),
 ])
+LOOP_VISIT_TEXT = record(
+    64, thread="u4", path="u4", member="u4", size="u4", number="i8", weight="i8", forked_at="i8", iterations="i8",
+    stride="i8", is_by_chunk="i8",
+)
+LOOP_BIN = record(16, ticks="i8", key="u8")
+STEPS_IN_CELL = 7
+STEPS_CELL = np.dtype([
+    ("tag", "<u4"), ("thread", "<u4"), ("count", "<u4"), ("is_cut", "<u4"),
+    ("steps", record(16, time="i8", word="u8"), STEPS_IN_CELL),
+])
+HOLDS_CELL = record(CELL_SIZE, tag="u4", thread="u4", path="u4", unused="u4", lock="i8", count="i8", ticks="i8")
 EVENT = record(16, time="i8", subject="u4", kind="u1", flags="u1", detail="u2")
 # fmt: on
 PAYLOAD = 255

@@ -21,12 +21,15 @@ from opari_py.measurement.header import DamagedFile, Header, clocks_by_boot, rea
 from opari_py.measurement.model import (
     Clock,
     Intervals,
+    LockHolds,
+    LoopPart,
     Nodes,
     Process,
     Run,
     Samples,
     Shares,
     Snapshot,
+    StepLog,
     Stream,
     Tallies,
     Thread,
@@ -101,6 +104,9 @@ class _RunBuilder:
         self.intervals: list[Intervals] = []
         self.snapshots: list[Snapshot] = []
         self.shares: list[Shares] = []
+        self.loop_parts: list[LoopPart] = []
+        self.step_logs: list[StepLog] = []
+        self.holds: list[LockHolds] = []
         self.streams: list[Stream] = []
         # What processes could not say themselves. It does not make the run incomplete.
         self.remarks: list[Diagnostic] = []
@@ -177,6 +183,10 @@ class _RunBuilder:
         self.snapshots += (replace(each, thread=thread_of_lane[each.thread]) for each in profile.snapshots)
         self.shares.append(replace(profile.shares, thread=threads[profile.shares.thread]))
         self.values.append(replace(profile.values, node=profile.values.node + np.int32(self.node_count)))
+        records = profile.for_prediction
+        self.loop_parts += (replace(each, thread=thread_of_lane[each.thread]) for each in records.loop_parts)
+        self.step_logs += (replace(each, thread=thread_of_lane[each.thread]) for each in records.step_logs)
+        self.holds.append(replace(records.holds, thread=threads[records.holds.thread]))
         self.node_count += len(profile.nodes)
         self.processes.append(process)
         self.per_rank[header.rank] += 1
@@ -337,6 +347,9 @@ class _RunBuilder:
             intervals=Intervals.concatenate(self.intervals),
             callers=self.catalogue.callers,
             shares=Shares.concatenate(self.shares),
+            loop_parts=tuple(self.loop_parts),
+            step_logs=tuple(self.step_logs),
+            holds=LockHolds.concatenate(self.holds),
             folded_paths=frozenset(self.catalogue.folded_paths),
             folded_away=frozenset(self.catalogue.folded_away),
         )

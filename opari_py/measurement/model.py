@@ -358,6 +358,55 @@ class Shares(Columns):
     wait_s: Seconds
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class LoopPart:
+    """One thread's part in a visit of a loop, in bins of so many `iterations`. The visit stands for `weight` visits.
+
+    `forked_at` and `number` tell the visit from others. `keys` rise with the place of each bin's chunk in the loop if
+    `is_by_chunk`, and otherwise with time.
+    """
+
+    thread: int
+    path: int
+    forked_at: int
+    number: int
+    member: int
+    size: int
+    weight: int
+    iterations: Counts
+    seconds: Seconds
+    keys: NDArray[np.uint64]
+    is_by_chunk: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class StepLog:
+    """What a thread did while its team had tasks, in order. `is_cut` says that it went on after the log was full.
+
+    `path` is the innermost call path after a step, and less than NO_PARENT where it has not changed. The `value` of an
+    exit is the path that was left. Moments are by the process's own clock.
+    """
+
+    thread: int
+    is_cut: bool
+    moment_s: Seconds
+    kind: Indices
+    is_waiting: Flags
+    path: Indices
+    value: Counts
+
+
+@dataclass(frozen=True, slots=True)
+class LockHolds(Columns):
+    """How often and how long a thread held the lock at an address, which it took on that call path."""
+
+    thread: Indices
+    path: Indices
+    lock: Counts
+    count: Counts
+    seconds: Seconds
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
@@ -392,6 +441,9 @@ class Run:
     intervals: Intervals = field(default_factory=Intervals.empty)
     callers: tuple[Caller, ...] = ()
     shares: Shares = field(default_factory=Shares.empty)
+    loop_parts: tuple[LoopPart, ...] = ()
+    step_logs: tuple[StepLog, ...] = ()
+    holds: LockHolds = field(default_factory=LockHolds.empty)
     folded_paths: frozenset[int] = frozenset()
     folded_away: frozenset[int] = frozenset()
 

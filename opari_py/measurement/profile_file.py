@@ -26,6 +26,7 @@ from opari_py.measurement.model import (
     Usage,
     Values,
 )
+from opari_py.measurement.prediction_records import PredictionRecords, read_prediction_records
 from opari_py.measurement.samples import read_samples
 from opari_py.measurement.tally_kinds import GAPS, TallyKind
 from opari_py.model.descriptor import Descriptor
@@ -64,6 +65,7 @@ class ProfileFile:
     intervals: Intervals
     callers: Indices
     shares: Shares
+    for_prediction: PredictionRecords
 
 
 def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
@@ -148,6 +150,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
         intervals,
         callers,
         read_shares(cells, callers, stored, nodes, tick_s),
+        read_prediction_records(cells, lane_of, paths, tick_s),
     )
 
 

@@ -24,6 +24,7 @@ _SUMS = {
     layout.SHARE: (layout.SHARE_CELL, ("visits", "inclusive", "work", "wait")),
     layout.VALUE: (layout.VALUE_CELL, ("count", "sum")),
     layout.TALLY: (layout.TALLY_CELL, ("count", "ticks", "amount")),
+    layout.HOLDS: (layout.HOLDS_CELL, ("count", "ticks")),
     layout.USAGE: (layout.USAGE_CELL, ("cpu_ns", "delay_ns", "preemptions")),
 }
 _NO_SHORTEST = -1
@@ -118,6 +119,8 @@ class _Profile:
             for name in sums:
                 column = self.cells(kind)[name]
                 column[numbers] = np.maximum(column[numbers] - before.cells(kind)[name][numbers], 0)
+        for tag in (layout.LOOP_VISIT, layout.STEPS):
+            self.cells(layout.PATH_CELL)["tag"][before.numbers(tag)] = 0
         self._subtract_sole_callers(before)
         self._settle_what_is_no_sum(before)
         self._begin_at(start, before)

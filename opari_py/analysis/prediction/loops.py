@@ -8,12 +8,12 @@ from opari_py.analysis.handling import TINY_TASK_S
 from opari_py.analysis.prediction.constructs import COUNTLESS, Construct
 from opari_py.analysis.prediction.costs import Costs
 from opari_py.analysis.prediction.schedules import IN_BLOCKS, Schedule
+from opari_py.analysis.prediction.visits import recorded_visits, thinned
 from opari_py.analysis.prediction.work import Work
 from opari_py.analysis.schedules import schedule_of
 from opari_py.measurement.model import Tallies
 from opari_py.measurement.tally_kinds import TallyKind
 
-_REMEDY = "'wrap --iterations' records that"
 # Threads whose sums differ by less than this share show no trend.
 _EVEN = 0.05
 
@@ -28,27 +28,44 @@ class Loop:
 
 
 def read_loop(work: Work, path: int) -> Loop:
-    members = work.members(work.tree.team[path]) or work.members(path)
-    executions, by_thread_s = work.visits[path].max(), work.hosted_s[path, members]
-    starts = work.tallies(TallyKind.LOOPS, path)
+    starts, fetches = (work.tallies(kind, path) for kind in (TallyKind.LOOPS, TallyKind.CHUNKS))
     schedule = _schedule(work, path, starts)
     iterations = starts.amount.sum() / starts.count.sum() if starts.count.sum() else work.tree.region(path).trips
-    count = max(round(iterations), 1) if iterations is not None else _guessed_iterations(work, path, members)
-    has_shape = schedule.is_in_blocks and len(members) > 1
-    if has_shape:
-        costs = Costs.of_blocks(schedule.edges(count, len(members)), by_thread_s / executions)
-        costs = costs.scaled(by_thread_s.sum() / executions / (costs.total_s or 1))
+    visits = recorded_visits(work.loop_parts[path], schedule)
+    if recorded_s := sum(weight * costs.total_s for weight, costs in visits):
+        if iterations is None:
+            iterations = sum(weight * costs.iterations for weight, costs in visits) / sum(each for each, _ in visits)
+        factor, has_shape = work.hosted_s[path].sum() / recorded_s, True
+        visits = [(weight, costs.scaled(factor)) for weight, costs in thinned(visits)]
     else:
-        costs = Costs.even(count, by_thread_s.sum() / executions)
-    if has_shape and np.ptp(by_thread_s) > _EVEN * by_thread_s.max():
-        message = "Only each thread's sum is known, so the cost of an iteration is taken to change steadily"
-        work.assume("iteration-costs", f"{message}; {_REMEDY}.", path)
-    else:
-        work.assume("iteration-costs", f"Its iterations are taken to cost the same; {_REMEDY}.", path)
-    construct = Construct(path, work.region_of(path), ((executions, costs),), schedule)
-    fetches = work.tallies(TallyKind.CHUNKS, path)
+        costs, has_shape = _from_sums(work, path, schedule, iterations)
+        visits = [(work.visits[path].max(), costs)]
+    construct = Construct(path, work.region_of(path), tuple(visits), schedule)
     construct = replace(construct, chunk_s=chunk_cost_s(fetches) or 0.0, measured_chunks=float(fetches.count.sum()))
     return Loop(construct, None if iterations is None else float(iterations), has_shape)
+
+
+def _from_sums(work: Work, path: int, schedule: Schedule, iterations: float | None) -> tuple[Costs, bool]:
+    """A mean visit, from each thread's time in all. Those show its shape only if each thread had one block."""
+    members = work.members(work.tree.team[path])
+    by_thread_s = work.hosted_s[path, members] / work.visits[path].max()
+    count = max(round(iterations), 1) if iterations is not None else _guessed_iterations(work, path, members)
+    has_shape = schedule.is_in_blocks and len(members) > 1
+    if has_shape and np.ptp(by_thread_s) > _EVEN * by_thread_s.max():
+        message = "Only each thread's sum is known, so the cost of an iteration is taken to change steadily"
+        work.assume("iteration-costs", f"{message}{_remedy(work)}.", path)
+    else:
+        work.assume("iteration-costs", f"Its iterations are taken to cost the same{_remedy(work)}.", path)
+    if not has_shape:
+        return Costs.even(count, by_thread_s.sum()), False
+    costs = Costs.of_blocks(schedule.edges(count, len(members)), by_thread_s)
+    return costs.scaled(by_thread_s.sum() / (costs.total_s or 1)), True
+
+
+def _remedy(work: Work) -> str:
+    if any("iterations" in region.flags for region in work.run.regions):
+        return "; it has no probe in its iterations"
+    return "; 'wrap --iterations' can record that"
 
 
 def chunk_cost_s(fetches: Tallies) -> float | None:
@@ -74,7 +91,7 @@ def _guessed_iterations(work: Work, path: int, members: list[int]) -> int:
     counts = [round(each.sum()) for each in inside if len(members) > 1 and np.ptp(each) <= 1 and each.min() >= 2]
     if counts:
         message = f"It is taken to have {min(counts)} iterations, since a construct in it is met that often"
-        work.assume("iteration-count", f"{message}; {_REMEDY}.", path)
+        work.assume("iteration-count", f"{message}{_remedy(work)}.", path)
         return int(min(counts))
-    work.assume("iteration-count", f"It is taken to have enough iterations for any team; {_REMEDY}.", path)
+    work.assume("iteration-count", f"It is taken to have enough iterations for any team{_remedy(work)}.", path)
     return COUNTLESS

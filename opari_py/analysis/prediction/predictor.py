@@ -47,6 +47,8 @@ class Predictor:
             raise OpariError(message, "no-prediction", str(run.folder))
         self.measured_threads = max(model.threads for model in self._models)
         self._corrections = {model: Corrections(model, self._others) for model in self._models}
+        of_models = ([each for team in model.teams for each in team.graphs] for model in self._models)
+        self._graphs = max(of_models, key=lambda graphs: sum(sum(each.work_s.values()) for each in graphs))
         self._has_mpi = Part.MPI in tree.parts
         self._rest_s = max(run.wall_s - self._slowest(None, AS_IT_IS).total_s, 0)
 
@@ -76,6 +78,9 @@ class Predictor:
                 changes = (WhatIf(region, is_balanced=True), WhatIf(region, factor=0.5))
                 balanced_s, faster_s = (max(times.total_s - self.wall_s(threads, each), 0) for each in changes)
                 row = replace(row, gain_if_balanced_s=balanced_s, gain_if_twice_as_fast_s=faster_s)
+            if graphs := [each for each in self._graphs if region in each.work_s]:
+                work_s = sum(sum(each.work_s.values()) for each in graphs)
+                row = replace(row, work_s=work_s, span_s=sum(each.span_s for each in graphs))
             rows.append(row)
         return Prediction(threads, times.total_s, tuple(rows))
 

@@ -2,6 +2,7 @@
 
 from opari_py.analysis.call_tree import TEAMS, CallTree, Part
 from opari_py.analysis.prediction.model import Limit, Times, WhatIf
+from opari_py.analysis.prediction.task_log import read_graphs
 from opari_py.analysis.prediction.teams import Team
 from opari_py.analysis.prediction.work import Work
 from opari_py.measurement.model import NO_PARENT
@@ -20,12 +21,13 @@ class ProcessModel:
         seen = [path for path in outermost if tree.parts[path] is Part.TEAM and work.visits[path, work.main]]
         self.threads = self._usual_size(seen)
         self._serial = self._outside_teams()
-        self.teams = []
+        self.teams: list[Team] = []
+        graphs = read_graphs(work)
         for path in seen:
             if reason := self._why_opaque(path):
                 self._keep(path, reason)
             else:
-                self.teams.append(Team(work, path, self._is_fixed(path)))
+                self.teams.append(Team(work, path, self._is_fixed(path), graphs))
         for path in outermost:
             if tree.parts[path] is Part.UNSEEN_TEAM and work.visits[path, work.main]:
                 self._keep(path, "This team was timed only from outside")

@@ -1,14 +1,22 @@
 """The tasks that a team makes and runs between two barriers."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 from opari_py.analysis.prediction.constructs import busiest
-from opari_py.analysis.prediction.model import Limit, Times, WhatIf
+from opari_py.analysis.prediction.model import AS_IT_IS, Limit, Times, WhatIf
 from opari_py.analysis.prediction.queueing import Hold, by_lock
-from opari_py.analysis.prediction.work import Work
+from opari_py.analysis.prediction.task_graph import Act, Graph, Task
+from opari_py.analysis.prediction.task_scheduler import TaskScheduler
+from opari_py.analysis.prediction.work import ALONE, LOOPS, SECTIONS, Work, is_task
+from opari_py.measurement.model import NO_PARENT
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.roles import RegionRole
+
+# Of a phase that is met many times, visits are simulated up to so many tasks.
+_MOST_TASKS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +62,69 @@ def time_of_sums(sums: list[TaskSums], threads: int, what_if: WhatIf, others_s: 
         held_s = by_lock(holds)[hold.lock] * what_if.factor_of(hold.region)
         times[hold.region, Limit.LOCK] += max(held_s - alone_s - times.total_s, 0)
     return times
+
+
+def work_by_region(graphs: list[Graph]) -> dict[int, float]:
+    """Of their explicit tasks."""
+    work_s: dict[int, float] = defaultdict(float)
+    for root in (root for graph in graphs for root in graph.roots):
+        for task in root.family():
+            work_s[task.region] += task.work_s * (task is not root)
+    return {region: seconds for region, seconds in work_s.items() if seconds}
+
+
+class TaskGraphs:
+    """The logged visits of one phase. They stand for `weight` times as many, in a team of `size`."""
+
+    def __init__(self, work: Work, graphs: list[Graph], weight: float, size: int) -> None:
+        self._work, self._size = work, size
+        self.work_s = {region: seconds * weight for region, seconds in work_by_region(graphs).items()}
+        count = sum(1 for graph in graphs for root in graph.roots for _ in root.family())
+        self._graphs = graphs[:: min(ceil(count / _MOST_TASKS), len(graphs))]
+        self._weight = sum(self.work_s.values()) / (sum(work_by_region(self._graphs).values()) or 1)
+        self._held_s: Counter[int] = Counter()
+        for task in (task for graph in self._graphs for root in graph.roots for task in root.family()):
+            for act, value, lock_region in task.acts:
+                if lock_region != NO_PARENT:
+                    self._held_s[lock_region] += value if act is Act.WORK else 0
+        self.regions = {*self.work_s, *self._held_s, *(root.region for graph in graphs for root in graph.roots)}
+
+    @cached_property
+    def span_s(self) -> float:
+        """Summed over the visits."""
+        schedulers = (TaskScheduler(None, self._work.is_llvm, AS_IT_IS, with_locks=False) for _ in self._graphs)
+        return self._weight * sum(each.run(graph.roots) for each, graph in zip(schedulers, self._graphs, strict=True))
+
+    def times(self, threads: int, what_if: WhatIf) -> Times:
+        """What they add to the time that the code which makes them would take alone."""
+        work_s = {region: seconds * what_if.factor_of(region) for region, seconds in self.work_s.items()}
+        making_s = all_s = free_s = locked_s = 0.0
+        for graph in self._graphs:
+            roots, factor, copies = self._roots(graph, threads)
+            each_s = [root.work_s * factor * what_if.factor_of(root.region) for root in roots]
+            making_s += max(*each_s, sum(each_s) / threads)
+            tasks_s = sum(seconds * what_if.factor_of(each) for each, seconds in work_by_region([graph]).items())
+            all_s += (sum(each_s) + tasks_s * copies) / threads
+            free_s += (seconds := TaskScheduler(threads, self._work.is_llvm, what_if, False).run(roots, factor))
+            locked_s += (
+                TaskScheduler(threads, self._work.is_llvm, what_if).run(roots, factor) if self._held_s else seconds
+            )
+        total_s, times = sum(work_s.values()) or 1, Times()
+        shared_s = max(min(all_s, free_s) - making_s, 0)
+        for region, seconds in work_s.items():
+            share = self._weight * seconds / total_s
+            times[region, Limit.WORK] += shared_s * share
+            times[region, Limit.SPAN] += max(free_s - making_s - shared_s, 0) * share * (not what_if.balances(region))
+        for region, _ in self._held_s.most_common(1):
+            times[region, Limit.LOCK] += max(locked_s - free_s, 0) * self._weight
+        return times
+
+    def _roots(self, graph: Graph, threads: int) -> tuple[list[Task], float, float]:
+        """For that many threads; the factor for their own work; and how many times the logged tasks they make."""
+        region, roots = self._work.tree.region(graph.host), list(graph.roots)
+        if region.role in LOOPS:
+            return roots, min(len(roots) / threads, 1), 1
+        is_by_all = len(roots) == self._size > 1 and region.role not in (*ALONE, *SECTIONS, RegionRole.SECTION)
+        if not is_by_all or is_task(region) or "spmd" in self._work.tree.region(self._work.tree.team[graph.host]).flags:
+            return roots, 1, 1
+        return [roots[number % len(roots)] for number in range(threads)], 1, threads / len(roots)

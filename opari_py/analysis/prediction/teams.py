@@ -13,7 +13,8 @@ from opari_py.analysis.prediction.costs import Costs
 from opari_py.analysis.prediction.loops import Loop, read_loop
 from opari_py.analysis.prediction.model import AS_IT_IS, Limit, Times, WhatIf
 from opari_py.analysis.prediction.schedules import IN_BLOCKS, ONE_BY_ONE
-from opari_py.analysis.prediction.tasks import TaskSums, time_of_sums
+from opari_py.analysis.prediction.task_graph import Graph
+from opari_py.analysis.prediction.tasks import TaskGraphs, TaskSums, time_of_sums, work_by_region
 from opari_py.analysis.prediction.work import ALONE, LOOPS, SECTIONS, Work, is_task
 from opari_py.model.roles import RegionRole as Role
 
@@ -22,6 +23,8 @@ _SHARING = (*LOOPS, *SECTIONS, Role.SINGLE, Role.WORKSHARE, Role.WORKSHARING)
 _UNNAMED_SECTION = 0.01
 # So little work between a construct and the next barrier cannot make up for its unevenness.
 _TRIFLE = 0.01
+# The tasks' measured work over their logged work, up to which the log has as good as all of it.
+_MOSTLY_LOGGED = 1.1
 
 
 @dataclass(slots=True)
@@ -31,11 +34,16 @@ class Phase:
     rounds: float
     constructs: list[Construct] = field(default_factory=list)
     task_sums: list[TaskSums] = field(default_factory=list)
+    graphs: TaskGraphs | None = None
 
     @property
     def regions(self) -> set[int]:
         of_tasks = (region for each in self.task_sums for region in (each.region, *(h.region for h in each.holds)))
-        return {*of_tasks, *(region for each in self.constructs for region in each.regions)}
+        return {
+            *(self.graphs.regions if self.graphs else ()),
+            *of_tasks,
+            *(region for each in self.constructs for region in each.regions),
+        }
 
     def times(self, threads: int, what_if: WhatIf) -> Times:
         times, clocks_s = Times(), np.zeros(threads)
@@ -44,6 +52,8 @@ class Phase:
             later_s -= construct.work_s
             clocks_s, own = construct.run(clocks_s, what_if, later_s <= _TRIFLE * construct.work_s)
             times.add(own)
+        if self.graphs:
+            times.add(self.graphs.times(threads, what_if))
         if self.task_sums:
             others_s = sum(each.work_s * what_if.factor_of(each.region) for each in self.constructs)
             times.add(time_of_sums(self.task_sums, threads, what_if, others_s, times.total_s))
@@ -53,12 +63,13 @@ class Phase:
 class Team:
     """An outermost parallel region of a main thread. At the `size` that it had, its time is the `measured_s`."""
 
-    def __init__(self, work: Work, path: int, is_fixed: bool) -> None:
+    def __init__(self, work: Work, path: int, is_fixed: bool, graphs: list[Graph]) -> None:
         self._work, self.path, self.region, self.is_fixed = work, path, work.region_of(path), is_fixed
         self.size = len(work.members(path))
         self.measured_s = float(work.inclusive_s[path, work.main])
         self.loops: list[Loop] = []
-        self._phases = self._read_phases()
+        self._phases = self._read_phases([each for each in graphs if work.tree.outermost_team[each.host] == path])
+        self.graphs = [phase.graphs for phase in self._phases if phase.graphs]
         self._known: dict[tuple[int, int, WhatIf], Times] = {}
         modelled_s = self._modelled(self.size, AS_IT_IS).total_s
         rest_s = self.measured_s - modelled_s
@@ -98,7 +109,7 @@ class Team:
         wake_s = min(work.startup_s[path].sum() / wakes, LONGEST_WAKE_S) if wakes else 0.0
         return float(wake_s * (work.visits[barriers, work.main].sum() + work.visits[path, work.main]))
 
-    def _read_phases(self) -> list[Phase]:
+    def _read_phases(self, graphs: list[Graph]) -> list[Phase]:
         work, tree = self._work, self._work.tree
         inside = [path for path in range(self.path, tree.size - 1) if tree.outermost_team[path] == self.path]
         hosts = [path for path in inside if work.host[path] == path and work.visits[path].any()]
@@ -112,9 +123,34 @@ class Team:
                 tasks[barrier, work.region_of(path)].append(path)
             elif construct := self._construct(path, phase.rounds):
                 phase.constructs.append(construct)
-        for (barrier, _), paths in tasks.items():
-            phases[barrier].task_sums.append(TaskSums.read(work, paths, phases[barrier].rounds))
+        self._add_tasks(phases, tasks, graphs)
         return list(phases.values())
+
+    def _add_tasks(
+        self, phases: dict[int, Phase], tasks: dict[tuple[int, int], list[int]], graphs: list[Graph]
+    ) -> None:
+        """`tasks` has their paths by barrier and region. Logged graphs stand for all tasks of their regions."""
+        work, logged_s = self._work, work_by_region(graphs)
+        measured_s: dict[int, float] = defaultdict(float)
+        for (barrier, region), paths in tasks.items():
+            measured_s[region] += work.hosted_s[paths].sum()
+            if region not in logged_s:
+                phases[barrier].task_sums.append(TaskSums.read(work, paths, phases[barrier].rounds))
+        by_barrier = defaultdict(list)
+        for graph in graphs:
+            by_barrier[self._barrier(graph.host)].append(graph)
+        for barrier, own in by_barrier.items():
+            if not (regions := work_by_region(own).keys() & measured_s.keys()):
+                continue
+            weight = sum(measured_s[each] for each in regions) / sum(logged_s[each] for each in regions)
+            phases.setdefault(barrier, Phase(len(own))).graphs = TaskGraphs(work, own, weight, self.size)
+            if weight > _MOSTLY_LOGGED:
+                message = (
+                    f"Only the first {1 / weight:.0%} of their work was logged, and the rest is taken to be like it."
+                )
+                work.assume(
+                    "task-graph", message, next(paths[0] for (_, each), paths in tasks.items() if each in regions)
+                )
 
     def _barrier(self, path: int) -> int:
         """The one that ends a construct's phase. That of a task is where it ran."""

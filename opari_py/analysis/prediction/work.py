@@ -1,13 +1,14 @@
 """One process's profile as plain work: by construct and thread, without any waiting for other threads."""
 
 from collections import defaultdict
+from itertools import takewhile
 
 import numpy as np
 
 from opari_py.analysis.call_tree import TEAMS, CallTree, Part
 from opari_py.analysis.prediction.model import Assumption
 from opari_py.analysis.prediction.queueing import ORDERED, Hold
-from opari_py.measurement.model import NO_PARENT, Region, Seconds, Tallies
+from opari_py.measurement.model import NO_PARENT, LoopPart, Region, Seconds, Tallies
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.roles import RegionRole as Role
 
@@ -17,6 +18,8 @@ ALONE = (Role.SINGLE, Role.MASKED, Role.TEAM_MASKED)
 TASKS = (Role.TASK, Role.TASKLOOP)
 _DIVIDING = (*LOOPS, *SECTIONS, *ALONE, *TASKS, Role.SECTION, Role.WORKSHARE, Role.WORKSHARING)
 _WAITING_IS_WORK = (Part.MPI, Part.DEVICE, Part.DEVICE_DATA, Part.COMPILER, Part.ATOMIC)
+# Of a construct's locks, only so many can be busy for much of its time.
+_MOST_LOCKS = 16
 
 
 def is_task(region: Region) -> bool:
@@ -48,16 +51,18 @@ class Work:
         self.inclusive_s, self.wait_s = matrix(nodes.inclusive_s), matrix(nodes.wait_s)
         self.forking_s, self.startup_s = matrix(nodes.forking_s), matrix(nodes.startup_s)
         self.own_s = matrix(nodes.exclusive_s + nodes.wait_s)
-        self.longest_s = np.zeros(tree.size)
-        np.maximum.at(self.longest_s, nodes.path, np.nan_to_num(nodes.max_s))
         circumstances = run.processes[process].circumstances
         library = (circumstances and circumstances.library) or ""
         self.is_llvm = "libomp" in library or "libiomp" in library
+        self.loop_parts: dict[int, list[LoopPart]] = defaultdict(list)
+        for part in run.loop_parts:
+            if self.is_mine[part.thread]:
+                self.loop_parts[part.path].append(part)
         self.host = self._hosts()
         self.work_s = self._work()
         self.hosted_s = np.zeros_like(self.work_s)
         np.add.at(self.hosted_s, self.host, self.work_s)
-        self.holds = self._holds()
+        self.holds = defaultdict(list, self._holds())
 
     def region_of(self, path: int) -> int:
         return NO_PARENT if path == NO_PARENT else self.run.paths[path].region
@@ -88,7 +93,17 @@ class Work:
             is_apart = divides[path] or (holds_construct[outer] and not divides[outer])
             if tree.team[path] != team or not is_apart:
                 host[path] = outer
+        self._move_recursions(host, divides)
         return host
+
+    def _move_recursions(self, host: list[int], divides: list[bool]) -> None:
+        """A region that is entered while it is open stays on its first path. So it may hold the work of tasks below."""
+        tree = self.tree
+        in_tasks = {self.region_of(path) for path in range(tree.size - 1) if is_task(tree.region(host[path]))}
+        for task in tree.paths(Part.TASK):
+            for outer in takewhile(lambda path: not divides[path], tree.above(task)):
+                if host[task] == task and tree.parts[outer] is Part.WORK and self.region_of(outer) in in_tasks:
+                    host[outer] = task
 
     def _work(self) -> Seconds:
         tree = self.tree
@@ -111,6 +126,13 @@ class Work:
         within_s = self.work_s.sum(axis=1)
         for path in reversed(range(tree.size - 1)):
             within_s[self.run.paths[path].parent] += within_s[path]
+        recorded = self.run.holds.pick(self.is_mine[self.run.holds.thread])
+        by_lock: dict[tuple[int, int], Seconds] = defaultdict(lambda: np.zeros(2))
+        for row, key in enumerate(zip(recorded.path.tolist(), recorded.lock.tolist(), strict=True)):
+            by_lock[key] += (recorded.count[row], recorded.seconds[row])
+        for (path, address), (count, seconds) in by_lock.items():
+            if tree.team[path] != NO_PARENT:
+                holds[self.host[path]].append(Hold(address, self.region_of(path), count, seconds / count))
         probe_s = self.run.processes[self.process].visit_cost_s / 2
         for path in tree.paths(Part.LOCK):
             region, count = tree.region(path), self.visits[path].sum()
@@ -118,10 +140,14 @@ class Work:
             if not timed or tree.team[path] == NO_PARENT:
                 continue
             if region.role is Role.LOCK_WAIT:
-                self.assume(
-                    "lock-unknown", "How long this lock is held was not recorded, so it is taken to be free.", path
-                )
+                if not len(recorded):
+                    message = "How long this lock is held was not recorded, so it is taken to be free."
+                    self.assume("lock-unknown", message, path)
             elif (each_s := within_s[path] / timed - probe_s) > 0:
                 lock = ORDERED if region.role is Role.ORDERED else region.label
                 holds[self.host[path]].append(Hold(lock, self.region_of(path), count, each_s))
-        return holds
+        return {host: _busiest_few(each) for host, each in holds.items()}
+
+
+def _busiest_few(holds: list[Hold]) -> list[Hold]:
+    return sorted(holds, key=lambda hold: -hold.total_s)[:_MOST_LOCKS]

@@ -13,11 +13,11 @@ from opari_py.languages.site import MAX_NESTING, Span
 _MAX_CONFIGURATIONS = 128
 _FOR = re.compile(r"\bfor\b")
 # Keywords, and what compilers turn into a few instructions.
-_LIGHT = (
+LIGHT_CALLS = (
     "if|switch|return|sizeof|int|long|float|double|unsigned|size_t|f?abs[fl]?|f?min[fl]?|f?max[fl]?|"
     "(?:sqrt|floor|ceil|exp|log|pow|sin|cos|tan|fma)[fl]?|omp_get_\\w+|[A-Z_0-9]+"
 )
-_HEAVY = re.compile(rf"(?<!\w)(?!(?:{_LIGHT})\b)\w++\s*+\(")
+_HEAVY = re.compile(rf"(?<!\w)(?!(?:{LIGHT_CALLS})\b)\w++\s*+\(")
 
 
 @dataclass(frozen=True, slots=True)

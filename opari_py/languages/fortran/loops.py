@@ -5,6 +5,7 @@ from itertools import islice
 
 from opari_py.directives import Association, Trait
 from opari_py.languages.fortran import statements
+from opari_py.languages.fortran.items import Item
 from opari_py.languages.fortran.marks import BRANCHED, WRAP_CAN, Mark
 from opari_py.languages.fortran.outline import ControlConstruct, Outline
 from opari_py.languages.fortran.statements import LOOPS, StatementKind
@@ -123,6 +124,7 @@ def _find_bodies(outline: Outline, mark: Mark, loop: ControlConstruct) -> None:
     if len(nest) != depth:
         return
     mark.loop_bodies = tuple(_body(outline, each) for each in nest)
+    mark.has_room_in_body = nest[-1].kind is StatementKind.DO and _is_plain(outline.item(nest[-1].first), mark)
     if mark.directive.has_leaf("taskloop"):
         mark.has_heavy_iterations = _is_heavy(outline, mark, nest[-1])
 
@@ -137,13 +139,18 @@ def _body(outline: Outline, loop: ControlConstruct) -> Span:
     return Span(outline.item(loop.first).end, last.start if _EMPTY.fullmatch(last.text) else last.end)
 
 
+def _is_plain(statement: Item, mark: Mark) -> bool:
+    """It has its lines to itself, and is compiled whenever the directive is."""
+    return statement.guard == mark.item.guard and not statement.is_ragged and not statement.needs_openmp
+
+
 def _is_heavy(outline: Outline, mark: Mark, loop: ControlConstruct) -> bool:
     """Probes fit at both ends of the body, no jump can pass them, and there is enough work between them."""
     assert loop.last
     first, *body, last = outline.statements_in(loop.first, loop.last)
     if loop.kind is not StatementKind.DO or outline.scopes[loop.last] is not loop or not _EMPTY.fullmatch(last.text):
         return False
-    if any(end.guard != mark.item.guard or end.is_ragged or end.needs_openmp for end in (first, last)):
+    if not (_is_plain(first, mark) and _is_plain(last, mark)):
         return False
     if any(statements.may_jump(statement.text) for statement in body):
         return False

@@ -48,6 +48,7 @@ def _may_be_macro(statement: Item, source: str) -> bool:
 
 def _end_at_directive(mark: Mark, closer: Mark) -> None:
     mark.obstacle, mark.loop_bodies, mark.has_heavy_iterations = None, (), False
+    mark.has_room_in_body = False
     mark.opacity = "a macro hides where its loop begins or ends"
     mark.run_to(closer)
 

@@ -28,6 +28,8 @@ class Mark:
     is_claimed: bool = False
     loop_bodies: tuple[Span, ...] = ()
     has_heavy_iterations: bool = False
+    # A statement can be put at the top of the innermost of `loop_bodies`.
+    has_room_in_body: bool = False
     obstacle: Obstacle | None = None
     enclosure: str | None = None
     opacity: str | None = None

@@ -117,6 +117,7 @@ def _site(outline: Outline, mark: Mark, declarations: dict[ProgramUnit, int | No
         "explicit-externals": unit is not None and unit.needs_explicit_externals,
         "saves-all": unit is not None and unit.saves_all,
         "in-expression": mark.enclosure == IN_EXPRESSION,
+        "room-in-body": mark.has_room_in_body,
         "needs-openmp": item.needs_openmp,
         "restated": item.api is None and any(span.start == item.start for span, _ in mark.repairs),
     }

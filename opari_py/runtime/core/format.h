@@ -41,6 +41,9 @@ enum {
     TAG_CALLER = FOUR_LETTERS('C', 'A', 'L', 'R'),
     TAG_SHARE = FOUR_LETTERS('S', 'H', 'R', 'E'),
     TAG_BLOCK = FOUR_LETTERS('P', 'A', 'C', 'K'),
+    TAG_LOOP_VISIT = FOUR_LETTERS('I', 'T', 'E', 'R'),
+    TAG_STEPS = FOUR_LETTERS('S', 'T', 'E', 'P'),
+    TAG_HOLDS = FOUR_LETTERS('H', 'O', 'L', 'D'),
     TAG_BUFFER = FOUR_LETTERS('B', 'U', 'F', 'F'),
 };
 
@@ -213,6 +216,53 @@ typedef struct {
     uint32_t tag, thread, path, kind;
     uint64_t count, ticks, amount, largest, detail;
 } TallyCell;
+
+/* One thread's part in one visit of a loop. It is stored as a text is, and its bins follow. */
+typedef struct {
+    uint32_t thread, path, member, size;
+    uint64_t number, weight; /* the visit's number, and how many visits it stands for */
+    uint64_t forked_at;      /* of its team */
+    uint64_t iterations;
+    uint64_t stride;      /* the iterations in each bin but the last */
+    uint64_t is_by_chunk; /* a bin's key rises with the place of its chunk in the loop, and is not the time of its start */
+} LoopVisit;
+
+typedef struct {
+    uint64_t ticks, key;
+} LoopBin;
+
+/* The value of the first four and the last two is the innermost call path, and above that the one that an exit has
+ * left. CREATE and RUN have a task's token, and those from READS to UNLOCK an address. What lies between CREATE and
+ * CREATED describes that task. */
+#define STEP_PATH_BITS 28
+typedef enum {
+    STEP_OPEN, STEP_ENTER, STEP_EXIT, STEP_SWITCH, STEP_CREATE, STEP_CREATED, STEP_RUN, STEP_RETURN, STEP_TRAITS,
+    STEP_READS, STEP_WRITES, STEP_EXCLUDES, STEP_LOCK, STEP_UNLOCK,
+    /* Of a taskloop: its iterations, and then what a clause asks for. */
+    STEP_TRIPS, STEP_GRAINSIZE, STEP_NUM_TASKS,
+    /* In place of ENTER and EXIT, for an iteration or a task of a taskloop. */
+    STEP_PIECE, STEP_PIECE_END,
+} StepKind;
+/* GOES_ON is said by an untied task that is about to return, and will be run again. */
+enum { TASK_UNLABELLED = 1, TASK_UNDEFERRED = 2, TASK_FINAL = 4, TASK_GOES_ON = 8 };
+
+typedef struct {
+    uint64_t time;
+    uint64_t word; /* value << 8 | kind << 1 | whether the innermost region waits */
+} LoggedStep;
+
+#define STEPS_IN_CELL 7
+typedef struct {
+    uint32_t tag, thread, count;
+    uint32_t is_cut; /* the log ends here, although the thread went on */
+    LoggedStep steps[STEPS_IN_CELL];
+} StepsCell;
+
+/* How often and how long a thread held a lock that it took on one call path. Beyond the first holds, an estimate. */
+typedef struct {
+    uint32_t tag, thread, path, unused;
+    uint64_t lock, count, ticks;
+} HoldsCell;
 
 /* A place's number is its cell's times eight, plus its position there. 0 is no place. */
 #define PLACES_IN_CELL 7

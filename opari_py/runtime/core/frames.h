@@ -12,6 +12,7 @@
 #include "ranges.h"
 #include "regions.h"
 #include "sampler.h"
+#include "steps.h"
 #include "teams.h"
 #include "threads.h"
 #include "trace.h"
@@ -155,7 +156,7 @@ HOT void charge_next_to(Thread *thread, const Frame *frame)
 HOT bool is_between_samples(const Thread *thread)
 {
     return thread->sampler && !thread->reads_counters && !thread->marks_ranges && !thread->has_untied &&
-           !has_new_samples(thread->sampler);
+           !thread->notes_steps && !has_new_samples(thread->sampler);
 }
 
 /* Whether the thread may take the short way through a probe, on which nothing is called. */
@@ -288,6 +289,8 @@ HOT Frame *open_frame(Thread *thread, uint64_t id, NodeCell *node, FrameKind kin
         node->visits += visit;
     }
     start_frame(thread, frame, now);
+    if (UNLIKELY(thread->notes_steps))
+        opy_note_step(thread, STEP_ENTER, 0);
     return frame;
 }
 
@@ -298,6 +301,8 @@ HOT void close_frame(Thread *thread, uint64_t now)
     reach_interval(thread, now);
     Frame *frame = thread->top;
     uint64_t length = pop_frame(thread, now);
+    if (UNLIKELY(thread->notes_steps))
+        opy_note_step(thread, STEP_EXIT, frame->path);
     if (UNLIKELY(frame->has_range))
         opy_end_range(frame);
     if (UNLIKELY(thread->reads_counters))
@@ -312,6 +317,8 @@ HOT void set_waiting(Thread *thread, bool waiting, uint64_t now)
     catch_up(thread);
     reach_interval(thread, now);
     switch_state(thread, waiting, now);
+    if (UNLIKELY(thread->notes_steps))
+        opy_note_step(thread, STEP_SWITCH, 0);
 }
 
 /* Opens a region under the innermost one, unless it is filtered, throttled or switched off. */

@@ -1,6 +1,7 @@
 /* Hooks for the calls by which GCC's library hands out a loop's iterations. Under a static schedule there are none. */
 #include "hooks.h"
 #include "library_calls.h"
+#include "steps.h"
 
 typedef unsigned long long ull;
 
@@ -9,6 +10,7 @@ typedef unsigned long long ull;
     {                                                                                                                  \
         bool has_more;                                                                                                 \
         COUNT_AND_SAMPLE(TALLY_CHUNKS, has_more = REAL(name)(first, last));                                            \
+        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
         return has_more;                                                                                               \
     }
 
@@ -18,12 +20,16 @@ typedef unsigned long long ull;
     HOOK(bool, GOMP_loop_##kind##_start, (long start, long end, long step, CHUNK(long) long *first, long *last))       \
     {                                                                                                                  \
         opy_note_loop(opy_trips(start, end, step), schedule, (uint64_t)(size));                                        \
-        return REAL(GOMP_loop_##kind##_start)(start, end, step, CHUNK() first, last);                                  \
+        bool has_more = REAL(GOMP_loop_##kind##_start)(start, end, step, CHUNK() first, last);                         \
+        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
+        return has_more;                                                                                               \
     }                                                                                                                  \
     HOOK(bool, GOMP_loop_ull_##kind##_start, (bool up, ull start, ull end, ull step, CHUNK(ull) ull *first, ull *last)) \
     {                                                                                                                  \
         opy_note_loop(opy_unsigned_trips(up, start, end, step), schedule, size);                                       \
-        return REAL(GOMP_loop_ull_##kind##_start)(up, start, end, step, CHUNK() first, last);                          \
+        bool has_more = REAL(GOMP_loop_ull_##kind##_start)(up, start, end, step, CHUNK() first, last);                 \
+        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
+        return has_more;                                                                                               \
     }                                                                                                                  \
     NEXT_CHUNK(GOMP_loop_##kind##_next, long)                                                                          \
     NEXT_CHUNK(GOMP_loop_ull_##kind##_next, ull)

@@ -1,15 +1,21 @@
 /* Hooks for the calls by which code compiled by GCC makes tasks. */
+#include "gnu_task_log.h"
 #include "hooks.h"
 #include "library_calls.h"
+#include "steps.h"
 #include "threads.h"
 
 /* As gomp-constants.h has them. */
-enum { GNU_TASK_DEPEND = 8, GNU_TASK_NOGROUP = 2048 };
+enum { GNU_TASK_DEPEND = 8, GNU_TASK_UP = 256, GNU_TASK_GRAINSIZE = 512, GNU_TASK_NOGROUP = 2048 };
 
 typedef void (*GnuTask)(void *data);
 #define GNU_TASK GnuTask body, void *data, void (*copy)(void *, void *), long size, long alignment
 
-HOOK(void, GOMP_task, (GNU_TASK, bool may_defer, unsigned flags, void **depend, int priority, void *detach))
+#define GNU_CLAUSES bool may_defer, unsigned flags, void **depend, int priority, void *detach
+
+HOOK(void, GOMP_task, (GNU_TASK, GNU_CLAUSES));
+
+HOT void make_gnu_task(GNU_TASK, GNU_CLAUSES)
 {
     bool runs_at_once = !may_defer && !(flags & GNU_TASK_DEPEND);
     if (runs_at_once && opy_local.unseen_makings) {
@@ -25,6 +31,23 @@ HOOK(void, GOMP_task, (GNU_TASK, bool may_defer, unsigned flags, void **depend, 
         opy_end_waiting(waiting, true);
     else if (UNLIKELY(call.tally))
         opy_end_call(call);
+}
+
+__attribute__((section(HOOKS_SECTION))) static COLD void make_logged_gnu_task(GNU_TASK, GNU_CLAUSES)
+{
+    GnuRoom room;
+    GnuTaskData task = {body, data, copy, size, alignment};
+    opy_label_gnu_task(&task, &room, may_defer, flags, depend);
+    make_gnu_task(task.body, task.data, task.copy, task.size, task.alignment, may_defer, flags, depend, priority, detach);
+    opy_log(STEP_CREATED, 0);
+}
+
+HOOK(void, GOMP_task, (GNU_TASK, GNU_CLAUSES))
+{
+    if (may_log_tasks())
+        make_logged_gnu_task(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
+    else
+        make_gnu_task(body, data, copy, size, alignment, may_defer, flags, depend, priority, detach);
 }
 
 static COLD void run_gnu_iterations(void *data, const StandIn *loop)
@@ -43,9 +66,11 @@ static COLD void run_gnu_iterations(void *data, const StandIn *loop)
 EACH_STAND_IN(GNU_STAND_IN)
 static const GnuTask gnu_stand_ins[STAND_INS] = {EACH_STAND_IN(GNU_STAND_IN_NAME)};
 
-#define GNU_TASKLOOP(name, type)                                                                                       \
+#define GNU_TASKLOOP(name, type, trips)                                                                                \
     HOOK(void, name, (GNU_TASK, unsigned flags, unsigned long tasks, int priority, type start, type end, type step))   \
     {                                                                                                                  \
+        if (may_log_tasks())                                                                                           \
+            log_taskloop(trips, flags & GNU_TASK_GRAINSIZE, tasks);                                                    \
         int row = opy_stand_in_for((AnyEntry)body);                                                                    \
         Wait waiting = row < 0 || flags & GNU_TASK_NOGROUP ? NO_WAIT : opy_begin_waiting();                            \
         body = row < 0 ? body : gnu_stand_ins[row];                                                                    \
@@ -53,8 +78,8 @@ static const GnuTask gnu_stand_ins[STAND_INS] = {EACH_STAND_IN(GNU_STAND_IN_NAME
         opy_end_waiting(waiting, true);                                                                                \
     }
 
-GNU_TASKLOOP(GOMP_taskloop, long)
-GNU_TASKLOOP(GOMP_taskloop_ull, unsigned long long)
+GNU_TASKLOOP(GOMP_taskloop, long, opy_trips(start, end, step))
+GNU_TASKLOOP(GOMP_taskloop_ull, unsigned long long, opy_unsigned_trips(flags & GNU_TASK_UP, start, end, step))
 
 #ifndef OPARI_PY_WRAPPED
 /* toolchain/runtime_build.py reads these rows too, for --wrap. */

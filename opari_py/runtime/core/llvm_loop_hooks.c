@@ -1,6 +1,7 @@
 /* Hooks for the calls by which LLVM's and Intel's library hands out a loop's iterations. */
 #include "hooks.h"
 #include "library_calls.h"
+#include "steps.h"
 
 /* kmp.h's sched_type, whose upper bits are modifiers. Ordered loops and `distribute` have other numbers. */
 enum { KMP_STATIC_CHUNKED = 33, KMP_STATIC, KMP_DYNAMIC, KMP_GUIDED, KMP_RUNTIME, KMP_AUTO, KMP_MODIFIERS = 3 << 29 };
@@ -38,6 +39,7 @@ static void note_llvm_loop(int32_t kind, uint64_t trips, int64_t chunk)
         int has_more;                                                                                                  \
         COUNT_AND_SAMPLE(TALLY_CHUNKS,                                                                                 \
                          has_more = REAL(__kmpc_dispatch_next_##width)(place, thread, is_last, low, high, step));      \
+        NOTE_CHUNK(has_more, *low, *high < *low);                                                                      \
         return has_more;                                                                                               \
     }
 #define WIDTH_ROWS(width, Bound, Step)                                                                                 \

@@ -1,11 +1,16 @@
-/* Traces which lock a thread takes and frees. The probes around a lock routine never see its argument. */
+/* Notes which lock a thread takes and frees. The probes around a lock routine never see its argument. */
 #include "hooks.h"
+#include "steps.h"
 
 #include <stdlib.h>
 
-static void trace_lock(opari_py_event_kind kind, const void *lock)
+HOT void note_lock(opari_py_event_kind kind, const void *lock)
 {
-    if (opy_local.thread)
+    if (kind == OPARI_PY_LOCK_TAKEN)
+        opy_note_lock_taken(lock);
+    else
+        opy_note_lock_freed(lock);
+    if (opy_local.thread && opy_local.thread->buffer)
         opari_py_trace(&(opari_py_event){.kind = (uint8_t)kind, .token = (uintptr_t)lock});
 }
 
@@ -14,20 +19,20 @@ static void trace_lock(opari_py_event_kind kind, const void *lock)
     HOOK(void, name, (void *lock))                                                                                     \
     {                                                                                                                  \
         REAL(name)(lock);                                                                                              \
-        trace_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                         \
+        note_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                          \
     }
 #define TEST_LOCK(name)                                                                                                \
     HOOK(int, name, (void *lock))                                                                                      \
     {                                                                                                                  \
         int result = REAL(name)(lock);                                                                                 \
         if (result)                                                                                                    \
-            trace_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                     \
+            note_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                      \
         return result;                                                                                                 \
     }
 #define UNSET_LOCK(name)                                                                                               \
     HOOK(void, name, (void *lock))                                                                                     \
     {                                                                                                                  \
-        trace_lock(OPARI_PY_LOCK_FREED, lock);                                                                         \
+        note_lock(OPARI_PY_LOCK_FREED, lock);                                                                          \
         REAL(name)(lock);                                                                                              \
     }
 
@@ -41,10 +46,9 @@ static void trace_lock(opari_py_event_kind kind, const void *lock)
 #define LIST_LOCK_ROUTINE(name, shape) HOOK_ROW(name),
 EACH_LOCK_ROUTINE(DEFINE_LOCK_ROUTINE)
 
-/* A profile has no use for them. An OMPT tool would take a hook for the routine's caller. */
+/* An OMPT tool would take a hook for the routine's caller. */
 const Hook *opy_lock_hooks(void)
 {
     static const Hook hooks[] = {EACH_LOCK_ROUTINE(LIST_LOCK_ROUTINE){NULL, NULL, NULL}};
-    const char *trace = getenv("OPARI_PY_TRACE");
-    return trace && !strcmp(trace, "1") && !getenv("OMP_TOOL_LIBRARIES") ? hooks : NULL;
+    return getenv("OMP_TOOL_LIBRARIES") ? NULL : hooks;
 }

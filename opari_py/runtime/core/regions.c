@@ -123,6 +123,8 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->opens_team = matches_any("team*", role);
     region->untied = strstr(flags, "untied") != NULL;
     region->polls = strstr(flags, "polls") != NULL;
+    if (strstr(flags, "iterations"))
+        STORE(opy_core->wants_long_log, true);
     region->is_lock = matches_any("critical,ordered,lock_wait", role);
     region->callers = opy_caller_rule(id, descriptor, role);
     region->hides = hiding_of(role, flags);

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "25"
+#define STATE_VERSION "26"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -125,7 +125,8 @@ typedef struct Thread {
     Frame *frames, *last_frame;
     uint64_t passed_over; /* a region that is known not to be open */
     bool busy;     /* inside a probe: a signal handler's probes must keep out */
-    bool takes_long_way; /* through every probe, for one of the next four reasons */
+    bool takes_long_way; /* through every probe, for one of the next five reasons */
+    bool notes_steps;
     bool reads_counters;
     bool marks_ranges;
     bool has_untied; /* it has run a task that may change thread */
@@ -163,6 +164,21 @@ typedef struct Thread {
     uint64_t queue_of; /* the region whose probe has named `queue` */
     int64_t queue;
     void *packing_room;
+    struct LoopRecorder *loop;
+    uint64_t loop_start;   /* of the latest visit of a loop that has reached a probe in an iteration */
+    uint64_t latest_chunk; /* its place in the loop, while a library hands out chunks; else 0 */
+    opari_py_table lone_visits, holds;
+    struct {
+        bool is_open;
+        size_t team_depth;
+        StepsCell *cell;
+        uint64_t count, began;
+    } log;
+    struct {
+        const void *lock; /* the one that is being timed */
+        uint64_t start, count;
+        uint32_t path;
+    } hold;
     void *scratch;    /* for a describer, whose texts are too long for a thread's stack */
     unsigned holders; /* copies of the runtime that point here */
     struct Thread *next, *next_idle;
@@ -248,8 +264,10 @@ typedef struct {
 typedef struct {
     /* Read by every probe, and hardly ever written. */
     bool off, counter_clock;
+    bool log_is_full, wants_long_log; /* of the steps of tasks */
     uint64_t off_word; /* as in the header */
     _Alignas(CELL_SIZE) int copies;
+    uint64_t logged_cells;
     pthread_key_t thread_key;
     bool configured;
     uint64_t run, requested_folder;

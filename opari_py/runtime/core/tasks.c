@@ -144,6 +144,7 @@ void opy_task_begin(uint64_t id, Text descriptor, uintptr_t stack)
 
 void opy_iteration_begin(uint64_t id, uintptr_t stack)
 {
+    (void)may_log_tasks();
     begin_part(id, NO_TEXT, stack, FRAME_ITERATION);
 }
 

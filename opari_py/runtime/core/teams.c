@@ -291,6 +291,9 @@ void opari_py_arrive(uint64_t id)
             close_frame(thread, read_clock()); /* no join will reach it */
         else
             set_waiting(thread, true, read_clock());
+        if (UNLIKELY(thread->notes_steps) && thread->loop && thread->top == thread->frames + thread->loop->depth &&
+            thread->loop->depth)
+            opy_end_loop_visit(thread);
         /* A range cannot be ended in the past, and a member may not probe again until long after the join. */
         if (UNLIKELY(thread->marks_ranges) && thread->top->kind == FRAME_MEMBER && thread->top->id == id)
             opy_end_range(thread->top);

@@ -44,6 +44,9 @@ OPARI_PY_PROBE void opari_py_task_resume(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_iteration_begin(__UINT64_TYPE__ id);
 OPARI_PY_PROBE void opari_py_task_end(__UINT64_TYPE__ id);
 
+/* The top of an iteration of a worksharing loop, under `wrap --iterations`. */
+OPARI_PY_PROBE void opari_py_next_iteration(__UINT64_TYPE__ id);
+
 /* The `async` queue of the OpenACC construct that has just been entered, for libraries that do not tell it. */
 OPARI_PY_PROBE void opari_py_queue(__UINT64_TYPE__ id, long queue);
 
@@ -81,6 +84,7 @@ OPARI_PY_PROBE void opari_py_off(void);
 #define opari_py_task_resume(id) ((void)0)
 #define opari_py_iteration_begin(id) ((void)0)
 #define opari_py_task_end(id) ((void)0)
+#define opari_py_next_iteration(id) ((void)0)
 #define opari_py_queue(id, queue) ((void)0)
 #define opari_py_last_line(id, line) ((void)0)
 #define opari_py_on() ((void)0)
