@@ -1,10 +1,9 @@
-/* The probes as Fortran calls them. That for an entry looks at its caller's frame, and is in probes.c. */
+/* The probes as Fortran calls them. Those for entries and exits come most often, and are in probes.c. */
 #include "probes.h"
 #include "tasks.h"
 #include "teams.h"
 
 /* clang-format off */
-FORTRAN(enter_waiting, DESCRIBED) { opy_enter_waiting(*id, descriptor, length); }
 FORTRAN(count, DESCRIBED) { opy_count(*id, (Text){descriptor, length}); }
 FORTRAN(fork, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, false, &THIS_CALL); }
 FORTRAN(fork_combined, DESCRIBED) { opy_fork(*id, (Text){descriptor, length}, true, &THIS_CALL); }
@@ -12,7 +11,6 @@ FORTRAN(task_begin, DESCRIBED) { opy_task_begin(*id, (Text){descriptor, length},
 FORTRAN(task_resume, (const uint64_t *id)) { opy_task_resume(*id, STACK_DEPTH); }
 FORTRAN(iteration_begin, (const uint64_t *id)) { opy_iteration_begin(*id, STACK_DEPTH); }
 FORTRAN(task_end, (const uint64_t *id)) { opari_py_task_end(*id); }
-FORTRAN(exit, (const uint64_t *id)) { opari_py_exit(*id); }
 FORTRAN(wait, (const uint64_t *id)) { opari_py_wait(*id); }
 FORTRAN(work, (const uint64_t *id)) { opari_py_work(*id); }
 FORTRAN(begin, (const uint64_t *id)) { opari_py_begin(*id); }

@@ -45,11 +45,22 @@ HOT bool pass_over(Thread *thread, uint64_t id)
     return true;
 }
 
-HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
+/* The commonest visit of all, to a throttled region under the same path as before. A team that has ended may still be
+ * open on a member, but only while that waits. */
+HOT bool count_visit(Thread *thread, Slot *slot, uint64_t id)
 {
-    Slot *slot = thread ? known_slot(thread, id) : NULL;
-    if (UNLIKELY(!slot))
+    NodeCell *node = slot->node;
+    const Frame *top = thread->top;
+    if (slot->mode != SLOT_COUNTED || UNLIKELY(!slot->until_trial || !node || node->parent_path != top->path ||
+                                               node->depth || top->waiting || LOAD(opy_core->off)))
         return false;
+    slot->until_trial--;
+    node->untimed++;
+    return pass_over(thread, id);
+}
+
+HOT bool enter_quickly(Thread *thread, Slot *slot, uint64_t id, bool waiting, uintptr_t caller)
+{
     if (LOAD(opy_core->off))
         return !is_open(slot) && pass_over(thread, id);
     if (slot->mode == SLOT_EXCLUDED)
@@ -71,21 +82,40 @@ HOT bool enter_quickly(Thread *thread, uint64_t id, bool waiting)
     occupy(thread);
     slot->node = node;
     Frame *frame = push_frame(thread, id, node, FRAME_PLAIN, waiting, true);
-    frame->caller = CALLERS_STACK;
+    frame->caller = caller;
     start_frame(thread, frame, now);
     release(thread);
     return true;
 }
 
+HOT Slot *slot_if_known(const Thread *thread, uint64_t id)
+{
+    return LIKELY(thread) ? known_slot(thread, id) : NULL;
+}
+
+HOT bool try_entering(Thread *thread, uint64_t id, bool waiting, uintptr_t caller)
+{
+    Slot *slot = slot_if_known(thread, id);
+    return LIKELY(slot) && (count_visit(thread, slot, id) || enter_quickly(thread, slot, id, waiting, caller));
+}
+
+static COLD void enter_slowly(uint64_t id, Text descriptor, bool waiting, uintptr_t caller)
+{
+    if (!try_entering(thread_not_at_hand(), id, waiting, caller))
+        enter_any(id, descriptor, FRAME_PLAIN, waiting, true, caller);
+}
+
 HOT void enter(uint64_t id, Text descriptor, bool waiting)
 {
-    if (!enter_quickly(opy_local.thread, id, waiting))
-        enter_any(id, descriptor, FRAME_PLAIN, waiting, true, CALLERS_STACK);
+    if (!try_entering(thread_at_hand(), id, waiting, CALLERS_STACK))
+        enter_slowly(id, descriptor, waiting, CALLERS_STACK);
 }
 
 /* The call comes as three words, so that the short way keeps nothing on its stack. */
 static COLD void enter_from(uint64_t id, Text descriptor, uintptr_t address, uintptr_t stack, uintptr_t frame)
 {
+    if (try_entering(thread_not_at_hand(), id, false, stack))
+        return;
     Thread *thread = claim_caller();
     if (UNLIKELY(!thread))
         return;
@@ -98,7 +128,7 @@ static COLD void enter_from(uint64_t id, Text descriptor, uintptr_t address, uin
 
 HOT void enter_working(uint64_t id, Text descriptor)
 {
-    if (!enter_quickly(opy_local.thread, id, false)) {
+    if (!try_entering(thread_at_hand(), id, false, CALLERS_STACK)) {
         Call call = THIS_CALL;
         enter_from(id, descriptor, call.return_address, call.stack_pointer, call.frame_pointer);
     }
@@ -113,8 +143,10 @@ HOT bool leave_quickly(Thread *thread, uint64_t id)
 {
     if (UNLIKELY(!thread))
         return false;
+    if (thread->passed_over == id)
+        return true;
     if (!is_innermost(thread, id))
-        return thread->passed_over == id || !is_open(known_slot(thread, id));
+        return !is_open(known_slot(thread, id));
     if (UNLIKELY(!has_clear_way(thread) || is_due_for_review(thread->top)))
         return false;
     uint64_t now = read_counter();
@@ -158,9 +190,9 @@ FORTRAN(enter, DESCRIBED)
     enter_working(*id, (Text){descriptor, length});
 }
 
-void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length)
+FORTRAN(enter_waiting, DESCRIBED)
 {
-    enter(id, (Text){descriptor, length}, true);
+    enter(*id, (Text){descriptor, length}, true);
 }
 
 void opy_count(uint64_t id, Text descriptor)
@@ -210,10 +242,26 @@ void opari_py_count(uint64_t id, const char *descriptor)
     opy_count(id, C_TEXT(descriptor));
 }
 
+static COLD void leave_slowly(uint64_t id)
+{
+    if (!leave_quickly(thread_not_at_hand(), id))
+        leave_any(id, KIND(FRAME_PLAIN), true);
+}
+
+HOT void leave(uint64_t id)
+{
+    if (!leave_quickly(thread_at_hand(), id))
+        leave_slowly(id);
+}
+
 void opari_py_exit(uint64_t id)
 {
-    if (!leave_quickly(opy_local.thread, id))
-        leave_any(id, KIND(FRAME_PLAIN), true);
+    leave(id);
+}
+
+FORTRAN(exit, (const uint64_t *id))
+{
+    leave(*id);
 }
 
 int opari_py_exit_with(uint64_t id, int value)

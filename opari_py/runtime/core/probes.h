@@ -14,5 +14,4 @@
 /* Older compilers pass the length as an int; the low half is right for all. */
 #define DESCRIBED (const uint64_t *id, const char *descriptor, unsigned length)
 
-HIDDEN void opy_enter_waiting(uint64_t id, const char *descriptor, size_t length);
 HIDDEN void opy_count(uint64_t id, Text descriptor);

@@ -312,6 +312,7 @@ __attribute__((constructor(101))) static void load_copy(void)
 {
     if (!opari_py_attach())
         return;
+    opy_find_thread_offset();
     opy_load_ranges();
     opy_collect_census();
     /* The serial code ahead of the first probe is to be sampled too. */

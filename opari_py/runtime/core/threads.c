@@ -6,6 +6,8 @@
 #include "thread_hooks.h"
 #include "usage.h"
 
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@
 #define MOST_FRAMES (1u << 21)
 
 __thread Local opy_local;
+intptr_t opy_thread_offset;
 /* This copy's own, because its destructor goes when the copy is unloaded. */
 static pthread_key_t exit_key;
 static bool watching;
@@ -42,6 +45,17 @@ static void thread_ended(void *record)
     opari_py_unlock(&recording->lock);
     opy_local.shut_out = false;
     opari_py_restore(saved);
+}
+
+void opy_find_thread_offset(void)
+{
+#if defined(__x86_64__) && defined(__LP64__)
+    extern const ElfW(Ehdr) __ehdr_start __attribute__((weak, visibility("hidden")));
+    intptr_t own_pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(own_pointer));
+    if (&__ehdr_start && (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff == getauxval(AT_PHDR))
+        opy_thread_offset = (intptr_t)&opy_local.thread - own_pointer;
+#endif
 }
 
 void opy_watch_threads(void)
