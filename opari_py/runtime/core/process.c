@@ -59,11 +59,17 @@ void opari_py_restore(opari_py_saved saved)
     errno = saved.error;
 }
 
+/* A team's threads meet each new region together, and the lock is held for microseconds. A yield at once would give a
+ * busy core to another process for milliseconds. */
 void opari_py_lock(int *lock)
 {
+    enum { LOOKS_BEFORE_YIELDING = 50000 };
+    unsigned looks = 0;
     while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) {
-        while (__atomic_load_n(lock, __ATOMIC_RELAXED))
-            sched_yield();
+        while (__atomic_load_n(lock, __ATOMIC_RELAXED)) {
+            if (++looks > LOOKS_BEFORE_YIELDING)
+                sched_yield();
+        }
     }
 }
 
