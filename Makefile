@@ -7,7 +7,7 @@ CONDA_PLATFORM := linux-$(patsubst x86_%,%,$(shell uname -m))
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 INSTALL_INPUTS += $(wildcard opari_py/measurement/*.c opari_py/output/exports/*/*.[ch])
 
-.PHONY: demo docs test wheel matrix toolchains truth gate lint eslint bench system-packages clean
+.PHONY: demo docs test wheel matrix toolchains truth planted gate lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -45,6 +45,10 @@ toolchains: system-packages $(VENV)/installed-for-tests
 # Advice on 200 random programs, against their own accounts of their time.
 truth: system-packages $(VENV)/installed-for-tests
 	OPARI_PY_TEST_SEEDS=200 $(BIN)/pytest -q -n auto tests/advice/test_known_truth.py
+
+# `tune` on a planted program, its twin and a trap for each kind of change. ONLY narrows it, such as ONLY="--kind nowait".
+planted: system-packages $(VENV)/installed-for-tests
+	$(BIN)/python tests/tuning/planted.py $(ONLY)
 
 # How often `compare --fail-over` is wrong on real runs. TRIALS narrows it, such as TRIALS="quiet busy".
 gate: $(VENV)/installed

@@ -21,6 +21,7 @@ _NOT_INSTRUMENTING = (
     "output",
     "runtime",
     "toolchain",
+    "tuning",
 )
 _of_instrumenter: str | None = None
 

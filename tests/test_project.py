@@ -22,7 +22,8 @@ MAY_IMPORT = {
     "doctor": {"doctor", "toolchain", *REPORTING},
     "advice": {"advice", *INSTRUMENTING, *REPORTING},
     "notebook": {"notebook", "launch", "output", *INSTRUMENTING, *REPORTING},
-    "output": {"output", "advice", "instrument", "sources", *REPORTING},
+    "tuning": {"tuning", "advice", "launch", *INSTRUMENTING, *REPORTING},
+    "output": {"output", "advice", "tuning", "instrument", "sources", *REPORTING},
 }
 
 

@@ -43,6 +43,7 @@ nav:
       - reports.md
       - html.md
       - advice.md
+      - tune.md
       - exports.md
       - compare.md
       - history.md

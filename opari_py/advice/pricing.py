@@ -60,11 +60,11 @@ class Prices:
         self.running_s = np.where(kernel_s > 0, kernel_s, ledger.sums.inclusive_s)
 
     def has_run(self, places: Iterable[Place]) -> bool:
-        return bool(self.ledger.sums.visits[self._paths(places)].any())
+        return bool(self.ledger.sums.visits[self.paths_at(places)].any())
 
     def suggestion(self, suggestion: Suggestion) -> Finding | None:
         """None if the run shows that it does not hold."""
-        sums, paths = self.ledger.sums, self._paths(suggestion.saves)
+        sums, paths = self.ledger.sums, self.paths_at(suggestion.saves)
         if sums.executions[paths].sum() < suggestion.least_executions:
             return None
         if not suggestion.causes:
@@ -80,14 +80,14 @@ class Prices:
                 prices[code] = prices.get(code, 0) + self.ledger.of(cause)
         finding = suggestion.finding
         if suggestion.least_executions:  # of several constructs, some may never have run
-            busiest = max(suggestion.saves, key=lambda place: sums.executions[self._paths([place])].sum())
+            busiest = max(suggestion.saves, key=lambda place: sums.executions[self.paths_at([place])].sum())
             finding = replace(finding, place=busiest)
         priced = self._priced(finding, paths, prices)
         # A lock costs more than its waiting: it also keeps a loop from being vectorised.
         return replace(priced, is_bound=False) if Cause.LOCK in suggestion.causes else priced
 
     def remark(self, remark: Placed) -> Finding:
-        finding, paths = remark.finding, self._paths(places_of(remark))
+        finding, paths = remark.finding, self.paths_at(places_of(remark))
         if finding.code == "OMP150":
             return self._priced(finding, paths, {"fork-join-overhead": self.ledger.of(Cause.FORK_JOIN)})
         # Each remark on a kernel has the whole kernel for its bound, and is a change of its own.
@@ -106,7 +106,7 @@ class Prices:
         lost_s, measured_s = sum(priced.values(), 0.0), float(self.running_s[paths].sum()) if paths else None
         return replace(finding, place=place, lost_s=lost_s, is_bound=lost_s > 0, measured_s=measured_s, priced=priced)
 
-    def _paths(self, places: Iterable[Place]) -> list[int]:
+    def paths_at(self, places: Iterable[Place]) -> list[int]:
         regions = {region for place in places if (region := self._innermost(place))}
         return [path for region in regions for path in self.paths[region]]
 

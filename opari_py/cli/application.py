@@ -22,6 +22,7 @@ COMMANDS = (
     "advise",
     "scale",
     "predict",
+    "tune",
     "doctor",
     "opari2",
 )

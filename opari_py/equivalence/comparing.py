@@ -48,10 +48,16 @@ def first_difference(
     *,
     is_patch: bool = False,
     ignored: Sequence[str] = (),
+    added: Sequence[str] = (),
 ) -> Difference | None:
-    """`replacements` are in order. `ignored` names the directives and clauses that the user has asked to change."""
+    """`replacements` are in order.
+
+    `ignored` names the directives and clauses that are meant to change, and `added` the directives that may be new.
+    """
+    texts = TextPair(original, replacements, form)
+    texts.new = [each for each in texts.new if not (each.is_new and each.name in added)]
     try:
-        _Matcher(TextPair(original, replacements, form), is_patch, ignored).match()
+        _Matcher(texts, is_patch, ignored).match()
     except _Differs as error:
         return error.difference
     return None
@@ -90,7 +96,8 @@ class _Matcher:
                 new = self.take(old, old.name)
                 self.require_same_code(old, new)
                 self.require_same_clauses(old, new.clauses, new)
-                if old.waits != new.waits and not (old.waits and self.take_barrier_after(new)):
+                is_meant = "nowait" in self.ignored
+                if old.waits != new.waits and not (old.waits and (is_meant or self.take_barrier_after(new))):
                     raise _Differs(old, "its closing barrier would change")
         if self.pending:
             raise _Differs(self.pending[0], f"a '{self.pending[0].name}' would be added")
@@ -110,7 +117,9 @@ class _Matcher:
 
     def match_team(self, old: Construct) -> None:
         inner_name = old.name.removeprefix("parallel")
-        if self.pending and not self.pending[0].is_new and self.pending[0].origin == old.origin:
+        following = self.pending[0] if self.pending else None
+        has_other_clauses = following and self.ignored and inner_name and following.name == old.name
+        if has_other_clauses or (following and not following.is_new and following.origin == old.origin):
             team, inner, is_joined = self.take(old, old.name), None, False
         else:
             is_joined = old in self.joining

@@ -59,15 +59,22 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
         _become_rank(command, {**environment, **({"OPARI_PY_OUT": output} if output else {})})
     _check_writable(folder)
     earlier = set(files_by_run(folder)) if folder.exists() else set()
-    token, absolute = os.urandom(8).hex(), str(folder.absolute())
-    run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
-    run[_OPEN_MPI_FORWARDS] = f"{os.environ.get(_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT)},OPARI_PY_*,PYTHONPATH"
-    run[_OPEN_MPI_FORWARDS] += "".join(f",{name}" for name in _FOR_LOADER if name in environment)
+    token = os.urandom(8).hex()
+    run = variables_of_run(folder, token, environment)
     status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
     if not (folder.is_dir() and token in files_by_run(folder)):
         return Ending(status, folder, None)
     remove_runs(folder, earlier)
     return Ending(status, folder, token)
+
+
+def variables_of_run(folder: Path, token: str, environment: dict[str, str]) -> dict[str, str]:
+    """With these, all the processes that a command starts record one run."""
+    absolute = str(folder.absolute())
+    run = {"OPARI_PY_OUT": absolute, "OPARI_PY_RUN": f"{token}:0:{absolute}"}
+    run[_OPEN_MPI_FORWARDS] = f"{os.environ.get(_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT)},OPARI_PY_*,PYTHONPATH"
+    run[_OPEN_MPI_FORWARDS] += "".join(f",{name}" for name in _FOR_LOADER if name in environment)
+    return run
 
 
 def _is_one_of_several_ranks() -> bool:

@@ -33,7 +33,7 @@ _GUARDED = re.compile(rf"if\((?P<left>.+?)(?P<sign>[<>]=?|\.[lg][te]\.)(?P<right
 _LOOSER = {"loose": re.compile(r"[<>=?&|^,]|\.[a-z]+\."), "tight": re.compile(r"[-+/%<>=?&|^,]|\.[a-z]+\.")}
 
 
-class _Update(NamedTuple):
+class Update(NamedTuple):
     place: str
     operator: str
     operand: str
@@ -51,7 +51,7 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
     uses = Counter(name for node in sections for name in listing.file.names_reached(block_of(node.site)))
     for node in sections:
         statements = listing.file.statements(block_of(node.site))
-        updates = [update for update in map(_update, statements) if update]
+        updates = [update for update in map(update_in, statements) if update]
         if not updates or len(updates) < len(statements) or node.site.opacity:
             continue
         if team := _reducing_team(listing, node, updates):
@@ -67,24 +67,25 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
         yield Suggestion(Finding(code, place, None, message, fix), (place,), (Cause.LOCK,))
 
 
-def _update(statement: str) -> _Update | None:
+def update_in(statement: str) -> Update | None:
+    """What a statement without blanks does, if that is to combine one variable with a value that does not name it."""
     found = None
     if guarded := _GUARDED.fullmatch(statement):
         sides, is_less = (guarded["left"], guarded["right"]), guarded["sign"].startswith(("<", ".l"))
         if sides in ((guarded["x"], guarded["e"]), (guarded["e"], guarded["x"])):
-            found = _Update(guarded["x"], "max" if is_less == (sides[0] == guarded["x"]) else "min", guarded["e"])
+            found = Update(guarded["x"], "max" if is_less == (sides[0] == guarded["x"]) else "min", guarded["e"])
     elif match := next(filter(None, (pattern.fullmatch(statement) for pattern in _UPDATES)), None):
         parts = match.groupdict()
         name = next(name for name in ("e", *_LOOSER) if name in parts)
         if name == "e" or not _LOOSER[name].search(skeleton(parts[name]).replace("->", "")):
             is_one_operation = (name, match["op"]) != ("loose", "-") or not re.search("[-+]", skeleton(parts[name]))
-            found = _Update(match["x"], match["op"], parts[name], is_one_operation)
+            found = Update(match["x"], match["op"], parts[name], is_one_operation)
     if not found or re.search(r"[@{}#]", statement) or found.place.startswith(("if(", "for(", "while(")):
         return None
     return None if found.variable in names_in(found.operand) else found
 
 
-def _reducing_team(listing: SiteListing, node: Node, updates: list[_Update]) -> Site | None:
+def _reducing_team(listing: SiteListing, node: Node, updates: list[Update]) -> Site | None:
     """The region, if neither it nor a function of this file that it calls does anything else with these variables."""
     around = node.nearest("parallel", "task", "taskloop")
     if not around or not around.site.directive.has_leaf("parallel"):
@@ -112,7 +113,7 @@ def _reducing_team(listing: SiteListing, node: Node, updates: list[_Update]) -> 
     return team if len({update.place for update in updates}) == len(updates) else None
 
 
-def _reduction_fix(listing: SiteListing, team: Site, updates: list[_Update]) -> str:
+def _reduction_fix(listing: SiteListing, team: Site, updates: list[Update]) -> str:
     clauses = " ".join(f"reduction({update.operator.replace('-', '+')}: {update.place})" for update in updates)
     order = f"Remove the critical directive, and add {clauses} to the directive at line {listing.line(team.span.start)}"
     if shared := sorted(listing.variables(team.directive, "shared") & {update.place for update in updates}):
@@ -125,11 +126,11 @@ def _reduction_fix(listing: SiteListing, team: Site, updates: list[_Update]) -> 
     return provided((*conditions, *_about_calls(updates)), f"{order}.")
 
 
-def _suits_atomic(listing: SiteListing, node: Node, update: _Update) -> bool:
+def _suits_atomic(listing: SiteListing, node: Node, update: Update) -> bool:
     return update.is_one_operation and not listing.file.is_whole_array(node.site, update.place)
 
 
-def _atomic_fix(listing: SiteListing, update: _Update) -> str:
+def _atomic_fix(listing: SiteListing, update: Update) -> str:
     place, operator, operand, _ = update
     order = "Use 'atomic' instead."
     if operator in ("max", "min") and listing.file.is_fortran:
@@ -141,7 +142,7 @@ def _atomic_fix(listing: SiteListing, update: _Update) -> str:
     return provided((*conditions, *_about_calls([update])), order)
 
 
-def _about_calls(updates: list[_Update]) -> list[str]:
+def _about_calls(updates: list[Update]) -> list[str]:
     """Only the update itself stays protected."""
     may_call = any(re.search(r"[\w$]\(|\+\+|--", update.place + " " + update.operand) for update in updates)
     return ["several threads may work out the rest of the statement at once"] if may_call else []

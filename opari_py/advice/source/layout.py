@@ -30,14 +30,15 @@ class DirectiveLayout:
         line = self.text[self.line_start(offset) : offset + 200]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def directive(self, text: str, like: Span) -> str:
-        """The lines of an OpenMP directive, laid out like the one at `like`."""
+    def directive(self, text: str, like: Span, indent: str | None = None, api: str = "omp") -> str:
+        """The lines of a directive, laid out like the one at `like`, and by default as far to the right."""
+        indent = self.indent(like.start) if indent is None else indent
         if self.dialect.family == "c":
-            return f"{self.indent(like.start)}#pragma omp {text}{self.newline}"
+            return f"{indent}#pragma {api} {text}{self.newline}"
         sentinel = self.text[like.start : like.end].lstrip()[:5]
         if sentinel.isupper():
             text = _KEYWORD.sub(lambda word: word[1] or word[0].upper(), text)
-        lines = self.dialect.lay_out(f"!$omp {text}", self.indent(like.start))
+        lines = self.dialect.lay_out(f"!$omp {text}", indent)
         return "".join(line.replace("!$omp", sentinel, 1) + self.newline for line in lines)
 
     def rewritten(self, old: Span, *texts: str) -> Replacement:

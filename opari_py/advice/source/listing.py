@@ -71,9 +71,13 @@ class SiteListing:
         self._has_plain_lines = lines == self.text
         self.layout = DirectiveLayout(lines, dialect)
 
+    @property
+    def is_readable(self) -> bool:
+        return self._scan.source_file is not None
+
     @cached_property
     def file(self) -> SourceFile:
-        """Only for a listing that has nodes, or is in C."""
+        """Only for a listing that is readable, as one with nodes is."""
         assert self._scan.source_file
         return self._scan.source_file()
 

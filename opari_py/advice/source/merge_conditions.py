@@ -38,7 +38,7 @@ def inner_name(site: Site) -> str:
 def why_not_merged(listing: SiteListing, nodes: list[Node]) -> Unproved | None:
     """None if one team computes the same. All but the last have passed already."""
     for node in nodes if len(nodes) == 2 else nodes[-1:]:
-        if unproved := next(_about_region(listing, node), None):
+        if unproved := next(doubts_about_region(listing, node), None):
             return unproved._replace(reason=f"at line {listing.line(node.site.span.start)}, {unproved.reason}")
     return next(_about_all(listing, [node.site for node in nodes]), None)
 
@@ -55,7 +55,8 @@ def newly_shared(listing: SiteListing, sites: list[Site]) -> set[str]:
     return names - _team_counters(listing, sites)
 
 
-def _about_region(listing: SiteListing, node: Node) -> Iterator[Unproved]:
+def doubts_about_region(listing: SiteListing, node: Node, moving: tuple[str, ...] = ()) -> Iterator[Unproved]:
+    """What keeps it from sharing a team. The caller sees to the clauses that are `moving` to that team."""
     site, file = node.site, listing.file
     directive, block = site.directive, block_of(site)
     if reason := listing.doubt(site):
@@ -64,7 +65,7 @@ def _about_region(listing: SiteListing, node: Node) -> Iterator[Unproved]:
         yield Unproved("an included file or a macro may hide a DO loop or a use of its variable", _KEEP_TEXT)
     allowed = ON_TEAM if inner_name(site) in ("", "workshare") else (*ON_TEAM, *_ON_WORKSHARING)
     for clause in directive.clauses:
-        if clause.name not in allowed:
+        if clause.name not in (*allowed, *moving):
             yield Unproved(f"its {clause.name} clause would apply to the other regions too", _KEEP_CLAUSES)
         if clause.name != "schedule" and clause.arguments and "/" in clause.arguments.text:
             yield Unproved(f"its {clause.name} clause may hide variables in a common block", _KEEP_CLAUSES)

@@ -16,21 +16,9 @@ _WORKSHARING = ("for", "do", "for simd", "do simd", "sections", "workshare")
 
 
 def find(listing: SiteListing) -> Iterator[Suggestion]:
-    chains: dict[Node, list[Node]] = {}
-    for first, second in listing.neighbours():
-        if _is_team(first.site) and _is_team(second.site):
-            chains[second] = [*chains.pop(first, [first]), second]
-    for chain in chains.values():
-        groups = [[chain[0]]]
-        unproved: list[Unproved | None] = []
-        for node in chain[1:]:
-            why_not = why_not_merged(listing, [*groups[-1], node])
-            if why_not or len(groups[-1]) == _MOST_IN_ONE:
-                unproved.append(why_not)
-                groups.append([])
-            groups[-1].append(node)
-        merged = ([node.site for node in group] for group in groups if len(group) > 1)
-        edits = tuple(edit for group in merged for edit in _merged(listing, group))
+    for chain in _chains(listing):
+        groups, unproved = _grouped(listing, chain)
+        edits = tuple(edit for group in groups for edit in merged(listing, [node.site for node in group]))
         sites = [node.site for node in chain]
         finding = Finding(
             "mergeable-regions",
@@ -44,12 +32,39 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
         yield Suggestion(finding, saves, (Cause.FORK_JOIN,), edits).unless_proved(*unproved)
 
 
+def group_from(listing: SiteListing, first: Node) -> list[Node]:
+    """The regions that are proved to be able to share its team, with itself; empty unless it is the first of them."""
+    groups = (group for chain in _chains(listing) if first in chain for group in _grouped(listing, chain)[0])
+    return next((group for group in groups if group[0] is first), [])
+
+
+def _chains(listing: SiteListing) -> list[list[Node]]:
+    chains: dict[Node, list[Node]] = {}
+    for first, second in listing.neighbours():
+        if _is_team(first.site) and _is_team(second.site):
+            chains[second] = [*chains.pop(first, [first]), second]
+    return list(chains.values())
+
+
+def _grouped(listing: SiteListing, chain: list[Node]) -> tuple[list[list[Node]], list[Unproved | None]]:
+    """The groups that can each be one region, and why they end where they do."""
+    groups = [[chain[0]]]
+    unproved: list[Unproved | None] = []
+    for node in chain[1:]:
+        why_not = why_not_merged(listing, [*groups[-1], node])
+        if why_not or len(groups[-1]) == _MOST_IN_ONE:
+            unproved.append(why_not)
+            groups.append([])
+        groups[-1].append(node)
+    return [group for group in groups if len(group) > 1], unproved
+
+
 def _is_team(site: Site) -> bool:
     is_parallel = site.directive.api == "omp" and site.directive.leaves[0].name == "parallel"
     return is_parallel and inner_name(site) in ("", *_WORKSHARING)
 
 
-def _merged(listing: SiteListing, sites: list[Site]) -> Iterator[Replacement]:
+def merged(listing: SiteListing, sites: list[Site]) -> Iterator[Replacement]:
     layout, is_fortran, first, last = listing.layout, listing.file.is_fortran, sites[0], sites[-1]
     start = layout.line_start(first.span.start)
     opening = layout.directive(_team_directive(listing, sites), first.span)

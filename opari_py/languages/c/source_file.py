@@ -41,7 +41,7 @@ class CSourceFile(SourceFile):
     def __init__(self, text: str, unit: Unit, functions: Functions) -> None:
         self._text = text
         self.unit = unit
-        self._functions = functions
+        self.definitions = functions
 
     @cached_property
     def loops(self) -> list[Loop]:
@@ -62,10 +62,10 @@ class CSourceFile(SourceFile):
 
     @cached_property
     def functions(self) -> list[Procedure]:
-        return [Procedure(function.short_name, function.body) for function in self._functions.all]
+        return [Procedure(function.short_name, function.body) for function in self.definitions.all]
 
     def sketch(self) -> Sketch:
-        return sketch(self._text, self.unit.code, self._functions)
+        return sketch(self._text, self.unit.code, self.definitions)
 
     def code(self, span: Span) -> str:
         return self.unit.code[span.start : span.end].replace("#", " ")
@@ -123,7 +123,7 @@ class CSourceFile(SourceFile):
         return self._is_automatic(site, name, _NUMBER) and not self._has_alias(site, name)
 
     def may_have_variable_length(self, site: Site, name: str) -> bool:
-        function = self._functions.at(site.span.start)
+        function = self.definitions.at(site.span.start)
         declarator = re.compile(rf"(?:(?:\w\s|[,*])\s*{re.escape(name)}\s*|\btypedef\b[^;\[]*)((?:\[[^]]*\]\s*)+)")
         sizes = declarator.findall(self.unit.code, function.span.start if function else 0, site.span.start)
         return any(self.variables_in(site, each) for each in sizes)
@@ -147,14 +147,14 @@ class CSourceFile(SourceFile):
         for name in _CALLED.findall(text):
             if not (name in macros or name.isupper() or _WITHOUT_EFFECT.fullmatch(name)):
                 return f"'{name}' may be a function with effects"
-        if own := names & self._threadprivate:
+        if own := names & self.threadprivate:
             return f"'{min(own)}' is threadprivate"
         if changed := names & self.assigned(site.block):
             return f"'{min(changed)}' may change while the construct runs"
         return None
 
     @cached_property
-    def _threadprivate(self) -> set[str]:
+    def threadprivate(self) -> set[str]:
         directives = (each for pragma in self.unit.pragmas.values() for each in pragma.directives)
         listed = (each.argument.text for each in directives if each.name == "threadprivate" and each.argument)
         return names_in(" ".join((*listed, *_THREAD_LOCAL.findall(self.unit.code))))
@@ -165,7 +165,7 @@ class CSourceFile(SourceFile):
 
     def _is_automatic(self, site: Site, name: str, type_words: str) -> bool:
         """A parameter of such a type, or an automatic variable of a block that is still open at the site."""
-        function = self._functions.at(site.span.start)
+        function = self.definitions.at(site.span.start)
         if function is None or name in self.unit.macros:
             return False
         before = self.unit.code[function.span.start : site.span.start]
@@ -180,7 +180,7 @@ class CSourceFile(SourceFile):
 
     def _has_alias(self, site: Site, name: str) -> bool:
         """Whether a macro, pointer, reference or lambda of its function can stand for it."""
-        function, word = self._functions.at(site.span.start), _word(name)
+        function, word = self.definitions.at(site.span.start), _word(name)
         assert function
         alias = rf"&[\s(]*{word}|&\s*\w+\s*[={{(]\s*{word}|ref\s*\(\s*{word}|\[\s*&"
         in_macro = any(re.search(word, macro.body) for macros in self.unit.macros.values() for macro in macros)

@@ -16,6 +16,7 @@ _DEFINITION = re.compile(r"(?s)(\w+)(\([^)]*\))?(.*)")
 class Macro:
     takes_arguments: bool
     body: str
+    parameters: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -52,7 +53,9 @@ def read_unit(text: str, *, preprocessed: bool, system_headers: frozenset[str] =
     unit.includes = {line.start for line in includes}
     for line in lexed.lines if unit.is_raw else ():
         if line.keyword == "define" and (definition := _DEFINITION.match(line.text)):
-            unit.macros.setdefault(definition[1], []).append(Macro(bool(definition[2]), definition[3].strip()))
+            parameters = tuple(re.findall(r"\w+|\.\.\.", definition[2] or ""))
+            macro = Macro(bool(definition[2]), definition[3].strip(), parameters)
+            unit.macros.setdefault(definition[1], []).append(macro)
     return unit
 
 

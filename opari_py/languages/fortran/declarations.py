@@ -65,7 +65,7 @@ class Declarations:
         """The unit or host that owns the name, and its attributes; None if it may come from another file."""
         types_implicitly = not self.has_header  # which may make any name a macro
         while unit:
-            scope = self._scopes[unit]
+            scope = self.scopes[unit]
             types_implicitly &= scope.types_implicitly
             if name in scope.attributes:
                 is_open = scope.includes_files and not scope.attributes[name] & {"dummy", "parameter"}
@@ -80,12 +80,12 @@ class Declarations:
 
     def is_redefined(self, unit: ProgramUnit | None, intrinsic: str) -> bool:
         """Whether this file gives the name of an intrinsic procedure another meaning."""
-        while unit and intrinsic not in (scope := self._scopes[unit]).attributes and intrinsic not in scope.imported:
+        while unit and intrinsic not in (scope := self.scopes[unit]).attributes and intrinsic not in scope.imported:
             unit = unit.host
-        return unit is not None or any(each.heading and each.heading.name == intrinsic for each in self._scopes)
+        return unit is not None or any(each.heading and each.heading.name == intrinsic for each in self.scopes)
 
     @cached_property
-    def _scopes(self) -> dict[ProgramUnit, UnitNames]:
+    def scopes(self) -> dict[ProgramUnit, UnitNames]:
         outline = self.outline
         scopes: dict[ProgramUnit, UnitNames] = defaultdict(UnitNames)
         is_in_type = False

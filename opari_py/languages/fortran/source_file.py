@@ -45,7 +45,7 @@ class FortranSourceFile(SourceFile):
         self.declarations = Declarations(outline)
         self._items = [item for item in outline.items if isinstance(item, Item)]
 
-    def _within(self, span: Span) -> list[Item]:
+    def items_within(self, span: Span) -> list[Item]:
         first, last = (bisect_left(self._items, offset, key=lambda item: item.start) for offset in span)
         return self._items[first:last]
 
@@ -102,17 +102,17 @@ class FortranSourceFile(SourceFile):
         return sketch(self.outline)
 
     def code(self, span: Span) -> str:
-        written = (item.as_written(self.outline.source) for item in self._within(span) if item.api is None)
+        written = (item.as_written(self.outline.source) for item in self.items_within(span) if item.api is None)
         return "\n".join(written).lower()
 
     def statements(self, span: Span) -> list[str]:
-        found = [item.text for item in self._within(span) if item.api is None]
+        found = [item.text for item in self.items_within(span) if item.api is None]
         if len(found) == 3 and statements.is_if_then(found[0]) and found[2] == "endif":
             return [found[0].removesuffix("then") + found[1]]
         return found
 
     def is_empty(self, span: Span, brackets: str = "") -> bool:
-        return not self._within(span) and not _PREPROCESSOR_LINE.search(self.outline.source, *span)
+        return not self.items_within(span) and not _PREPROCESSOR_LINE.search(self.outline.source, *span)
 
     def assigned(self, span: Span) -> set[str]:
         names = self.implied_counters(span) | {loop.variable for loop in self.loops_within(span) if loop.variable}

@@ -1,0 +1,229 @@
+"""What C and C++ code reads, writes and calls."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from opari_py.advice.source.listing import SiteListing
+from opari_py.languages.c.source_file import CSourceFile
+from opari_py.languages.c.unit import Macro
+from opari_py.languages.site import Span
+from opari_py.languages.source_file import names_in
+from opari_py.tuning.code import c_tokens
+from opari_py.tuning.code.c_declarations import FLOATING, STATEMENT_WORDS, CDeclarations, NumberTypes, is_type_word
+from opari_py.tuning.code.c_tokens import Token, closing, expression_end, joined, listed_in
+from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Variable
+
+_ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="))
+_DECLARATOR = re.compile(r"[\w$]+\s*((?:\[[^]]*\]\s*)*)")
+_LITERAL_VALUE = re.compile(r"[\w$]+\s*=[\d\s<*+]+[;,]")
+_STEPS = ("++", "--")
+_JUMPS = ("return", "break", "continue", "goto", "throw")
+_STREAMS = ("cout", "cerr", "clog", "cin")
+_NOT_READ = ("asm", "__asm__", "__asm", "new", "delete", "this")
+
+
+@dataclass(slots=True)
+class CProject:
+    """What all the project's files declare, since any of them may be included."""
+
+    macros: Mapping[str, Sequence[Macro]]
+    types: NumberTypes
+    globals: dict[str, list[Variable]] = field(default_factory=dict)
+
+
+class CCode(Code):
+    file: CSourceFile
+
+    def __init__(self, listing: SiteListing, project: CProject) -> None:
+        super().__init__(listing)
+        self.macros = {**project.macros, **self.file.unit.macros}
+        self._project = project
+        self.declarations = CDeclarations(self.name, self.file, project.types)
+        self.globals = [each for each in self.declarations.at.values() if each.declared_at is None]
+
+    @cached_property
+    def routines(self) -> list[Routine]:
+        declared = self.declarations.at
+        return [
+            Routine(
+                each.short_name,
+                each.span,
+                each.body,
+                tuple(variable for at, variable in declared.items() if each.span.start <= at < each.body.start),
+            )
+            for each in self.file.definitions.all
+            if each.name and "(" in each.heading
+        ]
+
+    def variable(self, name: str, offset: int) -> Variable:
+        if local := self.declarations.local(name, offset):
+            return local
+        if name in self.macros and c_tokens.is_constant(self.macros[name], self.macros):
+            is_integer = not any(re.search(r"\.|\d[eE]", each.body) for each in self.macros[name])
+            return Variable(name, is_known=True, is_constant=True, is_number=True, is_integer=is_integer)
+        found = [each for each in self.globals if each.name == name] or self._project.globals.get(name, [])
+        # A struct's members are among these, so namesakes may differ.
+        shapes = {(each.rank, each.is_pointer, each.is_reference, each.is_number, each.is_integer) for each in found}
+        return found[0] if len(shapes) == 1 else Variable(name)
+
+    def extent(self, offset: int) -> str:
+        """What stands in the brackets after the name that is declared there, with a `*` between dimensions."""
+        declarator = _DECLARATOR.match(self.file.unit.code, offset)
+        return "*".join(re.findall(r"\[\s*([^]]*?)\s*\]", declarator[1])) if declarator else ""
+
+    def has_constant_size(self, array: Variable) -> bool:
+        return array.declared_at is None or self.is_constant(self.extent(array.declared_at), array.declared_at)
+
+    def returns_fraction(self, function: Routine) -> bool:
+        words = names_in(self.file.code(Span(function.span.start, function.body.start)).partition("(")[0])
+        return any(FLOATING.fullmatch(word) or word in self._project.types.floating for word in words)
+
+    def is_named_constant(self, name: str, offset: int) -> bool:
+        """A `const` variable of a function may still get its value from the input."""
+        variable = self.variable(name, offset)
+        if variable.declared_at is None:
+            return variable.is_constant or bool(re.search(rf"\benum\b[^;{{]*\{{[^}}]*\b{name}\b", self.file.unit.code))
+        return variable.is_constant and bool(_LITERAL_VALUE.match(self.file.unit.code, variable.declared_at))
+
+    def effects(self, span: Span) -> Effects:
+        tokens = c_tokens.expanded(c_tokens.tokens_of(self.file.unit.code, span), self.macros)
+        effects = _Reader(self, tokens).read()
+        if any(map(span.holds, self.file.unit.includes)):
+            effects.unclear.append("it includes a file")
+        return effects
+
+
+class _Reader:
+    def __init__(self, code: CCode, tokens: list[Token]) -> None:
+        self.code, self.tokens = code, tokens
+        self.effects = Effects()
+        # The assignments and steps whose target has been found.
+        self.explained: set[int] = set()
+
+    def text(self, index: int) -> str:
+        return self.tokens[index].text if 0 <= index < len(self.tokens) else ""
+
+    def read(self) -> Effects:
+        effects = self.effects
+        for index, token in enumerate(self.tokens):
+            if token.text in _JUMPS:
+                effects.jumps.append((token.text, token.offset))
+            elif token.text in _STREAMS:
+                effects.calls.append(Call("printf", token.offset))
+            elif token.text in _NOT_READ:
+                effects.unclear.append(f"it uses '{token.text}'")
+            elif token.text == "(" and self.text(index - 1) == "]":
+                effects.unclear.append("it holds a lambda, or calls through a pointer")
+            elif self.names_something(index):
+                self.name(index)
+        changing = (index for index, token in enumerate(self.tokens) if token.text in (*_ASSIGNMENTS, *_STEPS))
+        if not self.explained.issuperset(changing):
+            effects.unclear.append("it assigns to something that is no plain variable or element")
+        return effects
+
+    def names_something(self, index: int) -> bool:
+        token = self.tokens[index]
+        is_word = token.text in STATEMENT_WORDS or is_type_word(token)
+        is_part = self.text(index - 1) in (".", "->", "goto", "struct") or self.text(index + 1) == "::"
+        return token.is_name and not (is_word or is_part or token.offset in self.code.declarations.type_words)
+
+    def name(self, index: int) -> None:
+        token, code = self.tokens[index], self.code
+        if (declared := code.declarations.at.get(token.offset)) and declared.name == token.text:
+            self.declaration(declared, index)
+        elif token.text in code.macros and not code.variable(token.text, token.offset).is_constant:
+            self.effects.unclear.append(f"the macro {token.text} cannot be expanded with certainty")
+        elif self.text(index + 1) == "(":
+            self.effects.calls.append(Call(token.text, token.offset, self.arguments(index + 1)))
+        else:
+            self.access(index)
+
+    def declaration(self, variable: Variable, index: int) -> None:
+        after = index + 1
+        while self.text(after) == "[":
+            after = closing(self.tokens, after) + 1
+        if self.text(after) in ("=", ":", "(", "{"):
+            self.explained.add(after)
+            value = joined(self.tokens, range(after + 1, expression_end(self.tokens, after + 1)))
+            self.effects.accesses.append(Access(variable, self.tokens[index].offset, False, True, value=value))
+
+    def access(self, index: int) -> None:
+        access, end = self.designator(index)
+        if access.variable.is_constant:
+            return
+        if self.text(end) in (".", "->"):
+            method = self.tokens[end + 1]
+            self.effects.calls.append(Call(method.text, method.offset, self.arguments(end + 2), access))
+            self.effects.accesses.append(replace(access, subscripts=None))
+            return
+        first = index
+        # Brackets that a macro has put around it.
+        while self.text(first - 1) == "(" and self.text(end) == ")" and self.is_prefix(first - 1):
+            first, end = first - 1, end + 1
+        if self.text(end) in ("[", "->", ".") and first < index:
+            self.effects.accesses.append(replace(access, subscripts=None, hops=access.hops + 1))
+        is_stepped = self.text(end) in _STEPS
+        if is_stepped:
+            self.explained.add(end)
+        while self.text(first - 1) == "*" and self.is_prefix(first - 1):
+            # In `*p++`, the step is the pointer's.
+            self.effects.accesses.append(replace(access, writes=is_stepped))
+            end, is_stepped = end + is_stepped, False
+            access, first = replace(access, subscripts=None, hops=access.hops + 1), first - 1
+        if self.text(first - 1) == "(" and self.text(end) == ")" and self.text(end + 1) in (*_ASSIGNMENTS, *_STEPS):
+            end += self.is_prefix(first - 1)
+        if self.text(end) == "=":
+            value = joined(self.tokens, range(end + 1, expression_end(self.tokens, end + 1)))
+            access = replace(access, reads=False, writes=True, value=value)
+        elif self.text(end) in (*_ASSIGNMENTS, *_STEPS) or self.text(first - 1) in _STEPS:
+            access = replace(access, writes=True)
+        self.explained.update((end, first - 1) if self.text(first - 1) in _STEPS else (end,))
+        self.effects.accesses.append(access)
+        if access.hops:
+            self.effects.accesses.append(Access(access.variable, access.offset))
+
+    def designator(self, index: int) -> tuple[Access, int]:
+        """The variable with its subscripts and members, and the index after them. It stops before a method."""
+        token, index = self.tokens[index], index + 1
+        variable = self.code.variable(token.text, token.offset)
+        subscripts: list[str] = []
+        hops, dimensions = 0, variable.rank + (variable.is_pointer and variable.rank > 0)
+        while self.text(index) in ("[", ".", "->"):
+            if self.text(index) == "[":
+                end = closing(self.tokens, index)
+                subscripts.append(joined(self.tokens, range(index + 1, end)))
+                is_first_of_pointer = variable.is_pointer and len(subscripts) == 1
+                hops += is_first_of_pointer or len(subscripts) > dimensions
+                index = end + 1
+            elif self.text(index + 2) == "(":
+                break
+            else:
+                hops, dimensions, index = hops + (self.text(index) == "->"), 0, index + 2
+        return Access(variable, token.offset, subscripts=tuple(subscripts), hops=hops), index
+
+    def arguments(self, opening: int) -> tuple[Argument, ...]:
+        arguments = []
+        for part in listed_in(self.tokens, opening):
+            is_address = self.text(part.start) == "&"
+            first, target = part.start + is_address, None
+            if first < part.stop and self.names_something(first) and self.text(first + 1) != "(":
+                access, end = self.designator(first)
+                is_offset = self.text(end) in ("+", "-") and not access.variable.is_scalar
+                target = access if end == part.stop or is_offset else None
+            arguments.append(Argument(joined(self.tokens, part), target, is_address))
+        return tuple(arguments)
+
+    def is_prefix(self, index: int) -> bool:
+        """Whether no operand stands before this token."""
+        if self.text(index - 1) == ")":
+            depth, before = 1, index - 1
+            while depth and before > 0:
+                before -= 1
+                depth += (self.text(before) == ")") - (self.text(before) == "(")
+            is_cast = is_type_word(self.tokens[index - 2])
+            return is_cast or self.text(before - 1) in ("if", "for", "while")
+        before_text = self.text(index - 1)
+        is_operand = before_text[-1:].isalnum() or before_text[-1:] in ("_", "]", '"')
+        return not is_operand or before_text in ("return", "else", "do", "case")

@@ -1,0 +1,40 @@
+"""What is known of the functions that a project calls and does not define."""
+
+import re
+
+_MATHS = (
+    "a?(?:sin|cos|tan)h?|atan2|exp|exp2|expm1|log|log2|log10|log1p|pow|sqrt|cbrt|hypot|abs|floor|ceil|round|lround|"
+    "trunc|rint|mod|min|max|fma|erfc?|[lt]gamma|copysign|isnan|isinf|isfinite"
+)
+_OF_FORTRAN = (
+    "int|nint|real|dble|float|cmplx|dcmplx|conjg|aimag|merge|sign|modulo|ceiling|sum|product|dot_product|maxval|minval|"
+    "size|lbound|ubound|huge|tiny|epsilon|kind|iand|ior|ieor|ishft|shift[lr]|btest|min0|max0|[ad](?:min|max)1|any|all"
+)
+# These change nothing that the program can see. Sleeping and reading a clock are among them.
+WITHOUT_EFFECT = re.compile(
+    rf"[fdl]?(?:{_MATHS})[fl]?|llabs|{_OF_FORTRAN}|usleep|nanosleep|sleep|omp_get_wtime|omp_get_max_threads|clock|"
+    r"strlen|strn?cmp|memcmp|malloc|calloc|alloca|assert|static_cast|__builtin_(?:popcount|clz|ctz|expect)\w*"
+)
+GIVES_FRACTION = re.compile(
+    r"[fd]?(?:a?(?:sin|cos|tan)h?|atan2|exp\w*|log\w*|pow|sqrt|cbrt|hypot|erfc?)[fl]?|f(?:abs|mod|min|max|ma)[fl]?|"
+    r"real|dble|float|double"
+)
+# By name, the one argument that they write through.
+WRITES_ARGUMENT = {
+    **dict.fromkeys(("memset", "memcpy", "memmove", "strcpy", "sprintf", "snprintf", "rand_r", "free"), 0),
+    **dict.fromkeys(("gettimeofday", "system_clock", "cpu_time"), 0),
+    "clock_gettime": 1,
+}
+PRINTS = frozenset(("printf", "fprintf", "puts", "fputs", "putchar", "fflush"))
+# The member functions of containers that only look.
+LOOKS = frozenset(("size", "empty", "length", "c_str", "front", "back", "count"))
+ALLOCATES = re.compile(r"(?:\([^()]*\))?(?:(?:std::)?(?:malloc|calloc|aligned_alloc)\(|new )|(?:NULL|nullptr|0)$")
+_SIZE = r"sizeof(?:\([^()]*\)| ?\*?\w+)"
+ALLOCATED_LENGTH = re.compile(
+    rf"(?:\([^()]*\))?(?:std::)?(?:calloc\((?P<count>\w+),{_SIZE}|malloc\((?:(?P<before>\w+)\*{_SIZE}|{_SIZE}\*(?P<after>\w+)))\)"
+)
+# What tells one thread from another, or one size of team from another.
+KNOWS_THREAD = re.compile(
+    r"omp_get_(?:thread_num|num_threads|team_size|ancestor_thread_num|place_num|active_level)|omp_in_parallel|"
+    r"pthread_(?:self|getspecific)|sched_getcpu|gettid"
+)

@@ -1,0 +1,108 @@
+"""What a team may run at the same time if a barrier is gone, and whether that is safe."""
+
+from collections.abc import Iterator, Sequence, Set
+
+from opari_py.advice.source.listing import Unproved
+from opari_py.directives.splitting import WRITTEN_BACK
+from opari_py.instrument.nesting import Node
+from opari_py.languages.site import Span
+from opari_py.tuning.code import libraries
+from opari_py.tuning.code.model import Access, Effects
+from opari_py.tuning.construct import COPYING_CLAUSES, Construct
+
+UNRELATED = "the code up to the next barrier does not use what the code since the last one writes, nor the reverse"
+_CLOCKS = frozenset(("omp_get_wtime", "clock", "clock_gettime", "gettimeofday", "system_clock", "cpu_time"))
+_HARMLESS = ("for", "do", "simd", "sections", "section", "single", "workshare", "barrier", "atomic", "critical")
+
+
+def until_barrier(construct: Construct, *, forwards: bool, removed: Set[Node] = frozenset()) -> list[Span]:
+    """The team's code that may run after the construct, or before it, with no barrier between.
+
+    A barrier counts if it always runs when the construct does. Those of the `removed` constructs do not.
+    """
+    code, whole = construct.code, construct.surroundings
+    waiting = [
+        each
+        for each in map(construct.beside, construct.listing.within(whole))
+        if each.ends_in_barrier and each.node not in removed and each.node.around == construct.node.around
+    ]
+    has_jumps = bool(code.jumps_between_constructs(whole))
+    levels = [
+        step for step in code.steps_around(construct.site.span.start) if step.has_body and whole.holds(step.span.start)
+    ]
+    spans: list[Span] = []
+    here = construct.span
+    for level in (*reversed(levels), None):
+        room = level.span if level else whole
+        ends = [
+            each.site.end for each in waiting if not has_jumps and code.level_of(each.site.span.start, whole) == level
+        ]
+        if forwards and (later := [end for end in ends if end > here.end]):
+            return [*spans, Span(here.end, later[0])]
+        if not forwards and (earlier := [end for end in ends if end <= here.start]):
+            return [*spans, Span(earlier[-1], here.start)]
+        spans.append(Span(here.end, room.end) if forwards else Span(room.start, here.start))
+        if level and level.is_loop:  # The next round, or the one before.
+            others = [end for end in ends if end != construct.site.end]
+            spans.append(
+                Span(room.start, min(others, default=room.end))
+                if forwards
+                else Span(max(others, default=room.start), room.end)
+            )
+        here = room
+    return [whole] if has_jumps else spans
+
+
+def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
+    """Only those on what the team shares, with what clauses copy in and write back."""
+    total = Effects()
+    for span in spans:
+        effects = construct.program.effects(construct.code, span)
+        inside = [construct.beside(node) for node in construct.listing.within(span)]
+        for each in inside:
+            if not all(leaf.name in (*_HARMLESS, "master", "masked") for leaf in each.directive.leaves):
+                effects.unclear.append(f"it holds '{each.directive.name}'")
+        if reached := next(construct.program.directives_reached(construct.code, span), None):
+            effects.unclear.append(f"{reached[0].name} holds '{reached[1]}'")
+        effects.accesses = [each for each in effects.accesses if not _is_private(construct, inside, each)]
+        for each in inside:
+            for name in each.listed(*COPYING_CLAUSES) - each.listed("private"):
+                variable = construct.code.variable(name, each.site.span.start)
+                writes = name in each.listed(*WRITTEN_BACK)
+                effects.accesses.append(Access(variable, each.site.span.start, writes=writes, subscripts=None))
+        total += effects
+    return total
+
+
+def clashes(construct: Construct, one: Effects, other: Effects) -> list[tuple[Access, Access]]:
+    """The pairs that would race."""
+    pairs = ((mine, theirs) for mine in one.accesses for theirs in other.accesses if mine.writes or theirs.writes)
+    return [pair for pair in pairs if construct.program.may_overlap(*pair)]
+
+
+def doubts_about_overlap(construct: Construct, before: Effects, after: Effects) -> Iterator[Unproved]:
+    """All but the clashes."""
+    yield from construct.unclear(before + after, UNRELATED)
+    earlier, later = ({call.name for call in each.calls} for each in (before, after))
+    if earlier & libraries.PRINTS and later & libraries.PRINTS:
+        yield Unproved("both sides of the barrier print", "the order of the output does not matter")
+
+
+def reads_clock(construct: Construct, spans: Sequence[Span]) -> bool:
+    """Outside worksharing loops, where that may be to time the code before."""
+    loops = [node.site for span in spans for node in construct.listing.within(span) if node.site.loop_bodies]
+    calls = (call for span in spans for call in construct.program.effects(construct.code, span).calls)
+    timed = (call.offset for call in calls if call.name in _CLOCKS)
+    return any(not any(loop.span.start <= offset < loop.end for loop in loops) for offset in timed)
+
+
+def race(construct: Construct, pair: tuple[Access, Access]) -> Unproved:
+    first, second = pair
+    names = first.name if first.name == second.name else f"{first.name} or {second.name}, which may be the same,"
+    lines = f"lines {construct.line(first.offset)} and {construct.line(second.offset)}"
+    return Unproved(f"{names} is used at {lines}, and written at one of them", UNRELATED)
+
+
+def _is_private(construct: Construct, inside: Sequence[Construct], access: Access) -> bool:
+    holders = [each for each in inside if each.site.block and each.block.holds(access.offset)]
+    return (holders[-1] if holders else construct.team or construct).is_private(access)

@@ -1,0 +1,166 @@
+"""One directive with its code: what every kind of change asks about it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from opari_py.advice.source.listing import Unproved, block_of
+from opari_py.directives.splitting import default_of
+from opari_py.instrument.nesting import Node
+from opari_py.languages.site import Site, Span
+from opari_py.languages.source_file import Loop
+from opari_py.tuning.code.model import Access, Code, Effects, Variable
+from opari_py.tuning.code.program import Program
+from opari_py.tuning.model import Claim
+
+LOOPS = ("for", "do")
+WORKSHARING = (*LOOPS, "sections", "single", "workshare")
+COPYING_CLAUSES = ("private", "firstprivate", "lastprivate", "reduction", "linear")
+_ALTERING_TEAM = ("target", "teams")
+
+
+class Construct:
+    def __init__(self, program: Program, code: Code, node: Node) -> None:
+        self.program, self.code, self.node = program, code, node
+        self.listing, self.file = code.listing, code.file
+        self.site, self.directive = node.site, node.site.directive
+        self.place = code.listing.place(node.site)
+
+    def beside(self, node: Node) -> "Construct":
+        return Construct(self.program, self.code, node)
+
+    @property
+    def block(self) -> Span:
+        return block_of(self.site)
+
+    @property
+    def span(self) -> Span:
+        return Span(self.site.span.start, self.site.end)
+
+    @cached_property
+    def effects(self) -> Effects:
+        return self.program.effects(self.code, self.block)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """In its code, and in all that it may call."""
+        return self.program.names_reached(self.code, self.block)
+
+    @cached_property
+    def team(self) -> "Construct | None":
+        """The parallel region that it is or stands in; None for an orphan."""
+        if self.directive.has_leaf("parallel"):
+            return self
+        node = self.node.nearest("parallel")
+        return self.beside(node) if node else None
+
+    @property
+    def surroundings(self) -> Span:
+        """The code that the same threads run with the same private variables."""
+        routine = self.code.routine_at(self.site.span.start)
+        return self.team.block if self.team else routine.body if routine else self.block
+
+    @cached_property
+    def inner(self) -> list["Construct"]:
+        return list(map(self.beside, self.listing.within(self.block)))
+
+    @property
+    def loops(self) -> list[Loop]:
+        """Those that a loop directive applies to."""
+        return self.file.loops_within(self.block)[: self.directive.loop_depth or 1]
+
+    @property
+    def is_on_host(self) -> bool:
+        return self.directive.api == "omp" and not (
+            self.directive.has_leaf(*_ALTERING_TEAM) or self.node.nearest(*_ALTERING_TEAM)
+        )
+
+    @property
+    def is_editable(self) -> bool:
+        return bool(self.site.block) and not self.listing.doubt(self.site)
+
+    @property
+    def ends_in_barrier(self) -> bool:
+        is_waiting = self.directive.leaves[0].name in (*WORKSHARING, "barrier")
+        return is_waiting and not any(part.has_clause("nowait") for part in self.site.directives)
+
+    @property
+    def timed_site(self) -> Site:
+        """The construct whose time has all that its threads do and wait for."""
+        return self.site if self.ends_in_barrier or not self.team else self.team.site
+
+    def claim(self, aspect: str) -> Claim:
+        return Claim(self.site.span, aspect)
+
+    def argument(self, clause: str) -> str:
+        """In lower case and without blanks; empty if there is no such clause."""
+        return "".join("".join(each.text for each in self.directive.arguments_of(clause)).lower().split())
+
+    def listed(self, *clauses: str) -> set[str]:
+        return self.listing.variables(self.directive, *clauses)
+
+    def line(self, offset: int) -> int:
+        return self.listing.line(offset)
+
+    def has_own_copy(self, variable: Variable) -> bool:
+        """Whether each thread or task that runs its code has one."""
+        if variable.name in self._privatised or variable.name in self.program.threadprivate:
+            return True
+        if variable.is_automatic and variable.file == self.code.name:
+            if self.team is None:
+                routine = self.code.routine_at(self.site.span.start)
+                return not variable.is_reference and bool(routine and routine.span.holds(variable.declared_at or 0))
+            if self.team.block.holds(variable.declared_at or 0):
+                return not variable.is_reference
+        is_private_by_default = self.team and default_of(self.team.directive) in ("private", "firstprivate")
+        return bool(self.team and is_private_by_default and variable.name not in self.team.listed("shared"))
+
+    def is_private(self, access: Access) -> bool:
+        return self.has_own_copy(access.variable) and (not access.hops or self.is_scratch(access.variable))
+
+    def is_scratch(self, variable: Variable) -> bool:
+        """Whether it leads only to memory that the thread has allocated for itself."""
+        is_inside = self.surroundings.holds(variable.declared_at or 0) or variable.name in self._privatised
+        is_inside &= not (variable.is_scalar and variable.is_number)
+        return is_inside and variable.file == self.code.name and self.program.owns_its_memory(variable)
+
+    def shared(self, effects: Effects) -> list[Access]:
+        return [access for access in effects.accesses if not self.is_private(access)]
+
+    @property
+    def sums_floating_point(self) -> bool:
+        """In a reduction, or one thread at a time."""
+        around = [self, *filter(None, [self.team])]
+        sums = (each for part in around for each in part.directive.arguments_of("reduction"))
+        names = {
+            self.file.fold(item.partition("[")[0].strip())
+            for each in sums
+            if each.modifiers[-1:] not in (("max",), ("min",))
+            for item in each.groups[-1]
+        }
+        guarded = [
+            each.block for each in self.inner if each.directive.has_leaf("atomic", "critical") and each.site.block
+        ]
+        changed = (
+            each
+            for each in self.effects.writes
+            if each.name in names or any(span.holds(each.offset) for span in guarded)
+        )
+        return any(not each.variable.is_integer for each in changed)
+
+    def unclear(self, effects: Effects, condition: str) -> Iterator[Unproved]:
+        yield from (Unproved(reason, condition) for reason in effects.unclear[:1])
+
+    @cached_property
+    def _privatised(self) -> set[str]:
+        around = [node for node in self.node.around if self.team and self.team.span.holds(node.site.span.start)]
+        names = self.listed(*COPYING_CLAUSES).union(*(self.beside(node).listed(*COPYING_CLAUSES) for node in around))
+        if self.site.block and self.site.loop_bodies:
+            names |= {loop.variable for loop in self.loops}
+        if self.file.is_fortran and self.team:
+            names |= {loop.variable for loop in self.file.loops_within(self.team.block)} - self.team.listed("shared")
+        return names
+
+
+def constructs_of(program: Program) -> Iterator[Construct]:
+    for code in program.codes.values():
+        yield from (Construct(program, code, node) for node in code.listing.nodes)

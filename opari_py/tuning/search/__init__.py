@@ -1,0 +1,1 @@
+"""Decides which variants to try, and which changes to keep."""
