@@ -17,12 +17,14 @@ from opari_py.measurement.model import Run
 SLEEPERS = runpy.run_path(str(Path(__file__).parent.parent / "tests/prediction/sleepers.py"))
 COMPILERS = {"gcc": "C", "clang-19": "C", "gfortran": "Fortran"}
 BUILDS = {"plain": [], "iterations": ["--iterations"]}
+# Not OMP_WAIT_POLICY=passive, under which LLVM's library leaves threads asleep while tasks are ready.
+NO_SPINNING = {"GOMP_SPINCOUNT": "0", "KMP_BLOCKTIME": "0"}
 THREADS, WITHIN = (4, 16, 64), 0.1
 
 
 def run_with(threads: int, program: Path) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive", "OPARI_PY_OUT": folder}
+        settings = {"OMP_NUM_THREADS": str(threads), "OPARI_PY_OUT": folder, **NO_SPINNING}
         subprocess.run([program], env=os.environ | settings, check=True)
         return measurement.load(folder)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from opari_py.analysis.caller_names import Reach
 from opari_py.analysis.causes import TimeClass
+from opari_py.analysis.prediction import Prediction
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Region, Run
 from opari_py.model.census import SKIPPED
@@ -65,6 +66,8 @@ class Finding:
     parts: tuple["Finding", ...] = field(default=(), repr=False)
     # Of a region with several callers, the one that most of the loss comes from; of an MPI call, its own.
     caller: Reach | None = None
+    # The wall seconds that mending it would save with the threads of `Advice.prediction`.
+    gain_s: float | None = None
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -106,6 +109,8 @@ class Advice:
     diagnostics: tuple[Diagnostic, ...] = ()
     efficiency_range: tuple[float, float] | None = None
     least_s: float = 0.0
+    # The run with another number of threads, if the findings are ranked for that.
+    prediction: Prediction | None = None
 
     @property
     def conclusion(self) -> str | None:

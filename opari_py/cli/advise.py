@@ -12,8 +12,10 @@ import click
 from rich.console import Console
 
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
+from opari_py.advice.at_threads import at_threads
 from opari_py.cli.run_options import within_option
 from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
+from opari_py.cli.thread_counts import MOST_THREADS
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.measurement.model import Run
 from opari_py.output import advice_sarif, advice_text
@@ -52,6 +54,12 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     show_default=True,
     help="Pass over a loss below this share of the run.",
 )
+@click.option(
+    "--threads",
+    type=click.IntRange(1, MOST_THREADS),
+    metavar="N",
+    help="Rank the findings by what each would gain with N threads.",
+)
 @within_option
 @click.option("--no-run", is_flag=True, help="Go by the sources alone.")
 @click.option("--no-trace", is_flag=True, help="Go by the profile alone.")
@@ -77,6 +85,7 @@ def command(
     top: int,
     all_findings: bool,
     min_share: float,
+    threads: int | None,
     within: str | None,
     no_run: bool,
     no_trace: bool,
@@ -97,6 +106,8 @@ def command(
         _print_patch(sources or (".",), options, compile_commands)
     if no_run and (run or within):
         raise click.UsageError("--no-run takes neither a run nor --within")
+    if threads and (no_run or within):
+        raise click.UsageError("--threads predicts a whole run, so it takes neither --no-run nor --within")
     of_run = partial(_of_run, within=within, min_share=min_share, no_trace=no_trace, memory=memory)
     if not (sources or no_run):
         advice, roots = of_run(read_run(run)), []
@@ -106,12 +117,14 @@ def command(
         from opari_py.advice.sources import with_sources
 
         examined = source.examine(sources or (".",), options, compile_commands)
-        loaded = read_run(run) if run or within else None if no_run else _newest()
-        is_used = run or within or (loaded and has_measured(loaded, [each.name for each in examined.files]))
+        loaded = read_run(run) if run or within or threads else None if no_run else _newest()
+        is_used = run or within or threads or (loaded and has_measured(loaded, [each.name for each in examined.files]))
         advice, roots = of_run(loaded) if loaded and is_used else Advice(None, ()), [examined.root]
         with progress_bar("Compiling") as progress:
             found = remarks.Remarks() if no_remarks else remarks.gather(examined, compile_commands, flags, progress)
         advice = with_sources(advice, examined, found)
+    if threads:
+        advice = at_threads(advice, threads, min_share)
     has_errors = show_diagnostics(advice.diagnostics, strict=False)
     if format_name == "json":
         click.echo(json.dumps(document(advice), indent=1))

@@ -10,10 +10,13 @@ def document(advice: Advice) -> dict[str, Any]:
     run = advice.run
     size = {"complete": run.complete, "wall_s": run.wall_s, "threads": len(run.threads)} if run else {}
     part = {"within": run.within} if run and run.within else {}
+    ahead = advice.prediction
+    predicted = {"predicted": {"threads": ahead.threads, "wall_s": ahead.wall_s, "limit": ahead.limit}} if ahead else {}
     return {
         "schema": 1,
         **size,
         **part,
+        **predicted,
         "efficiency": advice.efficiency,
         "efficiency_range": {"parallel": list(advice.efficiency_range)} if advice.efficiency_range else {},
         "time": advice.time,
@@ -38,6 +41,7 @@ def finding_fields(finding: Finding) -> dict[str, Any]:
         "region": place.region if place else None,
         "caller": (finding.caller.name or None) if finding.caller else None,
         "lost_s": finding.lost_s,
+        "gain_s": finding.gain_s,
         "at_most": finding.is_bound,
         "other_places": finding.other_places,
         "also": list(finding.also),

@@ -13,6 +13,7 @@ from rich.text import Text
 from opari_py.advice.measured.unmeasured import CODE as UNMEASURED
 from opari_py.advice.model import CLASS_NAMES, HEALTHY, Advice, Finding
 from opari_py.measurement.model import Run
+from opari_py.output.prediction_report import limit_text
 from opari_py.sources.locating import Locator, present_lines
 from opari_py.wording import duration, plural, printable
 
@@ -33,10 +34,14 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
     done = [finding for finding in advice.findings if finding.is_done]
     parts = list(_summary(advice, advice.run, console.options.ascii_only)) if advice.run else []
     parts += (Text(f"{printable(note)}\n", "yellow") for note in advice.notes)
-    total_s = sum(advice.time.values())
+    if ahead := advice.prediction:
+        outlook = (
+            f"With {plural(ahead.threads, 'thread')}: {duration(ahead.wall_s)} wall, limited by {limit_text(ahead)}"
+        )
+        parts += [Text(outlook, "bold"), Text("The findings are ranked by the wall time that each would gain there.\n")]
     locator = Locator(advice.run, hints=[Path(root).resolve() for root in roots]) if advice.run else None
     for number, finding in enumerate(open_findings[: top or None], 1):
-        parts += [*_finding(number, finding, total_s, locator), ""]
+        parts += [*_finding(number, finding, advice, locator), ""]
     if conclusion := advice.conclusion:
         parts += [Text(conclusion, "green" if conclusion == HEALTHY else "yellow"), ""]
     if done:
@@ -112,14 +117,17 @@ def _efficiencies(advice: Advice) -> Iterator[Text]:
         )
 
 
-def _finding(number: int, finding: Finding, total_s: float, locator: Locator | None) -> Iterator[RenderableType]:
-    place = finding.place
+def _finding(number: int, finding: Finding, advice: Advice, locator: Locator | None) -> Iterator[RenderableType]:
+    place, total_s = finding.place, sum(advice.time.values())
     heading = Text.assemble((f"{number}. {finding.code}", "bold"))
+    if advice.prediction and finding.gain_s is not None:
+        share = finding.gain_s / advice.prediction.wall_s
+        heading.append(f"  {'at most ' * finding.is_bound}{duration(finding.gain_s)} ({share:.1%}) to gain", "yellow")
     if finding.lost_s:
         price = f"{'at most ' * finding.is_bound}{duration(finding.lost_s)} ({finding.lost_s / total_s:.1%})"
         if finding.code == UNMEASURED:  # It loses nothing that is known, and may exceed the measured threads' time.
             price = f"{duration(finding.lost_s)} not measured"
-        heading.append(f"  {price}", "yellow")
+        heading.append(*((f"  {price} in this run", "dim") if advice.prediction else (f"  {price}", "yellow")))
     if finding.also:
         heading.append(f"  with {', '.join(finding.also)}", "dim")
     if finding.other_places:

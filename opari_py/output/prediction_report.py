@@ -76,12 +76,14 @@ def _regions(prediction: Prediction) -> list[str]:
     lines = [plain_table(headings, rows, figures=slice(2, None))]
     if len(notable) > _ROWS_SHOWN:
         lines.append(f"{plural(len(notable) - _ROWS_SHOWN, 'more region')}; JSON lists all.")
+    # The tasks of several regions may make one graph.
+    graphs: dict[tuple[float, float], Region | None] = {}
     for each in notable[:_ROWS_SHOWN]:
         if each.work_s and each.span_s:
-            figures = f"{duration(each.work_s)} of work and a span of {duration(each.span_s)}"
-            lines.append(
-                f"The graph of {_name(each.region)} has {figures}, a ratio of {each.work_s / each.span_s:.1f}."
-            )
+            graphs.setdefault((each.work_s, each.span_s), each.region)
+    for (work_s, span_s), region in graphs.items():
+        figures = f"{duration(work_s)} of work and a span of {duration(span_s)}"
+        lines.append(f"The graph with {_name(region)} has {figures}: enough for {work_s / span_s:.1f} threads.")
     return lines
 
 

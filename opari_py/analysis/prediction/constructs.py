@@ -100,6 +100,8 @@ class Construct:
         holds = [each for each in holds if not what_if.balances(each.region)]
         if what_if.balances(self.region):
             each = sum(weight * costs.iterations for weight, costs in visits) / self.executions / COUNTLESS
+            # However its other work is shared, each thread still takes its turn at a lock.
+            each = threads / COUNTLESS if self.scarcity is Limit.EVERY_THREAD else each
             holds = [replace(hold, count=hold.count * each) for hold in holds]
             visits = [(weight, Costs.even(COUNTLESS, costs.total_s)) for weight, costs in visits]
         return visits, holds

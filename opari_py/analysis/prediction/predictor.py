@@ -60,6 +60,9 @@ class Predictor:
     def wall_s(self, threads: int, what_if: WhatIf = AS_IT_IS) -> float:
         return self.times(threads, what_if).total_s
 
+    def gain_s(self, prediction: Prediction, what_if: WhatIf) -> float:
+        return max(prediction.wall_s - self.wall_s(prediction.threads, what_if), 0)
+
     def times(self, threads: int, what_if: WhatIf = AS_IT_IS) -> Times:
         times = self._slowest(threads, what_if)
         times[NO_PARENT, Limit.MPI if self._has_mpi else Limit.SERIAL] += self._rest_s
@@ -71,18 +74,18 @@ class Predictor:
         for (region, limit), seconds in times.items():
             if seconds > 0:
                 limits[region][limit] = float(seconds)
-        rows = []
+        rows, bare = [], Prediction(threads, times.total_s, ())
         for place, region in enumerate(sorted(limits, key=lambda region: -sum(limits[region].values()))):
             row = RegionTime(None if region == NO_PARENT else self.run.regions[region], limits[region])
             if place < with_gains and row.limit not in _CANNOT_BE_SHARED:
                 changes = (WhatIf(region, is_balanced=True), WhatIf(region, factor=0.5))
-                balanced_s, faster_s = (max(times.total_s - self.wall_s(threads, each), 0) for each in changes)
+                balanced_s, faster_s = (self.gain_s(bare, each) for each in changes)
                 row = replace(row, gain_if_balanced_s=balanced_s, gain_if_twice_as_fast_s=faster_s)
             if graphs := [each for each in self._graphs if region in each.work_s]:
                 work_s = sum(sum(each.work_s.values()) for each in graphs)
                 row = replace(row, work_s=work_s, span_s=sum(each.span_s for each in graphs))
             rows.append(row)
-        return Prediction(threads, times.total_s, tuple(rows))
+        return replace(bare, regions=tuple(rows))
 
     def assumptions(self, predictions: Iterable[Prediction]) -> tuple[Assumption, ...]:
         """Those about the whole run, and then those about the regions that matter most."""
@@ -125,6 +128,9 @@ class Predictor:
         if (lack := lack_of_cores(self.run)).matters:
             message = f"Threads lacked a core for {duration(lack.seconds)}, which counts as work; measure again."
             yield Assumption("shared-cores", message)
+        if self._graphs and any(map(_leaves_threads_asleep, self._models)):
+            message = "With OMP_WAIT_POLICY=passive, LLVM's library may leave threads asleep while tasks are ready."
+            yield Assumption("sleeping-threads", f"{message} That is not modelled; KMP_BLOCKTIME=0 avoids it.")
         if len(self._models) > len(self._stages):
             message = "Processes that ran side by side are taken to wait for the slowest, and MPI to keep its time."
             yield Assumption("processes", message)
@@ -134,6 +140,12 @@ class Predictor:
 
 # These regions take no time in a prediction because of what was assumed.
 _ALWAYS_SAID = ("lock-unknown", "nested-team", "unknown-time")
+
+
+def _leaves_threads_asleep(model: ProcessModel) -> bool:
+    circumstances = model.work.run.processes[model.work.process].circumstances
+    policy = (circumstances and circumstances.setting("OMP_WAIT_POLICY")) or ""
+    return model.work.is_llvm and policy.lower() == "passive"
 
 
 def _stages(run: Run) -> list[list[int]]:

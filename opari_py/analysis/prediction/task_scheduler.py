@@ -1,6 +1,6 @@
 """Runs a graph of tasks on any number of threads, as an OpenMP library would."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
@@ -15,6 +15,10 @@ from opari_py.measurement.model import NO_PARENT
 _LOOKED_AT = 16
 # For its span, a taskloop without a clause is cut into at most so many tasks.
 _MOST_FOR_SPAN = 4096
+
+
+# A stretch of work that an event follows from: its region, its seconds, and what that followed from.
+_Chain = tuple[int, float, Any] | None
 
 
 @dataclass(eq=False, slots=True)
@@ -57,7 +61,8 @@ class TaskScheduler:
         self._threads, self._is_llvm, self._what_if, self._with_locks = threads, is_llvm, what_if, with_locks
         self._idle = threads or float("inf")
         self._now_s, self._order = 0.0, count()
-        self._events: list[tuple[float, int, _Thread]] = []
+        self._events: list[tuple[float, int, _Thread, _Chain]] = []
+        self._chain: _Chain = None
         self._ready: dict[_Job, None] = {}
         self._queue: deque[_Job] = deque()
         self._jobs: dict[Task, _Job] = {}
@@ -73,11 +78,21 @@ class TaskScheduler:
             self._employ_idle_threads()
             if not self._events:
                 return self._now_s
-            self._now_s, _, thread = heappop(self._events)
+            self._now_s, _, thread, self._chain = heappop(self._events)
             self._go_on(thread)
 
-    def _wake(self, thread: _Thread, after_s: float = 0.0) -> None:
-        heappush(self._events, (self._now_s + after_s, next(self._order), thread))
+    def critical_path(self) -> dict[int, float]:
+        """After `run`: the seconds, by region, of the chain of explicit tasks' work that led to the end."""
+        seconds: dict[int, float] = defaultdict(float)
+        chain = self._chain
+        while chain:
+            region, each_s, chain = chain
+            seconds[region] += each_s
+        return {region: each_s for region, each_s in seconds.items() if each_s}
+
+    def _wake(self, thread: _Thread, after_s: float = 0.0, region: int = NO_PARENT) -> None:
+        chain = self._chain if region == NO_PARENT else (region, after_s, self._chain)
+        heappush(self._events, (self._now_s + after_s, next(self._order), thread, chain))
 
     def _employ_idle_threads(self) -> None:
         while self._idle and self._ready:
@@ -108,8 +123,11 @@ class TaskScheduler:
         what_if = self._what_if
         if act is Act.WORK:
             factor = what_if.factor_of(job.task.region) * (self._root_factor if job.parent is None else 1)
-            is_other = lock_region not in (NO_PARENT, job.task.region)
-            self._wake(thread, value * factor * (what_if.factor_of(lock_region) if is_other else 1))
+            if lock_region not in (NO_PARENT, job.task.region):
+                factor *= what_if.factor_of(lock_region)
+            if what_if.balances(job.task.region) and lock_region == NO_PARENT:
+                factor /= self._threads or 1
+            self._wake(thread, value * factor, job.task.region if job.parent else NO_PARENT)
             return False
         if act is Act.SPAWN:
             job.awaits = _Wait() if value.is_undeferred else None

@@ -1,6 +1,7 @@
 """The tasks that a team makes and runs between two barriers."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -97,26 +98,32 @@ class TaskGraphs:
 
     def times(self, threads: int, what_if: WhatIf) -> Times:
         """What they add to the time that the code which makes them would take alone."""
-        work_s = {region: seconds * what_if.factor_of(region) for region, seconds in self.work_s.items()}
-        making_s = all_s = free_s = locked_s = 0.0
+        times = Times()
         for graph in self._graphs:
-            roots, factor, copies = self._roots(graph, threads)
-            each_s = [root.work_s * factor * what_if.factor_of(root.region) for root in roots]
-            making_s += max(*each_s, sum(each_s) / threads)
-            tasks_s = sum(seconds * what_if.factor_of(each) for each, seconds in work_by_region([graph]).items())
-            all_s += (sum(each_s) + tasks_s * copies) / threads
-            free_s += (seconds := TaskScheduler(threads, self._work.is_llvm, what_if, False).run(roots, factor))
-            locked_s += (
-                TaskScheduler(threads, self._work.is_llvm, what_if).run(roots, factor) if self._held_s else seconds
-            )
-        total_s, times = sum(work_s.values()) or 1, Times()
-        shared_s = max(min(all_s, free_s) - making_s, 0)
-        for region, seconds in work_s.items():
-            share = self._weight * seconds / total_s
-            times[region, Limit.WORK] += shared_s * share
-            times[region, Limit.SPAN] += max(free_s - making_s - shared_s, 0) * share * (not what_if.balances(region))
+            times.add(self._of_visit(graph, threads, what_if), self._weight)
+        return times
+
+    def _of_visit(self, graph: Graph, threads: int, what_if: WhatIf) -> Times:
+        roots, factor, copies = self._roots(graph, threads)
+        work_s = {region: seconds * what_if.factor_of(region) for region, seconds in work_by_region([graph]).items()}
+        each_s = [root.work_s * factor * what_if.factor_of(root.region) for root in roots]
+        making_s = max(
+            *(
+                seconds / (threads if what_if.balances(root.region) else 1)
+                for root, seconds in zip(roots, each_s, strict=True)
+            ),
+            sum(each_s) / threads,
+        )
+        shared_s = max((sum(each_s) + sum(work_s.values()) * copies) / threads, making_s)
+        scheduler = TaskScheduler(threads, self._work.is_llvm, what_if, with_locks=False)
+        free_s = max(scheduler.run(roots, factor), shared_s)
+        times = Times()
+        _spread(times, Limit.WORK, shared_s - making_s, work_s)
+        # The tasks on the critical path are the ones that hold the others up.
+        _spread(times, Limit.SPAN, free_s - shared_s, scheduler.critical_path() or work_s)
         for region, _ in self._held_s.most_common(1):
-            times[region, Limit.LOCK] += max(locked_s - free_s, 0) * self._weight
+            locked_s = TaskScheduler(threads, self._work.is_llvm, what_if).run(roots, factor)
+            times[region, Limit.LOCK] += max(locked_s - free_s, 0)
         return times
 
     def _roots(self, graph: Graph, threads: int) -> tuple[list[Task], float, float]:
@@ -128,3 +135,9 @@ class TaskGraphs:
         if not is_by_all or is_task(region) or "spmd" in self._work.tree.region(self._work.tree.team[graph.host]).flags:
             return roots, 1, 1
         return [roots[number % len(roots)] for number in range(threads)], 1, threads / len(roots)
+
+
+def _spread(times: Times, limit: Limit, seconds: float, weights: Mapping[int, float]) -> None:
+    total = sum(weights.values()) or 1
+    for region, weight in weights.items():
+        times[region, limit] += seconds * weight / total

@@ -132,7 +132,9 @@ class Work:
             by_lock[key] += (recorded.count[row], recorded.seconds[row])
         for (path, address), (count, seconds) in by_lock.items():
             if tree.team[path] != NO_PARENT:
-                holds[self.host[path]].append(Hold(address, self.region_of(path), count, seconds / count))
+                # The lock is held in the code around the call that takes it.
+                around = self.run.paths[path].parent if tree.region(path).role is Role.LOCK_WAIT else path
+                holds[self.host[around]].append(Hold(address, self.region_of(path), count, seconds / count))
         probe_s = self.run.processes[self.process].visit_cost_s / 2
         for path in tree.paths(Part.LOCK):
             region, count = tree.region(path), self.visits[path].sum()

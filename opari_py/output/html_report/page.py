@@ -10,6 +10,7 @@ from opari_py.output.html_report import bars, heat, profile
 from opari_py.output.html_report.drift import drift
 from opari_py.output.html_report.frame import FOLDER, framed, joined
 from opari_py.output.html_report.options import Options
+from opari_py.output.html_report.outlook import outlook
 from opari_py.output.html_report.packing import pack
 from opari_py.output.html_report.source_findings import with_source_findings
 from opari_py.output.html_report.sources import listings, sources
@@ -38,6 +39,7 @@ def render(run: Run, options: Options, progress: Progress | None = None) -> str:
         "paths": profile.paths(run),
         "files": files,
         "drift": drift(run),
+        "outlook": outlook(run),
         "samples": lines and heat.block(lines, by_line),
     }
     # The page unpacks a block when a view first needs it.

@@ -12,10 +12,15 @@
 /* All visits up to this one are recorded, and then so many each time their number doubles. */
 #define FIRST_VISITS 64
 #define VISITS_PER_DOUBLING_LOG2 4
+#define FEWEST_BINS 8
 
-static uint32_t bins_for(uint64_t number)
+/* A larger team has the same number of bins in all. */
+static uint32_t bins_for(uint64_t number, int size)
 {
-    return number <= 4 ? MOST_BINS : number <= FIRST_VISITS ? MOST_BINS / 4 : MOST_BINS / 16;
+    uint32_t bins = number <= 4 ? MOST_BINS : number <= FIRST_VISITS ? MOST_BINS / 4 : MOST_BINS / 16;
+    for (; size > 2 && bins > FEWEST_BINS; size /= 2)
+        bins /= 2;
+    return bins;
 }
 
 /* How many visits this one stands for, or 0. The choice is scrambled, so that no pattern of visits can hide from it. */
@@ -92,7 +97,7 @@ static COLD void begin_visit(Thread *thread)
                               .is_by_chunk = thread->latest_chunk != 0};
     loop->depth = (size_t)(frame - thread->frames);
     loop->task_depth = loop->bins = 0;
-    loop->capacity = bins_for(number);
+    loop->capacity = bins_for(number, size);
     loop->is_paused = false;
     loop->since = read_clock();
     open_bin(thread, loop);

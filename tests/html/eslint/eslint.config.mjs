@@ -5,7 +5,14 @@ import js from "@eslint/js";
 import globals from "globals";
 
 const FOLDER = "templates/html/scripts";
-const LINTED = ["shared/bookmarks.js", "shared/heat.js", "shared/memory.js", "shared/router.js", "views/drift.js"];
+const LINTED = [
+  "shared/bookmarks.js",
+  "shared/heat.js",
+  "shared/memory.js",
+  "shared/router.js",
+  "views/drift.js",
+  "views/outlook.js",
+];
 const DECLARATION = /^(?:async function|function|class|const|let) (\w+)/gm;
 
 // The scripts become one module, so each sees what the others declare.

@@ -3,8 +3,8 @@
 const NO_PATH = -1;
 
 class Profile {
-  constructor({ run, advice, regions, paths, files, samples, drift }) {
-    Object.assign(this, { run, advice, paths, files, samples, drift });
+  constructor({ run, advice, regions, paths, files, samples, drift, outlook }) {
+    Object.assign(this, { run, advice, paths, files, samples, drift, outlook });
     this.regions = regions.map((region, index) => ({ ...region, index, own_s: region.exclusive_s + region.wait_s }));
     // Those with figures, the costliest first.
     this.visited = this.regions.filter((region) => "visits" in region).sort((a, b) => b.own_s - a.own_s);

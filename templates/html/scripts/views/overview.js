@@ -17,6 +17,7 @@ async function overviewView(profile) {
       activity?.element,
       driftCard(profile),
       card("Costliest regions", ["Times are summed over threads. ", toAll], costliest.element),
+      outlookCard(profile),
       advice.critical_path.length > 0 && criticalPathCard(profile),
       censusCard(profile.run),
       circumstancesCard(profile.run),
