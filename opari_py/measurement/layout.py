@@ -85,10 +85,10 @@ INTERVALS_CELL = np.dtype([
     ("unused", "V16"),
 ])
 LOOP_VISIT_TEXT = record(
-    64, thread="u4", path="u4", member="u4", size="u4", number="i8", weight="i8", forked_at="i8", iterations="i8",
-    stride="i8", is_by_chunk="i8",
+    48, thread="u4", path="u4", member="u4", size="u4", number="i8", weight="i8", forked_at="i8", is_by_chunk="u4",
+    is_probed="u4",
 )
-LOOP_BIN = record(16, ticks="i8", key="u8")
+LOOP_BIN = record(24, ticks="i8", key="u8", size="i8")
 STEPS_IN_CELL = 7
 STEPS_CELL = np.dtype([
     ("tag", "<u4"), ("thread", "<u4"), ("count", "<u4"), ("is_cut", "<u4"),

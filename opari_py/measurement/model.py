@@ -363,7 +363,8 @@ class LoopPart:
     """One thread's part in a visit of a loop, in bins of so many `iterations`. The visit stands for `weight` visits.
 
     `forked_at` and `number` tell the visit from others. `keys` rise with the place of each bin's chunk in the loop if
-    `is_by_chunk`, and otherwise with time.
+    `is_by_chunk`, and otherwise with time. Unless it `is_probed`, bins hold whole chunks with any waiting in them, and
+    `iterations` is how far those moved the loop's counter.
     """
 
     thread: int
@@ -377,6 +378,7 @@ class LoopPart:
     seconds: Seconds
     keys: NDArray[np.uint64]
     is_by_chunk: bool
+    is_probed: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)

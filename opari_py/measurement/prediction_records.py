@@ -65,16 +65,15 @@ def _loop_parts(cells: Cells, lane_of: Indices, paths: Indices, tick_s: float) -
         count, odd = divmod(len(text) - head, layout.LOOP_BIN.itemsize)
         if count < 1 or odd:
             continue
-        thread, path, member, size, number, weight, forked_at, iterations, stride, is_by_chunk = np.frombuffer(
+        thread, path, member, size, number, weight, forked_at, is_by_chunk, is_probed = np.frombuffer(
             text, layout.LOOP_VISIT_TEXT, 1
         )[0].tolist()
         thread, path = int(lane_of[min(thread, cells.count)]), int(paths[min(path, cells.count)])
         bins = np.frombuffer(text, layout.LOOP_BIN, offset=head)
-        fits = 0 < iterations - (count - 1) * stride <= stride < _MOST_ITERATIONS and member < size and weight > 0
+        fits = 0 < bins["size"].min() <= bins["size"].max() < _MOST_ITERATIONS and member < size and weight > 0
         if fits and min(thread, path) >= 0 and bins["ticks"].min() >= 0:
-            sizes = np.minimum(iterations - np.arange(count) * stride, stride)
             visit = (thread, path, forked_at, number, member, size, weight)
-            figures = (sizes, bins["ticks"] * tick_s, bins["key"], bool(is_by_chunk))
+            figures = (bins["size"], bins["ticks"] * tick_s, bins["key"], bool(is_by_chunk), bool(is_probed))
             parts.append(LoopPart(*visit, *figures))
     return parts
 

@@ -29,15 +29,15 @@ class Costs:
         return cls(np.array([0.0, iterations]), np.array([0.0, total_s]))
 
     @classmethod
-    def of_blocks(cls, edges: Counts, seconds: Seconds) -> "Costs":
+    def of_blocks(cls, edges: Counts | Seconds, seconds: Seconds) -> "Costs":
         """From the sums of a few blocks. A trend between them is taken to go on within each, as in a triangle."""
         sizes = np.diff(edges)
         sizes, seconds = sizes[sizes > 0], seconds[sizes > 0]
         each_s = seconds / sizes
-        steps = np.diff(each_s) if len(sizes) > 1 else np.zeros(1)
+        steps = np.diff(each_s) / ((sizes[1:] + sizes[:-1]) / 2) if len(sizes) > 1 else np.zeros(1)
         before, after = np.append(steps[0], steps)[: len(sizes)], np.append(steps, steps[-1])[: len(sizes)]
         rise = np.where(before * after > 0, np.where(abs(before) < abs(after), before, after), 0)
-        rise = np.clip(rise, -2 * each_s, 2 * each_s)
+        rise = np.clip(rise * sizes, -2 * each_s, 2 * each_s)
         place = (np.arange(_STEPS_IN_BLOCK) + 0.5) / _STEPS_IN_BLOCK - 0.5
         widths = np.repeat(sizes / _STEPS_IN_BLOCK, _STEPS_IN_BLOCK)
         return cls.of_bins(widths, widths * (each_s[:, None] + rise[:, None] * place).reshape(-1))

@@ -11,7 +11,7 @@ from opari_py.analysis.prediction.schedules import IN_BLOCKS, Schedule
 from opari_py.analysis.prediction.visits import recorded_visits, thinned
 from opari_py.analysis.prediction.work import Work
 from opari_py.analysis.schedules import schedule_of
-from opari_py.measurement.model import Tallies
+from opari_py.measurement.model import LoopPart, Tallies
 from opari_py.measurement.tally_kinds import TallyKind
 
 # Threads whose sums differ by less than this share show no trend.
@@ -31,10 +31,14 @@ def read_loop(work: Work, path: int) -> Loop:
     starts, fetches = (work.tallies(kind, path) for kind in (TallyKind.LOOPS, TallyKind.CHUNKS))
     schedule = _schedule(work, path, starts)
     iterations = starts.amount.sum() / starts.count.sum() if starts.count.sum() else work.tree.region(path).trips
-    visits = recorded_visits(work.loop_parts[path], schedule)
+    parts = [each for each in work.loop_parts[path] if each.is_probed] or _chunks(work, path)
+    visits = recorded_visits(parts, schedule, int(starts.largest.max(initial=0)))
     if recorded_s := sum(weight * costs.total_s for weight, costs in visits):
         if iterations is None:
             iterations = sum(weight * costs.iterations for weight, costs in visits) / sum(each for each, _ in visits)
+        if not parts[0].is_probed and (schedule.kind != "dynamic" or schedule.chunk > 1):
+            message = "Only its chunks were timed, so the cost of an iteration is taken to change steadily"
+            work.assume("iteration-costs", f"{message}{_remedy(work)}.", path)
         factor, has_shape = work.hosted_s[path].sum() / recorded_s, True
         visits = [(weight, costs.scaled(factor)) for weight, costs in thinned(visits)]
     else:
@@ -43,6 +47,16 @@ def read_loop(work: Work, path: int) -> Loop:
     construct = Construct(path, work.region_of(path), tuple(visits), schedule)
     construct = replace(construct, chunk_s=chunk_cost_s(fetches) or 0.0, measured_chunks=float(fetches.count.sum()))
     return Loop(construct, None if iterations is None else float(iterations), has_shape)
+
+
+def _chunks(work: Work, path: int) -> list[LoopPart]:
+    """The chunks that hooks timed, unless those are few, or hold much that is not their own work."""
+    parts, tree = work.loop_parts[path], work.tree
+    if not parts or (parts[0].size == 1 and len(parts[0].seconds) == 1):
+        return []
+    inside = [each for each in range(path + 1, tree.size - 1) if path in tree.above(each)]
+    foreign_s = sum((work.wait_s if work.host[each] == path else work.own_s)[each].sum() for each in inside)
+    return parts if foreign_s <= _EVEN * work.hosted_s[path].sum() else []
 
 
 def _from_sums(work: Work, path: int, schedule: Schedule, iterations: float | None) -> tuple[Costs, bool]:

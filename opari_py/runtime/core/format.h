@@ -222,13 +222,12 @@ typedef struct {
     uint32_t thread, path, member, size;
     uint64_t number, weight; /* the visit's number, and how many visits it stands for */
     uint64_t forked_at;      /* of its team */
-    uint64_t iterations;
-    uint64_t stride;      /* the iterations in each bin but the last */
-    uint64_t is_by_chunk; /* a bin's key rises with the place of its chunk in the loop, and is not the time of its start */
+    uint32_t is_by_chunk; /* a bin's key rises with the place of its chunk in the loop, and is not the time of its start */
+    uint32_t is_probed;   /* else a bin holds whole chunks, and its size is how far they moved the loop's counter */
 } LoopVisit;
 
 typedef struct {
-    uint64_t ticks, key;
+    uint64_t ticks, key, size;
 } LoopBin;
 
 /* The value of the first four and the last two is the innermost call path, and above that the one that an exit has

@@ -10,7 +10,7 @@ typedef unsigned long long ull;
     {                                                                                                                  \
         bool has_more;                                                                                                 \
         COUNT_AND_SAMPLE(TALLY_CHUNKS, has_more = REAL(name)(first, last));                                            \
-        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
+        NOTE_CHUNK(has_more, *first, *last, false);                                                                    \
         return has_more;                                                                                               \
     }
 
@@ -21,14 +21,14 @@ typedef unsigned long long ull;
     {                                                                                                                  \
         opy_note_loop(opy_trips(start, end, step), schedule, (uint64_t)(size));                                        \
         bool has_more = REAL(GOMP_loop_##kind##_start)(start, end, step, CHUNK() first, last);                         \
-        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
+        NOTE_CHUNK(has_more, *first, *last, false);                                                                    \
         return has_more;                                                                                               \
     }                                                                                                                  \
     HOOK(bool, GOMP_loop_ull_##kind##_start, (bool up, ull start, ull end, ull step, CHUNK(ull) ull *first, ull *last)) \
     {                                                                                                                  \
         opy_note_loop(opy_unsigned_trips(up, start, end, step), schedule, size);                                       \
         bool has_more = REAL(GOMP_loop_ull_##kind##_start)(up, start, end, step, CHUNK() first, last);                 \
-        NOTE_CHUNK(has_more, *first, *last < *first);                                                                  \
+        NOTE_CHUNK(has_more, *first, *last, false);                                                                    \
         return has_more;                                                                                               \
     }                                                                                                                  \
     NEXT_CHUNK(GOMP_loop_##kind##_next, long)                                                                          \

@@ -39,7 +39,7 @@ static void note_llvm_loop(int32_t kind, uint64_t trips, int64_t chunk)
         int has_more;                                                                                                  \
         COUNT_AND_SAMPLE(TALLY_CHUNKS,                                                                                 \
                          has_more = REAL(__kmpc_dispatch_next_##width)(place, thread, is_last, low, high, step));      \
-        NOTE_CHUNK(has_more, *low, *high < *low);                                                                      \
+        NOTE_CHUNK(has_more, *low, *high, true);                                                                       \
         return has_more;                                                                                               \
     }
 #define WIDTH_ROWS(width, Bound, Step)                                                                                 \

@@ -123,7 +123,7 @@ static const Region *add_region(uint64_t id, Text descriptor)
     region->opens_team = matches_any("team*", role);
     region->untied = strstr(flags, "untied") != NULL;
     region->polls = strstr(flags, "polls") != NULL;
-    if (strstr(flags, "iterations"))
+    if ((region->has_iteration_probe = strstr(flags, "iterations") != NULL))
         STORE(opy_core->wants_long_log, true);
     region->is_lock = matches_any("critical,ordered,lock_wait", role);
     region->callers = opy_caller_rule(id, descriptor, role);

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "26"
+#define STATE_VERSION "27"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     uint32_t cell;
     bool excluded, untied, may_throttle, opens_team, polls, is_lock, is_task;
+    bool has_iteration_probe;
     bool has_lines; /* a mirror has told those that its descriptor lacks */
     Hiding hides;
     Taskloop taskloop;
@@ -164,7 +165,9 @@ typedef struct Thread {
     uint64_t queue_of; /* the region whose probe has named `queue` */
     int64_t queue;
     void *packing_room;
-    struct LoopRecorder *loop;
+    struct LoopRecorder *loop, *chunks;
+    bool records_chunks;
+    uint64_t chunks_start; /* of the latest visit of a loop that has fetched a chunk */
     uint64_t loop_start;   /* of the latest visit of a loop that has reached a probe in an iteration */
     uint64_t latest_chunk; /* its place in the loop, while a library hands out chunks; else 0 */
     opari_py_table lone_visits, holds;
@@ -267,7 +270,7 @@ typedef struct {
     bool log_is_full, wants_long_log; /* of the steps of tasks */
     uint64_t off_word; /* as in the header */
     _Alignas(CELL_SIZE) int copies;
-    uint64_t logged_cells;
+    uint64_t logged_cells, chunk_bytes;
     pthread_key_t thread_key;
     bool configured;
     uint64_t run, requested_folder;

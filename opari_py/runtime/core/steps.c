@@ -8,8 +8,6 @@
 /* For each process: 768 KiB, and 4 MiB in a program that was built with `wrap --iterations`. */
 #define MOST_CELLS 6144
 #define MOST_CELLS_ON_REQUEST 32768
-/* Unless it was asked for, the later ranks of a large job keep no log. */
-#define LOGGING_RANKS 16
 
 void opy_choose_way(Thread *thread)
 {
@@ -23,7 +21,7 @@ static bool log_has_room(const Thread *thread, uint64_t now)
     uint64_t count = thread->log.count, cells = __atomic_add_fetch(&opy_core->logged_cells, 1, __ATOMIC_RELAXED);
     if (LOAD(opy_core->wants_long_log))
         return cells <= MOST_CELLS_ON_REQUEST;
-    return cells <= MOST_CELLS && opy_core->recording.header->rank < LOGGING_RANKS &&
+    return cells <= MOST_CELLS && is_recording_rank() &&
            (count < FREE_STEPS || now - thread->log.began >= opy_ticks_in((count - FREE_STEPS) * NS_PER_STEP));
 }
 

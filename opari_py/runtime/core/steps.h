@@ -5,22 +5,15 @@
  */
 #pragma once
 
+#include "loop_visits.h"
 #include "process.h"
 #include "threads.h"
 
-#define MOST_BINS 1024
-
-/* The visit of a loop that a thread is recording. */
-typedef struct LoopRecorder {
-    size_t depth;      /* of the loop's frame; 0 while none is recorded */
-    size_t task_depth; /* of the outermost task that runs inside it, or 0 */
-    bool is_paused;    /* the thread waits or runs a task, which is no part of an iteration's cost */
-    uint64_t since, bin_ticks;
-    uint64_t left; /* iterations that the latest bin still takes */
-    uint32_t bins, capacity;
-    LoopVisit visit;
-    LoopBin bin[MOST_BINS];
-} LoopRecorder;
+/* Unless it was asked for, the later ranks of a large job record neither of the first two. */
+HOT bool is_recording_rank(void)
+{
+    return LOAD(opy_core->wants_long_log) || opy_core->recording.header->rank < 16;
+}
 
 /* steps.c */
 HIDDEN void opy_choose_way(Thread *thread);
@@ -47,22 +40,39 @@ HOT void log_taskloop(uint64_t trips, bool is_grainsize, uint64_t asked)
 HIDDEN void opy_note_loop_step(Thread *thread);
 HIDDEN void opy_end_loop_visit(Thread *thread);
 
-/* For a hook that hands out a chunk. `first` is the value of the loop's counter. */
-HOT void note_chunk(uint64_t first, bool counts_down, bool is_signed)
+/* chunks.c */
+HIDDEN void opy_record_chunk(Thread *thread, uint64_t size);
+HIDDEN void opy_end_chunks(Thread *thread);
+
+/* For a hook that hands out a chunk. `first` is the value of the loop's counter, which the chunk moves by `size`. */
+HOT void note_chunk(uint64_t first, uint64_t size, bool counts_down, bool is_signed)
 {
+    Thread *thread = opy_local.thread;
     uint64_t place = first ^ (uint64_t)is_signed << 63;
-    if (opy_local.thread)
-        opy_local.thread->latest_chunk = counts_down ? -place : place + 1;
+    if (!thread)
+        return;
+    thread->latest_chunk = counts_down ? -place : place + 1;
+    if (thread->records_chunks || thread->chunks_start != thread->top->start)
+        opy_record_chunk(thread, size);
 }
 
 HOT void note_no_chunk(void)
 {
-    if (opy_local.thread)
-        opy_local.thread->latest_chunk = 0;
+    Thread *thread = opy_local.thread;
+    if (!thread)
+        return;
+    thread->latest_chunk = 0;
+    if (thread->records_chunks)
+        opy_end_chunks(thread);
 }
 
-#define NOTE_CHUNK(has_more, first, counts_down)                                                                       \
-    ((has_more) ? note_chunk((uint64_t)(first), counts_down, (__typeof__(first))-1 < 1) : note_no_chunk())
+/* `last` belongs to the chunk if `is_closed`. */
+#define NOTE_CHUNK(has_more, first, last, is_closed)                                                                   \
+    (!(has_more) ? note_no_chunk()                                                                                     \
+                 : note_chunk((uint64_t)(first),                                                                       \
+                              ((last) < (first) ? (uint64_t)(first) - (uint64_t)(last)                                 \
+                                                : (uint64_t)(last) - (uint64_t)(first)) + (is_closed),                 \
+                              (last) < (first), (__typeof__(first))-1 < 1))
 
 /* lock_holds.c */
 HIDDEN void opy_note_lock_taken(const void *lock);
