@@ -88,7 +88,7 @@ def test_other_schedules_are_priced_only_where_the_run_tells(folder):
     triangle, four, uncounted = (region(found, "parallel for", line=line)["id"] for line in (TRIANGLE, FOUR, UNCOUNTED))
     assert [iteration_count(run, each) for each in (triangle, four, uncounted, "none")] == [16, 4, None, None]
     assert schedule_seconds(run, triangle, "dynamic", 1, 2) < 0.9 * schedule_seconds(run, triangle, "static", 0, 2)
-    assert schedule_seconds(run, four, "static", 0, 2) is None
+    assert schedule_seconds(run, four, "static", 0, 4) < 0.75 * schedule_seconds(run, four, "static", 4, 4)
     assert schedule_seconds(run, uncounted, "dynamic", 4, 2) is None
 
 

@@ -57,6 +57,7 @@ class Construct:
         # By thread: with perfect sharing, with even iterations, with the real ones, with chunks, and with locks.
         stages_s = np.zeros((5, threads))
         even_s: dict[int, Seconds] = {}
+        shares_counter = self.chunk_s and not schedule.steals
         for weight, costs in visits:
             done_s = np.empty((5, threads))
             done_s[0] = start_s + costs.total_s / threads
@@ -65,7 +66,7 @@ class Construct:
             done_s[1] = start_s + even_s[costs.iterations] * costs.total_s
             done_s[2] = schedule.finish(costs, start_s)
             # Chunks come from one counter, so only one thread at a time can fetch one.
-            fetching_s = schedule.chunks(costs.iterations, threads) * self.chunk_s if self.chunk_s else 0
+            fetching_s = schedule.chunks(costs.iterations, threads) * self.chunk_s if shares_counter else 0
             done_s[3:] = np.maximum(done_s[2], min(fetching_s, costs.total_s / 2))
             if holds and threads > 1:
                 in_turns_s = finish_in_turns(schedule, costs, holds, start_s, _MOST_STEPS / len(visits))

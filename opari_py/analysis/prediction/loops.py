@@ -89,13 +89,15 @@ def chunk_cost_s(fetches: Tallies) -> float | None:
 
 
 def _schedule(work: Work, path: int, starts: Tallies) -> Schedule:
-    kind, chunk = schedule_of(work.tree.region(path), starts)
+    region = work.tree.region(path)
+    kind, chunk = schedule_of(region, starts)
     if kind is None:
         work.assume("schedule", "Its schedule is not known, and is taken to be static.", path)
         return IN_BLOCKS
     if chunk is None:
         work.assume("schedule", "Its chunk size is not known, and is taken to be 1.", path)
-    return Schedule(kind, 1 if chunk is None else chunk, work.is_llvm)
+    is_monotonic = region.has_clause("ordered") or any("(monotonic" in each.lower() for each in region.clauses or ())
+    return Schedule(kind, 1 if chunk is None else chunk, work.is_llvm, is_monotonic)
 
 
 def _guessed_iterations(work: Work, path: int, members: list[int]) -> int:

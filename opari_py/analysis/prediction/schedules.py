@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from heapq import heapify, heapreplace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,15 +11,17 @@ from opari_py.measurement.model import Counts, Seconds
 
 # Where each thread has more chunks than this, neighbours are simulated as one.
 _MOST_CHUNKS_EACH, _MOST_CHUNKS = 32, 2048
+_FEW_TO_STEAL = 7
 
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """`chunk` is 0 if none is given. LLVM's and Intel's library differ from GCC's in `guided` and `auto`."""
+    """`chunk` is 0 if none is given. LLVM's and Intel's library differ from GCC's in all but `static`."""
 
     kind: str
     chunk: int = 0
     is_llvm: bool = False
+    is_monotonic: bool = False
 
     @property
     def is_static(self) -> bool:
@@ -27,6 +30,11 @@ class Schedule:
     @property
     def is_in_blocks(self) -> bool:
         return self.is_static and not self.chunk
+
+    @property
+    def steals(self) -> bool:
+        """Each thread begins with a block of chunks, and takes from the others' when that is done."""
+        return self.kind == "dynamic" and self.is_llvm and not self.is_monotonic
 
     def chunks(self, iterations: int, threads: int) -> int:
         """How many the library hands out at run time."""
@@ -61,11 +69,33 @@ class Schedule:
         if self.is_static:
             done_s: Seconds = start_s + np.bincount(np.arange(len(chunks_s)) % threads, chunks_s, threads)
             return done_s
+        if self.steals and len(chunks_s) >= threads:
+            return _finish_by_stealing(chunks_s.tolist(), start_s)
         free = [(moment, thread) for thread, moment in enumerate(start_s.tolist())]
         heapify(free)
         for seconds in chunks_s.tolist():
             heapreplace(free, (free[0][0] + seconds, free[0][1]))
         return np.array([moment for moment, _ in sorted(free, key=lambda pair: pair[1])])
+
+
+def _finish_by_stealing(chunks_s: list[float], start_s: Seconds) -> Seconds:
+    """A thief takes from the end of the next block that has any left: a quarter, or a single chunk of a few."""
+    threads, done_s = len(start_s), start_s.copy()
+    blocks = [range(*pair) for pair in pairwise(IN_BLOCKS.edges(len(chunks_s), threads).tolist())]
+    victims = [(thread + 1) % threads for thread in range(threads)]
+    free = [(moment, thread) for thread, moment in enumerate(start_s.tolist())]
+    heapify(free)
+    for _ in chunks_s:
+        moment, thread = free[0]
+        if not blocks[thread]:
+            while not (theirs := blocks[victims[thread]]):
+                victims[thread] = (victims[thread] + 1) % threads
+            kept = len(theirs) - (len(theirs) // 4 if len(theirs) > _FEW_TO_STEAL else 1)
+            blocks[victims[thread]], blocks[thread] = theirs[:kept], theirs[kept:]
+        done_s[thread] = moment = moment + chunks_s[blocks[thread][0]]
+        blocks[thread] = blocks[thread][1:]
+        heapreplace(free, (moment, thread))
+    return done_s
 
 
 IN_BLOCKS = Schedule("static")
