@@ -7,7 +7,7 @@ CONDA_PLATFORM := linux-$(patsubst x86_%,%,$(shell uname -m))
 INSTALL_INPUTS := pyproject.toml $(wildcard setup.py opari_py/runtime/core/* opari_py/runtime/python/*.[ch])
 INSTALL_INPUTS += $(wildcard opari_py/measurement/*.c opari_py/output/exports/*/*.[ch])
 
-.PHONY: demo docs test wheel matrix toolchains truth planted gate lint eslint bench system-packages clean
+.PHONY: demo docs test wheel matrix toolchains truth accuracy planted gate lint eslint bench system-packages clean
 
 demo: $(VENV)/installed
 	$(BIN)/opari-py instrument samples/stommel/stommel.c -o build/demo/instrumented
@@ -49,6 +49,10 @@ truth: system-packages $(VENV)/installed-for-tests
 # `tune` on a planted program, its twin and a trap for each kind of change. ONLY narrows it, such as ONLY="--kind nowait".
 planted: system-packages $(VENV)/installed-for-tests
 	$(BIN)/python tests/tuning/planted.py $(ONLY)
+
+# How far `predict` is from the truth. ONLY narrows it, such as ONLY="--families tasks --seeds 6".
+accuracy: system-packages $(VENV)/installed
+	$(BIN)/python -m benchmarks.prediction $(ONLY)
 
 # How often `compare --fail-over` is wrong on real runs. TRIALS narrows it, such as TRIALS="quiet busy".
 gate: $(VENV)/installed

@@ -10,6 +10,7 @@ from opari_py.measurement.model import NO_PARENT
 
 # Without a clause, LLVM's library makes so many tasks of a taskloop for each thread, and GCC's makes one.
 _LLVM_TASKS_EACH = 10
+_AT_ONCE_S = 100e-6
 
 
 class Act(IntEnum):
@@ -42,6 +43,12 @@ class Task:
     @property
     def work_s(self) -> float:
         return float(sum(value for act, value, _ in self.acts if act is Act.WORK))
+
+    def wait_for_children(self) -> None:
+        """A thread that waits right after making a task gets to it before an idle one does."""
+        if [act for act, _, _ in self.acts[-2:]] == [Act.SPAWN, Act.WORK] and self.acts[-1][1] < _AT_ONCE_S:
+            self.acts[-2:] = self.acts[-1], self.acts[-2]
+        self.acts.append((Act.TASKWAIT, None, NO_PARENT))
 
     def family(self) -> Iterator["Task"]:
         """Itself, and all that descend from it."""

@@ -153,7 +153,7 @@ class _Reader:
         elif region.role is Role.TASK and task.region == NO_PARENT and kind == StepKind.ENTER:
             task.region = self.work.region_of(path)
         elif region.role is Role.TASKWAIT and kind == StepKind.ENTER:
-            task.acts.append((Act.TASKWAIT, None, NO_PARENT))
+            task.wait_for_children()
         elif region.role is Role.TASKGROUP and kind == StepKind.ENTER:
             task.acts.append((Act.BEGIN_GROUP, None, NO_PARENT))
         elif region.role is Role.TASKGROUP and kind == StepKind.SWITCH and self._awaits_group(thread):
