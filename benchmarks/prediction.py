@@ -1,7 +1,7 @@
 """How far `predict` is from the truth. Use an idle machine.
 
-    python -m benchmarks.prediction                  generated programs of sleeps, from 2 threads to 4, 16 and 64
-    python -m benchmarks.prediction -- ./app input   a program of yours that has probes, from 1 thread to 2
+python -m benchmarks.prediction                  generated programs of sleeps, from 2 threads to 4, 16 and 64
+python -m benchmarks.prediction -- ./app input   a program of yours that has probes, from 1 thread to 2
 """
 
 import argparse
@@ -38,7 +38,7 @@ def run_with(threads: int, command: Sequence[str | Path], settings: Mapping[str,
         return measurement.load(folder)
 
 
-def errors_of(source: Path, compiler: str, builds: list[str]) -> dict[str, list[float]]:
+def errors_of(source: Path, compiler: str, builds: list[str], measured: int) -> dict[str, list[float]]:
     """By build, for each of THREADS. A prediction comes from one run, and the truth is the median of a few."""
     programs = {build: source.with_name(build) for build in builds}
     for build, program in programs.items():
@@ -48,11 +48,11 @@ def errors_of(source: Path, compiler: str, builds: list[str]) -> dict[str, list[
         count: statistics.median(run_with(count, [programs[builds[-1]]], NO_SPINNING).wall_s for _ in range(TRUTH_RUNS))
         for count in THREADS
     }
-    predictors = {build: Predictor(run_with(2, [program], NO_SPINNING)) for build, program in programs.items()}
+    predictors = {build: Predictor(run_with(measured, [program], NO_SPINNING)) for build, program in programs.items()}
     return {build: [each.wall_s(count) / truth_s[count] - 1 for count in THREADS] for build, each in predictors.items()}
 
 
-def of_sleepers(families: list[str], seeds: range, builds: list[str]) -> None:
+def of_sleepers(families: list[str], seeds: range, builds: list[str], measured: int) -> None:
     errors: dict[tuple[str, str], list[float]] = defaultdict(list)
     for family in families:
         for seed in seeds:
@@ -61,7 +61,7 @@ def of_sleepers(families: list[str], seeds: range, builds: list[str]) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 source = Path(folder, "sleeper" + sleeper.say.suffix)
                 source.write_text(sleeper.program(family))
-                found = errors_of(source, compiler, builds)
+                found = errors_of(source, compiler, builds, measured)
             for build, each in found.items():
                 errors[family, build] += each
             figures = " | ".join(" ".join(f"{error:+6.1%}" for error in each) for each in found.values())
@@ -91,6 +91,7 @@ def main() -> None:
     parser.add_argument("command", nargs="*")
     parser.add_argument("--rounds", type=int, default=5, help="of a program of yours")
     parser.add_argument("--seeds", type=int, default=18, help="programs of each family")
+    parser.add_argument("--measured", type=int, default=2, help="threads of the run that they are predicted from")
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--families", nargs="+", choices=list(SLEEPERS["FAMILIES"]), default=list(SLEEPERS["FAMILIES"]))
     parser.add_argument("--builds", nargs="+", choices=list(BUILDS), default=list(BUILDS))
@@ -98,7 +99,8 @@ def main() -> None:
     if options.command:
         of_program(options.command, options.rounds)
     else:
-        of_sleepers(options.families, range(options.first_seed, options.first_seed + options.seeds), options.builds)
+        seeds = range(options.first_seed, options.first_seed + options.seeds)
+        of_sleepers(options.families, seeds, options.builds, options.measured)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from math import ceil
 
 from opari_py import measurement
 from opari_py.advice import measured, summary
+from opari_py.advice.at_threads import at_threads
 from opari_py.advice.measured.facts import Facts
 from opari_py.advice.model import Advice, Finding, Place, ranked
 from opari_py.analysis.efficiency import efficiencies, efficiency_range
@@ -35,6 +36,7 @@ def advise(
     sources: Iterable[FilePath] | FilePath = (),
     remarks: bool = False,
     within: str | None = None,
+    threads: int | None = None,
     least_percent: float = LEAST_PERCENT,
     memory_mb: float = MEMORY_MB,
     progress: Progress | None = None,
@@ -43,23 +45,25 @@ def advise(
 
     A loss is a finding from `least_percent` of the run's thread-seconds up. `memory_mb` bounds the analysis of a trace.
     With `remarks`, Clang is asked about the sources too. `within` names the only user region or function to look at.
-    Raises OpariError if the run cannot be read.
+    With `threads`, findings are ranked by their gain with that many. Raises OpariError if the run cannot be read.
     """
+    if threads is not None and (threads < 1 or within):
+        raise ValueError("'threads' must be at least 1, and cannot go with 'within'")
     paths = [os.fspath(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
-    if run is None and paths:
+    if run is None and paths and not threads:
         advice = Advice(None, ())
     else:
         loaded = run.run if isinstance(run, Profile) else run if isinstance(run, Run) else measurement.load(run)
         advice = Adviser(TracePass(part_within(loaded, within), progress, warn=None), memory_mb).advice(least_percent)
-    if not paths:
-        return advice
-    # These load the instrumenter.
-    from opari_py.advice.remarks import Remarks, gather
-    from opari_py.advice.source import examine
-    from opari_py.advice.sources import with_sources
+    if paths:
+        # These load the instrumenter.
+        from opari_py.advice.remarks import Remarks, gather
+        from opari_py.advice.source import examine
+        from opari_py.advice.sources import with_sources
 
-    examined = examine(paths)
-    return with_sources(advice, examined, gather(examined) if remarks else Remarks())
+        examined = examine(paths)
+        advice = with_sources(advice, examined, gather(examined) if remarks else Remarks())
+    return at_threads(advice, threads, least_percent) if threads else advice
 
 
 class Adviser:

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import opari_py, region, write
+from support import invoke, opari_py, region, write
 
 
 def test_the_page_opens_with_efficiencies_and_findings(hybrid, visit):
@@ -186,3 +186,14 @@ def test_the_overview_names_the_directives_that_are_left_out(tmp_path, visit):
     opari_py("report", "run", "--format", "html", "-o", "page.html", cwd=tmp_path)
     shown = visit(tmp_path / "page.html").text("section.card:has(h2:text-is('Directives'))")
     assert "1 of 2 directives measured. Left out lib/<b>.h:2 parallel: it is in a system header" in shown
+
+
+def test_the_curve_has_the_figures_of_predict(hybrid, visit):
+    file, _ = hybrid
+    page = visit(file)
+    rows = page.rows("Predicted wall time")
+    threads = ",".join(row["Threads"] for row in rows)
+    predicted = json.loads(invoke("predict", "run", "--threads", threads, "--format", "json", cwd=file.parent).stdout)
+    assert [each["wall_s"] for each in predicted["predictions"]] == [page.seconds(row["Wall"]) for row in rows]
+    assert (page(".curve circle").count(), page(".curve .measured").count()) == (len(rows), 1)
+    assert "bandwidth and NUMA are not modelled" in page.text(".card:has(.curve)")

@@ -5,6 +5,7 @@ import json
 import pytest
 from support import invoke, need, opari_py, region, report, sh, write
 
+from opari_py import advise
 from opari_py.analysis.prediction import iteration_count, schedule_seconds
 from opari_py.measurement import load
 
@@ -90,6 +91,28 @@ def test_other_schedules_are_priced_only_where_the_run_tells(folder):
     assert schedule_seconds(run, triangle, "dynamic", 1, 2) < 0.9 * schedule_seconds(run, triangle, "static", 0, 2)
     assert schedule_seconds(run, four, "static", 0, 4) < 0.75 * schedule_seconds(run, four, "static", 4, 4)
     assert schedule_seconds(run, uncounted, "dynamic", 4, 2) is None
+
+
+def test_advice_for_many_threads_is_ranked_by_the_gain_there(folder):
+    document = json.loads(invoke("advise", "run", "--threads", "64", "--format", "json", cwd=folder).stdout)
+    (prediction,) = predicted(folder, "run", "--threads", "64")["predictions"]
+    assert document["predicted"] == {key: prediction[key] for key in ("threads", "wall_s", "limit")}
+    findings = [each for each in document["findings"] if each["code"] != "shared-cores"]
+    gains_s = [each["gain_s"] or 0 for each in findings]
+    assert gains_s == sorted(gains_s, reverse=True)
+    # Two threads share four iterations evenly, so only the prediction shows that loss.
+    (few,) = [each for each in findings if (each["code"], each["line"]) == ("limited-parallelism", FOUR)]
+    assert (few["lost_s"], few["gain_s"]) == (None, at_line(prediction["regions"], FOUR)["gain_if_balanced_s"])
+    (triangle,) = [each for each in findings if (each["code"], each["line"]) == ("load-imbalance", TRIANGLE)]
+    assert triangle["lost_s"] > 0
+    assert triangle["gain_s"] == at_line(prediction["regions"], TRIANGLE)["gain_if_balanced_s"]
+    assert [each.gain_s for each in advise(folder / "run", threads=64).findings] == [
+        each["gain_s"] for each in document["findings"]
+    ]
+    text = " ".join(invoke("advise", "run", "--threads", "64", "--all", cwd=folder).stdout.split())
+    assert "With 64 threads, there are too few iterations" in text
+    assert "bandwidth and NUMA are not modelled" in text
+    assert "--within" in invoke("advise", "run", "--threads", "4", "--within", "x", cwd=folder, status=2).stderr
 
 
 def test_the_runs_of_scale_correct_the_model(tmp_path):

@@ -17,6 +17,8 @@ RISING = Costs.of_each(np.arange(1.0, 9))
         (Schedule("static", 1), 2, [16, 20]),
         (Schedule("static", 3), 2, [21, 15]),
         (Schedule("dynamic", 2), 3, [18, 7, 11]),
+        (Schedule("dynamic", 1, is_llvm=True), 2, [18, 18]),
+        (Schedule("dynamic", 1, is_llvm=True, is_monotonic=True), 2, [16, 20]),
         (Schedule("guided"), 2, [17, 19]),
         (IN_BLOCKS, 10, [*range(1, 9), 0, 0]),
     ],
@@ -44,6 +46,16 @@ def test_a_lock_holds_up_a_loop_once_it_is_never_free(threads, seconds, most_ste
 def test_two_locks_are_held_side_by_side():
     holds = [Hold("a", 0, 1, 1), Hold("b", 1, 1, 1)]
     assert finish_in_turns(IN_BLOCKS, Costs.even(64, 128), holds, np.zeros(64), 10_000).max() == 65
+
+
+def test_locks_that_iterations_take_by_turns_do_not_add_up():
+    holds = [Hold(lock, 0, 0.25, 1) for lock in range(4)]
+    assert finish_in_turns(IN_BLOCKS, Costs.even(8, 8), holds, np.zeros(8), 100).max() == 2
+
+
+def test_a_rare_lock_is_taken_by_the_costly_iterations():
+    costs = Costs.of_each(np.array([11.0, 1, 1, 1, 11, 1, 1, 1]))
+    assert finish_in_turns(IN_BLOCKS, costs, [Hold("a", 0, 0.25, 10)], np.zeros(8), 100).max() == 21
 
 
 def test_an_ordered_loop_in_blocks_is_nearly_serial():

@@ -48,7 +48,8 @@ def finish_in_turns(
     if ordered_s := by_lock(holds).get(ORDERED):
         return _in_order(schedule, chunks, each_s, ordered_s, start_s.copy())
     shared, threads = iter(chunks), len(start_s)
-    steps = [_steps(iter(chunks[n::threads]) if schedule.is_static else shared, each_s, holds) for n in range(threads)]
+    turns = _turns(holds, each_s)
+    steps = [_steps(iter(chunks[n::threads]) if schedule.is_static else shared, each_s, turns) for n in range(threads)]
     done_s, free_at = start_s.copy(), dict.fromkeys((hold.lock for hold in holds), 0.0)
     running = [(moment, thread) for thread, moment in enumerate(start_s.tolist())]
     heapify(running)
@@ -66,13 +67,24 @@ def finish_in_turns(
     return done_s
 
 
+def _turns(holds: Sequence[Hold], each_s: list[float]) -> list[tuple[Hold, list[int]]]:
+    """How often each iteration takes each lock. Locks that only some take are taken by different ones."""
+    counts, edges = np.array([hold.count for hold in holds]), np.arange(len(each_s) + 1)
+    phases = np.cumsum(counts) - counts / 2
+    turns = np.diff(np.floor(edges * counts[:, None] + phases[:, None])).astype(int)
+    # Where their costs show it, those that take a lock are the costliest.
+    if counts.sum() < 1 and np.ptp(each_s) > min(hold.each_s for hold in holds) / 2:
+        turns[:, np.argsort(each_s)] = turns[:, np.argsort(turns.sum(axis=0))]
+    return list(zip(holds, turns.tolist(), strict=True))
+
+
 def _steps(
-    chunks: Iterator[tuple[int, int]], each_s: list[float], holds: Sequence[Hold]
+    chunks: Iterator[tuple[int, int]], each_s: list[float], turns: Sequence[tuple[Hold, list[int]]]
 ) -> Iterator[tuple[str | int | None, float]]:
     """One thread's stretches of work, each with the lock that it needs."""
     for first, end in chunks:
         for index in range(first, end):
-            taken = [hold for hold in holds for _ in range(round((index + 1) * hold.count) - round(index * hold.count))]
+            taken = [hold for hold, counts in turns for _ in range(counts[index])]
             if not taken:
                 yield None, each_s[index]
             held_s = sum(hold.each_s for hold in taken)

@@ -159,9 +159,9 @@ class _Reader:
         elif region.role is Role.TASKGROUP and kind == StepKind.SWITCH and self._awaits_group(thread):
             task.acts.append((Act.END_GROUP, None, NO_PARENT))
         elif region.role is Role.CRITICAL and kind == StepKind.SWITCH and not thread.is_waiting:
-            self._lock(task, region.label, self.work.region_of(path))
+            self._lock(task, region.name, self.work.region_of(path))
         elif region.role is Role.CRITICAL and kind == StepKind.EXIT:
-            self._unlock(task, region.label)
+            self._unlock(task, region.name)
 
     def _awaits_group(self, thread: _Thread) -> bool:
         """A thread also waits while it makes a task that has dependences."""

@@ -146,7 +146,7 @@ class Work:
                     message = "How long this lock is held was not recorded, so it is taken to be free."
                     self.assume("lock-unknown", message, path)
             elif (each_s := within_s[path] / timed - probe_s) > 0:
-                lock = ORDERED if region.role is Role.ORDERED else region.label
+                lock = ORDERED if region.role is Role.ORDERED else region.name
                 holds[self.host[path]].append(Hold(lock, self.region_of(path), count, each_s))
         return {host: _busiest_few(each) for host, each in holds.items()}
 
