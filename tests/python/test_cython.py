@@ -91,7 +91,6 @@ def test_a_prange_is_one_region_of_its_own_file_with_one_id_under_either_build_s
         from Cython.Build import cythonize
         from setuptools import Extension, setup
         flags = {"extra_compile_args": ["-fopenmp", "-O0", "-g0"], "extra_link_args": ["-fopenmp"]}
-        flags["libraries"] = ["stdc++"]  # An old setuptools links with CC.
         setup(ext_modules=cythonize(Extension("kern", ["kern.pyx"], language="c++", **flags), emit_linenums=True))
     """
     write(project / "setup.py", setup)

@@ -152,3 +152,13 @@ def test_shell_completion(tmp_path):
         echo "${COMPREPLY[@]}"
     """
     assert sh("bash", "-c", script, cwd=tmp_path).stdout == "--check\n"
+
+
+def test_distutils_links_cxx_with_the_first_word_of_the_compiler_alone(tmp_path):
+    need("g++")
+    write(tmp_path / "a.cpp", 'extern "C" int *f() {\n#pragma omp barrier\nreturn new int; }\n')
+    opari_py("wrap", "g++", "-fopenmp", "-fPIC", "-c", "a.cpp", cwd=tmp_path)
+    link = ("-pthread", "-shared", "-fopenmp", "-Wl,--no-undefined", "a.o", "-o", "a.so")
+    opari_py(*link, cwd=tmp_path, CXX="opari-py wrap g++")
+    assert "libstdc++" in sh("readelf", "-d", "a.so", cwd=tmp_path).stdout
+    assert "No such option" in opari_py(*link, cwd=tmp_path, status=2, CXX="g++").stderr
