@@ -14,6 +14,8 @@ BENCHMARKS = (
     "sampling",
     "callers",
     "building",
+    "wrapping",
+    "peers",
     "reading",
     "traces",
     "page",

@@ -1,4 +1,4 @@
-"""What instrumenting and the wrapper cost, beside OPARI2 and the compiler.
+"""What instrumenting costs, beside OPARI2.
 
     python -m benchmarks.building [FOLDER]
 
@@ -130,7 +130,7 @@ def large_tree(folder: Path) -> Iterator[Row]:
     generate(folder / "src", files=1000, lines=1000, every=5, directives=10)
     costs = beside_opari2(folder)
     what = f"`instrument`: 1,000 files, 10^6 lines, 2,000 directives ({costs['cold'].peak_mb:.0f} MB a process)"
-    yield Row(what, costs["cold"].wall_s, "`xargs -P2 opari2`", costs["opari2"].wall_s, 0.5)
+    yield Row(what, costs["cold"].wall_s, "`xargs -P2 opari2`", costs["opari2"].wall_s, 0.33)
     yield Row("`instrument`, nothing changed", costs["again"].wall_s, "our cold run", costs["cold"].wall_s, 0.25)
 
 
@@ -144,14 +144,6 @@ def dense_tree(folder: Path, given: Path | None) -> Iterator[Row]:
     costs = beside_opari2(folder)
     what = f"`instrument`, every file with directives ({given.name if given else 'generated'}), CPU time"
     yield Row(what, costs["cold"].cpu_s, "`xargs -P2 opari2`", costs["opari2"].cpu_s, 1)
-
-
-def wrapper(folder: Path) -> Iterator[Row]:
-    (folder / "a.c").write_text("#include <stdio.h>\n#include <omp.h>\n" + source_text(".c", 100, 0))
-    plain = "gcc -O2 -fopenmp -c a.c"
-    costs = medians(folder, lambda: None, plain=plain, ours=f"{OPARI_PY} wrap {plain}", cpp="gcc -fopenmp -E a.c")
-    added = costs["ours"].wall_s - costs["plain"].wall_s
-    yield Row("Added by `wrap` to a file with no directive", added, "40 ms + `gcc -E`", 0.04 + costs["cpp"].wall_s, 1)
 
 
 def growth() -> Iterator[Row]:
@@ -175,7 +167,7 @@ def growth() -> Iterator[Row]:
 
 
 def rows(given: Path | None) -> Iterator[Row]:
-    for group in (large_tree, lambda folder: dense_tree(folder, given), wrapper):
+    for group in (large_tree, lambda folder: dense_tree(folder, given)):
         with tempfile.TemporaryDirectory() as folder:
             yield from group(Path(folder))
     yield from growth()

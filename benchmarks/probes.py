@@ -157,12 +157,16 @@ def results(only: list[str] | None = None) -> Iterator[Result]:
                 yield from group(bench)
 
 
-def main(only: list[str] | None = None) -> None:
+def show(rows: Iterator[Result]) -> None:
     print("| What | Ours | Beside | Its time | Ratio | Goal |\n|---|---|---|---|---|---|")
-    for result in results(only):
+    for result in rows:
         goal = "" if result.goal is None else f"{result.goal}{'' if result.ratio <= result.goal else ', missed'}"
         times = f"{np.median(result.ours):.1f} ns | {result.beside} | {np.median(result.peer):.1f} ns"
         print(f"| {result.what} | {times} | {result.ratio:.2f} | {goal} |", flush=True)
+
+
+def main(only: list[str] | None = None) -> None:
+    show(results(only))
 
 
 if __name__ == "__main__":
