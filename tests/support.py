@@ -10,11 +10,14 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import warm_start
 
 ROOT = Path(__file__).resolve().parent.parent
 OPARI_PY = str(Path(sys.executable).with_name("opari-py"))
 GCC = {".c": "gcc", ".cpp": "g++", ".f": "gfortran", ".f90": "gfortran"}
 CLANG = {".c": "clang-19", ".cpp": "clang++-19"}
+# For a test that must build the runtime anew, and is not about the code that results.
+QUICK_RUNTIME = {"OPARI_PY_RUNTIME_CFLAGS": "-O0"}
 
 
 def need(*programs):
@@ -30,8 +33,11 @@ def write(path, text):
     return path
 
 
-def sh(*command, cwd, status=0, timeout=300, **env):
-    """Runs a command with two threads and the wrapper's fall-back off. `status=None` accepts any exit status."""
+def sh(*command, cwd, status=0, timeout=300, cold=False, **env):
+    """Runs a command with two threads and the wrapper's fall-back off. `status=None` accepts any exit status.
+
+    The tool itself is forked from a process that has loaded it, unless it is to start `cold`.
+    """
     environment = {
         **os.environ,
         "PATH": f"{Path(OPARI_PY).parent}{os.pathsep}{os.environ['PATH']}",
@@ -40,8 +46,10 @@ def sh(*command, cwd, status=0, timeout=300, **env):
         "OPARI_PY_FALLBACK": "0",
         **{name: str(value) for name, value in env.items()},
     }
-    done = subprocess.run(
-        [str(word) for word in command],
+    words = [str(word) for word in command]
+    done = warm_start.run(words, cwd, environment, timeout) if words[0] == OPARI_PY and not cold else None
+    done = done or subprocess.run(
+        words,
         cwd=cwd,
         env=environment,
         stdin=subprocess.DEVNULL,

@@ -5,10 +5,13 @@ import re
 import runpy
 import shutil
 import sys
-import sysconfig
+from pathlib import Path
 
+import click
 import pytest
-from support import ROOT, measure, opari_py, region, report, sh, write
+from support import QUICK_RUNTIME, ROOT, measure, opari_py, region, report, sh, write
+
+from opari_py.cli.application import COMMANDS
 
 # Each may import those before it. The top-level modules and `model` are open to all.
 INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "sources", "toolchain", "python"]
@@ -67,19 +70,27 @@ def test_the_wrapper_loads_no_library_for_a_file_without_directives(tmp_path):
     assert not loaded & {"lark", "jinja2", "libcst", "click", "rich", "numpy", "dataclasses"}
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_loads_by_itself(command, tmp_path):
+    """Most tests fork the tool from a process that has loaded them all."""
+    assert f"Usage: opari-py {command}" in opari_py(command, "--help", cwd=tmp_path, cold=True).stdout
+
+
 def test_a_wheel_works_outside_the_checkout(tmp_path):
     ignored = shutil.ignore_patterns(".*", "*.so", "*.egg-info", "__pycache__", "build", "tests")
     shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
-    sh(sys.executable, "-m", "build", "--outdir", ".", "source", cwd=tmp_path)
+    (unoptimised := write(tmp_path / "cc", '#!/bin/sh\nexec gcc "$@" -O0 -g0\n')).chmod(0o755)
+    sh(sys.executable, "-m", "build", "--outdir", ".", "source", cwd=tmp_path, CC=unoptimised)
     shutil.rmtree(tmp_path / "source")
     (wheel,) = tmp_path.glob("*-abi3-*.whl")
     sh(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
     sh(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", wheel, cwd=tmp_path)
     # The libraries are borrowed. A path given so does not bring the editable install along.
-    write(next(tmp_path.glob("env/lib/*/site-packages")) / "libraries.pth", sysconfig.get_path("purelib"))
+    write(next(tmp_path.glob("env/lib/*/site-packages")) / "libraries.pth", str(Path(click.__file__).parents[1]))
     tool = tmp_path / "env/bin/opari-py"
     assert str(tmp_path) in sh(tool, "config", "--cflags", cwd=tmp_path).stdout
-    sh(tool, "wrap", "gcc", "-fopenmp", ROOT / "samples/stommel/stommel.c", "-lm", cwd=tmp_path, OPARI_PY_CACHE="cache")
+    sample = ROOT / "samples/stommel/stommel.c"
+    sh(tool, "wrap", "gcc", "-fopenmp", sample, "-lm", cwd=tmp_path, OPARI_PY_CACHE="cache", **QUICK_RUNTIME)
     assert "parallel for" in sh(tool, "run", "--", "./a.out", "20", "5", cwd=tmp_path).stderr
     sh(tool, "run", "-o", "run", write(tmp_path / "a.py", "#omp single\nx = 1\n"), cwd=tmp_path)
     assert region(report(tmp_path / "run"), "single")["visits"] == 1

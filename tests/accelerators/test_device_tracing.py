@@ -155,7 +155,7 @@ def test_a_kill_keeps_the_bytes_and_the_times_that_had_come(tmp_path, stand_in):
 
 @pytest.mark.parametrize("sanitizer", ["-fsanitize=address,undefined -fno-sanitize-recover=all", "-fsanitize=thread"])
 def test_under_the_sanitizers(tmp_path, monkeypatch, sanitizer):
-    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g {sanitizer}")
+    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g -O0 {sanitizer}")
     built = build(tmp_path, *sanitizer.split(), compiler="gcc")
     settings = {"OPARI_PY_TRACE": 1, "OPARI_PY_TRACE_BUFFER": 8, "ASAN_OPTIONS": "detect_leaks=0"}
     result = probed.measured(tmp_path, built, "twice", **settings)

@@ -17,6 +17,7 @@ from opari_py.instrument.model import Source
 from opari_py.instrument.pipeline import instrument
 from opari_py.instrument.selection import Selection
 from opari_py.languages.kinds import language_of
+from opari_py.resources import cache_folder
 
 SEED = 2
 SAMPLE_SIZES = {"gcc": 150, "llvm": 100}
@@ -77,7 +78,11 @@ def planted(fault, *options):
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
     """Compiled templates are cached by their text, so the planted ones would only crowd out the real ones."""
-    monkeypatch.setenv("OPARI_PY_CACHE", str(tmp_path.parent / "planted-cache"))
+    cache = tmp_path.parent / "planted-cache"
+    if not cache.exists():
+        cache.mkdir()
+        (cache / "runtime").symlink_to(cache_folder("runtime"))
+    monkeypatch.setenv("OPARI_PY_CACHE", str(cache))
 
 
 @pytest.mark.parametrize("fault", PLANTED)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import OPARI_PY, opari_py, report, sh, write
+from support import OPARI_PY, QUICK_RUNTIME, opari_py, report, sh, write
 
 HYBRID = """
     #include <mpi.h>
@@ -32,7 +32,7 @@ def test_the_compiler_is_asked(way, mpich, tmp_path):
     words = ("-fopenmp", write(tmp_path / "app.c", HYBRID), "-o", "app")
     if way == "the wrapper in MPICH_CC":
         # With an empty cache, our own calls of mpicc lead back to the wrapper too.
-        anew = {"OPARI_PY_CACHE": tmp_path / "cache", "OPARI_PY_RUNTIME_CFLAGS": "-O0"}
+        anew = {"OPARI_PY_CACHE": tmp_path / "cache", **QUICK_RUNTIME}
         done = sh("mpicc", *words, cwd=tmp_path, MPICH_CC=f"{OPARI_PY} wrap gcc", **anew)
     elif way == "a driver that links it":
         done = opari_py("wrap", script(tmp_path / "gcc", 'MPICH_CC=cc exec mpicc "$@"'), *words, cwd=tmp_path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from runtime.probed import PROGRAMS, Measured, compile_with_runtime, measured
-from support import OPARI_PY, ROOT, need, opari_py, sh, write
+from support import OPARI_PY, QUICK_RUNTIME, ROOT, need, opari_py, sh, write
 
 from opari_py.toolchain import runtime_build
 
@@ -97,7 +97,7 @@ def test_fortran_probes_and_stop_inside_a_region(tmp_path, compiler):
 
 
 def test_simultaneous_first_uses_build_one_archive(tmp_path):
-    environment = {**os.environ, "OPARI_PY_CACHE": str(tmp_path)}
+    environment = {**os.environ, "OPARI_PY_CACHE": str(tmp_path), **QUICK_RUNTIME}
     builds = [
         subprocess.Popen([OPARI_PY, "config", "--libs"], env=environment, stdout=subprocess.PIPE) for _ in range(4)
     ]

@@ -9,7 +9,7 @@ SETTINGS = {"OPARI_PY_TRACE": 1, "OPARI_PY_TRACE_BUFFER": 8, "ASAN_OPTIONS": "de
 
 
 def check(tmp_path, monkeypatch, sanitizer, name, scenario, *flags):
-    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g {sanitizer}")
+    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g -O0 {sanitizer}")
     built = program(tmp_path, name, "gcc", *sanitizer.split(), *flags)
     (tmp_path / "filter").write_text("exclude name no%thing\n")
     result = measured(tmp_path, built, scenario, OPARI_PY_FILTER="filter", OPARI_PY_METRICS="cpu_time", **SETTINGS)
@@ -36,7 +36,7 @@ def test_threads(tmp_path, monkeypatch, scenario):
 @pytest.mark.parametrize("scenario", ["resized", "rivals", "nested", "recursive", "contended"])
 def test_openmp_teams_need_no_help_from_the_librarys_barriers(tmp_path, monkeypatch, scenario):
     """Only the runtime is checked: the sanitizer cannot see libgomp's barriers, so it must order its own accesses."""
-    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g {THREADS}")
+    monkeypatch.setenv("OPARI_PY_RUNTIME_CFLAGS", f"-g -O0 {THREADS}")
     built = program(tmp_path, "teams", "gcc", "-Wl,--no-as-needed,-ltsan")
     result = measured(tmp_path, built, scenario, **SETTINGS)
     assert (result.done.stderr, result.codes) == ("", [])
