@@ -50,7 +50,7 @@ class NativeBackEnd:
             strategy = replace(strategy, flags=(*strategy.flags, CYTHON))
         elif self.bodies and "outside" not in strategy.flags:
             body = self.bodies.of(node.site)
-            if body or descriptor.role in (RegionRole.TASK, RegionRole.TASKLOOP):
+            if body or descriptor.role in (RegionRole.TEAM, RegionRole.TASK, RegionRole.TASKLOOP):
                 strategy = replace(strategy, flags=(*strategy.flags, "iterations"), iteration_body=body)
         if "untied" in strategy.flags:
             self.untied_ids[node] = candidate.descriptor.probe_id(candidate.id)

@@ -42,7 +42,7 @@ class Descriptor:
     - `taskloop`: a team that is combined with one;
     - `polls`: it stands in a loop that waits for another thread;
     - `spmd`: a team whose own code divides its work by the number of threads;
-    - `iterations`: a loop with a probe in each iteration, or a task that was built with `wrap --iterations`;
+    - `iterations`: a loop with a probe in each iteration, or a team or task that was built with `wrap --iterations`;
     - `cython`: it was written as a `prange` or `parallel` statement of Cython's;
     - `implied`, which no probe carries: a directive that Cython adds to those;
     - `unhooked`, which the reader adds with `outside`: a combined construct whose team the runtime did not see;

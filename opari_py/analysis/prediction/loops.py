@@ -77,7 +77,7 @@ def _from_sums(work: Work, path: int, schedule: Schedule, iterations: float | No
 
 
 def _remedy(work: Work) -> str:
-    if any("iterations" in region.flags for region in work.run.regions):
+    if work.is_built_for_it:
         return "; it has no probe in its iterations"
     return "; 'wrap --iterations' can record that"
 

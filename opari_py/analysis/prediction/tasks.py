@@ -39,8 +39,9 @@ class TaskSums:
             # Unless a clause says otherwise, a library makes tasks for all threads.
             count = count if region.has_clause("grainsize", "num_tasks") or "by-task" not in region.flags else 0
         holds = tuple(hold for path in paths for hold in work.holds[path])
-        message = "The graph of these tasks was not recorded, so they are taken to be alike and independent."
-        work.assume("task-graph", message, paths[0])
+        message = "The graph of these tasks was not recorded, so they are taken to be alike and independent"
+        remedy = "" if work.is_built_for_it else "; 'wrap --iterations' records larger graphs"
+        work.assume("task-graph", f"{message}{remedy}.", paths[0])
         return cls(work.region_of(paths[0]), rounds, count / rounds, float(work.hosted_s[paths].sum()), holds)
 
 

@@ -30,7 +30,8 @@ class Work:
     """The matrices have a row for each call path, and a column for each thread of the process, by its number.
 
     A path's `host` is the construct that decides which thread does its work. In a team's own code it is the outermost
-    path that holds no construct, or the path itself. `hosted_s` has the work of each host.
+    path that holds no construct, or the path itself. `hosted_s` has the work of each host. `is_built_for_it` says
+    that `wrap --iterations` built the program.
     """
 
     def __init__(self, tree: CallTree, process: int) -> None:
@@ -54,6 +55,7 @@ class Work:
         circumstances = run.processes[process].circumstances
         library = (circumstances and circumstances.library) or ""
         self.is_llvm = "libomp" in library or "libiomp" in library
+        self.is_built_for_it = any("iterations" in region.flags for region in run.regions)
         self.loop_parts: dict[int, list[LoopPart]] = defaultdict(list)
         for part in run.loop_parts:
             if self.is_mine[part.thread]:

@@ -11,7 +11,7 @@
 #include <signal.h>
 
 /* Copies share state only if this matches. Raise it with any change to the structures here. */
-#define STATE_VERSION "27"
+#define STATE_VERSION "28"
 
 #define MOST_METRICS 8
 /* The stack pointer at the call of the function that this is in, or is inlined in. */
@@ -175,7 +175,7 @@ typedef struct Thread {
         bool is_open;
         size_t team_depth;
         StepsCell *cell;
-        uint64_t count, began;
+        uint64_t count, entries, began;
     } log;
     struct {
         const void *lock; /* the one that is being timed */

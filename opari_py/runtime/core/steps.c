@@ -2,9 +2,10 @@
 #include "steps.h"
 #include "frames.h"
 
-/* For each thread. Beyond the first, there may be one step in so many nanoseconds. */
-#define FREE_STEPS 8192
-#define NS_PER_STEP 4000
+/* For each thread. Beyond the first, it may enter one region in so many nanoseconds. The making of tasks does not count,
+ * since long tasks too are made in a burst. */
+#define FREE_ENTRIES 1024
+#define NS_PER_ENTRY 16000
 /* For each process: 768 KiB, and 4 MiB in a program that was built with `wrap --iterations`. */
 #define MOST_CELLS 6144
 #define MOST_CELLS_ON_REQUEST 32768
@@ -18,11 +19,11 @@ void opy_choose_way(Thread *thread)
 
 static bool log_has_room(const Thread *thread, uint64_t now)
 {
-    uint64_t count = thread->log.count, cells = __atomic_add_fetch(&opy_core->logged_cells, 1, __ATOMIC_RELAXED);
+    uint64_t entries = thread->log.entries, cells = __atomic_add_fetch(&opy_core->logged_cells, 1, __ATOMIC_RELAXED);
     if (LOAD(opy_core->wants_long_log))
         return cells <= MOST_CELLS_ON_REQUEST;
     return cells <= MOST_CELLS && is_recording_rank() &&
-           (count < FREE_STEPS || now - thread->log.began >= opy_ticks_in((count - FREE_STEPS) * NS_PER_STEP));
+           (entries < FREE_ENTRIES || now - thread->log.began >= opy_ticks_in((entries - FREE_ENTRIES) * NS_PER_ENTRY));
 }
 
 static void close_log(Thread *thread)
@@ -57,6 +58,7 @@ static void append_step(Thread *thread, StepKind kind, uint64_t value, uint64_t 
     }
     if (!thread->log.count++)
         thread->log.began = now;
+    thread->log.entries += kind == STEP_ENTER || kind == STEP_PIECE;
     cell->steps[cell->count] = (LoggedStep){now, value << 8 | (uint64_t)kind << 1 | thread->top->waiting};
     STORE(cell->count, cell->count + 1);
 }
