@@ -60,10 +60,11 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     _check_writable(folder)
     earlier = set(files_by_run(folder)) if folder.exists() else set()
     token = os.urandom(8).hex()
-    run = variables_of_run(folder, token, environment)
-    status = _supervise(command, {**os.environ, **environment, **run}, Watch(folder, token))
+    run, watch = variables_of_run(folder, token, environment), Watch(folder, token)
+    status = _supervise(command, {**os.environ, **environment, **run}, watch)
     if not (folder.is_dir() and token in files_by_run(folder)):
         return Ending(status, folder, None)
+    watch.save()
     remove_runs(folder, earlier)
     return Ending(status, folder, token)
 
@@ -118,6 +119,7 @@ def _supervise(command: list[str], environment: dict[str, str], watch: Watch) ->
             child = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=unblock)
         except OSError as error:
             _cannot_start(command, error)
+        watch.follow(child.pid)
         while True:
             received = signal.sigtimedwait(awaited, LOOK_EVERY_S)
             # What the terminal sends has reached the command already; the kernel marks it with a positive code.
@@ -125,8 +127,9 @@ def _supervise(command: list[str], environment: dict[str, str], watch: Watch) ->
                 with contextlib.suppress(OSError):
                     os.kill(child.pid, received.si_signo)
             status = child.poll()
-            watch.look(just_ended=None if status is None else child.pid)
+            watch.look()
             if status is not None:
+                watch.note_end_of_child()
                 return status
     finally:
         while signal.sigtimedwait(awaited, 0):

@@ -38,7 +38,7 @@ from opari_py.measurement.model import (
 )
 from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
 from opari_py.measurement.trace_index import index_chunks, unbroken
-from opari_py.measurement.watch import last_seen_alive
+from opari_py.measurement.watch import last_seen_alive, process_key
 from opari_py.model import census
 from opari_py.model.census import Counted
 from opari_py.model.progress import Progress
@@ -141,7 +141,8 @@ class _RunBuilder:
         clock = self.clocks[header.boot]
         # A process that went on as another measured program did not die.
         was_replaced = self.last_image[header.host, header.pid, header.birth] is not header
-        alive_ns = 0 if header.finished or was_replaced else self.alive_ns.get(header.file.name, 0)
+        names = (process_key(header.host, header.pid, header.birth), header.file.name)
+        alive_ns = 0 if header.finished or was_replaced else max(self.alive_ns.get(name, 0) for name in names)
         alive_ticks = header.latest_ticks + round((alive_ns - header.latest_ns) / 1e9 / clock.tick_s) if alive_ns else 0
         try:
             profile = read_profile(header, self.catalogue, clock.tick_s, alive_ticks)

@@ -9,47 +9,69 @@ from pathlib import Path
 
 from opari_py.files import contents_or_nothing, write_atomically
 
+_STATE, _BIRTH = 0, 19  # among the fields of /proc/PID/stat that follow the name
+
 
 class Watch:
-    """Notes when the processes of one run on this host were last seen alive."""
+    """Notes when the processes of one run on this host were last seen alive.
+
+    It finds them by the profiles that they have mapped. To list the run folder would cost as much as the job is large.
+    """
 
     def __init__(self, folder: Path, token: str) -> None:
-        self._folder = folder
-        self._prefix = f"{token}.{socket.gethostname()}."
+        self._host, self._in_maps = socket.gethostname().replace("/", "_"), f"/{token}.".encode()
+        self._file = folder / f"{token}.{self._host}.{os.getpid()}.watch"
+        self._older = _processes()
+        self._measured: set[str] = set()
         self._alive_ns: dict[str, int] = {}
-        self._gone: set[str] = set()
+        self._child = ""
 
-    def look(self, just_ended: int | None = None) -> None:
-        """`just_ended` is the pid of a child that has been waited for this moment."""
-        now = time.monotonic_ns()
+    def follow(self, child: int) -> None:
+        if status := _status(child):
+            self._child = process_key(self._host, child, int(status[_BIRTH]))
+
+    def look(self) -> None:
+        """Saves what it sees each time, because a batch system kills the watcher too."""
+        now, present = time.monotonic_ns(), _processes()
+        self._older &= present
+        is_any_alive = False
+        for pid in present - self._older:
+            if (status := _status(pid)) and status[_STATE] not in (b"Z", b"X"):
+                key = process_key(self._host, pid, int(status[_BIRTH]))
+                if key in self._measured or self._in_maps in contents_or_nothing(f"/proc/{pid}/maps"):
+                    self._measured.add(key)
+                    self._alive_ns[key], is_any_alive = now, True
+        if is_any_alive:
+            self.save()
+
+    def note_end_of_child(self) -> None:
+        self._alive_ns[self._child] = time.monotonic_ns()
+
+    def save(self) -> None:
         with contextlib.suppress(OSError):
-            for name in os.listdir(self._folder):
-                if name.startswith(self._prefix) and name.endswith(".profile"):
-                    pid = name.split(".")[-3]
-                    if pid == str(just_ended) or (name not in self._gone and _is_running(pid)):
-                        self._alive_ns[name] = now
-                    else:
-                        self._gone.add(name)
-        self._save()
-
-    def _save(self) -> None:
-        """Each time, because a batch system kills the watcher too."""
-        if self._alive_ns:
-            with contextlib.suppress(OSError):
-                file = self._folder / f"{self._prefix}{os.getpid()}.watch"
-                write_atomically(file, json.dumps({"alive_ns": self._alive_ns}).encode())
+            write_atomically(self._file, json.dumps({"alive_ns": self._alive_ns}).encode())
 
 
-def _is_running(pid: str) -> bool:
+def process_key(host: str, pid: int, birth: int) -> str:
+    return f"{host}.{pid}.{birth}"
+
+
+def _processes() -> set[int]:
     try:
-        status = Path(f"/proc/{pid}/stat").read_bytes()
+        return {int(name) for name in os.listdir("/proc") if name.isdecimal()}
     except OSError:
-        return False
-    return status.rpartition(b") ")[2][:1] not in b"ZX"
+        return set()
+
+
+def _status(pid: int) -> list[bytes]:
+    return contents_or_nothing(f"/proc/{pid}/stat").rpartition(b") ")[2].split()
 
 
 def last_seen_alive(files: list[Path]) -> dict[str, int]:
-    """By a profile's name, a reading of its host's monotonic clock. A damaged record only costs that knowledge."""
+    """Readings of a host's monotonic clock, by `process_key`, or in an older run by a profile's name.
+
+    A damaged record only costs that knowledge.
+    """
     seen = {}
     for file in files:
         if file.suffix == ".watch":

@@ -266,6 +266,11 @@ int opy_create_profile(char *path, size_t capacity, const char *host)
     }
 }
 
+const char *opari_py_run_folder(void)
+{
+    return opy_core ? opy_core->folder : "";
+}
+
 static bool has_default_folder(const Core *core)
 {
     return core->requested_folder == hash_text(0, "");

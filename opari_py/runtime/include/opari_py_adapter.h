@@ -169,6 +169,8 @@ typedef struct {
 int opari_py_tracing(void);
 /* The path of this process's trace; null if it has none. */
 const char *opari_py_trace_file(void);
+/* The folder of this process's run. Its files may lie on the node's own storage until the end. */
+const char *opari_py_run_folder(void);
 /* A number that the ranks of one launch share, and other launches do not; 0 if the launcher is not known. */
 uint64_t opari_py_job(void);
 void opari_py_trace(const opari_py_event *event);

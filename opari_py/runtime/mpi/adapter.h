@@ -20,19 +20,21 @@
 /* Set while a Fortran wrapper runs: the library's binding may call the C one, which must not count again. */
 extern __thread bool opm_in_fortran;
 
-/* Ranks in MPI_COMM_WORLD. Equal groups are one object, which is never freed. */
+/* One that nothing holds is used again, and never freed: a thread may free a communicator that another is in. */
 typedef struct Group {
-    struct Group *next;
-    int size;
-    int world_ranks[];
+    struct Group *next, *next_spare;
+    MPI_Group handle;
+    int size, users;
+    int *world_ranks;
 } Group;
 
-/* A communicator or window. `peers` is the remote group of an inter-communicator, and null if it is not known. */
+/* A communicator or window. `peers` is the remote group of an inter-communicator, and null if it is not known.
+ * `is_of_job` says that it is an intra-communicator, and surely has no process of another job. */
 typedef struct {
     uint32_t id;
-    const Group *members, *peers;
+    Group *members, *peers;
     int rank;
-    bool is_inter;
+    bool is_inter, is_of_job;
 } Team;
 
 typedef enum { COMMUNICATOR, WINDOW, MESSAGE, REQUEST } HandleKind;
@@ -51,28 +53,59 @@ typedef struct Record {
     uint64_t bytes, token;
 } Record;
 
-/* handles.c */
+/* handles.c. A record that is kept holds its team, until it is discarded. */
 void opm_keep(Record record);
 void opm_put_back(Record *record);
 Record *opm_take(HandleKind kind, uint64_t key);
 bool opm_find(HandleKind kind, uint64_t key, Team *team);
+void opm_discard(Record *record);
+void opm_forget(HandleKind kind, uint64_t key);
+/* The caller holds it. */
 Team opm_take_team(HandleKind kind, uint64_t key);
+
+/* groups.c */
+Group *opm_world_group(void);
+Group *opm_group_of(MPI_Comm comm, int (*get)(MPI_Comm, MPI_Group *));
+void opm_hold(Team team);
+void opm_let_go(Team team);
+void opm_free_groups(void);
+int32_t opm_rank_in_world(Group *group, int rank);
+int32_t opm_world_rank(Team team, int peer);
 
 /* teams.c */
 void opm_define_world(void);
 Team opm_team(MPI_Comm comm);
-void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created, MPI_Comm alike);
+void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created);
+void opm_define_copy(const char *call, MPI_Comm parent, MPI_Comm created);
 void opm_define_window(MPI_Comm comm, MPI_Win window);
-int32_t opm_world_rank(Team team, int peer);
 
 /* meeting.c. The result is the token of the job's run, or 0 to stay in the present one. */
 void opm_ask_for_run(void);
 uint64_t opm_agree_on_run(int rank, int world_size);
 
+/* The tree in which the ranks answer the roll call and compare their clocks. */
+#define CHILDREN 16
+static inline int parent_of(int rank)
+{
+    return (rank - 1) / CHILDREN;
+}
+
+/* A rank's children end where the next rank's begin. */
+static inline int first_child(int rank, int world_size)
+{
+    int64_t child = (int64_t)rank * CHILDREN + 1;
+    return child < world_size ? (int)child : world_size;
+}
+
 /* roll_call.c */
-void opm_join_roll(void);
-bool opm_everyone_traces(int rank, int world_size, bool all_are_coming);
-void opm_leave_roll(void);
+typedef struct {
+    const char *folder;
+    int limit_ms, waited_ms;
+} Patience;
+
+/* Between two looks into the folder. Each pause is longer than the last. False once the time is up. */
+bool opm_pause(Patience *patience);
+bool opm_everyone_traces(int rank, int world_size, bool has_moved);
 void opm_remove_verdict(void);
 
 /* clocks.c */

@@ -31,6 +31,7 @@ void opm_keep(Record record)
     Record *copy = malloc(sizeof *copy);
     if (copy) {
         *copy = record;
+        opm_hold(record.team);
         opm_put_back(copy);
     }
 }
@@ -62,6 +63,18 @@ bool opm_find(HandleKind kind, uint64_t key, Team *team)
         *team = record->team;
     pthread_mutex_unlock(&handles_lock);
     return record != NULL;
+}
+
+void opm_discard(Record *record)
+{
+    if (record)
+        opm_let_go(record->team);
+    free(record);
+}
+
+void opm_forget(HandleKind kind, uint64_t key)
+{
+    opm_discard(opm_take(kind, key));
 }
 
 Team opm_take_team(HandleKind kind, uint64_t key)

@@ -14,7 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "opari_py_support.h"
@@ -53,11 +52,6 @@ static int is_question(const struct dirent *entry)
     return suffix && !strcmp(suffix, QUESTION);
 }
 
-static void sleep_a_millisecond(void)
-{
-    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-}
-
 static void free_listing(struct dirent **listing, int count)
 {
     for (int i = 0; i < count; i++)
@@ -71,9 +65,8 @@ static void answer_questions(int world_size)
 {
     struct dirent **questions;
     int count = scandir(meeting.folder, &questions, is_question, NULL);
-    for (int waited = 0; count < world_size && waited < QUESTIONS_PATIENCE_MS; waited++) {
+    for (Patience patience = {meeting.folder, QUESTIONS_PATIENCE_MS, 0}; count < world_size && opm_pause(&patience);) {
         free_listing(questions, count);
-        sleep_a_millisecond();
         count = scandir(meeting.folder, &questions, is_question, NULL);
     }
     char answer[ANSWER_LENGTH] = "no", path[PATH_MAX];
@@ -97,11 +90,9 @@ uint64_t opm_agree_on_run(int rank, int world_size)
     if (rank == 0 && world_size > 1)
         answer_questions(world_size);
     char answer[ANSWER_LENGTH] = "";
-    for (int waited = 0; world_size > 1 && waited < ANSWER_PATIENCE_MS; waited++) {
-        if (readlink(meeting.answer, answer, sizeof answer - 1) >= 0)
-            break;
-        sleep_a_millisecond();
-    }
+    Patience patience = {meeting.folder, ANSWER_PATIENCE_MS, 0};
+    while (world_size > 1 && readlink(meeting.answer, answer, sizeof answer - 1) < 0 && opm_pause(&patience))
+        continue;
     unlink(meeting.question);
     unlink(meeting.answer);
     uint64_t token;

@@ -70,7 +70,7 @@ void opm_forget_request(Record *record, bool was_freed)
     }
     if (record && record->is_active && record->purpose == SENDING)
         trace(OPARI_PY_SEND_COMPLETE, record, false);
-    free(record);
+    opm_discard(record);
 }
 
 /* The records are taken out for the call: once it frees a handle, another thread's request may get the same one. */
@@ -128,7 +128,7 @@ void opm_after_completion(Completion *completion, int done, const int *indices, 
         if (record && record->key == request_key(completion->requests, index, is_fortran))
             opm_put_back(record);
         else
-            free(record);
+            opm_discard(record);
     }
     if (completion->records != completion->few_records)
         free(completion->records);

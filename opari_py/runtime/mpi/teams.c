@@ -1,5 +1,5 @@
-/* Communicators and windows. Each rank numbers its own; the reader joins them by parent, members and order, so no
- * communication is needed to agree on a name. */
+/* Communicators and windows. Each rank numbers its own, and the reader joins them, so no communication is needed to
+ * agree on a name. Where it can, a rank notes only its own place in a communicator, and the reader lists the members. */
 #define _GNU_SOURCE
 #include "adapter.h"
 
@@ -8,92 +8,87 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NOTE_LENGTH 128
+
 static Team world;
-static Group *groups;
 static uint32_t last_id;
-static pthread_mutex_t groups_lock = PTHREAD_MUTEX_INITIALIZER, definitions_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t definitions_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static const Group *interned(Group *group)
+static uint32_t new_id(void)
 {
-    size_t size = (size_t)group->size * sizeof(int);
-    pthread_mutex_lock(&groups_lock);
-    Group *known = groups;
-    while (known && (known->size != group->size || memcmp(known->world_ranks, group->world_ranks, size)))
-        known = known->next;
-    if (known) {
-        free(group);
-    } else {
-        group->next = groups;
-        groups = known = group;
-    }
-    pthread_mutex_unlock(&groups_lock);
-    return known;
-}
-
-static const Group *group_of(MPI_Comm comm, int (*get)(MPI_Comm, MPI_Group *))
-{
-    MPI_Group theirs, everyone;
-    int size = 0;
-    get(comm, &theirs);
-    PMPI_Comm_group(MPI_COMM_WORLD, &everyone);
-    PMPI_Group_size(theirs, &size);
-    Group *group = malloc(sizeof *group + (size_t)size * sizeof(int));
-    int *ranks = calloc((size_t)size + 1, sizeof *ranks);
-    if (group && ranks) {
-        group->size = size;
-        for (int rank = 0; rank < size; rank++)
-            ranks[rank] = rank;
-        PMPI_Group_translate_ranks(theirs, size, ranks, everyone, group->world_ranks);
-    } else {
-        free(group);
-        group = NULL;
-    }
-    free(ranks);
-    PMPI_Group_free(&theirs);
-    PMPI_Group_free(&everyone);
-    return group ? interned(group) : NULL;
+    return __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
 }
 
 /* Such as 0-3,8. A process of another job is a question mark. */
-static void write_group(FILE *note, const Group *group)
+static void write_group(FILE *note, Group *group)
 {
     for (int first = 0, last; first < group->size; first = last + 1) {
-        const int *ranks = group->world_ranks;
-        last = first;
-        while (last + 1 < group->size && ranks[first] >= 0 && ranks[last + 1] == ranks[last] + 1)
+        int from = opm_rank_in_world(group, first);
+        last = group == world.members ? group->size - 1 : first;
+        while (last + 1 < group->size && from >= 0 && opm_rank_in_world(group, last + 1) == from + last + 1 - first)
             last++;
         fputc(first ? ',' : ' ', note);
-        fprintf(note, ranks[first] < 0 ? "?" : last > first ? "%d-%d" : "%d", ranks[first], ranks[last]);
+        fprintf(note, from < 0 ? "?" : last > first ? "%d-%d" : "%d", from, from + last - first);
     }
 }
 
-static Team define(const char *call, const Team *parent, MPI_Comm comm)
+static void note_all_members(const char *call, uint32_t parent, Team team)
 {
-    int is_inter = 0;
-    Team team = {.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED)};
-    PMPI_Comm_test_inter(comm, &is_inter);
-    PMPI_Comm_rank(comm, &team.rank);
-    team.is_inter = is_inter;
-    team.members = group_of(comm, PMPI_Comm_group);
-    team.peers = is_inter && team.members ? group_of(comm, PMPI_Comm_remote_group) : team.members;
     char *text = NULL;
     size_t length;
-    FILE *note = team.peers && opari_py_tracing() ? open_memstream(&text, &length) : NULL;
+    FILE *note = team.members && team.peers && opari_py_tracing() ? open_memstream(&text, &length) : NULL;
     if (note) {
-        fprintf(note, "communicator %u %u %s", team.id, parent ? parent->id : 0, call);
+        fprintf(note, "communicator %u %u %s", team.id, parent, call);
         write_group(note, team.members);
-        if (is_inter)
+        if (team.is_inter)
             write_group(note, team.peers);
         if (!fclose(note))
             opari_py_note(text);
         free(text);
+    }
+}
+
+/* A rank that got no communicator says so too, since the reader counts the calls on the parent. */
+static void note_own_place(const char *call, uint32_t parent, Team team)
+{
+    if (!opari_py_tracing())
+        return;
+    char note[NOTE_LENGTH];
+    snprintf(note, sizeof note, "member %u %u %s %d %d %d", team.id, parent, call, opm_rank_in_world(team.members, 0),
+             team.rank, team.members ? team.members->size : 0);
+    opari_py_note(note);
+}
+
+/* The caller holds it. */
+static Team team_of(MPI_Comm comm)
+{
+    int is_inter = 0;
+    Team team = {.id = new_id(), .members = opm_group_of(comm, PMPI_Comm_group)};
+    PMPI_Comm_test_inter(comm, &is_inter);
+    PMPI_Comm_rank(comm, &team.rank);
+    team.is_inter = is_inter;
+    team.is_of_job = !is_inter && comm == MPI_COMM_SELF;
+    if (is_inter && team.members) {
+        team.peers = opm_group_of(comm, PMPI_Comm_remote_group);
+    } else {
+        opm_hold(team);
+        team.peers = team.members;
     }
     return team;
 }
 
 void opm_define_world(void)
 {
-    world = define("MPI_COMM_WORLD", NULL, MPI_COMM_WORLD);
+    Group *everyone = opm_world_group();
+    world = (Team){.id = new_id(), .members = everyone, .peers = everyone, .is_of_job = true};
+    PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    note_all_members("MPI_COMM_WORLD", 0, world);
+}
+
+static void keep(HandleKind kind, uint64_t key, Team team)
+{
+    opm_forget(kind, key);
+    opm_keep((Record){.kind = kind, .key = key, .team = team});
 }
 
 Team opm_team(MPI_Comm comm)
@@ -106,38 +101,55 @@ Team opm_team(MPI_Comm comm)
         return team;
     pthread_mutex_lock(&definitions_lock);
     if (!opm_find(COMMUNICATOR, KEY(comm), &team)) {
-        team = define(comm == MPI_COMM_SELF ? "MPI_COMM_SELF" : "unknown", NULL, comm);
-        opm_keep((Record){.kind = COMMUNICATOR, .key = KEY(comm), .team = team});
+        team = team_of(comm);
+        note_all_members(comm == MPI_COMM_SELF ? "MPI_COMM_SELF" : "unknown", 0, team);
+        keep(COMMUNICATOR, KEY(comm), team);
+        opm_let_go(team);
     }
     pthread_mutex_unlock(&definitions_lock);
     return team;
 }
 
-/* `alike` has the members of `created`, which after MPI_Comm_idup may not be asked yet. */
-void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created, MPI_Comm alike)
+void opm_define_communicator(const char *call, MPI_Comm parent, MPI_Comm created)
+{
+    if (!world.peers)
+        return;
+    Team above = parent == MPI_COMM_NULL ? (Team){0} : opm_team(parent);
+    Team team = created == MPI_COMM_NULL ? (Team){0} : team_of(created);
+    team.is_of_job = above.is_of_job;
+    /* Every other call is made by all ranks of the parent, in one order. */
+    if (above.is_of_job && strcmp(call, "MPI_Comm_create_group"))
+        note_own_place(call, above.id, team);
+    else
+        note_all_members(call, above.id, team);
+    if (created != MPI_COMM_NULL)
+        keep(COMMUNICATOR, KEY(created), team);
+    opm_let_go(team);
+}
+
+/* After MPI_Comm_idup, the copy may not be asked anything yet. */
+void opm_define_copy(const char *call, MPI_Comm parent, MPI_Comm created)
 {
     if (created == MPI_COMM_NULL || !world.peers)
         return;
-    Team above = parent == MPI_COMM_NULL ? (Team){0} : opm_team(parent);
-    opm_take_team(COMMUNICATOR, KEY(created));
-    opm_keep((Record){.kind = COMMUNICATOR, .key = KEY(created), .team = define(call, &above, alike)});
-}
-
-void opm_define_window(MPI_Comm comm, MPI_Win window)
-{
-    char note[64];
-    Team team = opm_team(comm);
-    uint32_t communicator = team.id;
-    team.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
-    opm_take_team(WINDOW, KEY(window));
-    opm_keep((Record){.kind = WINDOW, .key = KEY(window), .team = team});
-    snprintf(note, sizeof note, "window %u %u", team.id, communicator);
+    Team team = opm_team(parent);
+    uint32_t original = team.id;
+    team.id = new_id();
+    keep(COMMUNICATOR, KEY(created), team);
+    char note[NOTE_LENGTH];
+    snprintf(note, sizeof note, "copy %u %u %s", team.id, original, call);
     if (team.peers && opari_py_tracing())
         opari_py_note(note);
 }
 
-int32_t opm_world_rank(Team team, int peer)
+void opm_define_window(MPI_Comm comm, MPI_Win window)
 {
-    bool is_known = team.peers && peer >= 0 && peer < team.peers->size && team.peers->world_ranks[peer] >= 0;
-    return is_known ? team.peers->world_ranks[peer] : OPARI_PY_NO_KEY;
+    char note[NOTE_LENGTH];
+    Team team = opm_team(comm);
+    uint32_t communicator = team.id;
+    team.id = new_id();
+    keep(WINDOW, KEY(window), team);
+    snprintf(note, sizeof note, "window %u %u", team.id, communicator);
+    if (team.peers && opari_py_tracing())
+        opari_py_note(note);
 }
