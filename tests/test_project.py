@@ -13,11 +13,12 @@ from support import QUICK_RUNTIME, ROOT, measure, opari_py, region, report, sh, 
 
 from opari_py.cli.application import COMMANDS
 
-# Each may import those before it. The top-level modules and `model` are open to all.
+# Each may import those before it. The top-level modules, `model` and `crew` are open to all.
 INSTRUMENTING = ["equivalence", "directives", "languages", "instrument", "sources", "toolchain", "python"]
 REPORTING = ["measurement", "analysis"]
 MAY_IMPORT = {
     "model": set(),
+    "crew": set(),
     **{name: set(half[: place + 1]) for half in (INSTRUMENTING, REPORTING) for place, name in enumerate(half)},
     "runtime": {"runtime"},
     "sources": {*INSTRUMENTING[: INSTRUMENTING.index("toolchain")], "measurement"},
@@ -46,7 +47,7 @@ def test_imports_point_one_way():
         if package.name != "cli"
         for path in package.rglob("*.py")
         for name in imported_packages(path)
-        if name not in {"model", *MAY_IMPORT[package.name]}
+        if name not in {"model", "crew", *MAY_IMPORT[package.name]}
     ]
     assert wrong == []
 

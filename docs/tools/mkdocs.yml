@@ -32,6 +32,7 @@ nav:
   - Measuring:
       - runtime.md
       - mpi.md
+      - cluster.md
       - accelerators.md
       - libraries.md
       - sampling.md

@@ -6,7 +6,7 @@ import numpy as np
 
 from opari_py.analysis.call_tree import Part, part_of
 from opari_py.analysis.path_sums import sum_by
-from opari_py.measurement.model import Flags, Run, Thread
+from opari_py.measurement.model import Flags, Run, Seconds, Thread
 from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.roles import RegionRole
 
@@ -29,7 +29,8 @@ class Overhead:
     share: float
 
 
-def overhead(run: Run) -> Overhead:
+def probed_visits(run: Run) -> tuple[Seconds, Seconds]:
+    """For each thread, what its probes come to in plain visits that were timed, and that were counted."""
     nodes, count = run.nodes, len(run.threads)
     weights = [1.5 if each.role in _GUARDED else _WEIGHT_OF_PART.get(part_of(each), 1.0) for each in run.regions]
     # A thread that polls would only wait instead.
@@ -38,6 +39,12 @@ def overhead(run: Run) -> Overhead:
     timed = sum_by(nodes.thread, (nodes.visits - nodes.untimed) * weight, count)
     timed += sum_by(iterations.thread, iterations.count, count) * 2
     counted = sum_by(nodes.thread, nodes.untimed * weight, count) + sum_by(chunks.thread, chunks.count / 2, count)
+    return timed, counted
+
+
+def overhead(run: Run) -> Overhead:
+    sums = run.condensed.threads if run.condensed else None
+    timed, counted = probed_visits(run) if sums is None else (sums.timed, sums.counted)
     processes = [run.processes[thread.process] for thread in run.threads]
     probes = timed * [each.visit_cost_s for each in processes]
     probes += counted * [each.count_cost_s or _UNTIMED_SHARE * each.visit_cost_s for each in processes]

@@ -43,7 +43,7 @@ class Totals:
 
     def __init__(self, run: Run, keys: Keys, outermost: Flags | None = None) -> None:
         nodes = run.nodes
-        self.keys, self._row = _number_rows(keys)
+        self.keys, self._row = number_rows(keys)
         self.visits = self._count(nodes.visits)
         self.untimed = self._count(nodes.untimed)
         self.inclusive_s = self._sum(nodes.inclusive_s if outermost is None else nodes.inclusive_s * outermost)
@@ -101,7 +101,7 @@ class Totals:
         return Figures(visits, inclusive_s, exclusive_s, wait_s, shortest, longest, untimed, not wait_unknown, metrics)
 
 
-def _number_rows(keys: Keys) -> tuple[Counts, Counts]:
+def number_rows(keys: Keys) -> tuple[Counts, Counts]:
     """The distinct keys, and each key's place among them. Dense keys, the usual kind, need no sorting."""
     if len(keys) and keys.max() < 4 * len(keys):
         present = np.bincount(keys) > 0

@@ -7,12 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from opari_py.analysis.totals import Figures, Keys, Totals
-from opari_py.measurement.model import NO_PARENT, Flags, Region, Run, Seconds, Thread
+from opari_py.measurement.model import NO_PARENT, Condensed, Flags, Region, Run, Seconds, Thread
 from opari_py.model.metrics import Adding, metric_named
 
 APPLICATION = "application"
 # The key of a row that holds time outside any region.
 OUTSIDE = -1
+
+
+def busy_s(inclusive_s: Seconds, wait_s: Seconds, forking_s: Seconds) -> Seconds:
+    return np.maximum(inclusive_s - wait_s - forking_s, 0)
 
 
 class Spread:
@@ -32,9 +36,24 @@ class Spread:
         return list(zip(threads, self._totals.figures(rows), strict=True))
 
     def busy_s(self, key: int) -> Seconds:
-        rows = self._rows(key)
-        totals = self._totals
-        return np.maximum(totals.inclusive_s[rows] - totals.wait_s[rows] - totals.forking_s[rows], 0)
+        rows, totals = self._rows(key), self._totals
+        return busy_s(totals.inclusive_s[rows], totals.wait_s[rows], totals.forking_s[rows])
+
+
+class CondensedSpread:
+    """Of each thread, only its busy time is left."""
+
+    def __init__(self, run: Run, condensed: Condensed, keys: Keys) -> None:
+        key_of_path = dict(zip(run.nodes.path.tolist(), keys.tolist(), strict=True))
+        self._busy = defaultdict(list)
+        for each in condensed.busy:
+            self._busy[key_of_path[each.path]].append(each.seconds)
+
+    def threads(self, key: int) -> list[tuple[Thread, Figures]]:
+        raise ValueError("a condensed run has no figures by thread")
+
+    def busy_s(self, key: int) -> Seconds:
+        return np.concatenate(self._busy[key], dtype=np.float64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +66,7 @@ class Row:
     key: int
     label: str
     figures: Figures
-    spread: Spread | None = None
+    spread: Spread | CondensedSpread | None = None
     region: Region | None = None
     thread: Thread | None = None
     depth: int = 0
@@ -67,7 +86,8 @@ class Row:
 
 
 def _rows(run: Run, keys: Keys, label: Callable[[int], str], outermost: Flags | None = None) -> list[Row]:
-    totals, spread = Totals(run, keys, outermost), Spread(run, keys, outermost)
+    totals = Totals(run, keys, outermost)
+    spread = CondensedSpread(run, run.condensed, keys) if run.condensed else Spread(run, keys, outermost)
     rows = [
         Row(key, label(key), sums, spread) for key, sums in zip(totals.keys.tolist(), totals.figures(), strict=True)
     ]
@@ -126,12 +146,31 @@ def _of_many_regions(figures: Figures) -> Figures:
     return replace(figures, min_s=None, max_s=None, metrics=amounts)
 
 
-def _by_class(run: Run, name_of: Callable[[Region], str], is_folded_out: Flags) -> list[Row]:
-    """`is_folded_out` marks the nodes that lie inside their own class, though their paths do not show it."""
-    names = sorted({name_of(region) for region in run.regions})
-    class_of = np.array([names.index(name_of(region)) for region in run.regions], np.int32)
-    outermost = _outermost(run, class_of.tolist()) & ~is_folded_out
-    rows = _rows(run, class_of[run.nodes.region], names.__getitem__, outermost)
+def _classes(run: Run, view: str) -> tuple[list[str], Keys, Flags]:
+    """Their names, each node's class, and which nodes are not inside their own class."""
+    if view == "construct":
+        of_regions = [region.label if region.group == "openacc" else region.construct for region in run.regions]
+    else:
+        of_regions = [APPLICATION if region.group in ("user", "function") else region.group for region in run.regions]
+    names = sorted(set(of_regions))
+    class_of = np.array([names.index(name) for name in of_regions], np.int32)
+    # These lie inside their own class, though their paths do not show it.
+    outermost = ~(run.nodes.in_own_construct if view == "construct" else run.nodes.in_own_group)
+    if not run.condensed:
+        outermost &= _outermost(run, class_of.tolist())
+    return names, class_of[run.nodes.region], outermost
+
+
+def keys_of_view(run: Run, view: str) -> tuple[Keys, Flags | None]:
+    """Each node's row, and which nodes add their inclusive time if not all do."""
+    if view in ("region", "callpath"):
+        return run.nodes.region if view == "region" else run.nodes.path, None
+    return _classes(run, view)[1:]
+
+
+def _by_class(run: Run, view: str) -> list[Row]:
+    names, keys, outermost = _classes(run, view)
+    rows = _rows(run, keys, names.__getitem__, outermost)
     return [replace(row, figures=_of_many_regions(row.figures)) for row in rows]
 
 
@@ -148,18 +187,12 @@ def _outermost(run: Run, class_of: list[int]) -> Flags:
 
 
 def by_construct(run: Run) -> list[Row]:
-    return _by_class(
-        run, lambda region: region.label if region.group == "openacc" else region.construct, run.nodes.in_own_construct
-    )
+    return _by_class(run, "construct")
 
 
 def by_group(run: Run) -> list[Row]:
     """`application` is user regions, functions, and the main threads' time outside any region."""
-    rows = _by_class(
-        run,
-        lambda region: APPLICATION if region.group in ("user", "function") else region.group,
-        run.nodes.in_own_group,
-    )
+    rows = _by_class(run, "group")
     inside = next(
         (row.figures for row in rows if row.label == APPLICATION), Figures(0, 0, 0, 0, None, None, 0, True, {})
     )
@@ -180,11 +213,17 @@ def with_time_outside(run: Run, rows: list[Row]) -> list[Row]:
     return [*rows[:at], outside, *rows[at:]]
 
 
+def sum_of_own_s(run: Run) -> Seconds:
+    """Each thread's time in regions."""
+    nodes = run.nodes
+    return np.bincount(nodes.thread, nodes.exclusive_s + nodes.wait_s, len(run.threads)).astype(np.float64, copy=False)
+
+
 def outside_regions_s(run: Run) -> Seconds:
     """For each thread that is its process's main one, its time in no region; 0 for the others."""
     if run.within:
         return np.zeros(len(run.threads))
-    inside = np.bincount(run.nodes.thread, run.nodes.exclusive_s + run.nodes.wait_s, len(run.threads))
+    inside = run.condensed.threads.own_s if run.condensed else sum_of_own_s(run)
     lives = [process.end_s - process.start_s for process in run.processes]
     life = np.array([lives[thread.process] - thread.flush_s if thread.is_main else 0.0 for thread in run.threads])
     outside: Seconds = np.maximum(life - inside, 0)

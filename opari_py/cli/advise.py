@@ -14,6 +14,7 @@ from rich.console import Console
 from opari_py.advice import LEAST_PERCENT, MEMORY_MB, Advice, advise
 from opari_py.advice.at_threads import at_threads
 from opari_py.cli.run_options import within_option
+from opari_py.cli.sharing import among_ranks
 from opari_py.cli.source_options import ERROR, fortran_form_option, show_diagnostics
 from opari_py.cli.thread_counts import MOST_THREADS
 from opari_py.diagnostics import Diagnostic, OpariError
@@ -77,6 +78,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
 @click.option("--include", metavar="PATTERN", multiple=True, help="Examine only sources that match, as in .gitignore.")
 @click.option("--exclude", metavar="PATTERN", multiple=True, help="Do not examine or patch sources that match.")
 @fortran_form_option
+@among_ranks
 def command(
     run: str | None,
     sources: tuple[str, ...],

@@ -15,6 +15,7 @@ COMMANDS = (
     "wrap",
     "config",
     "run",
+    "gather",
     "report",
     "export",
     "compare",

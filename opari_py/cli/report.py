@@ -7,6 +7,7 @@ import click
 
 from opari_py.analysis.within import part_within
 from opari_py.cli.run_options import chosen_format, within_option
+from opari_py.cli.sharing import among_ranks
 from opari_py.output import report
 from opari_py.output.html_report.options import Options, parse_ranks, parse_window
 
@@ -34,6 +35,7 @@ from opari_py.output.html_report.options import Options, parse_ranks, parse_wind
 @click.option("--trust-source", is_flag=True, help="html: show sources that have changed, if no directive moved.")
 @click.option("--ranks", metavar="0-3,8", type=parse_ranks, help="html: only these ranks in the timeline.")
 @click.option("--window", "window_s", metavar="FROM:TO", type=parse_window, help="html: only these seconds of it.")
+@among_ranks
 def command(
     run: str | None,
     view: str,
@@ -49,7 +51,7 @@ def command(
     format_name = chosen_format(format_name, output)
     if format_name != "html" and any(for_page.values()):
         raise click.UsageError("--source, --trust-source, --ranks and --window are for --format html")
-    loaded = report.read_run(run)
+    loaded = report.read_run(run, only_for=view if format_name == "text" and not (within or matrix) else None)
     report.show_problems(loaded)
     loaded = part_within(loaded, within)
     if matrix:

@@ -1,5 +1,7 @@
 """`opari-py run`"""
 
+import os
+
 import click
 
 from opari_py.cli.launching import command_words
@@ -22,6 +24,7 @@ from opari_py.output.report import keep_names, show_summary
 @click.option("--ompt", is_flag=True, help="Measure a program without probes, if its OpenMP library has OMPT.")
 @click.option("--hash-transfers", is_flag=True, help="Tell which copies to and from a device carry nothing new.")
 @click.option("--ranges", type=click.Choice(["nvtx", "roctx"]), help="Show the regions in Nsight or rocprof as well.")
+@click.option("--local", metavar="DIR", help="Keep the live files in DIR on each node, and leave one file for each.")
 @click.option("-q", "--quiet", is_flag=True, help="Print no summary.")
 @click.argument("arguments", metavar="[--] COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(
@@ -35,6 +38,7 @@ def command(
     ompt: bool,
     hash_transfers: bool,
     ranges: str | None,
+    local: str | None,
     quiet: bool,
     arguments: tuple[str, ...],
 ) -> None:
@@ -44,6 +48,8 @@ def command(
     environment = program.settings(
         filter_file, trace=trace, sample=rate, metrics=metrics, hash_transfers=hash_transfers, ranges=ranges
     )
+    if local:
+        environment["OPARI_PY_LOCAL"] = os.path.abspath(local)
     environment |= python_environment(packages)
     if ompt:
         from opari_py.toolchain.ompt import tool_environment

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from opari_py.diagnostics import Diagnostic, OpariError
+from opari_py.launch.ranks import is_one_of_several_ranks
 from opari_py.measurement.folder import check_output_folder, files_by_run, new_folder_name, remove_runs
+from opari_py.measurement.gathering import gather
 from opari_py.measurement.watch import Watch
 
 LOOK_EVERY_S = 0.5
@@ -20,9 +22,6 @@ LOOK_EVERY_S = 0.5
 SAMPLES_A_SECOND = 499
 NOT_FOUND_STATUS, NOT_EXECUTABLE_STATUS = 127, 126
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
-_JOB_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE")
-# These launchers give no size.
-_RANKS = ("PALS_RANKID", "PMIX_RANK")
 # What Open MPI 5 hands to other hosts, and its default. Other launchers hand on every variable.
 _OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT = "PMIX_MCA_pmdl_ompi_include_envars", "OMPI_*,OPAL_*"
 _FOR_LOADER = ("LD_PRELOAD", "OMP_TOOL", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS")
@@ -55,7 +54,7 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     output = output or os.environ.get("OPARI_PY_OUT")
     folder = Path(output) if output else new_folder_name()
     check_output_folder(folder)
-    if _is_one_of_several_ranks():
+    if is_one_of_several_ranks():
         _become_rank(command, {**environment, **({"OPARI_PY_OUT": output} if output else {})})
     _check_writable(folder)
     earlier = set(files_by_run(folder)) if folder.exists() else set()
@@ -65,6 +64,8 @@ def launch(command: list[str], output: str | None, environment: dict[str, str]) 
     if not (folder.is_dir() and token in files_by_run(folder)):
         return Ending(status, folder, None)
     watch.save()
+    with contextlib.suppress(OSError, OpariError):  # The report says what is left on the nodes.
+        list(gather(folder, token, only_own_host=True))
     remove_runs(folder, earlier)
     return Ending(status, folder, token)
 
@@ -76,11 +77,6 @@ def variables_of_run(folder: Path, token: str, environment: dict[str, str]) -> d
     run[_OPEN_MPI_FORWARDS] = f"{os.environ.get(_OPEN_MPI_FORWARDS, _OPEN_MPI_DEFAULT)},OPARI_PY_*,PYTHONPATH"
     run[_OPEN_MPI_FORWARDS] += "".join(f",{name}" for name in _FOR_LOADER if name in environment)
     return run
-
-
-def _is_one_of_several_ranks() -> bool:
-    sizes = [os.environ[name] for name in _JOB_SIZES if name in os.environ]
-    return any(size != "1" for size in sizes) if sizes else any(name in os.environ for name in _RANKS)
 
 
 def _check_writable(folder: Path) -> None:

@@ -8,8 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from opari_py.measurement.functions import code_of
-from opari_py.measurement.model import Caller, CallPath, Frame, Region
+from opari_py.measurement.model import Caller, CallPath, Frame, Indices, Region
 from opari_py.measurement.places import located
 from opari_py.measurement.symbols import Code
 from opari_py.model.descriptor import Descriptor, region_id
@@ -43,6 +45,9 @@ class Catalogue:
         self.folded_away: set[int] = set()
         self._by_text: dict[tuple[int, bytes], int] = {}
         self._by_place: dict[tuple[str, str, int, str | None], int] = {}
+        self._given: dict[tuple[int, bytes], tuple[str, Descriptor]] = {}
+        self._seen: set[int] = set()
+        self._unseen: set[int] = set()
         self._paths: dict[tuple[int, int], int] = {}
         self._metrics: dict[str, int] = {}
         self._frames: dict[Frame, int] = {}
@@ -60,17 +65,53 @@ class Catalogue:
         for key, given in zip(new, located(list(new.values())) if new else (), strict=True):
             where = f"{given.line}+{new[key][1].offset:#x}" if "nearby" in given.flags else given.line
             stable_id = region_id(given.file, given.group, given.construct, where)
-            self._by_text[key] = self._add_region(stable_id, given)
+            self._add_text(key, stable_id, given)
 
     def region(self, number: int, text: bytes) -> int:
         """Raises ValueError if the text is no descriptor."""
         index = self._by_text.get((number, text))
         if index is None:
             given = Descriptor.decode(text.decode(errors="replace"))
-            index = self._by_text[number, text] = self._add_region(given.probe_id(f"{number:012x}"), given)
+            index = self._add_text((number, text), given.probe_id(f"{number:012x}"), given)
             if given.group == "function" and (code := code_of(text)):
                 self.code.setdefault(index, code)
         return index
+
+    def _add_text(self, key: tuple[int, bytes], id: str, given: Descriptor) -> int:
+        self._given[key] = id, given
+        index = self._by_text[key] = self._add_region(id, given)
+        return index
+
+    def absorb(self, other: "Catalogue") -> dict[str, Indices]:
+        """Adds what it lacks of the other, in that one's order. Returns the indices here of the other's entries."""
+        regions = [0] * len(other.regions)
+        for key, index in other._by_text.items():
+            regions[index] = self._by_text[key] if key in self._by_text else self._add_text(key, *other._given[key])
+        for index, code in other.code.items():
+            self.code.setdefault(regions[index], code)
+        self.mark_seen([regions[index] for index in other._seen])
+        self.mark_unseen([regions[index] for index in other._unseen])
+        paths: list[int] = []
+        for parent, region in other._paths:
+            paths.append(self.path(parent if parent < 0 else paths[parent], regions[region]))
+        self.folded_paths |= {paths[index] for index in other.folded_paths}
+        self.folded_away |= {regions[index] for index in other.folded_away}
+        frames: list[int] = []
+        for frame in other._frames:
+            frames.append(self.frame(frame.caller if frame.caller < 0 else frames[frame.caller], frame.code))
+        callers = [
+            self.caller(
+                Caller(
+                    each.label,
+                    tuple(frames[at] for at in each.frames),
+                    frames[each.body] if each.body >= 0 else each.body,
+                )
+            )
+            for each in other._callers
+        ]
+        metrics = [self.metric(name) for name in other._metrics]
+        tables = {"region": regions, "path": paths, "frame": frames, "caller": callers, "metric": metrics}
+        return {name: np.array(table, np.int32) for name, table in tables.items()}
 
     def _add_region(self, id: str, given: Descriptor) -> int:
         # Two programs or libraries of one run may use one id for different code. A mirror's probes have no source.
@@ -100,13 +141,15 @@ class Catalogue:
 
     def mark_seen(self, taskloops: list[int]) -> None:
         """Taskloops whose tasks a hook has timed have the figures of one with probes inside."""
-        for index in taskloops:
+        for index in set(taskloops) - self._seen:
+            self._seen.add(index)
             others = (flag for flag in self.regions[index].flags if flag not in ("outside", "by-task"))
             self.regions[index] = replace(self.regions[index], flags=(*others, "by-task"))
 
     def mark_unseen(self, teams: list[int]) -> None:
         """Combined constructs whose fork no hook saw have the figures of one that is timed from outside."""
-        for index in teams:
+        self._unseen.update(teams)
+        for index in set(teams):
             if "unhooked" not in (region := self.regions[index]).flags:
                 self.regions[index] = replace(region, flags=(*region.flags, "outside", "unhooked"))
 

@@ -19,12 +19,12 @@ class Cells:
 
     def __init__(self, header: Header) -> None:
         try:
-            data = header.file.read_bytes()
+            data = header.stored.read()
         except OSError as error:
             raise DamagedFile(f"cannot be read: {error.strerror}") from error
         self.truncated = len(data) < header.size
         # The file of a process that has not finished may still change.
-        self.checksum = None if header.finished else crc32(data)
+        self.checksum = None if header.finished or header.stored.size is not None else crc32(data)
         self.count = len(data) // layout.CELL_SIZE
         self._data = data[: self.count * layout.CELL_SIZE]
         self.tags = self.all(layout.PATH_CELL)["tag"].copy()

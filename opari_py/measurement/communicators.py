@@ -1,7 +1,7 @@
 """Joins the communicators and windows that each rank numbered for itself.
 
-The members of a communicator create it in the same order among those with the same parent and the same members. Where
-all ranks of the parent take part in the call, each notes only its own place, and the first member tells the parts apart.
+The members of a communicator create it in the same order among those with the same parent and the same members.
+Where all ranks of the parent make the call, each notes only its own place, and the first member tells the parts apart.
 """
 
 from collections import Counter

@@ -4,16 +4,19 @@ import os
 import re
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from opari_py.diagnostics import OpariError
 from opari_py.files import PARTIAL_SUFFIX
 
 DEFAULT_PARENT = Path("opari-py-runs")
-# TOKEN.HOST.PID.ATTEMPT.profile and its trace, what `opari-py run` saw, and what the ranks leave as they meet.
+HOLDING_PROFILES = (".profile", ".node")
+# TOKEN.HOST.PID.ATTEMPT.profile and its trace, a node's file, what `run` saw, and what ranks leave as they meet.
 _OUR_FILE = re.compile(
     r"(?P<token>[0-9a-f]{16})\."
-    r"(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.watch|names|\d+\.clocks|.*\.(?:ready|asks|told))",
+    r"(?:.*\.\d+\.\d+\.(?:profile|trace)|.*\.\d+\.node|.*\.watch|names|\d+\.clocks|.*\.(?:ready|asks|told))",
     re.DOTALL,
 )
 
@@ -27,17 +30,21 @@ def files_by_run(folder: Path) -> dict[str, list[Path]]:
     return dict(runs)
 
 
-def _profiles(folder: Path) -> list[Path]:
-    try:
-        return [file for files in files_by_run(folder).values() for file in files if file.suffix == ".profile"]
-    except OSError:
-        return []
+def _profiles(folder: Path) -> Iterator[str]:
+    """The names of the files that are or hold profiles."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        names = (entry.name for entry in entries)
+        yield from (name for name in names if name.endswith(HOLDING_PROFILES) and _OUR_FILE.fullmatch(name))
+
+
+def has_profiles(folder: Path) -> bool:
+    return any(_profiles(folder))
 
 
 def _newest_in(parent: Path) -> Path | None:
     folders = [folder for folder in parent.iterdir() if folder.is_dir()] if parent.is_dir() else []
     for folder in sorted(folders, key=lambda folder: (folder.stat().st_mtime_ns, folder.name), reverse=True):
-        if _profiles(folder):
+        if has_profiles(folder):
             return folder
     return None
 
@@ -46,7 +53,7 @@ def find_run(given: str | os.PathLike[str] | None = None) -> Path:
     """By default, the folder that this process writes, or else the newest under `opari-py-runs`."""
     if given is None:
         own = os.environ.get("OPARI_PY_OUT")
-        if own and any(file.name.split(".")[-3] == str(os.getpid()) for file in _profiles(Path(own))):
+        if own and any(name.split(".")[-3] == str(os.getpid()) for name in _profiles(Path(own))):
             return Path(own)
         if newest := _newest_in(DEFAULT_PARENT):
             return newest
@@ -56,8 +63,8 @@ def find_run(given: str | os.PathLike[str] | None = None) -> Path:
         raise OpariError("no such run folder", "no-run", str(folder))
     if not folder.is_dir():
         raise OpariError("a run is a folder, and this is a file", "not-a-run", str(folder))
-    files_by_run(folder)  # An unreadable folder is not a foreign one.
-    if _profiles(folder):
+    os.scandir(folder).close()  # An unreadable folder is not a foreign one.
+    if has_profiles(folder):
         return folder
     if folder.resolve().name == DEFAULT_PARENT.name and (newest := _newest_in(folder)):
         return newest

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from opari_py.diagnostics import OpariError
-from opari_py.files import open_regular
 from opari_py.measurement import layout
 from opari_py.measurement.model import Clock
+from opari_py.measurement.stored import Stored
 
 # No clock in use ticks slower than a megahertz or faster than a hundred gigahertz.
 _TICK_NS_RANGE = (0.01, 1001.0)
@@ -22,7 +22,7 @@ class DamagedFile(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    file: Path
+    stored: Stored
     host: str
     program: str
     version: int
@@ -49,6 +49,10 @@ class Header:
     interval_ticks: int
 
     @property
+    def file(self) -> Path:
+        return self.stored.file
+
+    @property
     def started_ns(self) -> int:
         """When the program was loaded, by the host's calendar."""
         return self.realtime_ns - (self.first_ns - self.loaded_ns)
@@ -61,22 +65,22 @@ class Header:
 _NUMBERS = [field.name for field in fields(Header)][3:]
 
 
-def read_header(file: Path) -> Header:
+def read_header(file: Path | Stored) -> Header:
+    source = file if isinstance(file, Stored) else Stored.alone(file)
     try:
-        with open_regular(file) as stream:
-            data = stream.read(layout.HEADER.itemsize)
+        data = source.read(layout.HEADER.itemsize)
     except OSError as error:
         raise DamagedFile(f"cannot be read: {error.strerror}") from error
     if data.startswith(layout.PROFILE_MAGIC) and (version := int.from_bytes(data[8:12], "little")) > layout.VERSION:
         message = f"written in format version {version}, and this opari-py reads up to {layout.VERSION}; upgrade it"
-        raise OpariError(message, "newer-format", str(file))
+        raise OpariError(message, "newer-format", str(source.file))
     if len(data) < layout.HEADER.itemsize:
         raise DamagedFile("is truncated" if data else "is empty")
     stored = dict(zip(layout.HEADER.names or (), np.frombuffer(data, layout.HEADER)[0].item(), strict=True))
     if stored["magic"] != layout.PROFILE_MAGIC:
         raise DamagedFile("is corrupt: it does not begin as a profile does")
     host, program = (stored[name].decode(errors="replace") for name in ("host", "program"))
-    header = Header(file, host, program, *(stored[name] for name in _NUMBERS))
+    header = Header(source, host, program, *(stored[name] for name in _NUMBERS))
     ticks, nanoseconds = header.latest_ticks - header.first_ticks, header.latest_ns - header.first_ns
     steady = ticks > 0 and _TICK_NS_RANGE[0] < nanoseconds / ticks < _TICK_NS_RANGE[1]
     in_order = 0 <= header.loaded_ns <= header.first_ns and header.latest_ns - header.loaded_ns < LONGEST_LIFE_S * 1e9

@@ -410,6 +410,31 @@ class LockHolds(Columns):
 
 
 @dataclass(frozen=True, slots=True)
+class ThreadSums(Columns):
+    """A row for each thread: its time in regions, and its probes as so many timed and counted visits."""
+
+    own_s: Seconds
+    timed: Seconds
+    counted: Seconds
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Busy:
+    """How long each of some threads was busy in the row of a view that has this call path."""
+
+    path: int
+    seconds: NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Condensed:
+    """What is left of each thread when a run's tables are summed over the threads, for the text of one view."""
+
+    threads: ThreadSums
+    busy: tuple[Busy, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """All processes of one run. `problems` says why it is not complete, and anything else that a reader should know.
 
@@ -446,6 +471,7 @@ class Run:
     loop_parts: tuple[LoopPart, ...] = ()
     step_logs: tuple[StepLog, ...] = ()
     holds: LockHolds = field(default_factory=LockHolds.empty)
+    condensed: Condensed | None = None
     folded_paths: frozenset[int] = frozenset()
     folded_away: frozenset[int] = frozenset()
 

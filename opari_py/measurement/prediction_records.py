@@ -37,7 +37,7 @@ class StepKind(IntEnum):
 
 
 TASK_UNDEFERRED, TASK_FINAL, TASK_GOES_ON = 2, 4, 8
-_WITH_PATHS = (StepKind.OPEN, StepKind.ENTER, StepKind.EXIT, StepKind.SWITCH, StepKind.PIECE, StepKind.PIECE_END)
+WITH_PATHS = (StepKind.OPEN, StepKind.ENTER, StepKind.EXIT, StepKind.SWITCH, StepKind.PIECE, StepKind.PIECE_END)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ def _step_logs(cells: Cells, lane_of: Indices, paths: Indices, tick_s: float) ->
         own = own[np.argsort(own["steps"]["time"][:, 0], kind="stable")]
         steps = own["steps"][np.arange(layout.STEPS_IN_CELL) < own["count"][:, None]]
         kind, value = (steps["word"] >> 1 & 127).astype(np.int32), (steps["word"] >> 8).astype(np.int64)
-        has_paths = np.isin(kind, _WITH_PATHS)
+        has_paths = np.isin(kind, WITH_PATHS)
         path = np.where(has_paths, translate(paths, value & (1 << _PATH_BITS) - 1), UNKNOWN).astype(np.int32)
         value = np.where(has_paths, translate(paths, value >> _PATH_BITS), value)
         columns = (steps["time"] * tick_s, kind, steps["word"] & 1 != 0, path, value)

@@ -68,8 +68,10 @@ class ProfileFile:
     for_prediction: PredictionRecords
 
 
-def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0) -> ProfileFile:
-    """`alive_ticks` is a time at which the process is known to have been running."""
+def read_profile(
+    header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0, *, is_brief: bool = False
+) -> ProfileFile:
+    """`alive_ticks` is a time at which the process was still running. `is_brief` leaves out the intervals."""
     cells = Cells(header)
     paths, regions, region_of = _read_paths(cells, catalogue)
     thread_numbers, threads = cells.tagged(layout.THREAD, layout.THREAD_CELL)
@@ -125,7 +127,7 @@ def read_profile(header: Header, catalogue: Catalogue, tick_s: float, alive_tick
     tallies = _read_tallies(cells, lane_of, paths, tick_s)
     if header.off_word:
         tallies = Tallies.concatenate([tallies, _last_time_off(header, threads, stored, nodes, ~left, end, tick_s)])
-    if header.interval_ticks <= 0:
+    if header.interval_ticks <= 0 or is_brief:
         intervals = Intervals.empty()
     elif end - header.first_ticks < header.interval_ticks or (header.finished and layout.INTERVALS not in cells.tags):
         intervals = one_interval(threads, nodes, (end - header.first_ticks) * tick_s)

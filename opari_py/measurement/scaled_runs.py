@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from opari_py.measurement.folder import find_run
+from opari_py.measurement.folder import find_run, has_profiles
 
 _NAME = re.compile(r"(.*)threads-([1-9]\d*)(-run-\d+)?")
 
@@ -21,6 +21,6 @@ def scaled_folders(run: str | None) -> dict[int, list[Path]]:
 def _series(parent: Path, prefix: str) -> dict[int, list[Path]]:
     folders = defaultdict(list)
     for each in sorted(parent.glob("*threads-*")):
-        if (named := _NAME.fullmatch(each.name)) and named[1] == prefix and any(each.glob("*.profile")):
+        if (named := _NAME.fullmatch(each.name)) and named[1] == prefix and has_profiles(each):
             folders[int(named[2])].append(each)
     return dict(folders) if len(folders) > 1 else {}

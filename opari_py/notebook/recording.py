@@ -13,6 +13,7 @@ class Recording:
     """It starts when it is made. Both that and `end` raise OSError if the kernel's run cannot be written."""
 
     def __init__(self) -> None:
+        os.environ.pop("OPARI_PY_LOCAL", None)  # A cell's run is cut out of the live files in the run folder.
         self._copies = tempfile.TemporaryDirectory(prefix="opari-py-")
         self.folder = new_folder_name().absolute()
         self._start = self._moment("start")

@@ -9,10 +9,10 @@ from os import getpid
 from typing import Any, TypeVar
 
 from opari_py.analysis.trace.reading import TracePass
+from opari_py.crew.cores import follow_parent, usable_cores
 from opari_py.diagnostics import Diagnostic
 from opari_py.measurement.model import Run
 from opari_py.model.progress import Progress
-from opari_py.sources.workers import follow_parent, usable_cores
 
 Result = TypeVar("Result")
 

@@ -5,6 +5,7 @@ import importlib
 import io
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -89,9 +90,13 @@ def show_problems(run: "Run") -> None:
         print(f"opari-py: note: {more} more; 'report --format json' lists all [more-problems]", file=sys.stderr)
 
 
-def read_run(folder: str | Path | None, token: str | None = None) -> "Run":
+def read_run(folder: str | Path | None, token: str | None = None, *, only_for: str | None = None) -> "Run":
+    """If it is `only_for` the text of that view, a large run takes much less memory."""
+    from opari_py.analysis.condensing import CONDENSED_VIEWS, condense
+
+    for_view = partial(condense, only_for) if only_for in CONDENSED_VIEWS else None
     with progress_bar("Reading") as progress:
-        return measurement.load(folder, token=token, progress=progress)
+        return measurement.load(folder, token=token, progress=progress, condense=for_view)
 
 
 def keep_names(folder: Path, token: str) -> "Run | None":
@@ -101,7 +106,7 @@ def keep_names(folder: Path, token: str) -> "Run | None":
 
     run = None
     with contextlib.suppress(OpariError, OSError):
-        run = read_run(folder, token)
+        run = read_run(folder, token, only_for="region")
         if len(run.samples) or has_names_to_keep(run):
             keep_frame_names(run)
     return run
@@ -114,7 +119,7 @@ def show_summary(folder: Path, token: str | None, run: "Run | None" = None) -> N
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:
-        run = run or read_run(folder, token)
+        run = run or read_run(folder, token, only_for="region")
     except (OpariError, OSError) as error:
         print(error, file=sys.stderr)
         return

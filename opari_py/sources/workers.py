@@ -2,20 +2,16 @@
 
 import gc
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+from opari_py.crew.cores import follow_parent, usable_cores
 from opari_py.model.progress import Progress
 from opari_py.sources.walking import Member
 
 Result = TypeVar("Result")
 
 _ITEMS_PER_WORKER = 24
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def for_each(
@@ -46,10 +42,3 @@ def _results(work: Callable[[Member], Result], items: Sequence[Member], workers:
         yield from pool.map(work, items, chunksize=min(max(len(items) // (workers * 16), 1), 32))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def follow_parent(parent: int) -> None:
-    """The parent answers an interrupt. If it is killed, a worker must not live on and hold the mirror's lock."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, lambda *_: None if os.getppid() == parent else os._exit(1))
-    signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)

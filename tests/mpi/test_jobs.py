@@ -161,3 +161,10 @@ def test_ranks_that_cannot_be_sure_stay_apart(obstacle, unnamed, tmp_path):
     assert len({file.name[:16] for file in (tmp_path / "run").glob("*.profile")}) == 2
     assert not list((tmp_path / "run").glob("*.asks"))
     assert "[missing-rank]" in opari_py("report", "run", cwd=tmp_path).stderr
+
+
+def test_ranks_that_agree_on_a_run_take_their_place_on_the_node_along(unnamed, tmp_path):
+    unnamed("./app", "./app", OPARI_PY_TRACE=1, OPARI_PY_LOCAL=tmp_path / "node")
+    run = only_run(tmp_path / "opari-py-runs")
+    assert ([file.suffix for file in run.folder.iterdir()], list((tmp_path / "node").iterdir())) == ([".node"], [])
+    assert (len(run.streams), sum(note.startswith("clock ") for note in run.processes[1].notes)) == (4, 2)

@@ -15,12 +15,12 @@ from opari_py.advice.remarks.clang import CompileError, Remark
 from opari_py.advice.remarks.explanations import explain
 from opari_py.advice.remarks.flags import read_database
 from opari_py.advice.source import Examined
+from opari_py.crew.cores import usable_cores
 from opari_py.diagnostics import Diagnostic
 from opari_py.files import contents_or_nothing, is_within, repository_of
 from opari_py.instrument.model import Source
 from opari_py.languages import kinds
 from opari_py.model.progress import Progress
-from opari_py.sources.workers import usable_cores
 from opari_py.toolchain.compile_commands import CompileCommand, find_database
 from opari_py.toolchain.options import SUFFIXES
 

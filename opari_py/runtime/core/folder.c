@@ -6,6 +6,7 @@
  */
 #include "folder.h"
 #include "frames.h"
+#include "node.h"
 #include "system.h"
 
 #include <errno.h>
@@ -239,7 +240,7 @@ void opy_choose_run(void)
 }
 
 /* Makes the folders above `path`. Returns why the first could not be made, or 0. */
-static int make_parents(char *path)
+int opy_make_parents(char *path)
 {
     int error = 0;
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
@@ -252,18 +253,27 @@ static int make_parents(char *path)
 }
 
 /* Creates an empty profile under a name that no file has. Returns 0 or an errno value. */
-int opy_create_profile(char *path, size_t capacity, const char *host)
+int opy_create_in(const char *folder, char *path, size_t capacity, const char *host, uint64_t first_number)
 {
-    for (unsigned attempt = 0;; attempt++) {
-        int length = snprintf(path, capacity, "%s/%016" PRIx64 ".%s.%d.%u.profile", opy_core->folder, opy_core->run,
-                              host, (int)getpid(), attempt);
+    for (uint64_t number = first_number;; number++) {
+        int length = snprintf(path, capacity, "%s/%016" PRIx64 ".%s.%d.%" PRIu64 ".profile", folder, opy_core->run, host,
+                              (int)getpid(), number);
         if (length < 0 || (size_t)length >= capacity)
             return ENAMETOOLONG;
-        int error = attempt ? 0 : make_parents(path);
-        int refusal = opari_py_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+        int refusal = opari_py_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL), error = 0;
+        /* Most ranks find the folder there. */
+        if (refusal == ENOENT) {
+            error = opy_make_parents(path);
+            refusal = opari_py_use_file(path, O_WRONLY | O_CREAT | O_EXCL, NULL, NULL);
+        }
         if (refusal != EEXIST)
             return refusal && error ? error : refusal;
     }
+}
+
+int opy_create_profile(char *path, size_t capacity, const char *host)
+{
+    return opy_create_on_node(path, capacity, host) ? 0 : opy_create_in(opy_core->folder, path, capacity, host, 0);
 }
 
 const char *opari_py_run_folder(void)
@@ -314,7 +324,8 @@ void opari_py_join_run(uint64_t token)
     Core *core = opy_core;
     char *left_folder = opari_py_allocate(PATH_MAX), *profile = opari_py_allocate(PATH_MAX);
     char *trace = opari_py_allocate(PATH_MAX);
-    Thread *thread = left_folder && profile && trace ? claim_caller() : NULL;
+    NodePlace *earlier = opari_py_allocate(sizeof *earlier);
+    Thread *thread = left_folder && profile && trace && earlier ? claim_caller() : NULL;
     if (!thread)
         return;
     opari_py_saved saved = opy_lock_recording();
@@ -322,7 +333,10 @@ void opari_py_join_run(uint64_t token)
     core->run = token;
     if (has_default_folder(core))
         sprintf(strrchr(core->folder, '/'), RUN_FOLDER, folder_number(token));
-    if (move_files(&core->recording, profile, trace)) {
+    *earlier = core->recording.place;
+    bool has_moved = move_files(&core->recording, profile, trace);
+    opy_settle_on_node(earlier, has_moved);
+    if (has_moved) {
         core->recording.header->run = token;
         core->run_is_unsettled = false;
         if (has_default_folder(core))

@@ -349,6 +349,21 @@ typedef struct {
     uint8_t bytes[];
 } Block;
 
+/* A node's file: this header, the path of the node's own folder, and from NODE_FIRST_MEMBER on its processes' files. */
+#define NODE_MAGIC "OPARIPYN"
+#define NODE_FIRST_MEMBER 4096
+typedef struct {
+    char magic[8];
+    uint32_t version;
+    uint32_t is_awaited; /* more lies on the node */
+    uint64_t end;        /* of the members that are whole */
+} NodeHeader;
+
+typedef struct {
+    uint64_t size; /* of the bytes that follow */
+    char name[248];
+} NodeMember;
+
 _Static_assert(sizeof(Header) == HEADER_CELLS * CELL_SIZE, "the header is a whole number of cells");
 _Static_assert(sizeof(TextCell) == CELL_SIZE && sizeof(NodeCell) <= CELL_SIZE && sizeof(SamplesCell) <= CELL_SIZE,
                "a cell holds any record");

@@ -9,6 +9,7 @@
 #include "filter.h"
 #include "folder.h"
 #include "frames.h"
+#include "node.h"
 #include "paths.h"
 #include "store.h"
 #include "system.h"
@@ -186,10 +187,12 @@ static void attach_once(void)
         opari_py_lock(&core->recording.lock);
         __atomic_add_fetch(&core->copies, 1, __ATOMIC_ACQ_REL);
         opy_copy = core->loads++;
-        if (core->recording.header)
+        if (core->recording.header) {
+            opy_return_to_node();
             core->recording.header->finished = false;
-        else
+        } else {
             opy_choose_run();
+        }
         opari_py_unlock(&core->recording.lock);
     }
     opari_py_restore(saved);
@@ -313,6 +316,22 @@ void opari_py_finish_if_idle(void)
         opari_py_finish();
 }
 
+static void leave_node(void)
+{
+    Recording *recording = &opy_core->recording;
+    if (recording->pid != getpid() || !recording->place.hold)
+        return;
+    opari_py_saved saved = opari_py_save();
+    bool was_shut_out = opy_local.shut_out;
+    opy_local.shut_out = true;
+    if (lock_in_time(&recording->lock)) {
+        opy_leave_node();
+        opari_py_unlock(&recording->lock);
+    }
+    opy_local.shut_out = was_shut_out;
+    opari_py_restore(saved);
+}
+
 /* Priority 101 is the first to start and the last to end, around the program's own. */
 __attribute__((constructor(101))) static void load_copy(void)
 {
@@ -334,6 +353,8 @@ __attribute__((destructor(101))) static void unload_copy(void)
         opari_py_now();
     opy_stop_collector();
     opy_unwatch_threads();
-    if (__atomic_sub_fetch(&opy_core->copies, 1, __ATOMIC_ACQ_REL) == 0)
+    if (__atomic_sub_fetch(&opy_core->copies, 1, __ATOMIC_ACQ_REL) == 0) {
         opari_py_finish();
+        leave_node();
+    }
 }

@@ -193,6 +193,20 @@ typedef struct Extent {
     uint64_t offset, size;
 } Extent;
 
+/* A mapped part of the profile or the trace. `path` is the recording's own array. */
+typedef struct Mapping {
+    struct Mapping *next;
+    const char *path;
+    uint64_t size, offset;
+    void *start;
+} Mapping;
+
+/* node.c. `folder` is empty if the process's files lie in the run folder. */
+typedef struct {
+    char folder[PATH_MAX], node_file[PATH_MAX];
+    void *hold; /* the mapping that keeps the profile locked */
+} NodePlace;
+
 typedef struct Warning Warning;
 
 typedef struct {
@@ -223,6 +237,8 @@ typedef struct {
     sigset_t holders_mask; /* the signals that the holder of `lock` had blocked */
     Header *header;
     char file[PATH_MAX]; /* empty if it could not be made */
+    NodePlace place;
+    Mapping *mappings; /* if it has a place on the node */
     char *free_cells;
     uint64_t used, size;
     Extent *unmapped; /* parts of the profile that only memory holds */
@@ -300,6 +316,7 @@ typedef struct {
     } standard_error;
     char scratch[PATH_MAX]; /* under the recording's lock: a probe may run on a small stack */
     char zeros[65536];
+    char *copying; /* node.c's buffer */
     Recording recording;
 } Core;
 

@@ -51,6 +51,11 @@ static int write_part(int file, struct iovec part, uint64_t offset)
     return 0;
 }
 
+int opy_write_part(int file, void *bytes, uint64_t size, uint64_t offset)
+{
+    return write_part(file, (struct iovec){bytes, size}, offset);
+}
+
 typedef struct {
     struct iovec part;
     uint64_t offset;
@@ -68,11 +73,6 @@ int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset)
     return opari_py_use_file(path, O_WRONLY | O_NOFOLLOW, write_into, &(Writing){{bytes, size}, offset});
 }
 
-typedef struct {
-    uint64_t size, offset;
-    void *start;
-} Mapping;
-
 static int map_shared(int file, void *data)
 {
     Mapping *mapping = data;
@@ -84,10 +84,18 @@ static int map_shared(int file, void *data)
  * `error` 0 if there is room but the file system cannot map. */
 void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error)
 {
-    Mapping mapping = {size, offset, MAP_FAILED};
+    Mapping mapping = {.path = path, .size = size, .offset = offset, .start = MAP_FAILED};
     if (!(*error = opy_write_at(path, NULL, size, offset)))
         *error = opari_py_use_file(path, O_RDWR | O_NOFOLLOW, map_shared, &mapping);
-    return *error || mapping.start == MAP_FAILED ? NULL : mapping.start;
+    if (*error || mapping.start == MAP_FAILED)
+        return NULL;
+    Recording *recording = &opy_core->recording;
+    Mapping *kept = *recording->place.folder ? opari_py_allocate(sizeof *kept) : NULL;
+    if (kept) {
+        *kept = mapping;
+        kept->next = __atomic_exchange_n(&recording->mappings, kept, __ATOMIC_ACQ_REL);
+    }
+    return mapping.start;
 }
 
 typedef struct {

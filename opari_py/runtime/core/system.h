@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 HIDDEN ssize_t opy_read_file(const char *path, char *buffer, size_t capacity);
+HIDDEN int opy_write_part(int file, void *bytes, uint64_t size, uint64_t offset);
 HIDDEN int opy_write_at(const char *path, void *bytes, uint64_t size, uint64_t offset);
 HIDDEN void *opy_map_new(const char *path, uint64_t size, uint64_t offset, int *error);
 HIDDEN void opy_each_line(const char *path, bool (*is_last)(const char *line, void *data), void *data);

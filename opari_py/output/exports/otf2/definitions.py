@@ -147,6 +147,17 @@ class Definitions:
                 writer, self.reference(number), string(location.name), kind, location.events, location.group
             )
 
+    def _without_gaps(self, ranks: tuple[int, ...]) -> tuple[int, ...]:
+        """A missing rank stands in for a member that is not known, so that the others keep their places."""
+        if OTHER_JOB not in ranks:
+            return ranks
+        known = set(ranks)
+        missing = (
+            rank for rank, at in enumerate(self._rank_locations) if at >= len(self.run.threads) and rank not in known
+        )
+        filled = (next(missing, OTHER_JOB) if rank == OTHER_JOB else rank for rank in ranks)
+        return tuple(rank for rank in filled if rank != OTHER_JOB)
+
     def _write_communicators(self, writer: Any, string: Callable[[str], int]) -> None:
         groups: dict[tuple[str, str, tuple[int, ...]], int] = {}
 
@@ -162,9 +173,7 @@ class Definitions:
             group("comm locations", "mpi", tuple(map(self.reference, self._rank_locations)))
         no_parent, no_flags = _otf2.UNDEFINED_COMM, _otf2.COMM_FLAG_NONE
         for number, each in enumerate(self.communicators.all):
-            sides = [
-                group("comm group", "mpi", tuple(rank for rank in ranks if rank != OTHER_JOB)) for ranks in each.groups
-            ]
+            sides = [group("comm group", "mpi", self._without_gaps(ranks)) for ranks in each.groups]
             name = string(each.made_by if each.made_by.isupper() else f"{each.made_by} {number}")
             is_intra_parent = each.parent is not None and len(self.communicators.all[each.parent].groups) == 1
             write = _otf2.GlobalDefWriter_WriteComm if len(sides) == 1 else _otf2.GlobalDefWriter_WriteInterComm
