@@ -1,7 +1,7 @@
 """The changes that are worth a trial, costliest first. Each has passed the check of every rewrite."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
 from opari_py.equivalence import first_difference, first_difference_in_hoisted
@@ -42,16 +42,22 @@ KINDS = (
 _LEAST_ALONE, _LEAST_TOGETHER = 0.001, 0.02
 
 
-def candidates(program: Program, profile: Profile, changeable: Set[str]) -> tuple[list[Change], list[Rejection]]:
+def candidates(
+    program: Program, profile: Profile, changeable: Set[str], on_step: Callable[[], None] = lambda: None
+) -> tuple[list[Change], list[Rejection]]:
+    """`on_step` is called often, and may raise to end the work."""
     ran = [each for each in constructs_of(program) if each.place.file in changeable and profile.visits(each.place)]
     worthwhile: list[Change] = []
     for kind in KINDS:
-        changes = [each for construct in ran for each in kind.find(construct, profile)]
-        changes = [each for each in changes if each.bound_s >= _LEAST_ALONE * profile.wall_s]
+        changes: list[Change] = []
+        for construct in ran:
+            on_step()
+            changes += (each for each in kind.find(construct, profile) if each.bound_s >= _LEAST_ALONE * profile.wall_s)
         if sum(group[0].bound_s for group in alternatives(changes)) >= _LEAST_TOGETHER * profile.wall_s:
             worthwhile += changes
     passed, rejected = [], []
     for change in sorted(worthwhile, key=lambda each: -each.bound_s):
+        on_step()
         if fault := fault_in(program, change):
             rejected.append(Rejection(change, f"the rewrite failed its check: {fault}"))
         else:

@@ -103,7 +103,7 @@ class Construct:
 
     def has_own_copy(self, variable: Variable) -> bool:
         """Whether each thread or task that runs its code has one."""
-        if variable.name in self._privatised or variable.name in self.program.threadprivate:
+        if variable.name in self._privatised:
             return True
         if variable.is_automatic and variable.file == self.code.name:
             if self.team is None:
@@ -121,7 +121,7 @@ class Construct:
         """Whether it leads only to memory that the thread has allocated for itself."""
         is_inside = self.surroundings.holds(variable.declared_at or 0) or variable.name in self._privatised
         is_inside &= not (variable.is_scalar and variable.is_number)
-        return is_inside and variable.file == self.code.name and self.program.owns_its_memory(variable)
+        return is_inside and variable.file == self.code.name and self.program.memory.owns_its_memory(variable)
 
     def shared(self, effects: Effects) -> list[Access]:
         return [access for access in effects.accesses if not self.is_private(access)]

@@ -11,8 +11,7 @@ from opari_py.directives import Arguments, Clause
 from opari_py.equivalence import Replacement
 from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Site
-from opari_py.tuning.code.program import Program
-from opari_py.tuning.model import Change, ClauseEdit, Variant
+from opari_py.tuning.model import Change, ClauseEdit, Listings, Variant
 
 _COMMENT = re.compile(r"//|/\*")
 _FORTRAN_COMMENT = re.compile(r"(?im)^[ \t]*(?:[!c*]\$omp[^!\n]*!|(?![!c*]\$omp)\S)")
@@ -20,12 +19,12 @@ _KEYWORD = re.compile(r"^\w+|(?<=^schedule\()\w+")
 _WIDEST = {True: 72, False: 132}
 
 
-def edits_by_file(program: Program, variant: Variant) -> dict[str, list[Replacement]]:
+def edits_by_file(listings: Listings, variant: Variant) -> dict[str, list[Replacement]]:
     """In the order of the text."""
     changes = defaultdict(list)
     for change in variant:
         changes[change.place.file].append(change)
-    return {name: edits_of(program.codes[name].listing, own) for name, own in sorted(changes.items())}
+    return {name: edits_of(listings[name], own) for name, own in sorted(changes.items())}
 
 
 def edits_of(listing: SiteListing, changes: Sequence[Change]) -> list[Replacement]:
@@ -46,16 +45,16 @@ def edited(text: str, edits: Iterable[Replacement], start: int = 0, end: int | N
     return "".join((*parts, text[start:end]))
 
 
-def texts_of(program: Program, variant: Variant) -> dict[str, bytes]:
-    edits = edits_by_file(program, variant)
-    return {name: edited(program.codes[name].listing.text, own).encode("latin-1") for name, own in edits.items()}
+def texts_of(listings: Listings, variant: Variant) -> dict[str, bytes]:
+    edits = edits_by_file(listings, variant)
+    return {name: edited(listings[name].text, own).encode("latin-1") for name, own in edits.items()}
 
 
-def patch_of(program: Program, variant: Variant) -> bytes:
-    listings = ((program.codes[name].listing, edits) for name, edits in edits_by_file(program, variant).items())
+def patch_of(listings: Listings, variant: Variant) -> bytes:
+    files = ((listings[name], edits) for name, edits in edits_by_file(listings, variant).items())
     return b"".join(
         unified_diff(listing.source.name, listing.source.data, _of_whole_lines(listing, edits))
-        for listing, edits in listings
+        for listing, edits in files
     )
 
 

@@ -1,11 +1,11 @@
 """A change that may make the program faster, and what becomes of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from opari_py.advice.model import Place
-from opari_py.advice.source.listing import Unproved
+from opari_py.advice.source.listing import SiteListing, Unproved
 from opari_py.equivalence import Replacement
 from opari_py.languages.site import Site, Span
 
@@ -61,6 +61,8 @@ class Change:
         return is_near and any(mine.meets(theirs) for mine in self.claims for theirs in other.claims)
 
 
+# By the name of the file.
+Listings = Mapping[str, SiteListing]
 # Changes that can be made together.
 Variant = tuple[Change, ...]
 

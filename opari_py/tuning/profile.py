@@ -21,7 +21,7 @@ class Profile:
     """Times are wall seconds, and each is the least of the runs: what one run alone shows may be a disturbance."""
 
     def __init__(self, runs: Sequence[Run], sources: Iterable[str]) -> None:
-        names = list(sources)
+        self._names = names = list(sources)
         self._prices = [Prices(Ledger(run), names) for run in runs]
         self.run = runs[0]
         self.wall_s = min(run.wall_s for run in runs)
@@ -29,6 +29,10 @@ class Profile:
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         # What a region gets that asks for no number of its own.
         self.usual_threads = int(asked) if asked.isdigit() else len(os.sched_getaffinity(0))
+
+    def of(self, runs: Sequence[Run]) -> "Profile":
+        """Other runs of the same sources."""
+        return Profile(runs, self._names)
 
     @property
     def machine(self) -> str:

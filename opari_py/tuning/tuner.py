@@ -4,21 +4,35 @@ import os
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from opari_py import __version__, measurement
+from opari_py.advice.source.listing import SiteListing
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.fingerprints import fingerprint
 from opari_py.measurement.folder import files_by_run
+from opari_py.measurement.model import Run
 from opari_py.resources import cache_folder
 from opari_py.tuning.candidates import candidates
+from opari_py.tuning.code.extent import listings_of_program
 from opari_py.tuning.code.program import Program
 from opari_py.tuning.editing import patch_of
 from opari_py.tuning.kinds import settings
-from opari_py.tuning.model import Change, Gain, Offer, Rejection, Request, Result, Setting, Variant, with_changes
+from opari_py.tuning.model import (
+    Change,
+    Gain,
+    Listings,
+    Offer,
+    Rejection,
+    Request,
+    Result,
+    Setting,
+    Variant,
+    with_changes,
+)
 from opari_py.tuning.profile import Profile
 from opari_py.tuning.search.racing import Entrant, Races, is_promising, is_proved
 from opari_py.tuning.search.screening import Screening
@@ -44,35 +58,38 @@ def tune(request: Request, say: Callable[[str], None]) -> Result:
     """Works on the working folder, and never writes to it. `say` gets a line for each step."""
     deadline = time.monotonic() + _FOR_COMMANDS * request.budget_s
     sources, changeable = project_sources(request.sources)
-    program = Program(sources)
-    if not any(code.listing.nodes for name, code in program.codes.items() if name in changeable):
+    listings = {source.name: SiteListing(source) for source in sources}
+    if not any(listings[name].nodes for name in changeable):
         Diagnostic("warning", "no C, C++ or Fortran file here has a directive", "no-directives").show()
         return Result(request)
-    texts = {source.name: source.data for source in sources}
     with tempfile.TemporaryDirectory(prefix="opari-py-tune-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         shell = Shell(WorkingCopy(Path.cwd(), scratch), scratch, deadline)
-        journal = Journal(Path(cache_folder("tune") or scratch, _name_of_search(request, texts)))
-        builds = Builds(shell, request.build, program, texts, scratch)
-        tuner = _Tuner(request, program, changeable, shell, builds, journal, scratch, say)
-        result = tuner.tuned()
+        journal = Journal(Path(cache_folder("tune") or scratch, _name_of_search(request, listings)))
+        builds = Builds(shell, request.build, listings, scratch)
+        tuner = _Tuner(request, listings, changeable, shell, builds, journal, scratch, say)
+        try:
+            result = tuner.tuned()
+        except OpariError:
+            journal.discard()
+            raise
         if result.is_complete:
             journal.discard()
         return result
 
 
-def _name_of_search(request: Request, texts: dict[str, bytes]) -> str:
+def _name_of_search(request: Request, files: Iterable[str]) -> str:
     """All that must be the same for a search to go on from an earlier one."""
     variables = sorted(item for item in os.environ.items() if item[0].startswith(_SETTING_PREFIXES))
     machine = platform.node(), len(os.sched_getaffinity(0))
-    return fingerprint((__version__, replace(request, budget_s=0), os.getcwd(), machine, variables), texts)
+    return fingerprint((__version__, replace(request, budget_s=0), os.getcwd(), machine, variables), files)
 
 
 class _Tuner:
     def __init__(
         self,
         request: Request,
-        program: Program,
+        listings: Listings,
         changeable: set[str],
         shell: Shell,
         builds: Builds,
@@ -80,7 +97,7 @@ class _Tuner:
         scratch: Path,
         say: Callable[[str], None],
     ) -> None:
-        self._request, self._program, self._changeable = request, program, changeable
+        self._request, self._listings, self._changeable = request, listings, changeable
         self._shell, self._builds, self._journal, self._scratch, self._say = shell, builds, journal, scratch, say
         self._result = Result(request)
 
@@ -88,8 +105,9 @@ class _Tuner:
         with self._within(1):
             runs = self._original()
             try:
-                if profile := self._profile(runs):
-                    self._search(runs, profile)
+                if measured := self._measured(runs):
+                    program = Program(listings_of_program(self._listings, set(self._journal.entries["compiled"])))
+                    self._search(runs, program, Profile(measured, program.codes))
             finally:
                 self._update(check=runs.check, runs=runs.count)
         return replace(self._result, builds=self._builds.count)
@@ -103,7 +121,7 @@ class _Tuner:
         with _as_error(self._request.command[0]):
             return Runs(self._request, self._shell, self._builds)
 
-    def _profile(self, runs: Runs) -> Profile | None:
+    def _measured(self, runs: Runs) -> list[Run]:
         """An earlier search's runs are used again, so that the candidates are the same."""
         self._say(f"it takes {duration(runs.seconds)}; building and running it with probes")
         folders = [
@@ -115,28 +133,26 @@ class _Tuner:
                     runs.probed((), folder)
                     if not (folder.is_dir() and files_by_run(folder)):
                         self._refuse_unmeasured(runs)
-                        return None
-                    self._journal.add({folder.name: runs.with_probes})
+                        return []
+                    self._journal.add({folder.name: runs.with_probes, "compiled": self._builds.compiled})
                 runs.with_probes = self._journal.entries[folder.name]
-        profile = Profile(list(map(measurement.load, folders)), self._program.codes)
-        self._update(threads=profile.threads, processes=len(profile.run.processes), machine=profile.machine)
-        return profile
+        return list(map(measurement.load, folders))
 
     def _refuse_unmeasured(self, runs: Runs) -> None:
-        self._journal.discard()
         if runs.failure:
             raise OpariError(runs.failure, "command-failed", self._request.command[0])
         message = "it reached no probe; the build must compile the program that is run, with OpenMP"
         Diagnostic("warning", message, "nothing-measured", self._request.command[0]).show()
 
-    def _search(self, runs: Runs, profile: Profile) -> None:
-        changes, rejected = candidates(self._program, profile, self._changeable)
+    def _search(self, runs: Runs, program: Program, profile: Profile) -> None:
+        self._update(threads=profile.threads, processes=len(profile.run.processes), machine=profile.machine)
+        changes, rejected = candidates(program, profile, self._changeable, self._shell.require_time)
         self._reject(*rejected)
         unproved = [change for change in changes if change.unproved]
         self._say(
             f"{plural(len(changes), 'change')} to try" + f", {len(unproved)} of them not proved safe" * bool(unproved)
         )
-        screening = Screening(self._program, profile, runs, self._journal, self._scratch, self._say)
+        screening = Screening(self._listings, profile, runs, self._journal, self._scratch, self._say)
         races = Races(runs, self._journal, _FOR_A_RACE * self._request.budget_s)
         with self._within(_FOR_SCREENING):
             screening.screen([change for change in changes if not change.unproved])
@@ -150,7 +166,7 @@ class _Tuner:
         self._reject(*screening.rejections)
         for pick in screening.picks:
             self._offer(variant, pick.change, races)
-        for variables, reason in settings.find(self._program, profile):
+        for variables, reason in settings.find(program, profile):
             self._say(f"timing {' '.join(map('='.join, variables.items()))}")
             if isinstance(gain := self._confirmed(Entrant(variant), Entrant(variant, variables), races), Gain):
                 self._update(settings=(*self._result.settings, Setting(variables, reason, gain)))
@@ -164,7 +180,7 @@ class _Tuner:
             try:
                 gain = races.proof(Entrant(()), Entrant(variant), selection.speedup)
                 if is_proved(gain):
-                    self._update(patch=patch_of(self._program, variant), gain=gain, kept=tuple(selection.kept(gain)))
+                    self._update(patch=patch_of(self._listings, variant), gain=gain, kept=tuple(selection.kept(gain)))
                     return variant
                 reason = f"on fresh runs, the patch was not surely faster: {gain}"
             except Failed as failure:
@@ -176,7 +192,7 @@ class _Tuner:
         self._say(f"timing {change.key}")
         with_it = with_changes(variant, [change])
         if isinstance(gain := self._confirmed(Entrant(variant), Entrant(with_it), races), Gain):
-            self._update(offers=(*self._result.offers, Offer(change, gain, patch_of(self._program, with_it))))
+            self._update(offers=(*self._result.offers, Offer(change, gain, patch_of(self._listings, with_it))))
         else:
             self._reject(Rejection(change, gain))
 

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from opari_py.advice.source.listing import SiteListing
 from opari_py.tuning import candidates
 from opari_py.tuning.code.program import Program
 from opari_py.tuning.kinds import schedule
@@ -36,7 +37,7 @@ class WorstProfile:
 
 @pytest.fixture
 def changes_of(tmp_path, monkeypatch):
-    """Writes a source, and gives its program and the candidates of one kind."""
+    """Writes a source, and gives the listings and the candidates of one kind."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(schedule, "iteration_count", lambda *_: None)
     monkeypatch.setattr(schedule, "schedule_seconds", lambda *_: None)
@@ -44,9 +45,10 @@ def changes_of(tmp_path, monkeypatch):
     def find(kind, name, text, profile=None):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         sources, names = project_sources([])
-        program = Program(sources)
+        listings = {source.name: SiteListing(source) for source in sources}
+        program = Program(listings.values())
         changes, rejected = candidates.candidates(program, profile or WorstProfile(), names)
         assert [each.reason for each in rejected] == []
-        return program, [change for change in changes if change.kind == kind]
+        return listings, [change for change in changes if change.kind == kind]
 
     return find

@@ -47,8 +47,8 @@ def test_the_patch_applies_builds_and_keeps_the_result(changes_of, tmp_path, kin
     text = text_of(kind, suffix)
     for long, short in SHORTENED.items():
         text = text.replace(long, short) if suffix == ".c" or long != "usleep(" else text
-    program, (change, *_) = own_changes(changes_of, kind, suffix, text)
+    listings, (change, *_) = own_changes(changes_of, kind, suffix, text)
     before = result_of(tmp_path, suffix)
-    subprocess.run(["patch", "-p1"], cwd=tmp_path, input=patch_of(program, (change,)), check=True)
-    assert {f"app{suffix}": (tmp_path / f"app{suffix}").read_bytes()} == texts_of(program, (change,))
+    subprocess.run(["patch", "-p1"], cwd=tmp_path, input=patch_of(listings, (change,)), check=True)
+    assert {f"app{suffix}": (tmp_path / f"app{suffix}").read_bytes()} == texts_of(listings, (change,))
     assert result_of(tmp_path, suffix) == before

@@ -18,6 +18,7 @@ from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Ro
 _ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="))
 _DECLARATOR = re.compile(r"[\w$]+\s*((?:\[[^]]*\]\s*)*)")
 _LITERAL_VALUE = re.compile(r"[\w$]+\s*=[\d\s<*+]+[;,]")
+_ADDRESS = re.compile(r"&[\s(]*([\w$]+)\b(?!\s*\[)")
 _STEPS = ("++", "--")
 _JUMPS = ("return", "break", "continue", "goto", "throw")
 _STREAMS = ("cout", "cerr", "clog", "cin")
@@ -57,6 +58,15 @@ class CCode(Code):
             if each.name and "(" in each.heading
         ]
 
+    @cached_property
+    def addressed(self) -> set[str]:
+        """The names that a `&` may take the address of."""
+        code = self.file.unit.code
+        marks = (
+            mark for mark in _ADDRESS.finditer(code) if not _is_operand(code[max(mark.start() - 40, 0) : mark.start()])
+        )
+        return {mark[1] for mark in marks}
+
     def variable(self, name: str, offset: int) -> Variable:
         if local := self.declarations.local(name, offset):
             return local
@@ -87,12 +97,17 @@ class CCode(Code):
             return variable.is_constant or bool(re.search(rf"\benum\b[^;{{]*\{{[^}}]*\b{name}\b", self.file.unit.code))
         return variable.is_constant and bool(_LITERAL_VALUE.match(self.file.unit.code, variable.declared_at))
 
-    def effects(self, span: Span) -> Effects:
+    def _read(self, span: Span) -> Effects:
         tokens = c_tokens.expanded(c_tokens.tokens_of(self.file.unit.code, span), self.macros)
         effects = _Reader(self, tokens).read()
         if any(map(span.holds, self.file.unit.includes)):
             effects.unclear.append("it includes a file")
         return effects
+
+
+def _is_operand(before: str) -> bool:
+    """After a bracket, which may close a cast, one cannot tell."""
+    return bool(re.search(r"(?:[\w\]]\s*|&)\Z", before)) and not re.search(r"\breturn\s*\Z", before)
 
 
 class _Reader:

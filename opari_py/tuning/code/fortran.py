@@ -91,7 +91,7 @@ class FortranCode(Code):
         shapes = {(each.rank, each.is_pointer, each.is_integer, each.is_constant) for each in found}
         return found[0] if len(shapes) == 1 else Variable(name)
 
-    def effects(self, span: Span) -> Effects:
+    def _read(self, span: Span) -> Effects:
         effects = Effects()
         if self.file.hides_code(span):
             effects.unclear.append("the preprocessor or an included file may hide some of its code")

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -121,6 +122,7 @@ class Code(ABC):
         self.listing = listing
         self.name = listing.source.name
         self.file = listing.file
+        self._known_effects: dict[Span, Effects] = {}
 
     @property
     @abstractmethod
@@ -130,9 +132,14 @@ class Code(ABC):
     def variable(self, name: str, offset: int) -> Variable:
         """What the name means there."""
 
-    @abstractmethod
     def effects(self, span: Span) -> Effects:
         """Those of the text itself, without what its calls do."""
+        if span not in self._known_effects:
+            self._known_effects[span] = self._read(span)
+        return self._known_effects[span]
+
+    @abstractmethod
+    def _read(self, span: Span) -> Effects: ...
 
     @abstractmethod
     def has_constant_size(self, array: Variable) -> bool:
@@ -217,3 +224,7 @@ class Code(ABC):
             or not (loop := self.loop_at(offset))
             or self.listing.within(loop.span)
         ]
+
+
+# By a name.
+Routines = Mapping[str, Sequence[tuple[Code, Routine]]]

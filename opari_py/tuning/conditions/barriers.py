@@ -77,7 +77,7 @@ def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
 def clashes(construct: Construct, one: Effects, other: Effects) -> list[tuple[Access, Access]]:
     """The pairs that would race."""
     pairs = ((mine, theirs) for mine in one.accesses for theirs in other.accesses if mine.writes or theirs.writes)
-    return [pair for pair in pairs if construct.program.may_overlap(*pair)]
+    return [pair for pair in pairs if construct.program.memory.may_overlap(*pair)]
 
 
 def doubts_about_overlap(construct: Construct, before: Effects, after: Effects) -> Iterator[Unproved]:

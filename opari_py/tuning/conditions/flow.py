@@ -19,7 +19,7 @@ def is_read_before_set(code: Code, accesses: list[Access]) -> bool:
 def is_read_after(program: Program, code: Code, variable: Variable, span: Span) -> bool:
     """Whether other code may use the value that it has at the end of `span`."""
     routine = code.routine_at(span.start)
-    if routine is None or not program.is_confined(variable, code, routine):
+    if routine is None or not program.memory.is_confined(variable, code, routine):
         return True
     loops = code.file.loops_around(span)
     later = code.effects(Span(span.end, routine.body.end)).of(variable)

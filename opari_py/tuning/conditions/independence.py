@@ -76,7 +76,7 @@ class Subscripts:
 
     def may_meet(self, write: Access, other: Access, heads: Sequence[Counting]) -> bool:
         """Whether another iteration's access may be to what an owned write changes."""
-        if not self._program.may_overlap(write, other):
+        if not self._program.memory.may_overlap(write, other):
             return False
         if write.variable != other.variable or len(self.of(write)) != len(self.of(other)):
             return True

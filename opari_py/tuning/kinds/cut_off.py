@@ -88,7 +88,8 @@ def _does_without_task(construct: Construct, routine: Routine) -> bool:
 
 def _changes_its_copies(task: Construct, routine: Routine) -> bool:
     """Whether, without the task, other code would see what it does to its own variables, or it what others do."""
-    if not task.site.block:
+    # What `alloca` gives a task would last as long as the whole call.
+    if not task.site.block or "alloca" in task.file.names_used(task.block):
         return True
     code, copied = task.code, task.listed("private", "firstprivate")
     for variable in {each.variable for each in task.effects.writes if not each.hops}:

@@ -104,7 +104,7 @@ def _about_array(loop: Loop, kernels: Sequence[Construct], name: str, mappings: 
     variable = first.code.variable(name, mappings[0].kernel.site.span.start)
     elements = Access(variable, 0, subscripts=None, hops=int(variable.is_pointer))
     for access in _host_effects(loop, kernels).accesses:
-        if access.variable == variable or program.may_overlap(elements, access):
+        if access.variable == variable or program.memory.may_overlap(elements, access):
             reason = f"line {first.line(access.offset)} may use {name} on the host"
             yield Unproved(reason, f"the host neither reads nor writes {name} while the loop runs")
             break
@@ -112,7 +112,7 @@ def _about_array(loop: Loop, kernels: Sequence[Construct], name: str, mappings: 
     if len({"".join(each.item.split()) for each in mappings}) > 1 or names_in(first.file.fold(item)) & changing:
         yield Unproved(f"the kernels may copy different parts of {name}", f"{item} holds all that they use")
     for kernel in kernels:
-        touched = [each for each in kernel.effects.accesses if program.may_overlap(elements, each)]
+        touched = [each for each in kernel.effects.accesses if program.memory.may_overlap(elements, each)]
         ways = {each.way for each in mappings if each.kernel is kernel} or {each.way for each in mappings}
         where = f"the kernel at line {kernel.place.line}"
         if other := next((each.name for each in touched if each.variable != variable and each.subscripts != ()), None):

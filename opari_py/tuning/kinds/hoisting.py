@@ -102,12 +102,12 @@ class _Rounds:
         in_head, in_body = program.effects(code, head), program.effects(code, Span(head.end, loop.span.end))
         yield from first.unclear(in_head, _ROUNDS)
         routine = code.routine_at(loop.span.start)
-        if not all(routine and program.is_confined(each.variable, code, routine) for each in in_head.accesses):
+        if not all(routine and program.memory.is_confined(each.variable, code, routine) for each in in_head.accesses):
             yield from first.unclear(in_body, _ROUNDS)
         written_back = set().union(*(each.listed("reduction", "lastprivate") for each in self.regions))
         for access in in_head.accesses:
             is_changed = access.name in written_back or any(
-                program.may_overlap(access, each) for each in in_body.writes
+                program.memory.may_overlap(access, each) for each in in_body.writes
             )
             if is_changed or (access.writes and access.name != loop.variable):
                 yield Unproved(f"the loop may change {access.name}, which its head uses", _ROUNDS)

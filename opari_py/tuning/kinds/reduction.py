@@ -103,7 +103,7 @@ def _item(holder: Construct, variable: Variable, group: list[_Guard]) -> str | N
         return None
     if holder.file.is_fortran or not variable.is_pointer:
         return variable.name
-    length = holder.program.constant_length(variable)
+    length = holder.program.memory.constant_length(variable)
     is_visible = length is not None and holder.code.is_constant(length, holder.site.span.start)
     return f"{variable.name}[:{length}]" if is_visible and variable.name not in places else None
 
@@ -131,7 +131,7 @@ def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> I
     updated = Access(variable, 0, subscripts=None, hops=int(variable.is_pointer))
     for access in holder.shared(holder.effects):
         is_update = access.variable == variable and any(block.holds(access.offset) for block in blocks)
-        if not is_update and (access.variable == variable or program.may_overlap(updated, access)):
+        if not is_update and (access.variable == variable or program.memory.may_overlap(updated, access)):
             yield f"line {holder.line(access.offset)} may use {name} too"
             break
     for guard in group:
@@ -153,7 +153,7 @@ def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> I
 
 def _is_confined(holder: Construct, variable: Variable) -> bool:
     routine = holder.code.routine_at(holder.site.span.start)
-    return routine is not None and holder.program.is_confined(variable, holder.code, routine)
+    return routine is not None and holder.program.memory.is_confined(variable, holder.code, routine)
 
 
 def _uses_by_other_threads(holder: Construct, variable: Variable) -> Iterator[str]:
@@ -186,7 +186,7 @@ def _about_the_rest_of_the_section(holder: Construct, guard: _Guard) -> Iterator
         if each.writes and each.name not in updated and (calls_one or any(span.holds(each.offset) for span in sections))
     ]
     for access in (each for each in holder.shared(effects) if each.name not in updated):
-        if any(holder.program.may_overlap(access, each) for each in guarded):
+        if any(holder.program.memory.may_overlap(access, each) for each in guarded):
             yield Unproved(f"the critical section also protects {access.name}", condition)
 
 

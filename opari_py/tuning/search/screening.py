@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import median
 
 from opari_py import measurement
 from opari_py.advice.model import Place
 from opari_py.tuning.candidates import alternatives
-from opari_py.tuning.code.program import Program
 from opari_py.tuning.editing import edits_by_file, new_line
-from opari_py.tuning.model import Change, Rejection, Variant
+from opari_py.tuning.model import Change, Listings, Rejection, Variant
 from opari_py.tuning.profile import Profile
 from opari_py.tuning.trials.journal import Journal
 from opari_py.tuning.trials.runs import Runs
@@ -23,7 +23,7 @@ _LEAST_SAVED = 0.03
 # A smaller share of the run is lost in the noise of a few runs without probes.
 SMALL_SHARE = 0.04
 MOST_SMALL_ONES = 3
-_RUNS_IF_QUICK = 2
+_PROBED_RUNS_IF_QUICK, _PLAIN_RUNS_IF_QUICK = 2, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,16 +71,15 @@ class _Group:
 class Screening:
     def __init__(
         self,
-        program: Program,
+        listings: Listings,
         profile: Profile,
         runs: Runs,
         journal: Journal,
         scratch: Path,
         say: Callable[[str], None],
     ) -> None:
-        self._program, self._profile, self._runs, self._journal = program, profile, runs, journal
+        self._listings, self._profile, self._runs, self._journal = listings, profile, runs, journal
         self._folder, self._say = scratch / "run", say
-        self._repeats = _RUNS_IF_QUICK if runs.is_quick else 1
         self._groups: list[_Group] = []
         self._untimed: list[Change] = []
 
@@ -109,7 +108,7 @@ class Screening:
         return [each for group in self._groups for each in group.rejections()]
 
     def _group_of(self, changes: list[Change]) -> _Group:
-        site, listing = changes[0].timed_at, self._program.codes[changes[0].place.file].listing
+        site, listing = changes[0].timed_at, self._listings[changes[0].place.file]
         scope = listing.place(site) if site else None
         scope_s = self._profile.time_s(scope) if scope else 0
         group = _Group(changes, scope, scope_s) if scope_s else _Group(changes, None, self._runs.seconds)
@@ -135,17 +134,17 @@ class Screening:
         self._journal.add({change.key: result for change, result in zip(variant, results, strict=True)})
 
     def _run_time(self, variant: Variant) -> float:
-        return min(self._runs.timed(variant, {}) for _ in range(self._repeats))
+        return median(self._runs.timed(variant, {}) for _ in range(_PLAIN_RUNS_IF_QUICK if self._runs.is_quick else 1))
 
     def _scope_times(self, variant: Variant) -> list[float | str]:
         measured = []
-        for repeat in range(self._repeats):
+        for repeat in range(_PROBED_RUNS_IF_QUICK if self._runs.is_quick else 1):
             self._runs.probed(variant, self._folder / str(repeat))
             measured.append(measurement.load(self._folder / str(repeat)))
-        profile, edits = Profile(measured, self._program.codes), edits_by_file(self._program, variant)
+        profile, edits = self._profile.of(measured), edits_by_file(self._listings, variant)
         results: list[float | str] = []
         for change in variant:
-            site, listing = change.timed_at, self._program.codes[change.place.file].listing
+            site, listing = change.timed_at, self._listings[change.place.file]
             assert site
             moved = replace(listing.place(site), line=new_line(listing, edits[change.place.file], site.span.start))
             results.append(profile.time_s(moved) or "with it, the construct has no probes")

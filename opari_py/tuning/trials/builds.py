@@ -3,14 +3,14 @@
 import os
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opari_py.languages.kinds import language_of
 from opari_py.toolchain.process import OWN_BUILD
-from opari_py.tuning.code.program import Program
 from opari_py.tuning.editing import texts_of
-from opari_py.tuning.model import Variant, key_of
+from opari_py.tuning.model import Listings, Variant, key_of
 from opari_py.tuning.trials.shell import Failed, Shell
 from opari_py.tuning.trials.shims import Shims
 from opari_py.tuning.trials.working_copy import Image
@@ -26,15 +26,21 @@ class _Original(NamedTuple):
 
 
 class Builds:
-    def __init__(
-        self, shell: Shell, command: str, program: Program, sources: Mapping[str, bytes], scratch: Path
-    ) -> None:
-        self._shell, self._command, self._program, self._sources = shell, command, program, sources
+    def __init__(self, shell: Shell, command: str, listings: Listings, scratch: Path) -> None:
+        self._shell, self._command, self._listings = shell, command, listings
         self._copy, self._shims = shell.copy, Shims(scratch / "compilers")
         self._unbuilt = self._copy.save()
         self._originals: dict[bool, _Original] = {}
         self._variants: dict[tuple[str, bool], Image] = {}
         self.count = 0
+
+    @property
+    def compiled(self) -> list[str]:
+        """The sources that the builds with probes have given to a compiler, named from the working folder."""
+        paths = (path.resolve() for path in self._shims.arguments() if language_of(path.name) and path.is_file())
+        return sorted(
+            {str(path.relative_to(self._copy.folder)) for path in paths if path.is_relative_to(self._copy.folder)}
+        )
 
     def bring(self, variant: Variant, *, has_probes: bool) -> None:
         """Leaves the copy as it is right after that build. Raises Failed."""
@@ -46,7 +52,7 @@ class Builds:
             self._copy.restore(self._variants[key])
         else:
             self._copy.restore(original.image)
-            texts = texts_of(self._program, variant)
+            texts = texts_of(self._listings, variant)
             for name, text in texts.items():
                 self._copy.write(name, self._copy.relocated(text))
             self._build(self._stale_after(list(texts)), has_probes, _PATIENCE * original.seconds + _MORE_S)
@@ -59,15 +65,15 @@ class Builds:
             self._copy.restore(self._unbuilt)
             if has_probes:
                 self._copy.rewrite_texts(self._shims.in_place_of_compilers)
-            seconds = self._build(list(self._sources), has_probes, None)
+            seconds = self._build(list(self._listings), has_probes, None)
             self._originals[has_probes] = _Original(self._copy.save(), seconds)
         return self._originals[has_probes]
 
     def _stale_after(self, changed: Sequence[str]) -> Sequence[str]:
         """Many a makefile does not know which files include which."""
-        names = [os.fsencode(os.path.basename(name)) for name in changed]
-        others = (data for name, data in self._sources.items() if name not in changed)
-        return list(self._sources) if any(name in data for data in others for name in names) else changed
+        names = [os.fsencode(os.path.basename(name)).decode("latin-1") for name in changed]
+        others = (listing.text for name, listing in self._listings.items() if name not in changed)
+        return list(self._listings) if any(name in text for text in others for name in names) else changed
 
     def _build(self, stale: Sequence[str], has_probes: bool, limit_s: float | None) -> float:
         # The kernel's own stamps lag by a tick, and may equal those of the build before.

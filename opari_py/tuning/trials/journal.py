@@ -12,7 +12,6 @@ class Journal:
     """The final timing of a patch is never kept: it must come from runs that did not pick the patch."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.folder, self._path = folder, folder / "journal.json"
         self.entries: dict[str, Any] = json.loads(contents_or_nothing(str(self._path)) or "{}")
 

@@ -46,6 +46,10 @@ class Shell:
     def left_s(self) -> float:
         return self.deadline - time.monotonic()
 
+    def require_time(self) -> None:
+        if self.left_s <= 0:
+            raise OutOfTime
+
     def program(
         self, words: Sequence[str], variables: Mapping[str, str], limit_s: float | None, pauses: Pauses | None = None
     ) -> Ending:
@@ -73,8 +77,7 @@ class Shell:
         pauses: Pauses | None,
     ) -> Ending:
         left_s, limit_s, self._latest = self.left_s, limit_s or math.inf, streams
-        if left_s <= 0:
-            raise OutOfTime
+        self.require_time()
         environment, words = {**self.environment, **variables}, list(map(self._relocated, words))
         try:
             ending = execute(words, self.copy.folder, environment, streams, min(left_s, limit_s), pauses)

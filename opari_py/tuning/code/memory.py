@@ -1,0 +1,157 @@
+"""Which names may mean the same memory."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from opari_py.languages.site import Span
+from opari_py.languages.source_file import NAME
+from opari_py.tuning.code import libraries
+from opari_py.tuning.code.c import CCode, CProject
+from opari_py.tuning.code.model import Access, Code, Effects, Routine, Routines, Variable
+
+
+class Memory:
+    def __init__(self, codes: Mapping[str, Code], c: CProject) -> None:
+        self._codes, self._c = codes, c
+        self._known_pointees: dict[Variable, frozenset[Variable] | None] = {}
+
+    def may_overlap(self, one: Access, other: Access) -> bool:
+        """Whether they may be to the same variable or allocation, whatever their subscripts."""
+        if one.variable == other.variable and one.hops == other.hops:
+            return True
+        mine, theirs = self._objects(one), self._objects(other)
+        if mine is not None and theirs is not None:
+            return bool(mine & theirs)
+        return self._may_be_reached(one, mine, other) and self._may_be_reached(other, theirs, one)
+
+    def is_confined(self, variable: Variable, code: Code, routine: Routine) -> bool:
+        """Whether only the text of this routine can use it, and only during one call."""
+        if not variable.is_automatic or variable.is_reference or not routine.span.holds(variable.declared_at or 0):
+            return False
+        if not code.file.is_fortran:
+            return not self._has_address_taken(variable)
+        contained = Span(routine.body.end, routine.span.end)
+        return variable.is_restricted and variable.name not in code.file.names_used(contained)
+
+    def owns_its_memory(self, variable: Variable) -> bool:
+        """Whether it is a container, or a pointer that only ever gets new allocations."""
+        return set(self._pointees(variable, frozenset()) or ()) == {
+            Variable(f"*{variable.name}", variable.file, variable.declared_at)
+        }
+
+    def is_scratch(self, access: Access, routine: Routine) -> bool:
+        """Whether it is to memory that one call of the routine has allocated for itself."""
+        objects = self._objects(access)
+        return bool(objects) and all(
+            each.is_automatic and each.file == access.variable.file and routine.body.holds(each.declared_at or 0)
+            for each in objects or ()
+        )
+
+    def constant_length(self, variable: Variable) -> str | None:
+        """How many elements a pointer of C leads to, if that is always the same constant."""
+        objects = self._pointees(variable, frozenset())
+        if objects is None or len(objects) > 1:
+            return None
+        (target,), lengths = objects, set()
+        owner = replace(target, name=target.name.removeprefix("*"))
+        for code, access in self._uses(owner) if owner != target else ():
+            if access.writes and not access.hops and (size := libraries.ALLOCATED_LENGTH.fullmatch(access.value)):
+                lengths.add((code, access.offset, size["count"] or size["before"] or size["after"]))
+            elif access.writes and not access.hops and access.value not in ("NULL", "nullptr", "0"):
+                return None
+        for code in (each for each in self._codes.values() if owner == target and isinstance(each, CCode)):
+            places = (offset for offset, each in code.declarations.at.items() if each == target)
+            lengths |= {(code, offset, code.extent(offset)) for offset in places}
+        texts = {text for code, offset, text in lengths if text and code.is_constant(text, offset)}
+        is_whole = all(re.fullmatch(NAME, text) for _, text, _ in self._passed_to(variable) or ())
+        return texts.pop() if is_whole and len(texts) == len({text for *_, text in lengths if text}) == 1 else None
+
+    def _may_be_reached(self, access: Access, objects: frozenset[Variable] | None, by: Access) -> bool:
+        variable = access.variable
+        if objects is None:
+            return not (variable.is_restricted and access.hops <= 1 and by.variable != variable)
+        if access.hops or variable.is_reference:
+            return True
+        if self._is_fortran(variable):
+            return not variable.is_restricted
+        return bool(variable.rank) or self._has_address_taken(variable) or by.variable.is_reference
+
+    def _objects(self, access: Access) -> frozenset[Variable] | None:
+        """The variables and allocations that it may touch, if they are known."""
+        variable = access.variable
+        if not access.hops:
+            return None if variable.is_reference and not variable.is_restricted else frozenset((variable,))
+        if access.hops == 1 and variable not in self._known_pointees:
+            self._known_pointees[variable] = self._pointees(variable, frozenset())
+        return self._known_pointees[variable] if access.hops == 1 else None
+
+    def _pointees(self, variable: Variable, seen: frozenset[Variable]) -> frozenset[Variable] | None:
+        if variable in seen:
+            return frozenset()
+        if variable.rank and not variable.is_pointer:
+            return frozenset((variable,)) if seen else None
+        if not variable.is_known or variable.is_reference or self._is_fortran(variable):
+            return None
+        if self._has_address_taken(variable) or (passed := self._passed_to(variable)) is None:
+            return None
+        values = [
+            (code, each.value, each.offset) for code, each in self._uses(variable) if each.writes and not each.hops
+        ]
+        # A container owns its elements, and an allocation is known by the pointer that first gets it.
+        own = frozenset((Variable(f"*{variable.name}", variable.file, variable.declared_at),))
+        if not variable.is_pointer:
+            return None if passed else own
+        found: frozenset[Variable] = frozenset()
+        for code, value, offset in (*values, *passed):
+            base = re.fullmatch(rf"&?({NAME})(?:[-+\[].*)?", value)
+            if libraries.ALLOCATES.match(value):
+                found |= own
+            elif base and (more := self._pointees(code.variable(base[1], offset), seen | {variable})) is not None:
+                found |= more
+            else:
+                return None
+        return found if values or passed else None
+
+    def _passed_to(self, variable: Variable) -> list[tuple[Code, str, int]] | None:
+        """What each call gives a parameter; nothing for any other variable. None if not all calls are known."""
+        code = self._codes.get(variable.file)
+        routine = code.routine_at(variable.declared_at) if code and variable.declared_at is not None else None
+        if routine is None or variable not in routine.parameters:
+            return []
+        position, passed = routine.parameters.index(variable), []
+        for caller, effects in self._mentioning(routine.name):
+            calls = [call for call in effects.calls if call.name == routine.name]
+            is_pointed_to = any(access.name == routine.name for access in effects.accesses)
+            if is_pointed_to or any(len(call.arguments) != len(routine.parameters) for call in calls):
+                return None
+            passed += [(caller, call.arguments[position].text, call.offset) for call in calls]
+        return passed or None
+
+    def _has_address_taken(self, variable: Variable) -> bool:
+        codes = [self._codes[variable.file]] if variable.file else self._codes.values()
+        return any(variable.name in code.addressed for code in codes if isinstance(code, CCode))
+
+    def _is_fortran(self, variable: Variable) -> bool:
+        if variable.file:
+            return self._codes[variable.file].file.is_fortran
+        return variable.is_known and variable.name not in self._c.globals
+
+    def _uses(self, variable: Variable) -> Iterator[tuple[Code, Access]]:
+        for code, effects in self._mentioning(variable.name):
+            yield from ((code, access) for access in effects.of(variable))
+
+    def _mentioning(self, name: str) -> Iterator[tuple[Code, Effects]]:
+        return ((code, code.effects(routine.body)) for code, routine in self._users.get(name, ()))
+
+    @cached_property
+    def _users(self) -> Routines:
+        """By each name, the routines whose text has it."""
+        users = defaultdict(list)
+        for code in self._codes.values():
+            for routine in code.routines:
+                for name in code.file.names_used(routine.body):
+                    users[name].append((code, routine))
+        return users
