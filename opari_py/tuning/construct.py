@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from opari_py.advice.source.listing import Unproved, block_of
+from opari_py.directives import Association
 from opari_py.directives.splitting import default_of
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
@@ -154,7 +155,7 @@ class Construct:
     def _privatised(self) -> set[str]:
         around = [node for node in self.node.around if self.team and self.team.span.holds(node.site.span.start)]
         names = self.listed(*COPYING_CLAUSES).union(*(self.beside(node).listed(*COPYING_CLAUSES) for node in around))
-        if self.site.block and self.site.loop_bodies:
+        if self.site.block and self.directive.association is Association.LOOP:
             names |= {loop.variable for loop in self.loops}
         if self.file.is_fortran and self.team:
             names |= {loop.variable for loop in self.file.loops_within(self.team.block)} - self.team.listed("shared")

@@ -76,7 +76,14 @@ SAFE = [
     ),
     ("collapse", "", f"{NEST} a[i * n + j] = b[j];"),
     ("collapse", "double c[9][9];", f"{NEST} {{ double x = b[j]; c[i][j] += x; }}"),
+    ("collapse", "", f"std::vector<std::vector<double>> g;\n{NEST} g[i][j] = 1;"),
+    ("collapse", "", f"int n = 9;\nstd::vector<double> &g = grid();\n{NEST} g[i * n + j] = 1;"),
     ("if", "", loop("a[i] = b[i];")),
+    ("if", "", loop("a[index_of[i]] += b[i];")),
+    ("schedule", "", loop("a[index_of[i]] += b[i];", "schedule(dynamic)")),
+    ("if", "", "std::vector<int> v;\n#pragma omp parallel for\nfor (int i = 0; i < v.size(); i++) v[i]++;"),
+    ("schedule", "", team("if (n) {", shared_out("a[i] = 1;"), "} else {", shared_out("a[i] = 2;"), "}")),
+    ("hoist", "", rounds(loop("p[i] = q[i];"), "double *old = p;\np = q;\nq = old;")),
     ("if", "", team(shared_out("a[i] = 1;"))),
     ("reduction", "", loop(ADD)),
     ("reduction", "", loop("#pragma omp critical\nif (a[i] > total) total = a[i];")),
@@ -104,6 +111,7 @@ UNSAFE = [
     ("schedule", "", team(shared_out("a[i] = 1;", "nowait"), shared_out("b[i] = a[i];"))),
     ("schedule", "", team(shared_out("p[i] = 1;", "nowait"), shared_out("b[i] = q[i];"))),
     ("schedule", "", loop("a[i / 500] += b[i];")),
+    ("schedule", "", loop("a[index_of[i]] += b[i];", "schedule(static)")),
     ("schedule", "", team("List own;", shared_out("own.push_back(i);"), "keep(own);")),
     ("schedule", "", team("Engine engine(1);", shared_out("a[i] = engine();"))),
     ("schedule", "", team("Engine engine(1);", shared_out("a[i] = uniform(engine);"))),
@@ -119,6 +127,17 @@ UNSAFE = [
     ("schedule", "", loop("if (i % 4) a[i] = a[i - 1];", "schedule(static, 4)")),
     ("collapse", "", f"{NEST} a[i] += b[j];"),
     ("collapse", "", f"{NEST} a[i + j] = 1;"),
+    *(
+        ("collapse", "", f"{kind} g;\n{NEST} g[i][j] = 1;")
+        for kind in (
+            "double **",
+            "std::vector<double *>",
+            "std::vector<std::vector<bool>>",
+            "std::map<int, Row>",
+            "Grid",
+        )
+    ),
+    ("schedule", "", team("if (n) {", shared_out("a[i] = 1;", "nowait"), "}", shared_out("b[i] = a[i];"))),
     ("collapse", "", f"{NEST} p[i * n + j] = q[j];"),
     ("collapse", "", f"{NEST} {{ if (b[j]) break; a[i * n + j] = 1; }}"),
     ("collapse", "", f'{NEST} printf("%d", j);'),
@@ -167,6 +186,11 @@ UNSAFE = [
     ("reduction", None, do("parallel do", "!$omp atomic\ntotal = total + a(i)\nb(i) = total")),
     ("reduction", None, "k = 0\n" + do("parallel do", "!$omp critical\nk = k + a(i)\n!$omp end critical")),
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = sum(a)"))),
+    (
+        "nowait",
+        None,
+        "associate (y => a)\n" + fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = sum(y)")) + "\nend associate",
+    ),
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = a(index_of(i))"))),
 ]
 

@@ -204,18 +204,25 @@ class _Reader:
         token, index = self.tokens[index], index + 1
         variable = self.code.variable(token.text, token.offset)
         subscripts: list[str] = []
+        has_member = False
         hops, dimensions = 0, variable.rank + (variable.is_pointer and variable.rank > 0)
         while self.text(index) in ("[", ".", "->"):
             if self.text(index) == "[":
                 end = closing(self.tokens, index)
                 subscripts.append(joined(self.tokens, range(index + 1, end)))
                 is_first_of_pointer = variable.is_pointer and len(subscripts) == 1
-                hops += is_first_of_pointer or len(subscripts) > dimensions
+                if variable.is_container and len(subscripts) > variable.rank and not has_member:
+                    hops = 1
+                elif variable.is_pointer or variable.rank:
+                    hops += is_first_of_pointer or len(subscripts) > dimensions
+                else:  # Another class's subscript may lead anywhere.
+                    hops += 2
                 index = end + 1
             elif self.text(index + 2) == "(":
                 break
             else:
                 hops, dimensions, index = hops + (self.text(index) == "->"), 0, index + 2
+                has_member = True
         return Access(variable, token.offset, subscripts=tuple(subscripts), hops=hops), index
 
     def arguments(self, opening: int) -> tuple[Argument, ...]:

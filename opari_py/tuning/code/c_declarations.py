@@ -48,6 +48,9 @@ STATEMENT_WORDS = frozenset(
 _RESTRICT = frozenset(("restrict", "__restrict", "__restrict__"))
 _DECORATION = _RESTRICT | {"*", "&", "&&", "const", "volatile"}
 _LASTING = frozenset(("static", "extern", "thread_local", "_Thread_local", "__thread"))
+_CONTAINERS = frozenset(("vector", "array", "valarray"))
+# With these, two elements may be in the same place.
+_SHARING = frozenset(("bool", "*", "shared_ptr", "span", "reference_wrapper", "map", "unordered_map"))
 _TAGS = ("struct", "class", "union", "enum")
 
 
@@ -137,6 +140,7 @@ class CDeclarations:
                 is_pointer=pointers > 0 or "auto" in words,
                 is_reference="&" in marks or "&&" in marks,
                 is_restricted=bool(_RESTRICT.intersection(marks)),
+                is_container=bool(words & _CONTAINERS) and not words & _SHARING and not pointers,
                 is_static=bool(words & _LASTING),
                 is_constant=bool(words & {"const", "constexpr"}) and not pointers,
                 is_number=(is_floating or is_integer) and pointers < 2,

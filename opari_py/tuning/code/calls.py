@@ -20,7 +20,7 @@ class Calls:
     def effects(self, code: Code, span: Span) -> Effects:
         """With what its calls do, each at the place of its call. The calls that are left are to libraries."""
         own = code.effects(span)
-        return sum((self._of_call(code, call) for call in own.calls), replace(own, calls=[]))
+        return sum((self._of_call(code, call) for call in own.calls), Effects() + replace(own, calls=[]))
 
     def _of_call(self, code: Code, call: Call) -> Effects:
         defined = list(self._routines.get(call.name, ()))

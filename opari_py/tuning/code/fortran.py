@@ -23,6 +23,7 @@ _ONLY_TESTS = re.compile(r"(?:if|elseif|do\d*,?while|selectcase|case)\(")
 _NO_EFFECT = re.compile(r"(?:else|end|continue|casedefault|contains)[\w$]*|do\d*|format\(\)")
 _JUMP = re.compile(r"cycle|exit|return|goto|(?:error)?stop")
 _PRINTS = re.compile(r"print|write\((?:\*|\d+|output_unit|error_unit)[^)]*\)")
+_RENAMING = re.compile(rf"use|(?:{NAME}:)?(?:associate|select)")
 _DUMMIES = re.compile(r"(?:subroutine|function)[\w$*]+\(([^()]*)\)")
 _BOUND_TO = re.compile(r"""(?i)\bname\s*=\s*['"](\w+)""")
 _FLOATING = ("real", "doubleprecision", "complex", "doublecomplex")
@@ -87,6 +88,8 @@ class FortranCode(Code):
         if declared := self.file.declarations.of(unit, name):
             owner, attributes = declared
             return self._variable(name, owner if attributes or unit is None else unit, attributes)
+        if unit in self.headings and (result := self._result_of(unit)) and result[0] == name:
+            return self._variable(name, unit, result[1])
         found = self._of_modules.get(name, [])
         shapes = {(each.rank, each.is_pointer, each.is_integer, each.is_constant) for each in found}
         return found[0] if len(shapes) == 1 else Variable(name)
@@ -98,6 +101,8 @@ class FortranCode(Code):
         for item in self.file.items_within(span):
             if item.api is None and not statements.is_declaration(item.text) and not statements.is_preamble(item.text):
                 self._statement(_CONSTRUCT_NAME.sub("", item.text), item.start, effects)
+        renamed = (each for each in effects.accesses if each.name in self._other_names)
+        effects.unclear += (f"{each.name} is another name for something" for each in renamed)
         return effects
 
     def end_of_construct(self, step: Step) -> int:
@@ -124,12 +129,9 @@ class FortranCode(Code):
         return False
 
     def returns_fraction(self, function: Routine) -> bool:
-        heading = "".join(item.text for item in self.file.items_within(function.span)[:1])
-        prefix = heading.partition("function")[0]
-        if "integer" in prefix or any(each in prefix for each in _FLOATING):
-            return "integer" not in prefix
-        result = re.search(rf"result\(({NAME})\)", heading)
-        return not self.variable(result[1] if result else function.name, function.body.start).is_integer
+        unit = self.unit_at(function.body.start)
+        result = self._result_of(unit) if unit in self.headings else None
+        return result is not None and not self.variable(result[0], function.body.start).is_integer
 
     def is_initialised(self, unit: ProgramUnit, name: str) -> bool:
         """That saves a variable from one call to the next."""
@@ -144,6 +146,20 @@ class FortranCode(Code):
                 found = re.findall(rf"({NAME})(?:\(\))?=", entities)
                 names.setdefault(self.file.outline.unit_at(index), set()).update(found)
         return names
+
+    def _result_of(self, unit: ProgramUnit) -> tuple[str, set[str]] | None:
+        """The name of a function's result, and the type that its heading gives it."""
+        prefix, is_function, rest = self.headings[unit].text.partition("function")
+        if not is_function or not unit.heading:
+            return None
+        named = re.search(rf"result\(({NAME})\)", rest)
+        return named[1] if named else unit.heading.name, {each for each in ("integer", *_FLOATING) if each in prefix}
+
+    @cached_property
+    def _other_names(self) -> set[str]:
+        """Those that USE, ASSOCIATE or SELECT gives to what has a name already."""
+        texts = (item.text for _, item in self.file.outline.statements())
+        return {name for text in texts if _RENAMING.match(text) for name in re.findall(rf"[,(:]({NAME})=>", text)}
 
     def _is_module(self, unit: ProgramUnit) -> bool:
         is_procedure = unit.heading is None or unit.heading.is_procedure

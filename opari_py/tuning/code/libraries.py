@@ -13,6 +13,7 @@ _OF_FORTRAN = (
 # These change nothing that the program can see. Sleeping and reading a clock are among them.
 WITHOUT_EFFECT = re.compile(
     rf"[fdl]?(?:{_MATHS})[fl]?|llabs|{_OF_FORTRAN}|usleep|nanosleep|sleep|omp_get_wtime|omp_get_max_threads|clock|"
+    r"sleep_for|now|(?:milli|micro|nano)?seconds|"
     r"strlen|strn?cmp|memcmp|malloc|calloc|alloca|assert|static_cast|__builtin_(?:popcount|clz|ctz|expect)\w*"
 )
 GIVES_FRACTION = re.compile(
@@ -27,7 +28,7 @@ WRITES_ARGUMENT = {
 }
 PRINTS = frozenset(("printf", "fprintf", "puts", "fputs", "putchar", "fflush"))
 # The member functions of containers that only look.
-LOOKS = frozenset(("size", "empty", "length", "c_str", "front", "back", "count"))
+LOOKS = frozenset(("size", "empty", "length", "c_str", "front", "back", "count", "at"))
 ALLOCATES = re.compile(r"(?:\([^()]*\))?(?:(?:std::)?(?:malloc|calloc|aligned_alloc)\(|new )|(?:NULL|nullptr|0)$")
 _SIZE = r"sizeof(?:\([^()]*\)| ?\*?\w+)"
 ALLOCATED_LENGTH = re.compile(

@@ -20,8 +20,12 @@ class Memory:
 
     def may_overlap(self, one: Access, other: Access) -> bool:
         """Whether they may be to the same variable or allocation, whatever their subscripts."""
-        if one.variable == other.variable and one.hops == other.hops:
+        is_in_doubt = one.name == other.name and not (one.variable.is_known and other.variable.is_known)
+        if is_in_doubt or (one.variable == other.variable and one.hops == other.hops):
             return True
+        head, element = sorted((one, other), key=lambda each: each.hops)
+        if head.variable.is_container and head.subscripts == () and element.hops and not head.writes:
+            return element.hops > 1  # It only finds its elements.
         mine, theirs = self._objects(one), self._objects(other)
         if mine is not None and theirs is not None:
             return bool(mine & theirs)
@@ -77,7 +81,8 @@ class Memory:
             return True
         if self._is_fortran(variable):
             return not variable.is_restricted
-        return bool(variable.rank) or self._has_address_taken(variable) or by.variable.is_reference
+        is_bound_to_it = by.variable.is_reference and not (by.hops and by.variable.is_container)
+        return bool(variable.rank) or self._has_address_taken(variable) or is_bound_to_it
 
     def _objects(self, access: Access) -> frozenset[Variable] | None:
         """The variables and allocations that it may touch, if they are known."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from opari_py.advice.source.criticals import update_in
 from opari_py.advice.source.listing import SiteListing
+from opari_py.directives import Association
 from opari_py.languages.site import Span
 from opari_py.languages.sketch import Step
 from opari_py.languages.source_file import Loop, names_in
@@ -33,6 +34,8 @@ class Variable:
     is_reference: bool = field(default=False, compare=False)
     # No other name reaches what it points to: C's `restrict`, and Fortran's rule for arguments.
     is_restricted: bool = field(default=False, compare=False)
+    # A vector or array of C++'s library, whose elements are apart from each other and from all else.
+    is_container: bool = field(default=False, compare=False)
     is_static: bool = field(default=False, compare=False)
     is_constant: bool = field(default=False, compare=False)
     # These two are about its elements, if it has any.
@@ -215,7 +218,11 @@ class Code(ABC):
 
     def jumps_between_constructs(self, span: Span) -> list[tuple[str, int]]:
         """Those that may pass over a directive there."""
-        loops = [node.site.block for node in self.listing.within(span) if node.site.loop_bodies and node.site.block]
+        loops = [
+            node.site.block
+            for node in self.listing.within(span)
+            if node.site.directive.association is Association.LOOP and node.site.block
+        ]
         return [
             (keyword, offset)
             for keyword, offset in self.effects(span).jumps

@@ -43,7 +43,9 @@ class Program:
 
     def names_reached(self, code: Code, span: Span) -> set[str]:
         """In its text, and in every macro and function of the project that it may use."""
-        return reachable(names_in(code.file.code(span)), lambda name: self._names_in.get(name, ()))
+        names = names_in(code.file.code(span))
+        arrays = {name for name in names & self._routines.keys() if code.variable(name, span.start).rank}
+        return arrays | reachable(names - arrays, lambda name: self._names_in.get(name, ()))
 
     def names_in_calls(self, code: Code, span: Span) -> set[str]:
         """Only those in the functions that it calls."""
@@ -64,7 +66,9 @@ class Program:
 
     def directives_reached(self, code: Code, span: Span) -> Iterator[tuple[Routine, str]]:
         """The functions that it may call, each with the names of its directives."""
-        for name in self.names_reached(code, span):
+        for name in (each for each in self.names_reached(code, span) if each in self._routines):
+            if code.variable(name, span.start).rank and name not in self.names_in_calls(code, span):
+                continue
             for other, routine in self._routines.get(name, ()):
                 yield from ((routine, node.site.directive.name) for node in other.listing.within(routine.body))
 

@@ -20,20 +20,27 @@ from opari_py.tuning.conditions.independence import INDEPENDENT, Subscripts
 from opari_py.tuning.construct import LOOPS, Construct, constructs_of
 
 ANY_THREAD = "any thread may run any iteration"
-_SEVERAL_TO_ONE = re.compile(r"/|>>|%|&|\b(?:mod|modulo|ishft|iand)\(")
+_SEVERAL_TO_ONE = re.compile(r"/|>>|%|&|\w[\[(]")
+_ONE_BY_ONE = ("dynamic", "dynamic,1")
 _FREEING = re.compile(r"(?:std::)?free\(|delete\b")
 _GUARDS = ("atomic", "critical", "ordered")
 _LOCKS = ("omp_set_lock", "omp_set_nest_lock")
 
 
-def doubts_about_assignment(loop: Construct, *, keeps_schedule: bool = False) -> Iterator[Unproved]:
-    """For a change in how a loop's iterations are dealt out. If it `keeps_schedule`, only the team's size changes."""
+def doubts_about_assignment(loop: Construct) -> Iterator[Unproved]:
+    """For another schedule or grain size."""
+    yield from doubts_about_sharing(loop, is_serial=False)
+    is_static = loop.directive.has_leaf(*LOOPS) and not re.search("dynamic|guided", loop.argument("schedule"))
+    if is_static and loop.team is not loop:
+        yield from _chained(loop)
+
+
+def doubts_about_sharing(loop: Construct, *, is_serial: bool) -> Iterator[Unproved]:
+    """For any change in which iterations a thread gets. If it `is_serial`, one thread runs them all, in their order."""
     yield from doubts_about_threads(loop, ANY_THREAD)
     yield from _carried_values(loop)
-    yield from _shared_by_neighbours(loop)
-    is_static = loop.directive.has_leaf(*LOOPS) and not re.search("dynamic|guided", loop.argument("schedule"))
-    if is_static and loop.team is not loop and not keeps_schedule:
-        yield from _chained(loop)
+    if not is_serial and loop.argument("schedule") not in _ONE_BY_ONE:
+        yield from _shared_by_neighbours(loop)
 
 
 def doubts_about_threads(construct: Construct, condition: str) -> Iterator[Unproved]:
@@ -152,9 +159,7 @@ def _shared_by_neighbours(loop: Construct) -> Iterator[Unproved]:
     shared = [each for each in loop.shared(effects) if not any(block.holds(each.offset) for block in guarded)]
     for write in (each for each in shared if each.writes and each.subscripts is not None):
         own = [each for each in subscripts.of(write) if names_in(each) & counters]
-        is_plain = any(
-            not _SEVERAL_TO_ONE.search(each) and (not chunk_of(loop) or not re.search(r"\w[\[(]", each)) for each in own
-        )
+        is_plain = any(not _SEVERAL_TO_ONE.search(each) for each in own)
         is_updated = any(
             each.reads and each.subscripts == write.subscripts
             for each in shared

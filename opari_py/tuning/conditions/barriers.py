@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 
 from opari_py.advice.source.listing import Unproved
+from opari_py.directives import Association
 from opari_py.directives.splitting import WRITTEN_BACK
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Span
@@ -11,7 +12,7 @@ from opari_py.tuning.code.model import Access, Effects
 from opari_py.tuning.construct import COPYING_CLAUSES, Construct
 
 UNRELATED = "the code up to the next barrier does not use what the code since the last one writes, nor the reverse"
-_CLOCKS = frozenset(("omp_get_wtime", "clock", "clock_gettime", "gettimeofday", "system_clock", "cpu_time"))
+_CLOCKS = frozenset(("omp_get_wtime", "now", "clock", "clock_gettime", "gettimeofday", "system_clock", "cpu_time"))
 _HARMLESS = ("for", "do", "simd", "sections", "section", "single", "workshare", "barrier", "atomic", "critical")
 
 
@@ -40,7 +41,8 @@ def until_barrier(construct: Construct, *, forwards: bool, removed: Set[Node] = 
         if forwards and (later := [end for end in ends if end > here.end]):
             return [*spans, Span(here.end, later[0])]
         if not forwards and (earlier := [end for end in ends if end <= here.start]):
-            return [*spans, Span(earlier[-1], here.start)]
+            spans.append(Span(earlier[-1], here.start))
+            break
         spans.append(Span(here.end, room.end) if forwards else Span(room.start, here.start))
         if level and level.is_loop:  # The next round, or the one before.
             others = [end for end in ends if end != construct.site.end]
@@ -50,7 +52,17 @@ def until_barrier(construct: Construct, *, forwards: bool, removed: Set[Node] = 
                 else Span(max(others, default=room.start), room.end)
             )
         here = room
-    return [whole] if has_jumps else spans
+    if has_jumps:
+        return [whole]
+    # A construct in a branch may not have run. If it has, its own barrier has ended it.
+    finished = [] if forwards else [each.span for each in waiting]
+    return [part for span in spans for part in _without(span, finished)]
+
+
+def _without(span: Span, holes: Sequence[Span]) -> Iterator[Span]:
+    inside = (hole for hole in holes if span.start <= hole.start and hole.end <= span.end)
+    edges = [span.start, *(edge for hole in inside for edge in hole), span.end]
+    return map(Span, edges[::2], edges[1::2])
 
 
 def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
@@ -90,7 +102,12 @@ def doubts_about_overlap(construct: Construct, before: Effects, after: Effects) 
 
 def reads_clock(construct: Construct, spans: Sequence[Span]) -> bool:
     """Outside worksharing loops, where that may be to time the code before."""
-    loops = [node.site for span in spans for node in construct.listing.within(span) if node.site.loop_bodies]
+    loops = [
+        node.site
+        for span in spans
+        for node in construct.listing.within(span)
+        if node.site.directive.association is Association.LOOP
+    ]
     calls = (call for span in spans for call in construct.program.effects(construct.code, span).calls)
     timed = (call.offset for call in calls if call.name in _CLOCKS)
     return any(not any(loop.span.start <= offset < loop.end for loop in loops) for offset in timed)

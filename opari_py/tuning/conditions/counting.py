@@ -1,17 +1,19 @@
 """The heads of counted loops."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from opari_py.languages.source_file import NAME, Loop
+from opari_py.languages.source_file import NAME, Loop, names_in
 from opari_py.tuning.code.fortran import items_of
-from opari_py.tuning.code.model import Code
+from opari_py.tuning.code.model import Access, Code
 from opari_py.tuning.code.program import Program
 
 _C_HEAD = re.compile(
     rf"(?s)for\s*\([^=;]*?(?P<counter>{NAME})\s*=(?P<first>[^;,]+);\s*(?P=counter)\s*(?P<test><=?)(?P<last>[^;<>=&|?]+);"
     r"\s*(?:(?P=counter)\s*\+\+|\+\+\s*(?P=counter)|(?P=counter)\s*\+=(?P<step>[^;,]+))\s*\)"
 )
+_SIZE = re.compile(rf"(?<![\w.>%])(?:{NAME}\.size\(\)|(?:size|[lu]bound)\({NAME}(?:,\d)?\))")
 _ATOM = re.compile(r"[\w$.%]+(?:\(\))?")
 
 
@@ -53,6 +55,12 @@ def has_steady_head(program: Program, code: Code, loop: Loop) -> bool:
     """Whether working out its bounds once more, or once less, has no effect."""
     effects = program.effects(code, code.head_of(loop))
     return not effects.unclear and all(write.name == loop.variable for write in effects.writes)
+
+
+def may_change(expression: str, writes: Iterable[Access]) -> bool:
+    """The size of an array stays the same when its elements are written."""
+    of_values = names_in(_SIZE.sub("", expression))
+    return any(each.name in (of_values if each.subscripts else names_in(expression)) for each in writes)
 
 
 def _bracketed(expression: str) -> str:

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from opari_py.advice.source.listing import Unproved
 from opari_py.languages.site import Span
-from opari_py.tuning.conditions.assignment import doubts_about_assignment, doubts_about_threads
+from opari_py.tuning.conditions.assignment import doubts_about_sharing, doubts_about_threads
 from opari_py.tuning.construct import LOOPS, WORKSHARING, Construct
 
 ANY_SIZE = "the region computes the same with any number of threads"
 
 
-def doubts_about_team_size(team: Construct) -> Iterator[Unproved]:
+def doubts_about_team_size(team: Construct, *, is_serial: bool) -> Iterator[Unproved]:
     yield from doubts_about_threads(team, ANY_SIZE)
     if team.directive.has_leaf("sections") or any(each.directive.has_leaf("sections") for each in team.inner):
         yield Unproved("its sections may wait for each other", ANY_SIZE)
     loops = [each for each in (team, *team.inner) if each.directive.has_leaf(*LOOPS) and each.site.block]
     for loop in loops:
-        yield from (each._replace(condition=ANY_SIZE) for each in doubts_about_assignment(loop, keeps_schedule=True))
+        yield from (each._replace(condition=ANY_SIZE) for each in doubts_about_sharing(loop, is_serial=is_serial))
     if team.directive.name == "parallel":
         yield from _about_repeated_code(team)
 

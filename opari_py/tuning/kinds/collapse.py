@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from opari_py.advice.source.listing import Unproved
 from opari_py.languages.site import Span
-from opari_py.languages.source_file import Loop, names_in
+from opari_py.languages.source_file import Loop
 from opari_py.tuning.conditions.assignment import doubts_about_assignment
-from opari_py.tuning.conditions.counting import counting, has_steady_head
+from opari_py.tuning.conditions.counting import counting, has_steady_head, may_change
 from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.conditions.independence import doubts_about_independence
 from opari_py.tuning.construct import LOOPS, Construct
@@ -61,9 +61,8 @@ def _is_perfect(loop: Construct, nest: list[Loop]) -> bool:
 
 def _is_rectangular(loop: Construct, nest: list[Loop]) -> bool:
     """The bounds of all its loops are then evaluated once, before the first."""
-    written = {each.name for each in loop.effects.writes}
     heads = [counting(each, loop.file.is_fortran) for each in nest]
-    is_fixed = all(head and not names_in(head.bounds) & written for head in heads)
+    is_fixed = all(head and not may_change(head.bounds, loop.effects.writes) for head in heads)
     return is_fixed and all(has_steady_head(loop.program, loop.code, each) for each in nest)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from opari_py.advice.source.listing import Unproved
 from opari_py.advice.source.merge_conditions import doubts_about_region, inner_name
+from opari_py.directives import Association
 from opari_py.equivalence import Replacement
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import Loop
@@ -153,7 +154,11 @@ class _Rounds:
         first, whole = self.first, self.loop.span
         if not first.file.is_fortran:
             return set()
-        inside = (first.beside(node) for node in first.listing.within(whole) if node.site.loop_bodies)
+        inside = (
+            first.beside(node)
+            for node in first.listing.within(whole)
+            if node.site.directive.association is Association.LOOP
+        )
         shared_out = {loop for each in inside for loop in each.loops}
         counters = {each.variable for each in first.file.loops_within(whole) if each not in shared_out}
         return counters - {""} | first.file.implied_counters(whole)

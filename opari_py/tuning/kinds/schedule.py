@@ -24,7 +24,7 @@ def find(loop: Construct, profile: Profile) -> Iterator[Change]:
         return
     modifiers, _, written = loop.argument("schedule").rpartition(":")
     kind, chunk, region = written.partition(",")[0] or "static", chunk_of(loop), profile.region_id(loop.place)
-    if kind == "runtime" or profile.threads < 2 or region is None:
+    if kind == "runtime" or "inscan" in loop.argument("reduction") or profile.threads < 2 or region is None:
         return
     time_s, waiting_s = profile.busy_s(loop.place), profile.waiting_s(loop.place)
     iterations = iteration_count(profile.run, region)

@@ -32,8 +32,9 @@ def find(team: Construct, profile: Profile) -> Iterator[Change]:
 
 def _change(team: Construct, threads: int | None, reason: str, bound_s: float, more: Iterable[Unproved]) -> Change:
     """It is not timed at its region: a team of another size also changes what the next one costs to start."""
-    unproved = [*doubts_about_team_size(team), *more]
-    if team.program.threadprivate:
+    unproved = [*doubts_about_team_size(team, is_serial=threads == 1), *more]
+    # A team of one thread is not active, and does not count (OpenMP 5.2, section 5.2).
+    if team.program.threadprivate and threads != 1:
         condition = "no thread needs its threadprivate values from one region to the next"
         unproved.append(Unproved("threadprivate values last only between teams of one size", condition))
     clauses = (f"num_threads({threads})",) if threads else ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opari_py.languages.source_file import names_in
-from opari_py.tuning.conditions.counting import counting, has_steady_head
+from opari_py.tuning.conditions.counting import counting, has_steady_head, may_change
 from opari_py.tuning.conditions.team_size import doubts_about_team_size
 from opari_py.tuning.construct import LOOPS, Construct
 from opari_py.tuning.model import Change, ClauseEdit
@@ -23,7 +23,7 @@ def find(team: Construct, profile: Profile) -> Iterator[Change]:
         return
     if bound_s < _LEAST_SHARE * time_s or not (length := _length(team)):
         return
-    unproved = tuple(doubts_about_team_size(team))
+    unproved = tuple(doubts_about_team_size(team, is_serial=True))
     more = ".gt." if team.listing.form.is_fixed else ">"
     for threshold in _THRESHOLDS:
         # Without the modifier, the clause would switch vectorising off as well.
@@ -52,5 +52,7 @@ def _length(team: Construct) -> str | None:
     head = counting(loop.loops[0], team.file.is_fortran) if len(loop.loops) == 1 else None
     if head is None or not has_steady_head(team.program, team.code, loop.loops[0]):
         return None
-    changed = {each.name for each in team.effects.writes} | team.listed("private")
-    return None if names_in(head.length) & changed else head.length
+    names = names_in(head.length)
+    is_steady = not may_change(head.length, team.effects.writes) and not names & team.listed("private")
+    # With a literal count, the clause would be `num_threads(1)` in disguise.
+    return head.length if names and is_steady else None
