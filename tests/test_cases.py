@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from support import CLANG, GCC, ROOT, need, opari_py, sh
+from support import CLANG, GCC, OPARI_PY, ROOT, need, opari_py, sh
 
 from opari_py import measurement
 from opari_py.instrument.model import Source, Status
@@ -32,7 +32,7 @@ def compare(case, compiler, folder):
     (folder / "mirror").mkdir()
     (folder / "mirror" / case.name).write_bytes(instrumented(case).data)
     plain = build_and_run(folder, "plain", compiler, case.name)
-    assert build_and_run(folder, "wrapped", "opari-py", "wrap", compiler, case.name) == plain
+    assert build_and_run(folder, "wrapped", OPARI_PY, "wrap", compiler, case.name) == plain
     assert build_and_run(folder, "mirrored", compiler, *compile_flags(), f"mirror/{case.name}", *link_flags()) == plain
     for run in ("wrapped.run", "mirrored.run"):
         assert measurement.load(str(folder / run)).complete

@@ -41,7 +41,7 @@ def all_cases(compiler, suffix, known):
         leaves: [
             case
             for case in cases_of(leaves, LANGUAGES[suffix], reads_bounds_early=compiler.reads_bounds_early)
-            if not (compiler.front_end == "flang" and _corrupts_flang(case))
+            if not (compiler.front_end == "flang" and (_corrupts_flang(case) or _is_undefined_with_flang(case)))
             if not (compiler.is_intel and _is_undefined_with_intel(case)) and not _depends_on_timing(case, compiler)
         ]
         for leaves in known
@@ -52,6 +52,11 @@ def _corrupts_flang(case):
     """Flang 19 damages its own memory on these, and may crash later, at another case."""
     with_simd = case.has("simd") and case.clauses.startswith(("if ", "nontemporal"))
     return len(case.leaves) > 1 and (with_simd or case.clauses == "order")
+
+
+def _is_undefined_with_flang(case):
+    """Flang 19 takes a collapsed loop's bound before the outer counter has a value, and may then run for minutes."""
+    return case.clauses == "triangle"
 
 
 def _is_undefined_with_intel(case):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import need, opari_py, region, report, sh, write
+from support import OPARI_PY, need, opari_py, region, report, sh, write
 
 COMPILERS = ["gcc", "clang-19"]
 HEADER = """
@@ -217,7 +217,7 @@ def test_files_and_messages_are_the_compilers_own(compiler, flags, project):
         return done.returncode, done.stdout, done.stderr, made
 
     need(compiler)
-    assert outcome("opari-py", "wrap", compiler) == outcome(compiler)
+    assert outcome(OPARI_PY, "wrap", compiler) == outcome(compiler)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
