@@ -11,6 +11,7 @@ BENCHMARKS = (
     "probes",
     "python_region",
     "whole_program",
+    "cut_off",
     "sampling",
     "callers",
     "building",

@@ -97,13 +97,15 @@ def regions(bench: Bench) -> Iterator[Result]:
     (bench.folder / "filter").write_text("exclude name empty\n")
     ns = bench.rounds(
         clocks=variant(bench.build("clocks.c", wrapped=False)),
+        counter=variant(bench.build("counter.c", wrapped=False)),
         c=variant(program),
         fortran=variant(bench.build("region.f90", wrapped=True)),
         filtered=variant(program, OPARI_PY_FILTER="filter"),
         throttled=variant(program, OPARI_PY_THROTTLE="500"),
         off=variant(program, SWITCH_OFF="1"),
     )
-    yield Result("Empty user region in C", ns["c"], "two clock_gettime calls", ns["clocks"], 0.8)
+    yield Result("Empty user region in C", ns["c"], "two clock_gettime calls", ns["clocks"], 0.7)
+    yield Result("Its two readings of the counter alone", ns["counter"], "two clock_gettime calls", ns["clocks"], None)
     yield Result("The same from Fortran", ns["fortran"], "ours in C", ns["c"], 1.2)
     for state, name in (("filtered", "filtered"), ("throttled", "throttled"), ("switched off", "off")):
         yield Result(f"Region that is {state}", ns[name], "two clock_gettime calls", ns["clocks"], 0.15)

@@ -1,12 +1,13 @@
-"""What measuring adds to the build and to the run of a whole program: the Stommel sample, or one of yours.
+"""What measuring adds to the run of a whole program: the Stommel sample, or one of yours.
 
     python -m benchmarks.whole_program FOLDER 'make CC="$WRAP gcc"' './app input'
 
-Both commands run in copies of FOLDER. `$WRAP` is empty for the plain build.
+Both commands run in copies of FOLDER. `$WRAP` is empty for the plain build, and names Score-P if that is on the path.
 """
 
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -15,16 +16,21 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import peers
+
 SAMPLE = Path(__file__).parents[1] / "samples/stommel"
 OPARI_PY = Path(sys.executable).with_name("opari-py")
-BUILD_ROUNDS, RUN_ROUNDS = 7, 31
+RUN_ROUNDS = 31
+WRAPPERS = {"plain": "", "wrapped": f"{OPARI_PY} wrap"}
+WRAPPERS |= {"Score-P": " ".join(peers.SCORE_P)} if "Score-P" in peers.installed() else {}
 RUNS = {
     "plain": ("plain", {}),
     "profiled": ("wrapped", {}),
     "traced": ("wrapped", {"OPARI_PY_TRACE": "1"}),
+    "under Score-P": ("Score-P", {}),
     "plain again, for the noise": ("plain", {}),
 }
-GOALS = {"wrapped": 1.3, "profiled": 1.02, "traced": 1.05, "sampled": 1.02}
+GOALS = {"profiled": 1.02, "traced": 1.05, "sampled": 1.02}
 
 Times = dict[str, list[float]]
 
@@ -36,44 +42,55 @@ def seconds(command: str, folder: Path, **environment: str) -> float:
     return time.perf_counter() - start
 
 
-def build_times(source: Path, command: str, folder: Path) -> Times:
-    """A first round that does not count fills the caches, the runtime's among them."""
-    times: Times = {"plain": [], "wrapped": []}
-    for _ in range(1 + BUILD_ROUNDS):
-        for name, wrap in (("plain", ""), ("wrapped", f"{OPARI_PY} wrap")):
-            shutil.rmtree(folder / name, ignore_errors=True)
-            shutil.copytree(source, folder / name)
-            times[name].append(seconds(command, folder / name, WRAP=wrap))
-    return {name: values[1:] for name, values in times.items()}
+def build(source: Path, command: str, folder: Path, wrappers: dict[str, str]) -> None:
+    for name, wrap in wrappers.items():
+        shutil.copytree(source, folder / name)
+        seconds(command, folder / name, WRAP=wrap)
 
 
-def run_times(command: str, folder: Path) -> Times:
-    times: Times = {name: [] for name in RUNS}
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_times(command: str, folder: Path) -> tuple[Times, Times]:
+    """Wall times and CPU times."""
+    runs = [(name, run) for name, run in RUNS.items() if (folder / run[0]).exists()]
+    wall: Times = {name: [] for name, _ in runs}
+    cpu: Times = {name: [] for name, _ in runs}
+    outputs = dict.fromkeys(("OPARI_PY_OUT", "SCOREP_EXPERIMENT_DIRECTORY"), str(folder / "run"))
     for _ in range(RUN_ROUNDS):
-        for name, (build, environment) in random.sample(list(RUNS.items()), len(RUNS)):
-            times[name].append(seconds(command, folder / build, OPARI_PY_OUT=str(folder / "run"), **environment))
+        for name, (built, environment) in random.sample(runs, len(runs)):
+            before_s = children_cpu_s()
+            wall[name].append(seconds(command, folder / built, **outputs, **environment))
+            cpu[name].append(children_cpu_s() - before_s)
             shutil.rmtree(folder / "run", ignore_errors=True)
-    return times
+    return wall, cpu
 
 
-def show(what: str, times: Times) -> None:
+def show(what: str, times: Times, goals: dict[str, float] = GOALS) -> None:
     """A ratio is taken within each round, because a shared machine changes its speed from one to the next."""
     plain = times.pop("plain")
     for name, ours in times.items():
         ratios = [one / other for one, other in zip(ours, plain, strict=True)]
         low, ratio, high = statistics.quantiles(ratios, method="inclusive")
-        lengths = f"{statistics.median(ours):.2f} s | {statistics.median(plain):.2f} s"
-        goal = f"{GOALS[name]}{', missed' * (ratio > GOALS[name])}" if name in GOALS else ""
+        lengths = f"{statistics.median(ours):.3f} s | {statistics.median(plain):.3f} s"
+        goal = f"{goals[name]}{', missed' * (ratio > goals[name])}" if name in goals else ""
         print(f"| {what}, {name} | {lengths} | {ratio:.2f} | {low:.2f} to {high:.2f} | {goal} |", flush=True)
 
 
 def main(
-    source: str | Path = SAMPLE, build: str = "$WRAP gcc -O2 -fopenmp stommel.c -lm", run: str = "./a.out 600 1500"
+    source: str | Path = SAMPLE,
+    build_command: str = "$WRAP gcc -O2 -fopenmp stommel.c -lm",
+    run: str = "./a.out 600 1500",
+    goals: dict[str, float] = GOALS,
 ) -> None:
     print(f"| {Path(source).name} | Ours | Plain | Ratio | Quartiles | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        show("Build", build_times(Path(source), build, Path(folder)))
-        show("Run", run_times(run, Path(folder)))
+        build(Path(source), build_command, Path(folder), WRAPPERS)
+        wall, cpu = run_times(run, Path(folder))
+    show("Wall time", wall, goals)
+    show("CPU time", cpu, goals)
 
 
 if __name__ == "__main__":

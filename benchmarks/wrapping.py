@@ -12,11 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import peers
 from benchmarks.building import OPARI_PY, cost, source_text
 from benchmarks.probes import Rounds
+from benchmarks.whole_program import SAMPLE, WRAPPERS
 
-SAMPLE = Path(__file__).parents[1] / "samples/stommel"
 FILE_ROUNDS, BUILD_ROUNDS = 61, 7
 GOAL_MS = 20
 
@@ -54,13 +53,10 @@ def file_without_directives() -> None:
 
 
 def whole_build(source: Path, command: str) -> None:
-    wrappers = {"plain": "", "`wrap`": f"{OPARI_PY} wrap"}
-    if "Score-P" in peers.installed():
-        wrappers["Score-P"] = " ".join(peers.SCORE_P)
-    commands = {name: f"export OPARI_PY_FALLBACK=0 WRAP='{wrap}'; {command}" for name, wrap in wrappers.items()}
+    commands = {name: f"export OPARI_PY_FALLBACK=0 WRAP='{wrap}'; {command}" for name, wrap in WRAPPERS.items()}
     seconds = cpu_seconds(source, BUILD_ROUNDS, commands)
     plain = seconds.pop("plain")
-    print(f"| {source.name}, built through | CPU time | Plain | Ratio | Quartiles |\n|---|---|---|---|---|")
+    print(f"| {source.name} | CPU time | Plain | Ratio | Quartiles |\n|---|---|---|---|---|")
     for name, wrapped in seconds.items():
         low, ratio, high = np.percentile(wrapped / plain, (25, 50, 75))
         lengths = f"{np.median(wrapped):.2f} s | {np.median(plain):.2f} s"
