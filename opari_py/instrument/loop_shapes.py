@@ -13,7 +13,9 @@ _FORTRAN_BOUNDS = re.compile(rf"{_NUMBER},(){_NUMBER}")
 _C_HEADER = re.compile(rf"for\([^=;]*={_NUMBER};\w+<(=?){_NUMBER};(?:\w+\+\+|\+\+\w+)\)")
 _FORTRAN_HEADER = re.compile(rf"do\w+={_FORTRAN_BOUNDS.pattern}")
 _TEAM_SIZE = "omp_get_(?:num|max)_threads"
-_HOLDS_TEAM_SIZE = re.compile(rf"(\w+)\s*=\s*{_TEAM_SIZE}")
+_ASSIGNS_TEAM_SIZE = re.compile(rf"=\s*{_TEAM_SIZE}")
+_LAST_NAME = re.compile(r"\b(\w+)\s*\Z")
+_LONGEST_TARGET = 200
 # A test, a read, a way out, and perhaps a pause, beside Fortran's `do` and `end do`.
 _MOST_POLLING_STATEMENTS = 6
 # In Fortran an array's element looks the same.
@@ -46,11 +48,17 @@ def divides_by_threads(site: Site, file: SourceFile) -> bool:
     """Whether a team's code divides its work by hand: it divides by the number of threads, or steps by it."""
     if not site.block or "omp_get_thread_num" not in (reached := file.names_reached(site.block)):
         return False
-    sizes = "|".join({_TEAM_SIZE, *map(re.escape, _HOLDS_TEAM_SIZE.findall(file.code(Span(0, sys.maxsize))))})
+    sizes = "|".join({_TEAM_SIZE, *_holders_of_team_size(file.code(Span(0, sys.maxsize)))})
     stepping = r"=[^=,\n]+,[^,\n]+," if file.is_fortran else r"\+="
     dividing = re.compile(rf"(?:/|%|{stepping}|mod\([^,\n]+,)\s*\(?\s*(?:{sizes})\b")
     bodies = (site.block, *(each.body for each in file.functions if each.name in reached))
     return any(dividing.search(file.code(body)) for body in bodies)
+
+
+def _holders_of_team_size(code: str) -> list[str]:
+    """From each assignment backwards: trying every name in a megabyte of preprocessed text takes far longer."""
+    ends = (assignment.start() for assignment in _ASSIGNS_TEAM_SIZE.finditer(code))
+    return [name[1] for end in ends if (name := _LAST_NAME.search(code, max(end - _LONGEST_TARGET, 0), end))]
 
 
 def polls(site: Site, file: SourceFile) -> bool:

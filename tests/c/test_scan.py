@@ -183,3 +183,10 @@ def test_lock_names_that_are_no_calls_are_left():
         outcome("void omp_set_lock(L *);\nvoid f() { a.omp_set_lock(1); my_omp_set_lock(1); g(omp_set_lock); }").entries
         == ()
     )
+
+
+@pytest.mark.parametrize(("divisor", "is_by_hand"), [("size", True), ("omp_get_num_threads()", True), ("n", False)])
+def test_a_team_that_divides_by_its_size_is_marked(divisor, is_by_hand):
+    work = f"g(omp_get_thread_num() * (100 / {divisor}));"
+    result = in_function(f"int n = 4, size\n  = omp_get_max_threads();\n#pragma omp parallel\n{work}")
+    assert (b"spmd" in result.data) == is_by_hand

@@ -80,11 +80,11 @@ def _fold(code: str, room: int) -> list[str]:
         quote, most = literal[0][0], room - len("''//")
         if len(literal[0]) - len("''") <= most:
             return literal[0]
-        parts = [""]
-        for character in re.findall(f"{quote}{quote}|.", literal[0][1:-1]):
-            if len(parts[-1]) + len(character) > most:
-                parts.append("")
-            parts[-1] += character
+        parts, rest, most = [], literal[0][1:-1], max(most, len(2 * quote))
+        while rest:
+            length = most - rest.count(quote, 0, most) % 2  # A doubled quote stays whole.
+            parts.append(rest[:length])
+            rest = rest[length:]
         return "//".join(quote + part + quote for part in parts)
 
     pieces = [""]
