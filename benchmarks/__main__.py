@@ -18,6 +18,7 @@ BENCHMARKS = (
     "wrapping",
     "peers",
     "reading",
+    "cluster",
     "traces",
     "page",
     "advising",

@@ -81,7 +81,8 @@ class Adviser:
             self._notes.append("The wait states and the critical path are left out, because the trace stops early.")
         elif reading.run.streams and for_all_mb > memory_mb:
             left_out = "The critical path is" if has_room else "The wait states and the critical path are"
-            remedy = f"'advise --memory {ceil(for_all_mb)}' gives all"
+            remedy = "the ranks of 'mpiexec opari-py advise' share the memory, and "
+            remedy += f"'advise --memory {ceil(for_all_mb)}' gives all"
             self._notes.append(f"{left_out} left out of so long a trace; {remedy}.")
 
     @cached_property

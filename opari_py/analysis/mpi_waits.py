@@ -6,9 +6,8 @@ import numpy as np
 
 from opari_py.analysis.call_tree import CallTree, Part
 from opari_py.analysis.path_sums import ratio, sum_by
-from opari_py.analysis.replay import megabytes_needed
-from opari_py.analysis.replay.wait_states import Waits, wait_states
-from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.replay import Replayer, megabytes_needed
+from opari_py.analysis.replay.wait_states import Waits
 from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement.model import Counts, Run, Seconds
 
@@ -18,10 +17,7 @@ def with_traced_waits(reading: TracePass, memory_mb: float) -> Run:
     tree = CallTree(reading.run)
     if not reading.run.has_whole_trace or Part.MPI not in tree.parts or megabytes_needed(tree)[0] > memory_mb:
         return reading.run
-    calls = reading.collect(MpiCollector(reading.run))
-    calls.keeps_calls = True
-    reading.finish()
-    return with_waits(reading.run, wait_states(tree, calls))
+    return with_waits(reading.run, Replayer(tree, reading, with_path=False, with_serial=False).replay().waits)
 
 
 def with_waits(run: Run, waits: Waits) -> Run:

@@ -26,7 +26,7 @@ def among_ranks(command: Callable[..., None]) -> Callable[..., None]:
         except (ImportError, RuntimeError) as error:
             ranks, obstacle = (
                 None,
-                f"mpi4py cannot be loaded ({str(error).splitlines()[0]}): pip install 'opari-py[mpi]'",
+                f"mpi4py cannot be loaded ({str(error).splitlines()[0]}); install it for this launcher's MPI",
             )
         if ranks is None or ranks.size == 1:
             if rank == 0:

@@ -37,12 +37,19 @@ def size_for(pieces: int, worthwhile: int) -> int:
 
 
 def spread(
-    work: Callable[[Item], Result], items: Sequence[Item], size: int, meanwhile: Callable[[], None] = lambda: None
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    size: int,
+    meanwhile: Callable[[], None] = lambda: None,
+    give_up: Callable[[], None] = lambda: None,
 ) -> Iterator[Result]:
-    """The results in the items' order. Only a few are made ahead of the one that is asked for."""
+    """The results in the items' order. Only a few are made ahead of the one that is asked for.
+
+    For forked workers, `meanwhile` is called while the caller waits, and `give_up` if it wants no more.
+    """
     if size < 2:
         return map(work, items)
-    return _hired.spread(work, items) if _hired else forks.spread(work, items, size, meanwhile)
+    return _hired.spread(work, items) if _hired else forks.spread(work, items, size, meanwhile, give_up)
 
 
 def together(work: Callable[[Member], Result], size: int) -> Result:

@@ -34,7 +34,11 @@ def _lost_worker() -> OpariError:
 
 
 def spread(
-    work: Callable[[Item], Result], items: Sequence[Item], size: int, meanwhile: Callable[[], None]
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    size: int,
+    meanwhile: Callable[[], None],
+    give_up: Callable[[], None],
 ) -> Iterator[Result]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
     from multiprocessing import get_context
@@ -50,8 +54,10 @@ def spread(
                 yield pending.popleft().result()
         except BrokenExecutor:
             raise _lost_worker() from None
-        finally:
+        except BaseException:
+            give_up()
             pool.shutdown(cancel_futures=True)
+            raise
 
 
 def _begin_worker(parent: int, work: Callable[[Any], Any], items: Sequence[Any]) -> None:

@@ -19,7 +19,7 @@ from opari_py.model.roles import RegionRole
 from opari_py.resources import PACKAGE
 
 # OPARI_PY_ID_TOOL: an adapter's region, which it knows by an address.
-_OF_TOOL = 1 << 61
+OF_TOOL = 1 << 61
 
 
 def role_of(descriptor: Descriptor) -> RegionRole:
@@ -57,7 +57,7 @@ class Catalogue:
         """Adds those of these regions that must be looked up, all at once. Copies of one line become one region."""
         new = {}
         for number, text in texts:
-            if number & _OF_TOOL and (number, text) not in self._by_text and (code := code_of(text)):
+            if number & OF_TOOL and (number, text) not in self._by_text and (code := code_of(text)):
                 with contextlib.suppress(ValueError):
                     given = Descriptor.decode(text.decode(errors="replace"))
                     given = replace(given, role=role_of(given), flags=(*given.flags, "by-address"))

@@ -1,5 +1,7 @@
 """The cells of a profile's file, and the numbers by which they name each other."""
 
+import struct
+from itertools import pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -12,6 +14,8 @@ from opari_py.measurement.layout import Records
 from opari_py.measurement.model import Counts, Indices
 
 UNKNOWN = -2
+_NO_NUMBERS = np.zeros(0, np.int64)
+_read_heading = struct.Struct("<IIQ").unpack_from
 
 
 class Cells:
@@ -27,33 +31,35 @@ class Cells:
         self.checksum = None if header.finished or header.stored.size is not None else crc32(data)
         self.count = len(data) // layout.CELL_SIZE
         self._data = data[: self.count * layout.CELL_SIZE]
+        self._rows = np.frombuffer(self._data, np.uint8).reshape(-1, layout.CELL_SIZE)
         self.tags = self.all(layout.PATH_CELL)["tag"].copy()
         self.tags[: layout.HEADER_CELLS] = 0
+        used = self.tags.nonzero()[0]
+        used = used[self.tags[used].argsort(kind="stable")]
+        in_order = self.tags[used]
+        ends = [*((in_order[1:] != in_order[:-1]).nonzero()[0] + 1).tolist(), len(used)] if len(used) else []
+        self.by_tag = {int(in_order[start]): used[start:end] for start, end in pairwise([0, *ends])}
 
     def all(self, kind: np.dtype[np.void]) -> Records:
         return np.frombuffer(self._data, kind)
 
     def tagged(self, tag: int, kind: np.dtype[np.void]) -> tuple[Counts, Records]:
         """The numbers of the cells with that tag, and a copy of them."""
-        numbers = np.flatnonzero(self.tags == tag)
+        if (numbers := self.by_tag.get(tag)) is None:
+            return _NO_NUMBERS, np.empty(0, kind)
         # Rows of bytes are copied many times faster than records.
-        rows = np.frombuffer(self._data, np.uint8).reshape(-1, layout.CELL_SIZE)[numbers]
-        return numbers, rows.view(kind).reshape(-1)
+        return numbers, np.ndarray(len(numbers), kind, self._rows.take(numbers, axis=0))
 
     def texts(self, tag: int) -> list[tuple[int, int, bytes]]:
         """Cell number, id and text of each whole text with that tag."""
-        numbers, cells = self.tagged(tag, layout.TEXT_CELL)
-        found = []
-        for number, text_id, length in zip(
-            numbers.tolist(), cells["id"].tolist(), cells["length"].tolist(), strict=True
-        ):
-            start = number * layout.CELL_SIZE + layout.TEXT_OFFSET
+        found, data = [], self._data
+        for number in self.by_tag[tag].tolist() if tag in self.by_tag else ():
+            _, length, text_id = _read_heading(data, start := number * layout.CELL_SIZE)
+            start += layout.TEXT_OFFSET
             if length <= layout.TEXT_ROOM:
-                found.append((number, text_id, self._data[start : start + length]))
+                found.append((number, text_id, data[start : start + length]))
             elif (end := number + -(-length // layout.TEXT_ROOM)) <= self.count:
-                starts = range(start, end * layout.CELL_SIZE, layout.CELL_SIZE)
-                text = b"".join(self._data[at : at + layout.TEXT_ROOM] for at in starts)
-                found.append((number, text_id, text[:length]))
+                found.append((number, text_id, self._rows[number:end, layout.TEXT_OFFSET :].tobytes()[:length]))
         return found
 
     def lookup(self) -> Indices:

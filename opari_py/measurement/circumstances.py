@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -43,7 +42,8 @@ class Circumstances:
         return ", ".join(plural(number, noun) for number, noun in counts if number) + quota
 
 
-def circumstances_of(facts: Iterable[bytes]) -> Circumstances | None:
+@lru_cache(maxsize=64)
+def circumstances_of(facts: tuple[bytes, ...]) -> Circumstances | None:
     """None for a run of release 0.1.0, which recorded no facts."""
     texts: dict[str, list[str]] = defaultdict(list)
     for fact in facts:

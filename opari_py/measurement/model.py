@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,6 +145,10 @@ class Usage:
     delay_s: float | None = None
     preemptions: int | None = None
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Workers send very many, and a dataclass's own way is several times slower."""
+        return Usage, (self.allowed_cores, self.last_core, self.was_alive, self.cpu_s, self.delay_s, self.preemptions)
+
 
 @dataclass(frozen=True, slots=True)
 class Thread:
@@ -155,6 +160,9 @@ class Thread:
     is_main: bool
     flush_s: float
     usage: Usage | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Thread, (self.process, self.rank, self.number, self.is_main, self.flush_s, self.usage)
 
 
 class Chunk(NamedTuple):
@@ -191,6 +199,11 @@ class Stream:
         return sum(chunk.records for chunk in self.chunks)
 
 
+@cache
+def _empty_columns(table: Any) -> tuple[NDArray[Any], ...]:
+    return tuple(np.zeros(0, _ELEMENT_TYPES[column.type]) for column in fields(table))
+
+
 @dataclass(frozen=True, slots=True)
 class Columns:
     """A table as arrays of one length."""
@@ -203,7 +216,8 @@ class Columns:
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(*(np.zeros(0, _ELEMENT_TYPES[column.type]) for column in fields(cls)))
+        table: type = cls
+        return cls(*_empty_columns(table))
 
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:

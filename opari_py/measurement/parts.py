@@ -32,7 +32,7 @@ from opari_py.measurement.model import (
     Usage,
     Values,
 )
-from opari_py.measurement.profile_file import Lane, ProfileFile, read_profile
+from opari_py.measurement.profile_file import Depth, Lane, ProfileFile, read_profile
 from opari_py.measurement.renumbering import Renumbering
 from opari_py.measurement.stored import Stored
 from opari_py.measurement.trace_index import index_chunks, unbroken
@@ -59,7 +59,12 @@ _TABLES: dict[str, type[Columns]] = {
 _RECORDS = ("streams", "snapshots", "loop_parts", "step_logs")
 _KEPT_WHEN_CONDENSED = ("nodes", "values", "samples", "shares")
 
-Condense = Callable[[Run], Run]
+
+class Condense(NamedTuple):
+    """What sums a part over its threads, and how much of the profiles that needs."""
+
+    apply: Callable[[Run], Run]
+    depth: Depth
 
 
 class Source(NamedTuple):
@@ -146,18 +151,18 @@ class Part:
         self.node_count += other.node_count
 
     def condense(self, condense: Condense) -> None:
-        run = condense(self.as_run(Path()))
+        run = condense.apply(self.as_run(Path()))
         assert run.condensed
         self.tables = {name: [getattr(run, name)] for name in _KEPT_WHEN_CONDENSED}
         self.records, self.node_count = {}, len(run.nodes)
         self.thread_sums, self.busy = [run.condensed.threads], list(run.condensed.busy)
 
-    def add(self, source: Source, is_brief: bool) -> None:
+    def add(self, source: Source, depth: Depth) -> None:
         header, clock = source.header, source.clock
         since_s = (source.alive_ns - header.latest_ns) / 1e9
         alive_ticks = header.latest_ticks + round(since_s / clock.tick_s) if source.alive_ns else 0
         try:
-            profile = read_profile(header, self.catalogue, clock.tick_s, alive_ticks, is_brief=is_brief)
+            profile = read_profile(header, self.catalogue, clock.tick_s, alive_ticks, depth)
         except DamagedFile as damage:
             self.warn(header.file, f"{damage}; it is left out", "damaged-file")
             return
@@ -269,23 +274,23 @@ class Part:
             # No thread of the program's: its stream, which holds only work on devices, goes with the first thread.
             threads = self.add_threads((*lanes[: couriers[0]], *lanes[couriers[0] + 1 :]), process)
             return [*threads[: couriers[0]], first, *threads[couriers[0] :]]
-        numbers = list(_thread_numbers(lanes))
+        numbers, tick_s = list(_thread_numbers(lanes)), process.clock.tick_s
         lanes_of: dict[int, list[Lane]] = defaultdict(list)
         for number, lane in zip(numbers, lanes, strict=True):
             lanes_of[number].append(lane)
         index = {}
-        for number, lane in sorted(dict(zip(numbers, lanes, strict=True)).items()):
-            index[number] = len(self.threads)
-            flush_s = sum(each.flush_ticks for each in lanes_of[number]) * process.clock.tick_s
-            usage = _together([each.usage for each in lanes_of[number] if each.usage])
-            self.threads.append(Thread(len(self.processes), process.rank, number, lane.member == 0, flush_s, usage))
+        for number, own in sorted(lanes_of.items()):
+            index[number], last = len(self.threads), own[-1]
+            flush_ticks, usage = (last.flush_ticks, last.usage) if len(own) == 1 else _together(own)
+            thread = Thread(len(self.processes), process.rank, number, last.member == 0, flush_ticks * tick_s, usage)
+            self.threads.append(thread)
         return [index[number] for number in numbers]
 
 
 def read_part(ranks: int, condense: Condense | None, sources: list[Source]) -> Part:
     part = Part(ranks)
     for source in sources:
-        part.add(source, is_brief=condense is not None)
+        part.add(source, condense.depth if condense else Depth.ALL)
     if condense:
         part.condense(condense)
     else:
@@ -301,11 +306,12 @@ def _joined(tables: list[Any]) -> Any:
     return kind(*(np.concatenate(columns.pop(0)) for _ in fields(kind)))
 
 
-def _together(usages: list[Usage]) -> Usage | None:
-    """Of the system's threads that held one place in the team, in that order."""
+def _together(lanes: list[Lane]) -> tuple[int, Usage | None]:
+    """The time in flushes and the usage of the system's threads that held one place in the team, in that order."""
+    flush_ticks, usages = sum(each.flush_ticks for each in lanes), [each.usage for each in lanes if each.usage]
     if len(usages) < 2 or any(each.cpu_s is None for each in usages):
-        return next((each for each in usages if each.cpu_s is None), usages[0] if usages else None)
-    return replace(
+        return flush_ticks, next((each for each in usages if each.cpu_s is None), usages[0] if usages else None)
+    return flush_ticks, replace(
         usages[-1],
         cpu_s=sum(each.cpu_s or 0 for each in usages),
         delay_s=sum(each.delay_s or 0 for each in usages),

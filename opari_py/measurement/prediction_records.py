@@ -50,6 +50,8 @@ class PredictionRecords:
 
 
 def read_prediction_records(cells: Cells, lane_of: Indices, paths: Indices, tick_s: float) -> PredictionRecords:
+    if cells.by_tag.keys().isdisjoint((layout.HOLDS, layout.LOOP_VISIT, layout.STEPS)):
+        return PredictionRecords([], [], LockHolds.empty())
     stored = cells.tagged(layout.HOLDS, layout.HOLDS_CELL)[1]
     places = translate(lane_of, stored["thread"]), translate(paths, stored["path"])
     holds = LockHolds(*places, stored["lock"].copy(), stored["count"].copy(), stored["ticks"] * tick_s)

@@ -1,23 +1,28 @@
 """One process's profile. The file is the runtime's live state, so what was open at the end is closed here."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from opari_py.measurement import layout
 from opari_py.measurement.callers import read_callers, read_shares
-from opari_py.measurement.catalogue import Catalogue
+from opari_py.measurement.catalogue import OF_TOOL, Catalogue
 from opari_py.measurement.cells import UNKNOWN, Cells, has_changed, translate
 from opari_py.measurement.circumstances import Circumstances, circumstances_of, cores_in
 from opari_py.measurement.header import LONGEST_LIFE_S, Header
 from opari_py.measurement.intervals import last_stretches, one_interval, read_intervals
 from opari_py.measurement.layout import Records
 from opari_py.measurement.model import (
+    NO_CALLER,
     NO_PARENT,
     Counts,
     Flags,
     Indices,
     Intervals,
+    LockHolds,
     Nodes,
     Samples,
     Shares,
@@ -31,9 +36,11 @@ from opari_py.measurement.samples import read_samples
 from opari_py.measurement.tally_kinds import GAPS, TallyKind
 from opari_py.model.descriptor import Descriptor
 
+_NO_CALLERS = np.full(1, NO_CALLER, np.int32)
+_KNOWN_TAGS = frozenset(layout.TAGS.tolist())
 
-@dataclass(frozen=True, slots=True)
-class Lane:
+
+class Lane(NamedTuple):
     """One of the runtime's thread records. `end_ticks` is when its open regions were closed."""
 
     cell: int
@@ -68,10 +75,18 @@ class ProfileFile:
     for_prediction: PredictionRecords
 
 
+class Depth(IntEnum):
+    """How much of a profile is read. SUMS are its nodes, metrics and tallies; CODE adds samples and callers."""
+
+    SUMS = 0
+    CODE = 1
+    ALL = 2
+
+
 def read_profile(
-    header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0, *, is_brief: bool = False
+    header: Header, catalogue: Catalogue, tick_s: float, alive_ticks: int = 0, depth: Depth = Depth.ALL
 ) -> ProfileFile:
-    """`alive_ticks` is a time at which the process was still running. `is_brief` leaves out the intervals."""
+    """`alive_ticks` is a time at which the process was still running."""
     cells = Cells(header)
     paths, regions, region_of = _read_paths(cells, catalogue)
     thread_numbers, threads = cells.tagged(layout.THREAD, layout.THREAD_CELL)
@@ -81,7 +96,7 @@ def read_profile(
     lane_of = cells.lookup()
     lane_of[thread_numbers] = np.arange(len(threads))
     end = max(header.latest_ticks, alive_ticks, *threads["last"].tolist())
-    is_changing = has_changed(header.file, cells.checksum)
+    is_changing = cells.checksum is not None and has_changed(header.file, cells.checksum)
     if is_changing:  # Its nodes were read after its threads, and may be ahead of them.
         end = max(end, *Cells(header).tagged(layout.THREAD, layout.THREAD_CELL)[1]["last"].tolist(), 0)
     left, ends = lane_ends(cells, threads, end)
@@ -95,11 +110,13 @@ def read_profile(
 
     region = translate(regions, stored["path"])
     facts = {number: text for number, _, text in cells.texts(layout.FACT)}
-    circumstances = circumstances_of(facts.values())
+    circumstances = circumstances_of(tuple(text for text in facts.values() if not text.startswith(b"cores ")))
     if circumstances and "libiomp5" in (circumstances.library or ""):
         _excuse_empty_loops(stored, region)
-    catalogue.mark_seen(region[stored["flags"] & layout.NODE_TASKS_SEEN != 0].tolist())
-    catalogue.mark_unseen(region[stored["flags"] & layout.NODE_TEAM_UNSEEN != 0].tolist())
+    flags = stored["flags"].copy()
+    if flags.any():
+        catalogue.mark_seen(region[flags & layout.NODE_TASKS_SEEN != 0].tolist())
+        catalogue.mark_unseen(region[flags & layout.NODE_TEAM_UNSEEN != 0].tolist())
     timed = stored["shortest"] >= 0
     nodes = Nodes(
         thread=lane,
@@ -114,12 +131,12 @@ def read_profile(
         max_s=np.where(timed, stored["longest"] * tick_s, np.nan),
         startup_s=stored["startup"] * tick_s,
         forking_s=stored["forking"] * tick_s,
-        wait_unknown=stored["flags"] & layout.NODE_WAIT_UNKNOWN != 0,
-        cut_short=stored["flags"] & layout.NODE_CUT_SHORT != 0,
+        wait_unknown=flags & layout.NODE_WAIT_UNKNOWN != 0,
+        cut_short=flags & layout.NODE_CUT_SHORT != 0,
         open=(stored["depth"] > 0) & ~left[lane],
         entered_s=np.maximum(stored["opened"] - header.first_ticks, 0) * tick_s,
-        in_own_construct=stored["flags"] & layout.NODE_IN_OWN_CONSTRUCT != 0,
-        in_own_group=stored["flags"] & layout.NODE_IN_OWN_GROUP != 0,
+        in_own_construct=flags & layout.NODE_IN_OWN_CONSTRUCT != 0,
+        in_own_group=flags & layout.NODE_IN_OWN_GROUP != 0,
     )
     columns = (threads[name].tolist() for name in ("member", "trace_cut", "chunks", "flush_time"))
     usages = map(_read_usages(cells, facts).get, thread_numbers.tolist())
@@ -127,15 +144,19 @@ def read_profile(
     tallies = _read_tallies(cells, lane_of, paths, tick_s)
     if header.off_word:
         tallies = Tallies.concatenate([tallies, _last_time_off(header, threads, stored, nodes, ~left, end, tick_s)])
-    if header.interval_ticks <= 0 or is_brief:
+    if header.interval_ticks <= 0 or depth < Depth.ALL:
         intervals = Intervals.empty()
-    elif end - header.first_ticks < header.interval_ticks or (header.finished and layout.INTERVALS not in cells.tags):
+    elif end - header.first_ticks < header.interval_ticks or (header.finished and layout.INTERVALS not in cells.by_tag):
         intervals = one_interval(threads, nodes, (end - header.first_ticks) * tick_s)
     else:
         last = last_stretches(header, threads, *_last_standing(threads, stored, nodes)[1:], ends, tick_s)
         intervals = Intervals.concatenate([read_intervals(cells, header, region_of, tick_s), last])
     notes = tuple(text.decode(errors="replace") for _, _, text in cells.texts(layout.NOTE))
-    callers = read_callers(cells, catalogue, stored, region)
+    callers, shares, sampled = _NO_CALLERS, Shares.empty(), (Samples.empty(), list[Snapshot]())
+    if depth >= Depth.CODE:
+        callers = read_callers(cells, catalogue, stored, region)
+        shares = read_shares(cells, callers, stored, nodes, tick_s)
+        sampled = read_samples(cells, catalogue, lane_of, paths)
     return ProfileFile(
         lanes,
         nodes,
@@ -148,11 +169,13 @@ def read_profile(
         circumstances,
         cells.checksum,
         tuple(text for _, _, text in cells.texts(layout.CENSUS)),
-        *read_samples(cells, catalogue, lane_of, paths),
+        *sampled,
         intervals,
         callers,
-        read_shares(cells, callers, stored, nodes, tick_s),
-        read_prediction_records(cells, lane_of, paths, tick_s),
+        shares,
+        read_prediction_records(cells, lane_of, paths, tick_s)
+        if depth is Depth.ALL
+        else PredictionRecords([], [], LockHolds.empty()),
     )
 
 
@@ -169,10 +192,10 @@ def _read_usages(cells: Cells, facts: dict[int, bytes]) -> dict[int, Usage]:
     for _, thread, allowed, core, cpu_ns, delay_ns, preemptions, is_whole, was_alive in cells.tagged(
         layout.USAGE, layout.USAGE_CELL
     )[1].tolist():
-        usage = Usage(cores_in(facts.get(allowed, b"")), core if core >= 0 else None, bool(was_alive))
-        if is_whole:
-            usage = replace(usage, cpu_s=cpu_ns / 1e9, delay_s=delay_ns / 1e9, preemptions=preemptions)
-        usages[thread] = usage
+        figures = (cpu_ns / 1e9, delay_ns / 1e9, preemptions) if is_whole else (None, None, None)
+        usages[thread] = Usage(
+            cores_in(facts.get(allowed, b"")), core if core >= 0 else None, bool(was_alive), *figures
+        )
     return usages
 
 
@@ -222,7 +245,7 @@ def _last_time_off(
 def _damage(cells: Cells, all_sound: bool) -> str | None:
     if cells.truncated:
         return "is truncated"
-    unknown = np.unique(cells.tags[~np.isin(cells.tags, layout.TAGS)]).tolist()
+    unknown = cells.by_tag.keys() - _KNOWN_TAGS
     return None if all_sound and all(map(_is_foreign_tag, unknown)) else "is corrupt"
 
 
@@ -233,10 +256,9 @@ def _is_foreign_tag(tag: int) -> bool:
     return letters.isalpha() and bool(differences.min() > 1)
 
 
-def _with_lines(descriptor: bytes, lines: bytes | None) -> bytes:
+@lru_cache(maxsize=4096)
+def _with_lines(descriptor: bytes, lines: bytes) -> bytes:
     """A mirror tells its lines apart from its descriptors. Raises ValueError."""
-    if lines is None:
-        return descriptor
     first, last = map(int, lines.split())
     given = Descriptor.decode(descriptor.decode(errors="replace"))
     return replace(given, line=first or given.line, end_line=last).encode().encode()
@@ -246,11 +268,13 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices, d
     """For each cell that is a path, its index and its region's; and the index for each that is a region."""
     region_of = {}
     texts = cells.texts(layout.REGION)
-    catalogue.locate([(region_id, text) for _, region_id, text in texts])
+    catalogue.locate([(region_id, text) for _, region_id, text in texts if region_id & OF_TOOL])
     lines = {region_id: text for _, region_id, text in cells.texts(layout.LINES)}
     for number, region_id, text in texts:
         try:
-            region_of[number] = catalogue.region(region_id, _with_lines(text, lines.get(region_id)))
+            region_of[number] = catalogue.region(
+                region_id, _with_lines(text, lines[region_id]) if region_id in lines else text
+            )
         except ValueError:
             continue  # Its nodes are found to be unsound.
     path_of, regions_of_paths = {0: NO_PARENT}, [UNKNOWN]
@@ -284,8 +308,8 @@ def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Fla
     """A file that changes with every probe can carry no checksum, but no time in it exceeds the process's life."""
     life = end - header.first_ticks
     sound: Flags = (nodes["cell"] == numbers) & (nodes["visits"] >= 0) & (nodes["untimed"] >= 0)
-    for name in ("inclusive", "work", "wait", "longest", "startup", "forking"):
-        sound &= nodes[name].view(np.uint64) <= life
+    times = [nodes[name] for name in ("inclusive", "work", "wait", "longest", "startup", "forking")]
+    sound &= np.array(times).view(np.uint64).max(axis=0) <= life
     sound &= (nodes["depth"] == 0) | ((nodes["opened"] >= header.first_ticks) & (nodes["opened"] <= end))
     return sound
 
@@ -308,6 +332,8 @@ def close_open_nodes(nodes: Records, lane: Indices, threads: Records, ends: Coun
 
 
 def _read_values(cells: Cells, catalogue: Catalogue, node_numbers: Counts) -> Values:
+    if layout.METRIC not in cells.by_tag:
+        return Values.empty()
     metric_of, row_of = cells.lookup(), cells.lookup()
     for number, _, name in cells.texts(layout.METRIC):
         metric_of[number] = catalogue.metric(name.decode(errors="replace"))

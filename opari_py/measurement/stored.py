@@ -37,10 +37,14 @@ class Stored(NamedTuple):
         return self.container if self.size is None else self.container / self.name
 
     def read(self, most: int | None = None) -> bytes:
-        with open_regular(self.container) as stream:
-            if self.size is None:
+        if self.size is None:
+            with open_regular(self.container) as stream:
                 return stream.read(most)
-            return os.pread(stream.fileno(), min(self.size, most or self.size), self.offset)
+        descriptor = os.open(self.container, os.O_RDONLY)
+        try:
+            return os.pread(descriptor, min(self.size, most or self.size), self.offset)
+        finally:
+            os.close(descriptor)
 
 
 class NodeFile(NamedTuple):

@@ -90,11 +90,19 @@ def show_problems(run: "Run") -> None:
         print(f"opari-py: note: {more} more; 'report --format json' lists all [more-problems]", file=sys.stderr)
 
 
-def read_run(folder: str | Path | None, token: str | None = None, *, only_for: str | None = None) -> "Run":
-    """If it is `only_for` the text of that view, a large run takes much less memory."""
-    from opari_py.analysis.condensing import CONDENSED_VIEWS, condense
+def read_run(
+    folder: str | Path | None, token: str | None = None, *, only_for: str | None = None, with_code: bool = False
+) -> "Run":
+    """If it is `only_for` the text of that view, a large run takes much less memory.
 
-    for_view = partial(condense, only_for) if only_for in CONDENSED_VIEWS else None
+    It then has its samples and callers only `with_code`.
+    """
+    from opari_py.analysis.condensing import CONDENSED_VIEWS, condense
+    from opari_py.measurement.parts import Condense
+    from opari_py.measurement.profile_file import Depth
+
+    depth = Depth.CODE if with_code else Depth.SUMS
+    for_view = Condense(partial(condense, only_for), depth) if only_for in CONDENSED_VIEWS else None
     with progress_bar("Reading") as progress:
         return measurement.load(folder, token=token, progress=progress, condense=for_view)
 
@@ -106,7 +114,7 @@ def keep_names(folder: Path, token: str) -> "Run | None":
 
     run = None
     with contextlib.suppress(OpariError, OSError):
-        run = read_run(folder, token, only_for="region")
+        run = read_run(folder, token, only_for="region", with_code=True)
         if len(run.samples) or has_names_to_keep(run):
             keep_frame_names(run)
     return run
@@ -119,7 +127,7 @@ def show_summary(folder: Path, token: str | None, run: "Run | None" = None) -> N
         Diagnostic("warning", message, "nothing-measured").show()
         return
     try:
-        run = run or read_run(folder, token, only_for="region")
+        run = run or read_run(folder, token, only_for="region", with_code=True)
     except (OpariError, OSError) as error:
         print(error, file=sys.stderr)
         return

@@ -11,6 +11,7 @@ import pytest
 from exports.perfetto_ui import COMPLAINTS, ask_perfetto
 from support import need, opari_py, region, report, sh, write
 
+from opari_py import crew
 from opari_py.measurement import load, trace
 from opari_py.output import each_thread
 from opari_py.output.exports import exporter
@@ -169,7 +170,7 @@ def test_workers_write_what_one_process_does(format_name, traced, tmp_path, monk
     run, contents = load(traced[0]), []
     monkeypatch.setattr(each_thread, "RECORDS_PER_WORKER", 1)
     for cores in (1, 3):
-        monkeypatch.setattr(each_thread, "usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(crew, "usable_cores", lambda cores=cores: cores)
         exporter(format_name).write(run, path := tmp_path / str(cores), lambda done, total: None)
         # The anchor file has a random id.
         files = [path] if path.is_file() else sorted([*path.rglob("*.evt"), *path.rglob("*.def")])

@@ -6,8 +6,7 @@ import pytest
 from support import need, opari_py, sh, write
 
 from opari_py.analysis.call_tree import CallTree
-from opari_py.analysis.replay.wait_states import wait_states
-from opari_py.analysis.trace.mpi_calls import MpiCollector
+from opari_py.analysis.replay import Replayer
 from opari_py.analysis.trace.reading import TracePass
 from opari_py.measurement import load
 
@@ -145,10 +144,7 @@ def test_only_the_export_for_scalasca_lacks_the_switch_to_an_implicit_task(run):
 
 def test_a_scan_waits_for_the_lower_ranks_of_its_communicator(run):
     reading = TracePass(load(run))
-    calls = reading.collect(MpiCollector(reading.run))
-    calls.keeps_calls = True
-    reading.finish()
-    waits, loaded = wait_states(CallTree(reading.run), calls), reading.run
+    waits, loaded = Replayer(CallTree(reading.run), reading, with_path=False).replay().waits, reading.run
     rank_of = [loaded.threads[stream.thread].rank for stream in loaded.streams]
     found = {
         (loaded.region_at(path).name, rank_of[stream], rank_of[cause])

@@ -71,7 +71,7 @@ def test_the_programs_repository_comes_before_the_one_that_it_runs_in(tmp_path):
 
 def test_quotas_and_damaged_facts():
     facts = [b"quota 400000 100000\n", b"quota 150000\n100000\n", b"online 0-7,16-23", b"socket 0-3,16-19", b"load x"]
-    known = circumstances_of([*facts, b"nodes 0-99999999999", b"quota 1 0", b"\xff"])
+    known = circumstances_of((*facts, b"nodes 0-99999999999", b"quota 1 0", b"\xff"))
     assert (known.quota_cores, known.cores, known.sockets, known.numa_nodes, known.load) == (1.5, 16, 2, None, None)
 
 

@@ -83,7 +83,7 @@ def _traced(facts: Facts, state: WaitState, site: CallSite, here: Waits, width: 
     for_late_s = sum_by(process[here.stream], here.seconds * (process[here.cause] == late), 0)
     early = int(for_late_s.argmax())
     evidence = [
-        f"{counted(len(here), 'wait')} of {duration(total_s)} in all, "
+        f"{counted(int(here.count.sum()), 'wait')} of {duration(total_s)} in all, "
         f"{delays_s[late] / total_s:.0%} of that for rank {run.processes[late].rank}"
     ]
     if lost_s > 1.01 * total_s:

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from opari_py.analysis.call_tree import CallTree
+from opari_py.crew import Member
 from opari_py.measurement.events import Batch
 from opari_py.measurement.model import NO_PARENT
 
@@ -13,7 +14,7 @@ class SerialCode:
     def __init__(self, tree: CallTree) -> None:
         self._run, self._size = tree.run, tree.size
         self._team = np.array(tree.outermost_team)
-        self._seconds: dict[tuple[int, int], float] = defaultdict(float)
+        self._seconds: dict[int, dict[tuple[int, int], float]] = defaultdict(lambda: defaultdict(float))
         # For each process: when its main thread's latest event was, where that left it, and its latest team.
         self._states: dict[int, tuple[float, int, int]] = {}
 
@@ -36,11 +37,16 @@ class SerialCode:
         for path, before, seconds in zip(
             *(each.tolist() for each in (states[examples], teams[examples], sums)), strict=True
         ):
-            self._seconds[path, before] += seconds
+            self._seconds[thread.process][path, before] += seconds
 
-    def seconds(self) -> dict[tuple[int, int], float]:
-        """By call path and the team before. Either is NO_PARENT if there is none."""
-        seconds = defaultdict(float, self._seconds)
+    def seconds(self, member: Member) -> dict[tuple[int, int], float]:
+        """For the first member, by call path and the team before. Either is NO_PARENT if there is none."""
         for process, (since_s, _, team) in self._states.items():
-            seconds[NO_PARENT, int(team)] += max(self._run.processes[process].end_s - since_s, 0)
-        return dict(seconds)
+            self._seconds[process][NO_PARENT, int(team)] += max(self._run.processes[process].end_s - since_s, 0)
+        sums: dict[tuple[int, int], float] = defaultdict(float)
+        for of_member in member.gather(
+            [row for process in sorted(self._seconds) for row in self._seconds[process].items()]
+        ):
+            for key, seconds in of_member:
+                sums[key] += seconds
+        return dict(sums)

@@ -12,6 +12,7 @@ from opari_py.analysis.call_tree import BARRIERS, CallTree
 from opari_py.analysis.grouping import combined, dense, firsts, latest_within, ordinals, partners
 from opari_py.analysis.replay.critical_path import Links
 from opari_py.analysis.trace.teams import Seats, seats_in
+from opari_py.crew import Member
 from opari_py.measurement.events import Batch, Kind
 from opari_py.measurement.model import NO_PARENT, Columns, Counts, Seconds
 
@@ -60,9 +61,25 @@ class TeamLinks:
         self._count += len(seats)
         self._last_s, self._was_waiting = batch.time_s[-1], batch.waiting[-1]
 
+    def share_rounds(self, member: Member) -> None:
+        """Where the members have threads of one process, each gets all of them for some of the teams' rounds."""
+        seats = Seats.concatenate([Seats.empty(), *self._seats])
+        arrivals = _Arrivals.concatenate([_Arrivals.empty(), *self._arrivals])
+        self._seats, self._arrivals, self._count = [], [], 0
+        for_each = []
+        for number in range(member.size):
+            is_its = seats.round % member.size == number
+            its = arrivals.pick(is_its[arrivals.seat])
+            for_each.append((seats.pick(is_its), _Arrivals((np.cumsum(is_its) - 1)[its.seat], its.time_s)))
+        for seats, arrivals in member.exchange(for_each):
+            self._seats.append(seats)
+            self._arrivals.append(_Arrivals(self._count + arrivals.seat, arrivals.time_s))
+            self._count += len(seats)
+
     def links(self) -> list[Links]:
         self._link()
-        return self._links
+        links, self._links = self._links, []
+        return links
 
     def _link(self) -> None:
         if self._count:

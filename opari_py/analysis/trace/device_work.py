@@ -61,6 +61,10 @@ class DeviceLane(NamedTuple):
         return map(DeviceOperation, *(column.tolist() for column in numbers), words, regions)
 
 
+def _no_launches() -> list[Counts]:
+    return [np.array([[0], [NO_LAUNCH], [0]])]
+
+
 class DeviceCollector:
     """With a `window`, it keeps only the work that touches it."""
 
@@ -68,7 +72,7 @@ class DeviceCollector:
         self._run, self._window = run, window
         self._work: dict[int, list[DeviceWork]] = defaultdict(list)
         # For each process, arrays whose rows are tokens, threads and times. The first stands for no launch.
-        self._launches: dict[int, list[Counts]] = defaultdict(lambda: [np.array([[0], [NO_LAUNCH], [0]])])
+        self._launches: dict[int, list[Counts]] = defaultdict(_no_launches)
 
     def add(self, stream: int, batch: Batch) -> None:
         thread, details = self._run.streams[stream].thread, batch.details

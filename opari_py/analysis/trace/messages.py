@@ -44,6 +44,15 @@ _NAMES = [field.name for field in fields(MpiEvents)]
 _RECORD = np.dtype([(name, getattr(MpiEvents.empty(), name).dtype) for name in _NAMES])
 
 
+def _events_in(data: bytes | bytearray) -> MpiEvents:
+    records = np.frombuffer(data, _RECORD)
+    return MpiEvents(*(records[name] for name in _NAMES))
+
+
+def is_send(ends: MpiEvents) -> Flags:
+    return np.isin(ends.kind, _SENDS)
+
+
 class MessageMatcher:
     """Streams are read one after another, so the messages' ends wait in a temporary file.
 
@@ -63,7 +72,10 @@ class MessageMatcher:
 
     def add(self, events: MpiEvents) -> None:
         is_blocking = np.isin(events.kind, (Kind.SEND, Kind.RECEIVE))
-        ends = events if is_blocking.all() else self._with_whole_requests(events, is_blocking)
+        self.add_ends(events if is_blocking.all() else self._with_whole_requests(events, is_blocking))
+
+    def add_ends(self, ends: MpiEvents) -> None:
+        """Such as `ends` gives."""
         order = np.argsort(ends.posted_s)
         records = np.rec.fromarrays([getattr(ends, name)[order] for name in _NAMES], _RECORD).view(np.ndarray)
         for first in range(0, len(ends), PIECE_ROWS):
@@ -71,19 +83,28 @@ class MessageMatcher:
             self._pieces.append((piece["posted_s"][0], self._file.seek(0, SEEK_END), piece.nbytes))
             self._file.write(piece.tobytes())
 
+    def ends(self) -> Iterator[MpiEvents]:
+        """All sends and receives, in no order, for another matcher."""
+        yield self._unfinished()
+        self._file.seek(0)
+        while data := self._file.read(SLICE_ROWS * _RECORD.itemsize):
+            yield _events_in(data)
+
+    def _unfinished(self) -> MpiEvents:
+        """A send needs no completion to arrive: its request may have been freed."""
+        return self._open_requests.pick(np.isin(self._open_requests.kind, (*_SENDS, *_RECEIVES)))
+
     def pairs(self) -> Iterator[tuple[MpiEvents, MpiEvents]]:
         """Sends and their receives, row by row. A send is dated at its start, and a receive at its completion."""
         pieces = sorted(self._pieces, reverse=True)
-        # A send needs no completion to arrive: its request may have been freed.
-        waiting = self._open_requests.pick(np.isin(self._open_requests.kind, (*_SENDS, *_RECEIVES)))
+        waiting = self._unfinished()
         while True:
             data = bytearray()
             while pieces and len(data) < max(SLICE_ROWS, len(waiting)) * _RECORD.itemsize:
                 _, offset, size = pieces.pop()
                 self._file.seek(offset)
                 data += self._file.read(size)
-            records = np.frombuffer(data, _RECORD)
-            ends = MpiEvents.concatenate([waiting, MpiEvents(*(records[name] for name in _NAMES))])
+            ends = MpiEvents.concatenate([waiting, _events_in(data)])
             ends = ends.pick(np.lexsort((ends.token, ends.posting_call)))
             sends, receives = self._matches(ends, before_s=pieces[-1][0] if pieces else math.inf)
             yield ends.pick(sends), ends.pick(receives)
@@ -106,9 +127,9 @@ class MessageMatcher:
 
     def _matches(self, ends: MpiEvents, before_s: float) -> tuple[Counts, Counts]:
         """The rows of sends and of their receives, among those that were posted before a moment."""
-        is_send, rank = np.isin(ends.kind, _SENDS), self._rank[ends.stream]
-        sender, receiver = np.where(is_send, rank, ends.peer), np.where(is_send, ends.peer, rank)
+        sends, rank = is_send(ends), self._rank[ends.stream]
+        sender, receiver = np.where(sends, rank, ends.peer), np.where(sends, ends.peer, rank)
         channel = combined(ends.communicator, sender, receiver, ends.tag)
-        message = combined(channel, ordinals_within(2 * channel + is_send, ends.posted_s))
+        message = combined(channel, ordinals_within(2 * channel + sends, ends.posted_s))
         is_ready = (ends.posted_s < before_s) & (ends.peer != UNKNOWN)
-        return partners(message, is_ready & is_send, is_ready & ~is_send)
+        return partners(message, is_ready & sends, is_ready & ~sends)

@@ -27,7 +27,7 @@ class MpiCollector:
     def __init__(self, run: Run) -> None:
         self.messages = MessageMatcher(run)
         self.keeps_calls = False
-        self._run, self._communicators = run, Communicators(run)
+        self._run, self.communicators = run, Communicators(run)
         self._is_mpi = np.array([*(run.regions[path.region].group == "mpi" for path in run.paths), False])
         # A call that a library's callback makes is part of the call around it.
         self._is_call = self._is_mpi & ~self._is_mpi[[*(path.parent for path in run.paths), NO_PARENT]]
@@ -71,7 +71,7 @@ class MpiCollector:
 
     def _in_world(self, stream: int, details: Details, kind: Indices) -> tuple[Indices, Indices]:
         """Each event's communicator among all of the run's, and its peer as a rank of MPI_COMM_WORLD."""
-        known, thread = self._communicators, self._run.threads[self._run.streams[stream].thread]
+        known, thread = self.communicators, self._run.threads[self._run.streams[stream].thread]
         _, examples, row = np.unique(combined(details.subject, details.peer), return_index=True, return_inverse=True)
         found = [
             UNKNOWN if number is None else number

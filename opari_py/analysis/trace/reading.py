@@ -1,7 +1,7 @@
 """One pass over a trace, from which any number of collectors take what they need."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from opari_py.diagnostics import Diagnostic
@@ -22,10 +22,16 @@ Kept = TypeVar("Kept", bound=Collector)
 class TracePass:
     """Whoever reads a stream first also feeds it to the collectors. A stream is known by its index in the run.
 
-    `readings` is how often the whole trace will be read, for showing progress.
+    `readings` is how often the whole trace will be read, for showing progress. With `streams`, those are the whole.
     """
 
-    def __init__(self, run: Run, progress: Progress | None = None, warn: trace.Warn | None = Diagnostic.show) -> None:
+    def __init__(
+        self,
+        run: Run,
+        progress: Progress | None = None,
+        warn: trace.Warn | None = Diagnostic.show,
+        streams: Iterable[int] | None = None,
+    ) -> None:
         self.run = run
         self.readings = 1
         self.streams_of_thread: dict[int, list[int]] = defaultdict(list)
@@ -35,9 +41,9 @@ class TracePass:
         # Whether the stream that is being read has got to damage, after which only its regions' ends follow.
         self.is_past_damage = False
         self.collectors: dict[type, Collector] = {}
-        self._progress, self._warn = progress, warn
-        self._unread = set(range(len(run.streams)))
-        self._done, self._records = 0, sum(stream.records for stream in run.streams)
+        self.progress, self._warn = progress, warn
+        self._unread = set(range(len(run.streams)) if streams is None else streams)
+        self._done, self._records = 0, sum(run.streams[number].records for number in self._unread)
 
     def collect(self, collector: Kept) -> Kept:
         """Adds a collector before the reading begins. If there is one of its class already, that one is shared."""
@@ -54,8 +60,8 @@ class TracePass:
             for collector in collectors:
                 collector.add(stream, batch)
             self._done += len(batch)
-            if self._progress:
-                self._progress(min(self._done, total), total)
+            if self.progress:
+                self.progress(min(self._done, total), total)
             yield batch
         self._done = after
 
@@ -70,6 +76,9 @@ class TracePass:
 
     def _note_damage(self, problem: Diagnostic) -> None:
         self.is_past_damage = True
+        self.note(problem)
+
+    def note(self, problem: Diagnostic) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
             if self._warn:

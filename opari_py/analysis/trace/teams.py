@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class TeamMembers:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._changes: dict[tuple[int, int], dict[int, set[_Member]]] = defaultdict(lambda: defaultdict(set))
+        self._changes: dict[tuple[int, int], dict[int, set[_Member]]] = defaultdict(partial(defaultdict, set))
         # For each process and team, the rounds at which its line-up changes, and that line-up's number.
         self._histories: dict[tuple[int, int], Counts] = {}
         self._line_ups: list[tuple[int, ...]] = []

@@ -1,8 +1,11 @@
 """Opens the archive, and writes each location's events and then the definitions that they used."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import _otf2
@@ -20,6 +23,7 @@ from opari_py.output.exports.otf2.records import Recorder
 from opari_py.output.exports.otf2.survey import Survey
 
 _EVENT_CHUNK, _DEFINITION_CHUNK = 1 << 20, 1 << 22
+_OF_RANK = "rank-"
 
 
 @contextmanager
@@ -32,30 +36,46 @@ def _with_own_errors(folder: Path) -> Iterator[None]:
 
 def write_archive(run: Run, folder: Path, progress: Progress, for_scalasca: bool) -> None:
     with _with_own_errors(folder):
-        archive = _Archive(run, folder)
-        workers, definitions = ThreadWorkers(run, progress, readings=2), archive.definitions
-        survey = Survey(run, workers)
-        recorder = Recorder(definitions, survey, for_scalasca)
-
-        def write_thread(reading: TracePass, location: int) -> tuple[int, int]:
-            with _with_own_errors(folder):
-                writer = archive.open_location(location)
-                last_ns = recorder.record(writer, location, reading.thread_batches(location))
-                return archive.close_location(location, writer), last_ns
-
+        workers, definitions = ThreadWorkers(run, progress, readings=2), Definitions(run)
+        archive, survey = _Archive(definitions, folder), Survey(run, workers)
+        write_thread = _ThreadWriter(Recorder(definitions, survey, for_scalasca), definitions, folder, archive)
         for location, written in enumerate(workers.each(write_thread, len(definitions.locations))):
             definitions.note_events(location, *written)
+        for own in folder.glob(f"{_OF_RANK}*"):
+            for file in (own / "traces").iterdir():
+                file.rename(folder / "traces" / file.name)
+            shutil.rmtree(own)
         for lane in () if for_scalasca else survey.devices.lanes():
             archive.write_device(lane)
         archive.close()
 
 
+@dataclass
+class _ThreadWriter:
+    """A rank of MPI cannot inherit the archive. It writes its locations in its own, from which they are moved."""
+
+    recorder: Recorder
+    definitions: Definitions
+    folder: Path
+    archive: "_Archive | None"
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"archive": None}
+
+    def __call__(self, reading: TracePass, location: int) -> tuple[int, int]:
+        with _with_own_errors(self.folder):
+            self.archive = self.archive or _Archive(self.definitions, Path(mkdtemp(prefix=_OF_RANK, dir=self.folder)))
+            writer = self.archive.open_location(location)
+            last_ns = self.recorder.record(writer, location, reading.thread_batches(location))
+            return self.archive.close_location(location, writer), last_ns
+
+
 class _Archive:
     """A location has files of its own, so any process that inherits the archive can write it."""
 
-    def __init__(self, run: Run, folder: Path) -> None:
+    def __init__(self, definitions: Definitions, folder: Path) -> None:
         modes = (_otf2.FILEMODE_WRITE, _EVENT_CHUNK, _DEFINITION_CHUNK, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE)
-        self.definitions = Definitions(run)
+        self.definitions = definitions
         self._archive = archive = _otf2.Archive_Open(str(folder), "traces", *modes)
         self._callbacks = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
         _otf2.Archive_SetFlushCallbacks(archive, self._callbacks, None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from ctypes import c_bool, c_int, c_size_t, c_uint32, c_uint64, c_void_p, cast
+from functools import cache
 from typing import Any
 
 import _otf2
@@ -44,6 +45,13 @@ _NEEDS_PEER = np.isin(
 )
 
 
+@cache
+def _library() -> Records:
+    """The functions' addresses in this process."""
+    functions = (_otf2.Config.conf.lib[f"OTF2_EvtWriter_{name}"] for name in _FUNCTIONS.split())
+    return np.array([cast(function, c_void_p).value for function in functions], np.uintp)
+
+
 class Recorder:
     """Defines all that the threads' records name, so that `record` changes no definition."""
 
@@ -54,8 +62,6 @@ class Recorder:
         regions = [self._regions_for(run.region_at(path), uses) for path, uses in enumerate(survey.uses())]
         self._regions = np.array(regions, np.int32)
         self._teams = np.array([definitions.team(members) for members in survey.teams.line_ups()], np.int32)
-        functions = (_otf2.Config.conf.lib[f"OTF2_EvtWriter_{name}"] for name in _FUNCTIONS.split())
-        self._library = np.array([cast(function, c_void_p).value for function in functions], np.uintp)
 
     def _regions_for(self, region: Region, uses: Uses) -> tuple[int, int, int, int, int]:
         """Itself, as a team, the worksharing inside that, its barrier, and its block."""
@@ -90,7 +96,7 @@ class Recorder:
         program = self._programs[thread.process] if thread.is_main else _NONE
         start = c_function("otf2_start", c_void_p, *[c_void_p] * 3, c_uint32, c_uint64, c_uint32, c_bool)
         # Scalasca would take a task for the implicit one if its number were that of the process.
-        tables = (self._library.ctypes.data, writer, self._regions.ctypes.data)
+        tables = (_library().ctypes.data, writer, self._regions.ctypes.data)
         state = start(*tables, program, moment_ns(process.start_s), thread.process, not self._for_scalasca)
         if not state:
             raise MemoryError

@@ -42,9 +42,14 @@ class Encoding(Protocol):
 
 class Texts:
     def __init__(self, texts: list[bytes]) -> None:
+        self._texts = texts
         self.lengths = np.array([len(text) for text in texts], np.int64)
         self._joined = np.frombuffer(b"".join(texts), np.uint8)
         self.table = np.stack((self._joined.ctypes.data + np.cumsum(self.lengths) - self.lengths, self.lengths), axis=1)
+
+    def __reduce__(self) -> tuple[type, tuple[list[bytes]]]:
+        """The table holds addresses."""
+        return Texts, (self._texts,)
 
 
 class Encoder:

@@ -13,7 +13,8 @@ import numpy as np
 from opari_py.analysis.grouping import combined
 from opari_py.analysis.trace.device_work import DeviceCollector, DeviceLane
 from opari_py.analysis.trace.mpi_calls import MpiCollector
-from opari_py.analysis.trace.reading import TracePass
+from opari_py.analysis.trace.reading import Collector, TracePass
+from opari_py.files import PARTIAL_SUFFIX
 from opari_py.measurement.events import Kind
 from opari_py.measurement.model import Region, Run
 from opari_py.model.progress import Progress
@@ -42,7 +43,6 @@ def _label(region: Region) -> Label:
 class Writer:
     def __init__(self, run: Run, encoding: Encoding, is_compressed: bool) -> None:
         self._run, self._encoding, self._is_compressed = run, encoding, is_compressed
-        self._mpi, self._devices = MpiCollector(run), DeviceCollector(run)
         labels = [*_OWN_LABELS.values(), *(_label(run.region_at(path)) for path in range(len(run.paths)))]
         self._namings = [encoding.naming(label) for label in labels]
         self._tracks = [encoding.track(*self._ids(each.process, lane)) for lane, each in enumerate(run.threads)]
@@ -57,22 +57,23 @@ class Writer:
         """Pieces that are compressed apart make one gzip file."""
         file.write(gzip.compress(data, 1, mtime=0) if self._is_compressed else data)
 
-    def write(self, file: BinaryIO, progress: Progress) -> None:
+    def write(self, file: BinaryIO, progress: Progress, scratch_in: Path | None) -> None:
         run, encoding = self._run, self._encoding
+        mpi, devices = MpiCollector(run), DeviceCollector(run)
         processes = [f"rank {each.rank}: {each.program} on {each.host}" for each in run.processes]
         titles = (
             encoding.title(*self._ids(each.process, lane), f"thread {each.number}")
             for lane, each in enumerate(run.threads)
         )
         self._put(file, encoding.opening(processes) + encoding.new_names() + b"".join(titles))
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", scratch_in) as scratch:
             for part in ThreadWorkers(run, progress).each(partial(self._write_thread, Path(scratch)), len(run.threads)):
-                self._take_in(part, file)
+                self._take_in(part, file, (mpi, devices))
         arrow = _FIRST_LAUNCH_ARROW
-        for number, lane in enumerate(self._devices.lanes(), len(run.threads)):
+        for number, lane in enumerate(devices.lanes(), len(run.threads)):
             self._write_device(file, lane, number, arrow)
             arrow += len(lane.work)
-        self._write_messages(file)
+        self._write_messages(file, mpi)
         self._put(file, encoding.closing)
 
     def _write_thread(self, folder: Path, reading: TracePass, thread: int) -> Path:
@@ -86,14 +87,14 @@ class Writer:
                     pickle.dump((stream, batch.only(is_shared)), shared)
         return part
 
-    def _take_in(self, part: Path, file: BinaryIO) -> None:
+    def _take_in(self, part: Path, file: BinaryIO, collectors: tuple[Collector, ...]) -> None:
         with part.open("rb") as written, part.with_suffix(".shared").open("rb") as shared:
             part.unlink()
             shutil.copyfileobj(written, file, _COPIED_AT_ONCE)
             while shared.peek():
                 stream, batch = pickle.load(shared)
-                self._mpi.add(stream, batch)
-                self._devices.add(stream, batch)
+                for collector in collectors:
+                    collector.add(stream, batch)
 
     def _write_device(self, file: BinaryIO, lane: DeviceLane, number: int, first_arrow: int) -> None:
         work, encoding, ids = lane.work, self._encoding, self._ids(lane.process, number)
@@ -108,10 +109,10 @@ class Writer:
         encoder = Encoder(encoding, Texts([*self._tracks, encoding.track(*ids)]), Texts(namings))
         self._put(file, encoder.encode(marks.of_device(work, len(self._tracks), len(Naming) + which, first_arrow)))
 
-    def _write_messages(self, file: BinaryIO) -> None:
+    def _write_messages(self, file: BinaryIO, mpi: MpiCollector) -> None:
         track = np.array([stream.thread for stream in self._run.streams], np.int32)
         encoder, arrow = Encoder(self._encoding, *self._texts), 1
-        for sends, receives in self._mpi.messages.pairs():
+        for sends, receives in mpi.messages.pairs():
             ends = (track[sends.stream], sends.time_s, track[receives.stream], receives.time_s)
             self._put(file, encoder.encode(marks.of_messages(*ends, arrow)))
             arrow += len(sends)
