@@ -58,10 +58,7 @@ _FINDINGS = {
 # Sharing a region's work evenly removes all other limits, but not these.
 _OVERHEADS = (Limit.FORKS, Limit.SCHEDULING)
 # More threads shorten none of these, so they keep the wall time that they cost in the run.
-_LASTING = (
-    *("late-sender", "late-receiver", "collective-wait", "mpi-time"),
-    *("repeated-transfer", "compile-time"),
-)
+_LASTING = ("mpi-time", "repeated-transfer", "compile-time")
 # Of the regions that lose most, so many have their gains simulated.
 _MOST_SIMULATED = 24
 
@@ -96,7 +93,7 @@ def at_threads(advice: Advice, threads: int, least_percent: float) -> Advice:
             evidence = (*_evidence(max(own, key=lambda gain: gain.seconds), threads), *finding.evidence)
             finding = replace(finding, gain_s=sum(gain.seconds for gain in own), evidence=evidence)
         elif finding.code in _LASTING and finding.lost_s:
-            finding = replace(finding, gain_s=finding.lost_s / len(advice.run.threads))
+            finding = replace(finding, gain_s=min(finding.lost_s / len(advice.run.threads), prediction.wall_s))
         findings.append(finding)
     least_s = least_percent / 100 * prediction.wall_s
     findings += (_foreseen(gain, threads) for gain in unclaimed.values() if gain.seconds >= least_s and gain.seconds)

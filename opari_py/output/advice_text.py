@@ -38,7 +38,12 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
         outlook = (
             f"With {plural(ahead.threads, 'thread')}: {duration(ahead.wall_s)} wall, limited by {limit_text(ahead)}"
         )
-        parts += [Text(outlook, "bold"), Text("The findings are ranked by the wall time that each would gain there.\n")]
+        parts += [
+            Text(outlook, "bold"),
+            Text(
+                "The findings are ranked by the wall time that each would gain there; those without one are not modelled.\n"
+            ),
+        ]
     locator = Locator(advice.run, hints=[Path(root).resolve() for root in roots]) if advice.run else None
     for number, finding in enumerate(open_findings[: top or None], 1):
         parts += [*_finding(number, finding, advice, locator), ""]

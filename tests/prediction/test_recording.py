@@ -141,6 +141,32 @@ def test_chunks_are_timed_without_the_flag(tmp_path):
     assert len(read_graphs(model.work)) == 1
 
 
+def test_a_measured_function_that_makes_tasks_of_itself_is_shared_work(tmp_path):
+    source = """
+        #include <unistd.h>
+        void leaf(void) { usleep(5000); }
+        void tree(int depth)
+        {
+            if (!depth) { leaf(); return; }
+        #pragma omp task
+            tree(depth - 1);
+        #pragma omp task
+            tree(depth - 1);
+        #pragma omp taskwait
+        }
+        int main(void)
+        {
+        #pragma omp parallel
+        #pragma omp single
+            tree(4);
+        }
+    """
+    model, _ = modelled(write(tmp_path / "a.c", source), "gcc", "--functions")
+    (team,) = model.teams
+    assert sum(team.graphs[0].work_s.values()) >= 16 * 0.005
+    assert sum(seconds for (_, limit), seconds in team.times(16).items() if limit == "one-thread") < 0.02
+
+
 def test_fortran(tmp_path):
     model, output = modelled(write(tmp_path / "a.f90", FORTRAN_SOURCE), "gfortran", "--iterations")
     assert int(output) == 207

@@ -1,8 +1,10 @@
 """Tasks as a graph: what each does in order, and which others it waits for."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -94,9 +96,18 @@ class Taskloop:
         return tasks
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Graph:
     """The tasks of one phase of a team. `host` is the call path whose code made the first, in each of `roots`."""
 
     host: int
     roots: tuple[Task, ...]
+
+    @cached_property
+    def work_s(self) -> dict[int, float]:
+        """Of its explicit tasks, by region."""
+        work_s: dict[int, float] = defaultdict(float)
+        for root in self.roots:
+            for task in root.family():
+                work_s[task.region] += task.work_s * (task is not root)
+        return {region: seconds for region, seconds in work_s.items() if seconds}

@@ -180,13 +180,16 @@ class _Reader:
     def _maker(self, thread: _Thread) -> Task:
         running = thread.stack[-1]
         if running.task is None:
-            host = self.work.host[thread.path]
-            while host not in (NO_PARENT, self.tree.outermost_team[host]) and is_task(self.tree.region(host)):
-                host = self.work.host[self.work.run.paths[host].parent]
+            paths = (thread.path, *self.tree.above(thread.path)) if thread.path != NO_PARENT else ()
+            hosts = (self.work.host[path] for path in paths)
+            host = next((each for each in hosts if self._may_host_root(each)), NO_PARENT)
             running.task = Task(self.work.region_of(host))
             thread.root = _Root(running.task, host, thread.moment_s, thread.moment_s)
             self.roots.append(thread.root)
         return running.task
+
+    def _may_host_root(self, path: int) -> bool:
+        return path == self.tree.outermost_team[path] or not is_task(self.tree.region(path))
 
     def _depend(self, parent: Task, task: Task, kind: int, address: int) -> None:
         uses = self.uses.setdefault((parent, address), _Uses(kind, [], []))

@@ -17,7 +17,9 @@ from opari_py.measurement.tally_kinds import TallyKind
 from opari_py.model.roles import RegionRole
 
 # Of a phase that is met many times, visits are simulated up to so many tasks.
-_MOST_TASKS = 10_000
+_MOST_TASKS = 4000
+# With more tasks than this, a change is not simulated: each region's part of the time follows its work.
+_MOST_FOR_CHANGES = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +71,10 @@ def time_of_sums(sums: list[TaskSums], threads: int, what_if: WhatIf, others_s: 
 def work_by_region(graphs: list[Graph]) -> dict[int, float]:
     """Of their explicit tasks."""
     work_s: dict[int, float] = defaultdict(float)
-    for root in (root for graph in graphs for root in graph.roots):
-        for task in root.family():
-            work_s[task.region] += task.work_s * (task is not root)
-    return {region: seconds for region, seconds in work_s.items() if seconds}
+    for graph in graphs:
+        for region, seconds in graph.work_s.items():
+            work_s[region] += seconds
+    return dict(work_s)
 
 
 class TaskGraphs:
@@ -84,6 +86,8 @@ class TaskGraphs:
         count = sum(1 for graph in graphs for root in graph.roots for _ in root.family())
         self._graphs = graphs[:: min(ceil(count / _MOST_TASKS), len(graphs))]
         self._weight = sum(self.work_s.values()) / (sum(work_by_region(self._graphs).values()) or 1)
+        self._is_large = count * len(self._graphs) / len(graphs) > _MOST_FOR_CHANGES
+        self._as_it_is: dict[int, Times] = {}
         self._held_s: Counter[int] = Counter()
         for task in (task for graph in self._graphs for root in graph.roots for task in root.family()):
             for act, value, lock_region in task.acts:
@@ -99,6 +103,17 @@ class TaskGraphs:
 
     def times(self, threads: int, what_if: WhatIf) -> Times:
         """What they add to the time that the code which makes them would take alone."""
+        if threads not in self._as_it_is:
+            self._as_it_is[threads] = self._simulated(threads, AS_IT_IS)
+        if what_if.region in self.regions and not self._is_large:
+            return self._simulated(threads, what_if)
+        times = Times()
+        for (region, limit), seconds in self._as_it_is[threads].items():
+            is_gone = what_if.balances(region) and limit is not Limit.WORK
+            times[region, limit] = 0 if is_gone else seconds * what_if.factor_of(region)
+        return times
+
+    def _simulated(self, threads: int, what_if: WhatIf) -> Times:
         times = Times()
         for graph in self._graphs:
             times.add(self._of_visit(graph, threads, what_if), self._weight)
@@ -106,7 +121,7 @@ class TaskGraphs:
 
     def _of_visit(self, graph: Graph, threads: int, what_if: WhatIf) -> Times:
         roots, factor, copies = self._roots(graph, threads)
-        work_s = {region: seconds * what_if.factor_of(region) for region, seconds in work_by_region([graph]).items()}
+        work_s = {region: seconds * what_if.factor_of(region) for region, seconds in graph.work_s.items()}
         each_s = [root.work_s * factor * what_if.factor_of(root.region) for root in roots]
         making_s = max(
             *(

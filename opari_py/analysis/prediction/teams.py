@@ -208,7 +208,8 @@ class Team:
         work = self._work
         rounds = min(work.visits[path].max(), work.visits[self._barrier(path)].max()) or 1
         each_s = work.hosted_s[path, work.members(self.path)] / rounds
-        if role in (Role.WORKSHARE, Role.WORKSHARING) or "spmd" in work.tree.region(self.path).flags:
+        # GCC's code makes no call for a static loop, so without probes that looks like the team's own code.
+        if role in (Role.WORKSHARE, Role.WORKSHARING) or {"spmd", "by-call"} & {*work.tree.region(self.path).flags}:
             work.assume("divided-work", "This work is taken to be divided evenly among any number of threads.", path)
             costs = Costs.of_blocks(IN_BLOCKS.edges(COUNTLESS, len(each_s)), each_s)
             return Construct(path, work.region_of(path), ((rounds, costs),))

@@ -100,12 +100,15 @@ class Work:
 
     def _move_recursions(self, host: list[int], divides: list[bool]) -> None:
         """A region that is entered while it is open stays on its first path. So it may hold the work of tasks below."""
-        tree = self.tree
+        tree, before = self.tree, host.copy()
         in_tasks = {self.region_of(path) for path in range(tree.size - 1) if is_task(tree.region(host[path]))}
         for task in tree.paths(Part.TASK):
             for outer in takewhile(lambda path: not divides[path], tree.above(task)):
                 if host[task] == task and tree.parts[outer] is Part.WORK and self.region_of(outer) in in_tasks:
                     host[outer] = task
+        for path, each in enumerate(self.run.paths):
+            if each.parent != NO_PARENT and host[path] == before[path] == before[each.parent]:
+                host[path] = host[each.parent]
 
     def _work(self) -> Seconds:
         tree = self.tree
