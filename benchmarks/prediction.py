@@ -26,9 +26,9 @@ BUILDS = {"iterations": ["--iterations"], "plain": []}
 # Not OMP_WAIT_POLICY=passive, under which LLVM's library leaves threads asleep while tasks are ready.
 NO_SPINNING = {"GOMP_SPINCOUNT": "0", "KMP_BLOCKTIME": "0"}
 THREADS, WITHIN = (4, 16, 64), 0.1
-TRUTH_RUNS = 3
-# A round does not count if threads waited for a core for this share of a run.
+# A run is disturbed if its threads, taken together, waited for a core for this share of its wall time.
 DISTURBED = 0.05
+MOST_TRIES = 5
 
 
 def run_with(threads: int, command: Sequence[str | Path], settings: Mapping[str, str]) -> Run:
@@ -38,17 +38,25 @@ def run_with(threads: int, command: Sequence[str | Path], settings: Mapping[str,
         return measurement.load(folder)
 
 
+def calm_run(threads: int, program: Path) -> Run:
+    """The least disturbed of a few, by the kernel's account. Sleepers wake together, so each may wait a little."""
+    runs: list[tuple[float, Run]] = []
+    for _ in range(MOST_TRIES):
+        run = run_with(threads, [program], NO_SPINNING)
+        runs.append((lack_of_cores(run).seconds / run.wall_s, run))
+        if runs[-1][0] < DISTURBED * threads / 4:
+            break
+    return min(runs, key=lambda each: each[0])[1]
+
+
 def errors_of(source: Path, compiler: str, builds: list[str], measured: int) -> dict[str, list[float]]:
-    """By build, for each of THREADS. A prediction comes from one run, and the truth is the median of a few."""
+    """By build, for each of THREADS."""
     programs = {build: source.with_name(build) for build in builds}
     for build, program in programs.items():
         wrap = [sys.executable, "-m", "opari_py", "wrap", *BUILDS[build], compiler]
         subprocess.run([*wrap, "-fopenmp", "-O1", source.name, "-o", program], cwd=source.parent, check=True)
-    truth_s = {
-        count: statistics.median(run_with(count, [programs[builds[-1]]], NO_SPINNING).wall_s for _ in range(TRUTH_RUNS))
-        for count in THREADS
-    }
-    predictors = {build: Predictor(run_with(measured, [program], NO_SPINNING)) for build, program in programs.items()}
+    truth_s = {count: calm_run(count, programs[builds[-1]]).wall_s for count in THREADS}
+    predictors = {build: Predictor(calm_run(measured, program)) for build, program in programs.items()}
     return {build: [each.wall_s(count) / truth_s[count] - 1 for count in THREADS] for build, each in predictors.items()}
 
 

@@ -40,9 +40,7 @@ def show(advice: Advice, console: Console, top: int = FINDINGS_SHOWN, roots: Seq
         )
         parts += [
             Text(outlook, "bold"),
-            Text(
-                "The findings are ranked by the wall time that each would gain there; those without one are not modelled.\n"
-            ),
+            Text("Findings are ranked by the wall time to gain there. Those without a gain are not modelled.\n"),
         ]
     locator = Locator(advice.run, hints=[Path(root).resolve() for root in roots]) if advice.run else None
     for number, finding in enumerate(open_findings[: top or None], 1):
