@@ -1,5 +1,9 @@
-"""Large jobs: `python -m benchmarks cluster`. It needs MPI and strace, and 14 GB of disk for the generated run."""
+"""Large jobs: `python -m benchmarks cluster`. It needs mpi4py and strace, and 14 GB of disk for the generated run.
 
+With few cores, use an MPI that yields while it waits, as Open MPI does when it may oversubscribe them.
+"""
+
+import json
 import os
 import re
 import shutil
@@ -13,13 +17,18 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.page import record_job
 from benchmarks.reading import PROGRAMS, record
 from opari_py.measurement import layout, stored
 from opari_py.toolchain import runtime_build
 
 OPARI_PY = (sys.executable, "-P", "-m", "opari_py")
-RANKS, RANKS_ON_NODE, JOB_SIZES = 100_000, 16, (2, 8, 32, 64)
+RANKS, RANKS_ON_NODE, JOB_SIZES = 100_000, 16, (4, 16, 64)
+# Ranks, threads and steps, for 3 x 10^7 events.
+TRACED_JOB = (16, 2, 21_000)
 _LOOK_EVERY_S = 0.25
+# Every four ranks have a folder of their own, as a node would.
+_ON_NODES = 'OPARI_PY_LOCAL=${NODES:+$NODES/$((${PMI_RANK:-$OMPI_COMM_WORLD_RANK} / 4))} exec "$@"'
 
 
 def generate(one_rank: Path, ranks: int) -> Path:
@@ -89,7 +98,9 @@ def operations(folder: Path, ranks: int, **settings: object) -> Counter[str]:
     run = folder / "shared"
     environment = {**os.environ, "OPARI_PY_OUT": str(run), **{name: str(each) for name, each in settings.items()}}
     traced = ["strace", "-ff", "-y", "--seccomp-bpf", "-e", "trace=%file,%desc", "-o", logs / "rank", "./split"]
-    subprocess.run(["mpiexec", "-n", str(ranks), *traced], cwd=folder, env=environment, check=True)
+    subprocess.run(
+        ["mpiexec", "-n", str(ranks), "sh", "-c", _ON_NODES, "-", *traced], cwd=folder, env=environment, check=True
+    )
     counts = Counter(
         {log.name: sum(str(run) in line for line in log.read_text().splitlines()) for log in logs.iterdir()}
     )
@@ -101,22 +112,45 @@ def jobs(folder: Path) -> None:
     subprocess.run([*OPARI_PY, "wrap", "mpicc", "-O2", PROGRAMS / "split.c", "-o", folder / "split"], check=True)
     print("| Operations on the run folder: a rank's mean, and the most | " + " | ".join(map(str, JOB_SIZES)) + " |")
     print("|---" * (1 + len(JOB_SIZES)) + "|")
-    traced, local = {"OPARI_PY_TRACE": 1}, {"OPARI_PY_LOCAL": folder / "local"}
+    traced, local = {"OPARI_PY_TRACE": 1}, {"NODES": folder / "local"}
     for name, settings in (
         ("Profile", {}),
         ("Trace", traced),
-        ("Profile, local", local),
-        ("Trace, local", traced | local),
+        ("Profile, on the nodes", local),
+        ("Trace, on the nodes", traced | local),
     ):
         counts = {ranks: operations(folder, ranks, **settings) for ranks in JOB_SIZES}
         cells = (f"{each.total() / ranks:.0f}, {max(each.values())}" for ranks, each in counts.items())
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def analyses(folder: Path) -> None:
+    flags = (*runtime_build.compile_flags(), *runtime_build.link_flags())
+    subprocess.run(["gcc", "-O2", "-fopenmp", PROGRAMS / "ring.c", *flags, "-o", folder / "ring"], check=True)
+    job = record_job(folder / "ring", *TRACED_JOB)
+    one_core = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    ways = {"One core": one_core, "All cores": ()} | {f"{n} ranks": ("mpiexec", "-n", str(n)) for n in (2, 8)}
+    print("| `advise` with its critical path | Seconds | CPU seconds | MB of the largest process | Same result |")
+    print("|---" * 5 + "|")
+    results = []
+    for name, before in ways.items():
+        command, start = [*before, *OPARI_PY, "advise", job, "--format=json", "--memory=9999"], time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            results.append(process.stdout.read())
+            usage = os.wait4(process.pid, 0)[2]
+        if not json.loads(results[-1])["critical_path"]:
+            raise SystemExit(f"{command} gave no critical path")
+        figures = f"{time.perf_counter() - start:.1f} | {usage.ru_utime + usage.ru_stime:.1f}"
+        print(f"| {name} | {figures} | {usage.ru_maxrss / 1024:.0f} | {results[-1] == results[0]} |", flush=True)
+    shutil.rmtree(job)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         if all(map(shutil.which, ("mpicc", "mpiexec", "strace"))):
             jobs(Path(name))
+            print()
+            analyses(Path(name))
             print()
         reports(Path(name))
 

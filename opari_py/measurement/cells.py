@@ -47,8 +47,11 @@ class Cells:
         """The numbers of the cells with that tag, and a copy of them."""
         if (numbers := self.by_tag.get(tag)) is None:
             return _NO_NUMBERS, np.empty(0, kind)
-        # Rows of bytes are copied many times faster than records.
-        return numbers, np.ndarray(len(numbers), kind, self._rows.take(numbers, axis=0))
+        return numbers, self.at(numbers, kind)
+
+    def at(self, numbers: Records, kind: np.dtype[np.void]) -> Records:
+        """A copy, with the last cell for a number that is too large. Rows of bytes are copied faster than records."""
+        return np.ndarray(len(numbers), kind, self._rows.take(numbers, axis=0, mode="clip"))
 
     def texts(self, tag: int) -> list[tuple[int, int, bytes]]:
         """Cell number, id and text of each whole text with that tag."""

@@ -102,10 +102,10 @@ def read_profile(
     left, ends = lane_ends(cells, threads, end)
 
     numbers, stored = cells.tagged(layout.NODE, layout.NODE_CELL)
-    lane = translate(lane_of, stored["thread"])
-    sound = (lane >= 0) & (translate(paths, stored["path"]) >= 0) & _plausible(stored, numbers, header, end)
+    lane, path = translate(lane_of, stored["thread"]), translate(paths, stored["path"])
+    sound = (lane >= 0) & (path >= 0) & _plausible(stored, numbers, header, end)
     if not (all_sound := bool(sound.all())):
-        numbers, stored, lane = numbers[sound], stored[sound], lane[sound]
+        numbers, stored, lane, path = numbers[sound], stored[sound], lane[sound], path[sound]
     close_open_nodes(stored, lane, threads, ends, left | bool(header.finished))
 
     region = translate(regions, stored["path"])
@@ -120,7 +120,7 @@ def read_profile(
     timed = stored["shortest"] >= 0
     nodes = Nodes(
         thread=lane,
-        path=translate(paths, stored["path"]),
+        path=path,
         region=region,
         visits=stored["visits"] + stored["untimed"],
         untimed=stored["untimed"].copy(),
@@ -279,29 +279,29 @@ def _read_paths(cells: Cells, catalogue: Catalogue) -> tuple[Indices, Indices, d
             continue  # Its nodes are found to be unsound.
     path_of, regions_of_paths = {0: NO_PARENT}, [UNKNOWN]
     numbers, stored = cells.tagged(layout.PATH, layout.PATH_CELL)
-    for number, (_, parent, region, flags) in zip(numbers.tolist(), stored.tolist(), strict=True):
-        if parent in path_of and region in region_of:
-            path_of[number] = catalogue.path(path_of[parent], region_of[region])
-            regions_of_paths.append(region_of[region])
+    for number, (_, parent, cell, flags) in zip(numbers.tolist(), stored.tolist(), strict=True):
+        if parent in path_of and (region := region_of.get(cell)) is not None:
+            path_of[number] = catalogue.path(path_of[parent], region)
+            regions_of_paths.append(region)
             if flags & layout.PATH_FOLDED:
                 catalogue.folded_paths.add(path_of[number])
             if flags & layout.PATH_LEFT_OUT:
-                catalogue.folded_away.add(region_of[region])
+                catalogue.folded_away.add(region)
     paths, regions = cells.lookup(), cells.lookup()
-    paths[list(path_of)] = list(path_of.values())
-    regions[list(path_of)] = regions_of_paths
+    known = np.fromiter(path_of, np.int64)
+    paths[known], regions[known] = list(path_of.values()), regions_of_paths
     return paths, regions, region_of
 
 
 def lane_ends(cells: Cells, threads: Records, end: int) -> tuple[Flags, Counts]:
     """Which threads were last in a team that has joined, and when each thread's open regions end."""
-    seats = cells.all(layout.SEAT_CELL).take(threads["seat"], mode="clip")
-    teams = cells.all(layout.TEAM_CELL).take(seats["team"], mode="clip")
+    seats = cells.at(threads["seat"], layout.SEAT_CELL)
+    teams = cells.at(seats["team"], layout.TEAM_CELL)
     by_seat = seats["joined_round"] == seats["round"]
     by_team = (teams["tag"] == layout.TEAM) & (teams["joined_round"] == seats["round"])
     left = (threads["seat"] > 0) & (seats["tag"] == layout.SEAT) & (by_seat | by_team)
     joined_at = np.where(by_seat, seats["joined_at"], teams["joined_at"])
-    return left, np.where(left, np.clip(joined_at, threads["last"], end), end)
+    return left, np.where(left, np.minimum(np.maximum(joined_at, threads["last"]), end), end)
 
 
 def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Flags:
@@ -315,7 +315,7 @@ def _plausible(nodes: Records, numbers: Counts, header: Header, end: int) -> Fla
 
 
 def close_open_nodes(nodes: Records, lane: Indices, threads: Records, ends: Counts, ended: Flags) -> None:
-    rows = np.flatnonzero(nodes["depth"])
+    rows = nodes["depth"].nonzero()[0]
     owner = lane[rows]
     length = np.maximum(ends[owner] - nodes["opened"][rows], 0)
     nodes["inclusive"][rows] += length

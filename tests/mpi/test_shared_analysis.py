@@ -34,8 +34,15 @@ WORK = """
     }
 """
 JOB = """
+    #define _GNU_SOURCE
+    #include <dlfcn.h>
     #include <mpi.h>
     void work(int turn);
+    static int translated;
+    int PMPI_Group_translate_ranks(MPI_Group from, int count, const int *ranks, MPI_Group to, int *found) {
+        translated += count;
+        return ((typeof(&PMPI_Group_translate_ranks))dlsym(RTLD_NEXT, __func__))(from, count, ranks, to, found);
+    }
     int main(void) {
         int rank, size, word = 0, other;
         MPI_Comm backwards, copy, some;
@@ -56,7 +63,8 @@ JOB = """
             if (turn < 5) MPI_Scan(&word, &other, 1, MPI_INT, MPI_SUM, backwards);
             MPI_Bcast(&word, 1, MPI_INT, turn % size, MPI_COMM_WORLD);
         }
-        return MPI_Finalize();
+        /* The two neighbours, and the first member of each communicator that was split off. */
+        return MPI_Finalize() || translated < 2 || translated > 4;
     }
 """
 
@@ -70,6 +78,8 @@ def runs(tmp_path_factory):
     opari_py("wrap", "gcc", "-fopenmp", work, main, "-o", "alone", cwd=folder)
     sh("mpiexec", "-n", 3, "./job", cwd=folder, OPARI_PY_OUT="of-job", OPARI_PY_TRACE=1)
     sh("./alone", cwd=folder, OPARI_PY_OUT="of-alone", OPARI_PY_TRACE=1)
+    # mpi4py's wheel asks for the name that MPICH's own build gives its library.
+    (folder / "libmpi.so.12").symlink_to(sh("gcc", "-print-file-name=libmpich.so.12", cwd=folder).stdout.strip())
     return folder
 
 
@@ -140,8 +150,6 @@ def test_ranks_give_what_one_process_does_in_less_memory(runs, tmp_path):
         assert done.stderr == ""
         return done.stdout
 
-    # mpi4py's wheel asks for the name that MPICH's own build gives its library.
-    (runs / "libmpi.so.12").symlink_to(sh("gcc", "-print-file-name=libmpich.so.12", cwd=runs).stdout.strip())
     run = runs / "of-job"
     for format_name in ("otf2", "pftrace"):
         invoke("export", run, "--to", format_name, "-o", f"one.{format_name}", cwd=tmp_path)
@@ -161,6 +169,21 @@ def test_ranks_give_what_one_process_does_in_less_memory(runs, tmp_path):
     shared = launch(3, sys.executable, write(tmp_path / "lean.py", script), *words, "--memory", memory_mb)
     assert shared == invoke(*words, cwd=tmp_path).stdout
     assert json.loads(shared)["critical_path"]
+
+
+def test_an_error_on_one_rank_ends_all_with_its_message(runs, tmp_path):
+    script = """
+        import os
+        from opari_py.cli import main
+        from opari_py.measurement import trace
+        if os.environ["PMI_RANK"] == "1":
+            trace.batches = lambda *_: open("unseen.trace")
+        main()
+    """
+    words = ("mpiexec", "-n", 3, sys.executable, write(tmp_path / "blind.py", script), "advise", runs / "of-job")
+    done = sh(*words, cwd=tmp_path, LD_LIBRARY_PATH=runs, status=None, timeout=60)
+    assert (bool(done.returncode), done.stdout.count("critical")) == (True, 0)
+    assert done.stderr.count("unseen.trace: error: No such file or directory [io]") == 1
 
 
 def test_a_command_that_cannot_share_its_work_still_does_it_once(runs, tmp_path):

@@ -97,6 +97,12 @@ def test_another_hosts_clock_is_put_on_rank_zeros(tmp_path):
     near, far = load(tmp_path).processes
     assert far.clock.moment(5 * SECOND) == pytest.approx(near.clock.moment(6 * SECOND + 4000), abs=1e-9)
     assert near.start_s == 0
+    # Further down the tree, a rank has compared its clock only with its parent's.
+    third = ocean(2, 3, host="farther", clock_skew_s=70)
+    third.text(layout.NOTE, f"clock {2 * SECOND} {5 * SECOND} 1")
+    third.save(tmp_path)
+    near, _, farther = load(tmp_path).processes
+    assert farther.clock.moment(2 * SECOND) == pytest.approx(near.clock.moment(6 * SECOND + 4000), abs=1e-9)
 
 
 @pytest.mark.parametrize("version", range(1, layout.VERSION + 1))
