@@ -52,3 +52,13 @@ def test_the_patch_applies_builds_and_keeps_the_result(changes_of, tmp_path, kin
     subprocess.run(["patch", "-p1"], cwd=tmp_path, input=patch_of(listings, (change,)), check=True)
     assert {f"app{suffix}": (tmp_path / f"app{suffix}").read_bytes()} == texts_of(listings, (change,))
     assert result_of(tmp_path, suffix) == before
+
+
+@pytest.mark.parametrize("kind", ["cut-off", "hoist", "reduction"])
+def test_line_ends_are_kept_or_the_file_is_left_alone(changes_of, kind):
+    text = text_of(kind, ".c")
+    listings, (change, *_) = own_changes(changes_of, kind, ".c", text.replace("\n", "\r\n"))
+    patched = texts_of(listings, (change,))["app.c"]
+    assert patched.count(b"\n") == patched.count(b"\r\n")
+    # `patch` would take such a file for one line.
+    assert own_changes(changes_of, kind, ".c", text.replace("\n", "\r"))[1] == []

@@ -82,7 +82,7 @@ def _does_without_task(construct: Construct, routine: Routine) -> bool:
     directive = construct.directive
     if directive.name not in _ONLY_ABOUT_TASKS:
         return directive.has_leaf("critical", "atomic", "simd")
-    is_removable = construct.code.has_own_lines(construct.site.span) and not directive.has_clause(*_NEED_THE_TASK)
+    is_removable = not construct.listing.doubt(construct.site) and not directive.has_clause(*_NEED_THE_TASK)
     return is_removable and not (directive.name == "task" and _changes_its_copies(construct, routine))
 
 
