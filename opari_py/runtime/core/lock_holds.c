@@ -1,10 +1,7 @@
-/* How long each lock of the program's is held. No region shows that: it lies between two calls. */
+#include "lock_holds.h"
 #include "frames.h"
 #include "steps.h"
 
-/* A thread times its first holds, and then one in so many: a prime, so that a loop's pattern cannot hide from it. */
-#define FIRST_HOLDS 1024
-#define HOLDS_PER_TIMING 61
 /* A thread that takes more different locks than this seldom meets another at one of them. */
 #define MOST_LOCKS 128
 
@@ -16,7 +13,7 @@ void opy_note_lock_taken(const void *lock)
         return;
     if (UNLIKELY(thread->log.is_open))
         opy_log(STEP_LOCK, (uintptr_t)lock);
-    if (thread->hold.lock || (++thread->hold.count > FIRST_HOLDS && thread->hold.count % HOLDS_PER_TIMING))
+    if (thread->hold.lock || !is_timed_hold(++thread->hold.count))
         return;
     thread->hold.lock = lock;
     thread->hold.path = thread->top->path;

@@ -1,10 +1,10 @@
 /* Notes which lock a thread takes and frees. The probes around a lock routine never see its argument. */
 #include "hooks.h"
-#include "steps.h"
+#include "lock_holds.h"
 
 #include <stdlib.h>
 
-HOT void note_lock(opari_py_event_kind kind, const void *lock)
+static COLD void note_lock(opari_py_event_kind kind, const void *lock)
 {
     if (kind == OPARI_PY_LOCK_TAKEN)
         opy_note_lock_taken(lock);
@@ -19,20 +19,22 @@ HOT void note_lock(opari_py_event_kind kind, const void *lock)
     HOOK(void, name, (void *lock))                                                                                     \
     {                                                                                                                  \
         REAL(name)(lock);                                                                                              \
-        note_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                          \
+        if (!count_hold(thread_at_hand()))                                                                             \
+            note_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                      \
     }
 #define TEST_LOCK(name)                                                                                                \
     HOOK(int, name, (void *lock))                                                                                      \
     {                                                                                                                  \
         int result = REAL(name)(lock);                                                                                 \
-        if (result)                                                                                                    \
+        if (result && !count_hold(thread_at_hand()))                                                                   \
             note_lock(OPARI_PY_LOCK_TAKEN, lock);                                                                      \
         return result;                                                                                                 \
     }
 #define UNSET_LOCK(name)                                                                                               \
     HOOK(void, name, (void *lock))                                                                                     \
     {                                                                                                                  \
-        note_lock(OPARI_PY_LOCK_FREED, lock);                                                                          \
+        if (!has_no_use_for_hold(thread_at_hand()))                                                                    \
+            note_lock(OPARI_PY_LOCK_FREED, lock);                                                                      \
         REAL(name)(lock);                                                                                              \
     }
 

@@ -73,7 +73,3 @@ HOT void note_no_chunk(void)
                               ((last) < (first) ? (uint64_t)(first) - (uint64_t)(last)                                 \
                                                 : (uint64_t)(last) - (uint64_t)(first)) + (is_closed),                 \
                               (last) < (first), (__typeof__(first))-1 < 1))
-
-/* lock_holds.c */
-HIDDEN void opy_note_lock_taken(const void *lock);
-HIDDEN void opy_note_lock_freed(const void *lock);
