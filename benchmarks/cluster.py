@@ -64,9 +64,9 @@ def _megabytes(pid: int) -> float:
     return 0
 
 
-def cost_of_all(*command: object) -> tuple[float, float]:
-    """The seconds of a command, and the most megabytes that its processes had together."""
-    start, most = time.perf_counter(), 0.0
+def cost_of_all(*command: object) -> tuple[float, float, float]:
+    """The seconds and CPU seconds of a command, and the most megabytes that its processes had together."""
+    start, cpu_s, most = time.perf_counter(), sum(os.times()[2:4]), 0.0
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             most = max(most, _megabytes(process.pid))
@@ -74,21 +74,23 @@ def cost_of_all(*command: object) -> tuple[float, float]:
                 process.wait(_LOOK_EVERY_S)
     if process.returncode:
         raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, most
+    return time.perf_counter() - start, sum(os.times()[2:4]) - cpu_s, most
 
 
 def reports(folder: Path) -> None:
     flags = (*runtime_build.compile_flags(), *runtime_build.link_flags())
     subprocess.run(["gcc", "-O2", "-fopenmp", PROGRAMS / "workload.c", *flags, "-o", folder / "workload"], check=True)
     one_rank = record(folder, "rank", OMP_NUM_THREADS=8, VISITS=1)
-    print("| `report`, ranks of 8 threads and 50 regions | GB on disk | Seconds | MB | `cat` of the files |")
-    print("|---" * 5 + "|")
+    print("| `report`, ranks of 8 threads and 50 regions | GB on disk | Seconds | CPU seconds | MB | `cat` |")
+    print("|---" * 6 + "|")
     for ranks in (RANKS // 10, RANKS):
         files = list((job := generate(one_rank, ranks)).iterdir())
         os.sync()
-        (seconds, megabytes), (peer_s, _) = cost_of_all(*OPARI_PY, "report", job), cost_of_all("cat", *files)
+        (seconds, cpu_s, megabytes), (peer_s, *_) = cost_of_all(*OPARI_PY, "report", job), cost_of_all("cat", *files)
         size = sum(file.stat().st_size for file in files) / 1e9
-        print(f"| {ranks:,} | {size:.1f} | {seconds:.1f} | {megabytes:.0f} | {peer_s:.1f} s |", flush=True)
+        print(
+            f"| {ranks:,} | {size:.1f} | {seconds:.1f} | {cpu_s:.1f} | {megabytes:.0f} | {peer_s:.1f} s |", flush=True
+        )
         shutil.rmtree(job)
 
 
