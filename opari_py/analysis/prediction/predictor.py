@@ -21,6 +21,7 @@ from opari_py.analysis.prediction.model import (
 )
 from opari_py.analysis.prediction.process import ProcessModel
 from opari_py.analysis.prediction.scaled import Corrections
+from opari_py.analysis.prediction.teams import USUAL_MEETING_S
 from opari_py.diagnostics import OpariError
 from opari_py.measurement.model import NO_PARENT, Run
 from opari_py.wording import duration
@@ -124,7 +125,8 @@ class Predictor:
         if self.measured_threads > 1:
             yield Assumption("forks", "The cost of a fork or a barrier is taken to grow as the threads' logarithm.")
         else:
-            yield Assumption("forks", "One thread does not show what forks, barriers and shared data cost among many.")
+            usual = f"Each fork, join and barrier is taken to cost {duration(USUAL_MEETING_S)} for each doubling."
+            yield Assumption("forks", f"One thread does not show what it costs to meet or to share data. {usual}")
         if (lack := lack_of_cores(self.run)).matters:
             message = f"Threads lacked a core for {duration(lack.seconds)}, which counts as work; measure again."
             yield Assumption("shared-cores", message)

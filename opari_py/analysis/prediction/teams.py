@@ -25,6 +25,8 @@ _UNNAMED_SECTION = 0.01
 _TRIFLE = 0.01
 # The tasks' measured work over their logged work, up to which the log has as good as all of it.
 _MOSTLY_LOGGED = 1.1
+# What a fork, a join or a barrier costs two threads that spin: half of the empty `parallel for` in docs/speed.md.
+USUAL_MEETING_S = 0.6e-6
 
 
 @dataclass(slots=True)
@@ -67,6 +69,8 @@ class Team:
         self._work, self.path, self.region, self.is_fixed = work, path, work.region_of(path), is_fixed
         self.size = len(work.members(path))
         self.measured_s = float(work.inclusive_s[path, work.main])
+        barriers = [each for each in work.tree.paths(*BARRIERS) if work.tree.team[each] == path]
+        self._meetings = float(work.visits[barriers, work.main].sum() + work.visits[path, work.main])
         self.loops: list[Loop] = []
         self._phases = self._read_phases([each for each in graphs if work.tree.outermost_team[each.host] == path])
         self.graphs = [phase.graphs for phase in self._phases if phase.graphs]
@@ -82,7 +86,10 @@ class Team:
         times = Times()
         # One thread waits for no other.
         times.add(self._modelled(size, what_if), self._stretch if size > 1 or self.size == 1 else min(self._stretch, 1))
-        times[self.region, Limit.FORKS] += self._forks_s * (log2(size) / log2(self.size) if self.size > 1 else 1)
+        if self.size > 1:
+            times[self.region, Limit.FORKS] += self._forks_s * log2(size) / log2(self.size)
+        else:
+            times[self.region, Limit.FORKS] += self._forks_s + self._meetings * USUAL_MEETING_S * log2(size)
         if size < threads:
             for region in [region for region, limit in times if limit is Limit.WORK]:
                 unshared_s = times[region, Limit.WORK] * (1 - size / threads)
@@ -102,12 +109,11 @@ class Team:
     def _most_for_forks_s(self) -> float:
         """Each barrier is taken to cost at most what waking a member did."""
         work, path = self._work, self.path
-        barriers = [each for each in work.tree.paths(*BARRIERS) if work.tree.team[each] == path]
         if self.size == 1:
             return self.measured_s
         wakes = work.visits[path].sum() - work.visits[path, work.main]
         wake_s = min(work.startup_s[path].sum() / wakes, LONGEST_WAKE_S) if wakes else 0.0
-        return float(wake_s * (work.visits[barriers, work.main].sum() + work.visits[path, work.main]))
+        return float(wake_s * self._meetings)
 
     def _read_phases(self, graphs: list[Graph]) -> list[Phase]:
         work, tree = self._work, self._work.tree
