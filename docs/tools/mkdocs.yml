@@ -45,6 +45,7 @@ nav:
       - html.md
       - advice.md
       - tune.md
+      - predict.md
       - exports.md
       - compare.md
       - history.md
