@@ -15,6 +15,8 @@ typedef struct {
 __attribute__((no_sanitize_thread)) static void serve_gnu_team(void *argument)
 {
     const GnuLaunch *launch = argument;
+    /* The forking thread has just written it, and it can travel while the probes wait for lines of their own. */
+    __builtin_prefetch(launch->data);
     Ticket outer = opy_begin_serving(launch->ticket);
     launch->body(launch->data);
     opy_end_serving(outer);

@@ -3,21 +3,6 @@
 #include "frames.h"
 #include "unprobed.h"
 
-/* For the team that the calling thread is about to start; empty if no probe has announced one. */
-Ticket opy_ticket(void)
-{
-    Thread *thread = opy_local.thread;
-    Team *team = thread && !thread->busy ? thread->team : NULL;
-    if (!team || !team->by_openmp)
-        return NO_TICKET;
-    if (LIKELY(!team->begun))
-        return (Ticket){team, team->id, team->is_combined};
-    /* A team has ended since the probe: code without probes has forked it, in one of the directive's expressions. */
-    if (team->is_combined && thread->top->id == team->id && thread->top->waiting && omp_get_level() == team->level)
-        team->was_mistaken = true;
-    return NO_TICKET;
-}
-
 /* Its name says which instance of a template runs, even where that was inlined and there is no debug information. */
 void opy_note_body(const Team *team, uintptr_t body)
 {

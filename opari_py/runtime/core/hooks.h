@@ -6,6 +6,7 @@
 #pragma once
 
 #include "../symbols/loaded_module.h"
+#include "teams.h"
 #include "threads.h"
 
 /* `real` is where the library's own function is kept. A table ends with a null name. */
@@ -42,8 +43,23 @@ HIDDEN const Hook *opy_llvm_task_hooks(void);
 HIDDEN const Hook *opy_jump_hooks(void);
 HIDDEN const Hook *opy_lock_hooks(void);
 
+/* For the team that the calling thread is about to start; empty if no probe has announced one.
+ * Inline, since reading it back from memory would wait for the stores of the fork's probe to reach the other cores. */
+HOT Ticket ticket_for_fork(void)
+{
+    Thread *thread = opy_local.thread;
+    Team *team = thread && !thread->busy ? thread->team : NULL;
+    if (!team || !team->by_openmp)
+        return NO_TICKET;
+    if (LIKELY(!team->begun))
+        return (Ticket){team, team->id, team->is_combined};
+    /* A team has ended since the probe: code without probes has forked it, in one of the directive's expressions. */
+    if (team->is_combined && thread->top->id == team->id && thread->top->waiting && omp_get_level() == team->level)
+        team->was_mistaken = true;
+    return NO_TICKET;
+}
+
 /* hooks.c */
-HIDDEN Ticket opy_ticket(void);
 HIDDEN void opy_note_body(const Team *team, uintptr_t body);
 HIDDEN Ticket opy_begin_serving(Ticket ticket);
 HIDDEN void opy_end_serving(Ticket outer);
@@ -54,7 +70,7 @@ HIDDEN void opy_end_unprobed(const Gap *gap, TallyKind kind);
 /* The body of a hook for a call that forks a team. It has a parameter `body`, and the call may use `ticket`. */
 #define FORK_IN(...)                                                                                                   \
     do {                                                                                                               \
-        Ticket ticket = opy_ticket();                                                                                  \
+        Ticket ticket = ticket_for_fork();                                                                             \
         opy_note_body(ticket.team, (uintptr_t)body);                                                                   \
         Gap gap = ticket.id ? (Gap){0} : opy_begin_unprobed();                                                         \
         __VA_ARGS__;                                                                                                   \

@@ -47,7 +47,7 @@ HOOK(void, __kmpc_fork_call_if, (void *place, int32_t count, Microtask body, int
 /* Under a false `if` clause, Clang's code calls this and then runs the region itself. */
 HOOK(void, __kmpc_serialized_parallel, (void *place, int32_t thread))
 {
-    Ticket ticket = opy_ticket();
+    Ticket ticket = ticket_for_fork();
     REAL(__kmpc_serialized_parallel)(place, thread);
     if (ticket.is_combined)
         opari_py_begin(ticket.id);
