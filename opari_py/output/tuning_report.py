@@ -99,7 +99,7 @@ def _changes(result: Result) -> Iterator[str]:
 
 def _share(kept: Kept) -> str:
     if kept.share is None:
-        return f"one of {kept.timed_together} small changes that together give {kept.gain.speedup:.2f}x"
+        return f"one of {kept.timed_together} changes that together give {kept.gain.speedup:.2f}x"
     return f"{kept.share:.0%} of the gain"
 
 

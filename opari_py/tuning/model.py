@@ -100,7 +100,7 @@ class Rejection(NamedTuple):
 class Kept(NamedTuple):
     """`gain` is that of the whole patch over the patch without this change, and those that it was timed together with.
 
-    `share` is its own part of the time saved; None if that was too small to measure.
+    `share` is its own part of the time saved; None if that was not measured.
     """
 
     change: Change

@@ -157,6 +157,8 @@ class _Tuner:
         with self._within(_FOR_SCREENING):
             screening.screen([change for change in changes if not change.unproved])
         selection = Selection(screening.picks, runs.seconds, races, self._say)
+        if not runs.is_quick:
+            selection.trust_first()
         with self._within(_FOR_SELECTION):
             selection.select()
         self._reject(*screening.rejections, *selection.rejections)

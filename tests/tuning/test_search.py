@@ -86,6 +86,14 @@ def test_a_search_goes_on_from_its_journal_but_the_proof_is_fresh(tmp_path):
     assert 20 <= resumed.count == whole.count - 12
 
 
+def test_a_slow_program_goes_from_a_clear_trial_straight_to_the_proof(tmp_path):
+    runs = ModelRuns(lambda lines: 1 - 0.4 * len(lines))
+    for saved_s, taken in ((0.4, 1), (0.05, 0)):
+        selection = Selection([Pick(change(1), saved_s)], 1.0, Races(runs, Journal(tmp_path), 100), lambda step: None)
+        selection.trust_first()
+        assert (len(selection.variant), runs.count) == (taken, 0)
+
+
 @pytest.mark.parametrize(("new_s", "least", "most"), [(1, 0, 1), (0.85, 95, 100)])
 def test_noise_is_seldom_taken_for_a_gain_and_seldom_hides_one(tmp_path, new_s, least, most):
     races = Races(ModelRuns(lambda lines: new_s if lines else 1, noise=0.1), Journal(tmp_path), 100)

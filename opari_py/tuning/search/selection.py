@@ -10,6 +10,8 @@ from opari_py.tuning.search.screening import MOST_SMALL_ONES, SMALL_SHARE, Pick
 from opari_py.tuning.trials.shell import Failed
 from opari_py.wording import plural
 
+_PLAIN_SHARE = 0.15
+
 
 class _Step(NamedTuple):
     """Changes that are raced as one: a large one alone, or the many small ones of a kind."""
@@ -29,7 +31,7 @@ class Selection:
     """It can be read at any time, so a search that runs out of time still has its best variant."""
 
     def __init__(self, picks: Sequence[Pick], run_s: float, races: Races, say: Callable[[str], None]) -> None:
-        self._races, self._say = races, say
+        self._run_s, self._races, self._say = run_s, races, say
         self._waiting = list(_steps_of(picks, run_s))
         self._taken: list[_Step] = []
         self._rejected: list[Rejection] = []
@@ -45,6 +47,13 @@ class Selection:
         untried = (change for step in self._waiting for change in step.changes)
         return [*self._rejected, *(Rejection(each, "the budget ran out before it was timed") for each in untried)]
 
+    def trust_first(self) -> None:
+        """For a slow program: a large gain in the trials needs no race of its own before the final one."""
+        saved_s = sum(pick.saved_s or 0 for step in self._waiting[:1] for pick in step.picks)
+        if saved_s > _PLAIN_SHARE * self._run_s:
+            self._taken.append(self._waiting.pop(0))
+            self.speedup += saved_s / self._run_s
+
     def select(self) -> None:
         while self._waiting:
             self._add(self._waiting[0])
@@ -55,7 +64,10 @@ class Selection:
 
     def kept(self, of_whole: Gain) -> Iterator[Kept]:
         """Changes that were raced as one divide their share by what the probes saw each of them save."""
-        gains = [of_whole if len(self._taken) == 1 or not step.gain else step.gain for step in self._taken]
+        gains = [step.gain for step in self._taken if step.gain] if len(self._taken) > 1 else [of_whole]
+        if len(gains) < len(self._taken):  # The time ran out before the first was timed alone.
+            yield from (Kept(change, of_whole, None, len(self.variant)) for change in self.variant)
+            return
         saved_s = [gain.new_s * (gain.speedup - 1) for gain in gains]
         for step, gain, step_s in zip(self._taken, gains, saved_s, strict=True):
             seen_s, share = sum(pick.saved_s or 0 for pick in step.picks), step_s / sum(saved_s)
