@@ -69,3 +69,10 @@ def test_files_must_be_the_same_ones():
 def test_it_says_what_is_compared():
     expected = Expected([{"standard output": each, "standard error": b""} for each in TIMED])
     assert str(expected) == "the original's exit status and standard output, less 1 number in which its own runs differ"
+
+
+def test_another_order_is_told_from_another_result():
+    expected = Expected([{"out": b"rank 0: 1.5\nrank 1: 2.5\n"}])
+    assert expected.difference({"out": b"rank 1: 2.5\nrank 0: 1.5\n"}, 0)
+    assert expected.in_any_order().difference({"out": b"rank 1: 2.5\nrank 0: 1.5\n"}, 0) is None
+    assert "has 'rank 1: 1.5'" in expected.in_any_order().difference({"out": b"rank 1: 1.5\nrank 0: 1.5\n"}, 0)

@@ -59,6 +59,12 @@ class Expected:
                 return f"{name} {found}"
         return None
 
+    def in_any_order(self) -> "Expected":
+        """As if a run of the original had printed its lines backwards."""
+        first = self.originals[0]
+        backwards = {name: b"\n".join(reversed(first[name].splitlines())) for name in self._texts}
+        return Expected([*self.originals, {**first, **backwards}])
+
     def __str__(self) -> str:
         compared = [name for name, own in self._versions.items() if any(own) and (name in self._texts or len(own) == 1)]
         varying = [text for name, text in self._texts.items() if len(self._versions[name]) > 1]
@@ -125,16 +131,16 @@ class _Text:
         shapes, by_shape = _parsed(data)
         known = set().union(*(each for _, each in self._runs))
         if len(unknown := [shape for shape in shapes if shape not in known]) > self.free_lines:
-            return f"has the line '{_shown(unknown[0], by_shape[unknown[0]][0])}'"
+            return f"has the line '{_shown(data, unknown[0])}'"
         for shape, expected in self._steady.items():
             rows = by_shape.get(shape, [])
             if len(rows) != len(expected.seen):
-                line = _shown(shape, self._runs[0][1][shape][0])
+                line = _shown(self._versions[0], shape)
                 return f"has {plural(len(rows), 'line')} like '{line}', and not {len(expected.seen)}"
             for row, seen in zip(sorted(rows) if expected.is_sorted else rows, expected.seen, strict=True):
                 for number, values in zip(row, seen, strict=True):
                     if not _fits(number, values, tolerance):
-                        return f"has '{_shown(shape, row)}', where the original has {min(values).decode()}"
+                        return f"has '{_shown(data, shape, row)}', where the original has {min(values).decode()}"
         orders = {tuple(shape for shape in each if shape in self._steady) for each, _ in self._runs}
         if len(orders) == 1 and tuple(shape for shape in shapes if shape in self._steady) not in orders:
             return "has its lines in another order"
@@ -144,9 +150,13 @@ class _Text:
 def _parsed(data: bytes) -> tuple[list[bytes], dict[bytes, list[_Row]]]:
     shapes, by_shape = [], defaultdict(list)
     for line in data.splitlines():
-        shapes.append(_MARK.join(b" ".join(part.split()) for part in _NUMBER.split(line)))
+        shapes.append(_shape_of(line))
         by_shape[shapes[-1]].append(tuple(_NUMBER.findall(line)))
     return shapes, by_shape
+
+
+def _shape_of(line: bytes) -> bytes:
+    return _MARK.join(b" ".join(part.split()) for part in _NUMBER.split(line))
 
 
 def _value(number: bytes) -> float:
@@ -172,6 +182,7 @@ def _fits(number: bytes, values: set[bytes], tolerance: float) -> bool:
     return abs(_value(number) - _value(usual)) < max(_RANGES_ALLOWED * spread, tolerance * abs(_value(usual)))
 
 
-def _shown(shape: bytes, row: _Row) -> str:
-    words = (word for pair in zip(shape.split(_MARK), (*row, b""), strict=False) for word in pair if word)
-    return printable(b" ".join(words).decode(errors="replace")[:_SHOWN])
+def _shown(data: bytes, shape: bytes, row: _Row | None = None) -> str:
+    alike = (line for line in data.splitlines() if _shape_of(line) == shape)
+    line = next(line for line in alike if row in (None, tuple(_NUMBER.findall(line))))
+    return printable(line.strip().decode(errors="replace")[:_SHOWN])

@@ -14,7 +14,7 @@ from opari_py.tuning.trials.outputs import Expected, Outputs, contents
 from opari_py.tuning.trials.processes import Ending, Pauses
 from opari_py.tuning.trials.shell import Failed, Shell
 
-_REFERENCE_RUNS = 3
+_REFERENCE_RUNS, _RUNS_TO_SEE_AN_ORDER = 3, 10
 # A program is quick if the budget is enough for so many runs.
 _RUNS_OF_A_QUICK_ONE = 60
 # A variant that takes so many times as long as the original, and a little more, is taken to hang.
@@ -128,9 +128,12 @@ class Runs:
         tolerance = self._request.tolerance if reorders else 0
         if not self._expected.difference(outputs, tolerance):
             return
-        # The original may print that too by now, as it would a date.
-        self._learn(None)
-        if difference := self._expected.difference(outputs, tolerance):
-            would_pass = reorders and not self._expected.difference(outputs, _USUAL_TOLERANCE)
-            hint = f"; it adds in another order, and --tolerance {_USUAL_TOLERANCE:g} would accept that" * would_pass
-            raise Failed(f"its result is another: {difference}{hint}")
+        # The original may print that too by now, as it would a date; and its ranks may only seldom swap their lines.
+        is_reordered = not self._expected.in_any_order().difference(outputs, tolerance)
+        for _ in range(_RUNS_TO_SEE_AN_ORDER if is_reordered else 1):
+            self._learn(None)
+            if not (difference := self._expected.difference(outputs, tolerance)):
+                return
+        would_pass = reorders and not self._expected.difference(outputs, _USUAL_TOLERANCE)
+        hint = f"; it adds in another order, and --tolerance {_USUAL_TOLERANCE:g} would accept that" * would_pass
+        raise Failed(f"its result is another: {difference}{hint}")
