@@ -11,7 +11,7 @@ from benchmarks.probes import OPARI_PY, STEADY_THREADS, Bench
 from opari_py.measurement import load, trace
 
 ROUNDS = 5
-# What each does, and the settings that give it two million events or more.
+# What each does, and the settings that give it a million events or more.
 PROGRAMS = {
     "ring.c": ("Uneven loops and messages", {"RANK": "0", "RANKS": "1", "STEPS": "21740"}),
     "parallel_for.c": ("Empty teams", {}),
