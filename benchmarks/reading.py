@@ -7,9 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
-from opari_py.measurement import layout
 from opari_py.toolchain import runtime_build
 
 PROGRAMS = Path(__file__).with_name("probe_programs")
@@ -38,19 +35,6 @@ def record(folder: Path, name: str, **settings: object) -> Path:
     return folder / name
 
 
-def copy_as_ranks(run: Path, ranks: int) -> Path:
-    """Makes a job out of one real profile."""
-    (original,) = run.glob("*.profile")
-    data = bytearray(original.read_bytes())
-    header = np.frombuffer(data, layout.HEADER, 1)
-    job = run.with_name(f"{ranks}-ranks")
-    job.mkdir()
-    for rank in range(ranks):
-        header["rank"], header["ranks"], header["pid"] = rank, ranks, rank
-        (job / f"{original.name.partition('.')[0]}.node.{rank}.0.profile").write_bytes(data)
-    return job
-
-
 def main() -> None:
     print("| What | Seconds | MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
@@ -59,12 +43,6 @@ def main() -> None:
         subprocess.run(
             ["gcc", "-O2", "-fopenmp", PROGRAMS / "workload.c", *flags, "-o", folder / "workload"], check=True
         )
-        one_rank = record(folder, "rank", OMP_NUM_THREADS=8, VISITS=1)
-        for ranks in (410, 4096):
-            seconds, megabytes = cost("-m", "opari_py", "report", copy_as_ranks(one_rank, ranks))
-            print(
-                f"| `report`, {ranks} ranks of 8 threads and 50 regions | {seconds:.1f} | {megabytes:.0f} |", flush=True
-            )
         for power in (7, 8):
             run = record(folder, f"trace-{power}", OMP_NUM_THREADS=2, VISITS=10**power // 196, OPARI_PY_TRACE=1)
             seconds, megabytes = cost("-c", ANALYSE_TRACE, run)
