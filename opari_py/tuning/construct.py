@@ -16,6 +16,7 @@ from opari_py.tuning.model import Claim
 LOOPS = ("for", "do")
 WORKSHARING = (*LOOPS, "sections", "single", "workshare")
 COPYING_CLAUSES = ("private", "firstprivate", "lastprivate", "reduction", "linear")
+_GUARDS = ("atomic", "critical", "ordered")
 _ALTERING_TEAM = ("target", "teams")
 
 
@@ -104,7 +105,7 @@ class Construct:
 
     def has_own_copy(self, variable: Variable) -> bool:
         """Whether each thread or task that runs its code has one."""
-        if variable.name in self._privatised:
+        if variable.name in self._privatised and self._can_name(variable):
             return True
         if variable.is_automatic and variable.file == self.code.name:
             if self.team is None:
@@ -113,7 +114,11 @@ class Construct:
             if self.team.block.holds(variable.declared_at or 0):
                 return not variable.is_reference
         is_private_by_default = self.team and default_of(self.team.directive) in ("private", "firstprivate")
-        return bool(self.team and is_private_by_default and variable.name not in self.team.listed("shared"))
+        if not (self.team and is_private_by_default) or variable.name in self.team.listed("shared"):
+            return False
+        # A function that it calls sees the original.
+        is_named = self._can_name(variable) and variable.name in self.file.names_used(self.team.block)
+        return is_named and variable.name not in self.program.names_in_calls(self.code, self.team.block)
 
     def is_private(self, access: Access) -> bool:
         return self.has_own_copy(access.variable) and (not access.hops or self.is_scratch(access.variable))
@@ -127,29 +132,52 @@ class Construct:
     def shared(self, effects: Effects) -> list[Access]:
         return [access for access in effects.accesses if not self.is_private(access)]
 
+    def is_guarded(self, offset: int) -> bool:
+        """Whether the threads run that part of its code one at a time."""
+        return any(each.directive.has_leaf(*_GUARDS) and each.span.holds(offset) for each in self.inner)
+
+    def calling_teams(self) -> Iterator["Construct"]:
+        """For an orphan, the parallel regions that it may run in."""
+        teams = () if self.team else self.program.calling_teams(self.code.routine_at(self.site.span.start))
+        return (Construct(self.program, code, node) for code, node in teams)
+
     @property
-    def sums_floating_point(self) -> bool:
-        """In a reduction, or one thread at a time."""
+    def chunk(self) -> str:
+        """Empty unless a clause says which iterations stay together."""
+        return self.argument("schedule").rpartition(":")[2].partition(",")[2] or self.argument("grainsize")
+
+    @cached_property
+    def summed(self) -> set[str]:
+        """The variables of its reductions and of its team's, but for maxima and minima."""
         around = [self, *filter(None, [self.team])]
         sums = (each for part in around for each in part.directive.arguments_of("reduction"))
-        names = {
+        return {
             self.file.fold(item.partition("[")[0].strip())
             for each in sums
             if each.modifiers[-1:] not in (("max",), ("min",))
             for item in each.groups[-1]
         }
-        guarded = [
-            each.block for each in self.inner if each.directive.has_leaf("atomic", "critical") and each.site.block
-        ]
-        changed = (
-            each
-            for each in self.effects.writes
-            if each.name in names or any(span.holds(each.offset) for span in guarded)
+
+    @property
+    def sums_floating_point(self) -> bool:
+        """In a reduction, one thread at a time, or in a part that each thread keeps for itself."""
+        routines = (found for name in self.names for found in self.program.routines_named(name))
+        called = (
+            Construct(self.program, code, node) for code, each in routines for node in code.listing.within(each.body)
         )
-        return any(not each.variable.is_integer for each in changed)
+        others = (*called, *map(self.beside, self.listing.within(self.surroundings)))
+        guards = [each for each in others if each.directive.has_leaf("atomic", "critical") and each.site.block]
+        sums = (each for each in guards if not all(write.variable.is_integer for write in each.effects.writes))
+        guarded = {access.variable for each in sums for access in each.effects.accesses}
+        changed = (each.variable for each in self.effects.writes)
+        return any(not each.is_integer and (each.name in self.summed or each in guarded) for each in changed)
 
     def unclear(self, effects: Effects, condition: str) -> Iterator[Unproved]:
         yield from (Unproved(reason, condition) for reason in effects.unclear[:1])
+
+    def _can_name(self, variable: Variable) -> bool:
+        """It cannot if that is a namesake, which only a function that it calls sees."""
+        return variable.is_automatic or not self.code.variable(variable.name, self.site.span.start).is_automatic
 
     @cached_property
     def _privatised(self) -> set[str]:

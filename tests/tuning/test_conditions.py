@@ -59,6 +59,14 @@ def fortran_team(*parts):
 ADD = "#pragma omp critical\ntotal += a[i];"
 KEPT = "static int seed;\n#pragma omp threadprivate(seed)\nint draw(void) { return seed++; }"
 MERGE = "#pragma omp atomic\ntotal += part;"
+ME = "int me = omp_get_thread_num();"
+NEXT = "int next(unsigned *state) { *state = *state * 5 + 1; return *state; }"
+SET_BIT = "long bits[16];\nvoid set_bit(int k) { int word = k / 64; bits[word] |= 1L << k % 64; }"
+ORPHAN = f"{NEXT}\nvoid fill(unsigned *state)\n{{\n{shared_out('a[i] = next(state);')}\n}}"
+CHOICE = "if (j == 1) then\nx = 1\nelse if (j == 2) then\nx = 2\n"
+CARRYING = NEST.replace("for", "for private(x)", 1)
+TABLE = "double *data = malloc(8000), **rows = malloc(80);\nrows[0] = data;\n"
+BACKWARDS = team(shared_out("x[i] = 1;"), shared_out("b[i] = y[n - 1 - i];"))
 
 # Kind, code outside the function, and its body.
 SAFE = [
@@ -92,8 +100,27 @@ SAFE = [
     ("nowait", "", team(shared_out("a[i] = 1;"), shared_out("b[i] = 2;"))),
     ("nowait", "", team(shared_out("a[i] = 1;"), shared_out("b[i] = a[i];"))),
     ("hoist", "", rounds(loop("a[i] = b[i] + t;"), "total += a[0];", loop("b[i] = a[i];"))),
+    ("schedule", "", team("std::vector<int> w;", shared_out("w.clear(); w.push_back(i); a[i] = w.size();"))),
+    ("schedule", "", team("Point x;", shared_out("x.u = b[i]; x.v = 1; a[i] = norm(x);"))),
+    ("schedule", "", "double x;\n" + loop("x = b[i];", "lastprivate(x)")),
+    ("schedule", "", loop("total = total + a[i];\nif (b[i]) total -= 1;", "reduction(+: total)")),
+    ("schedule", "", loop("if (a[i] > total) { total = a[i]; }", "reduction(max: total)")),
+    ("schedule", "void bump(int k) { a[k] += 1; }", loop("bump(i);", "schedule(dynamic, 4)")),
+    ("schedule", "", team("double *out = a;", shared_out("out[i] += 1;"))),
+    ("schedule", "", team("std::vector<double> w(9);", shared_out("w[0] = b[i]; a[i] = w[0];"))),
+    ("schedule", "", "auto twice = [](double x) { return 2 * x; };\n" + loop("a[i] = twice(b[i]);")),
+    ("schedule", f"void fill(double *out)\n{{\n{shared_out('out[i] += 1;')}\n}}", team("fill(a);")),
+    ("collapse", "", f"double x;\n{CARRYING} {{ if (j) x = 1; else x = 2; a[i * n + j] = x; }}"),
+    (
+        "collapse",
+        "void get(int k, double *to) { *to = k; }",
+        f"double x;\n{CARRYING} {{ get(j, &x); a[i * n + j] = x; }}",
+    ),
+    ("nowait", "", "double *x = malloc(8000), *y = malloc(8000);\n" + BACKWARDS),
+    ("nowait", "double c[9][1000];", "double *x = c[1], *y = &a[0];\n" + BACKWARDS),
     ("schedule", None, do("parallel do private(x)", "x = b(i)\na(i) = x")),
     ("collapse", None, do("parallel do", "do j = 1, n\nc(j, i) = c(j, i) + b(j)\nend do")),
+    ("collapse", None, do("parallel do private(x)", f"do j = 1, n\n{CHOICE}else\nx = 3\nend if\nc(j, i) = x\nend do")),
     ("reduction", None, do("parallel do", "!$omp atomic\ntotal = max(total, a(i))")),
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = a(i)"))),
 ]
@@ -178,6 +205,99 @@ UNSAFE = [
     ("hoist", "", rounds("double x = a[0];", loop("b[i] = x;"))),
     ("hoist", KEPT, rounds(loop("a[i] += t;"), "total += draw();")),
     ("hoist", "void send(void);", rounds(loop("a[i] += t;"), "send();")),
+    ("schedule", "", team(ME, "double *last = b + me;", shared_out("last[0] = a[i];"))),
+    ("schedule", "", team(ME, "double &last = b[me];", shared_out("last = a[i];"))),
+    ("schedule", "void ask(int *k) { *k = omp_get_thread_num(); }", team("int k;\nask(&k);", shared_out("a[i] = k;"))),
+    ("schedule", KEPT, team("int mine = seed;", shared_out("a[i] = mine;"))),
+    ("schedule", "", team("int k;\n#pragma omp atomic capture\nk = index_of[0]++;", shared_out("a[i] = k;"))),
+    ("schedule", "", team("int k = 0;\n#pragma omp master\nk = 1;", shared_out("a[i] = k;"))),
+    ("schedule", NEXT, team("unsigned s;\nstart(&s);", shared_out("a[i] = next(&s);"))),
+    ("schedule", NEXT, team("unsigned s = 1, *state = &s;", shared_out("a[i] = next(state);"))),
+    ("schedule", "", team("gsl_rng *r = gsl_rng_alloc(0);", shared_out("a[i] = gsl_rng_uniform(r);"))),
+    ("schedule", "", team("std::mt19937 engine;", shared_out("a[i] = engine();"))),
+    ("schedule", ORPHAN, team("unsigned s = 1;", "fill(&s);")),
+    ("schedule", ORPHAN + "\nunsigned states[64];", team("fill(states + omp_get_thread_num());")),
+    ("schedule", "", "auto me = [] { return omp_get_thread_num(); };\n" + loop("a[i] = me();")),
+    ("schedule", "int me(void) { return omp_get_thread_num(); }\nint (*hook)(void) = me;", loop("a[i] = hook();")),
+    ("schedule", "struct Me { int operator()() { return omp_get_thread_num(); } };", "Me me;\n" + loop("a[i] = me();")),
+    ("schedule", "", "int k = 0;\n" + loop("if (a[i]) k = i;", "firstprivate(k) lastprivate(k)")),
+    ("schedule", "", loop("total += a[i];\nb[i] = total;", "reduction(+: total)")),
+    ("schedule", "", "int k = 0;\n" + loop("index_of[i] = k++;", "reduction(+: k)")),
+    ("schedule", "", team("double w[2] = {0};", shared_out("w[i % 2] = b[i]; a[i] = w[0] + w[1];"))),
+    ("schedule", "", team("int k = 0;", rounds("b[k] = 1;", shared_out("k = i;")))),
+    ("schedule", SET_BIT, loop("set_bit(i);", "schedule(dynamic, 1024)")),
+    ("schedule", "", "std::vector<bool> seen(n);\n" + loop("seen[i] = true;", "schedule(static, 64)")),
+    (
+        "schedule",
+        "struct Rng { int s; int next() { return s++; } };",
+        team("Rng r(1);", shared_out("a[i] = r.next();")),
+    ),
+    ("nowait", "double (*look)(int);", team(shared_out("a[i] = 1;"), shared_out("b[i] = (*look)(i);"))),
+    ("if", "", team('puts("hello");', shared_out("a[i] = 1;"))),
+    *(
+        ("collapse", "void start(int k, double *to) { if (!k) *to = 1; }", f"{declared};\n{CARRYING} {{ {body} }}")
+        for declared, body in (
+            ("double x", "if (!j) x = b[i]; else a[i * n + j] = x;"),
+            ("double x", "switch (j) { case 0: x = b[i]; break; default: a[i * n + j] = x; }"),
+            ("double x", "if (!j) x = 1; else if (j < 9) x = 2; a[i * n + j] = x;"),
+            ("double x", "if (j) { if (b[j]) x = 1; } else x = 2; a[i * n + j] = x;"),
+            ("double x", "j || (x = b[i]); a[i * n + j] = x;"),
+            ("double x", "start(j, &x); a[i * n + j] = x;"),
+            ("struct pair x", "x.now = b[j]; if (j) a[i * n + j] = x.old; x.old = x.now;"),
+        )
+    ),
+    (
+        "collapse",
+        "",
+        f"#pragma omp parallel for\n{FOR} {{\nint k = 0;\nfor (int j = 0; j < n; j++) a[i * n + j] = k++;\n}}",
+    ),
+    ("collapse", "int x;\nvoid count(void) { x++; }", f"int x;\n{CARRYING} {{ x = 0; count(); }}"),
+    (
+        "reduction",
+        "",
+        loop("#pragma omp simd\nfor (int j = 0; j < n; j++) {\n#pragma omp atomic\nb[index_of[j]]++;\n}"),
+    ),
+    ("reduction", "", team(shared_out(f"{ADD}\nif (b[i]) {{\n#pragma omp cancel for\n}}"))),
+    (
+        "reduction",
+        "",
+        "long k = 0;\nauto look = [&] { return k; };\n" + loop("#pragma omp atomic\nk++;\nb[i] = look();"),
+    ),
+    ("reduction", "", "double *also = &total;\n" + team("#pragma omp atomic\n*also += 1;", shared_out(ADD))),
+    ("nowait", "", f"{TABLE}double *x = rows[0], *y = data;\n{BACKWARDS}"),
+    ("nowait", "", f"struct grid *g = malloc(8);\ng->u = a;\ndouble *x = g->u, *y = a;\n{BACKWARDS}"),
+    ("nowait", "", f"int k = 1;\ndouble *x = k + a, *y = a;\n{BACKWARDS}"),
+    ("nowait", "double *x = a, *z = b, *y = a;\nvoid swap(void) { double *t = x; x = z; z = t; }", BACKWARDS),
+    ("nowait", "double *x = a;\nvoid grow(void) { x = malloc(8); }", "double *y = a;\n" + BACKWARDS),
+    ("nowait", "void point(double *&to) { to = a; }", f"double *x = 0, *y = a;\npoint(x);\n{BACKWARDS}"),
+    ("nowait", "", team(shared_out("a[i] = 1;"), shared_out("double w[3];\nmemcpy(w, &a[i], 24);\nb[i] = w[2];"))),
+    *(
+        (
+            "nowait",
+            "double *parts[64];",
+            team(
+                ME,
+                own,
+                "parts[me] = own;\n#pragma omp barrier",
+                shared_out("own[i % 8]++;"),
+                shared_out("b[i] = parts[0][1];"),
+            ),
+        )
+        for own in ("double own[8] = {0};", "double *own = calloc(8, 8);")
+    ),
+    ("hoist", "", "int t;\nauto now = [&] { return t; };\n" + rounds(loop("a[i] += now();")).replace("int t", "t")),
+    (
+        "schedule",
+        None,
+        fortran_team("k = 0\n!$ k = omp_get_thread_num()\n", do("do", "a(i) = k")).replace("(x)", "(k)"),
+    ),
+    ("schedule", None, fortran_team("call start(x)\n", do("do", "call draw(x, a(i))"))),
+    ("collapse", None, do("parallel do private(x)", "do j = 1, n\nif (j == 1) x = b(i)\nc(j, i) = x\nend do")),
+    (
+        "collapse",
+        None,
+        do("parallel do private(x)", "do j = 1, n\nif (j == 1) then\nx = 1\nelse\nc(j, i) = x\nend if\nend do"),
+    ),
     ("schedule", None, fortran_team("x = omp_get_thread_num()\n", do("do", "a(i) = x"))),
     ("schedule", None, fortran_team(do("do", "a(i) = 1", "end do nowait"), do("do", "b(i) = a(i)"))),
     ("schedule", None, "x = 0\n" + do("parallel do firstprivate(x)", "x = x + 1\na(i) = x")),
@@ -185,6 +305,7 @@ UNSAFE = [
     ("collapse", None, do("parallel do", "do j = 1, n\na(i) = a(i) + b(j)\nend do")),
     ("reduction", None, do("parallel do", "!$omp atomic\ntotal = total + a(i)\nb(i) = total")),
     ("reduction", None, "k = 0\n" + do("parallel do", "!$omp critical\nk = k + a(i)\n!$omp end critical")),
+    ("collapse", None, do("parallel do private(x)", f"do j = 1, n\n{CHOICE}end if\nc(j, i) = x\nend do")),
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = sum(a)"))),
     (
         "nowait",
@@ -193,6 +314,36 @@ UNSAFE = [
     ),
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = a(index_of(i))"))),
 ]
+QUEENS = """void solve(%s, int n)
+{
+  if (n == 0) return;
+  for (int c = 0; c < 8; c++) {
+#pragma omp task
+    { %s solve(board, n - 1); }
+  }
+  %s
+#pragma omp taskwait
+}
+"""
+SPAWN = "void spawn(void)\n{\n#pragma omp task\nwork();\n%s}\n"
+FIXED_FORM = """      subroutine work(n)
+      %s
+!$omp parallel
+!$omp do
+      do 10 i = 1, n
+         %s
+   10 continue
+!$omp do
+      do 20 i = 1, n
+         %s
+   20 continue
+!$omp end parallel
+      end
+      function get(i)
+      common /c/ u(100), v(100)
+      get = u(101 - i)
+      end
+"""
 
 
 def changes_in(changes_of, kind, outside, body):
@@ -215,3 +366,74 @@ def test_a_floating_point_sum_is_marked(changes_of):
     (of_doubles,) = changes_in(changes_of, "reduction", "", loop(ADD))
     (of_integers,) = changes_in(changes_of, "reduction", "", "long k = 0;\n" + loop("#pragma omp atomic\nk += i;"))
     assert of_doubles.reorders_sum and not of_integers.reorders_sum
+
+
+def test_a_sum_of_each_threads_part_is_marked(changes_of):
+    changes = changes_in(changes_of, "schedule", "", team("double part = 0;", shared_out("part += a[i];"), MERGE))
+    assert changes and all(change.reorders_sum for change in changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_copied"),
+    [
+        (QUEENS % ("int *board", "", ""), True),
+        (QUEENS % ("std::vector<int> board", "board[c] += n;", ""), False),
+        (QUEENS % ("std::vector<int> &board", "board[c] += n;", ""), False),
+        (QUEENS % ("Board board", "board.taken[c] += n;", ""), False),
+        (SPAWN % "#pragma omp taskwait\n" + QUEENS % ("int *board", "", "spawn();"), True),
+        (SPAWN % "" + QUEENS % ("int *board", "", "spawn();"), False),
+    ],
+)
+def test_a_function_is_copied_only_if_it_does_the_same_without_its_tasks(changes_of, text, is_copied):
+    changes = changes_of("cut-off", "app.cpp", text)[1]
+    assert changes and {bool(change.replacements) for change in changes} == {is_copied}
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_safe"),
+    [
+        (("common /c/ a(100), b(100)", "a(i) = 1", "b(n + 1 - i) = 2"), True),
+        (("common /c/ a(100), b(100)", "a(i) = 1", "b(i) = get(i)"), False),
+        (("common /c/ v(100), u(100)", "v(i) = 1", "u(i) = get(i)"), False),
+        (("real a(100), b(100)\n      equivalence (a(2), b)", "a(i) = 1", "b(i) = 2"), False),
+        (("common /c/ a(100), d(100)\n      real b(100)\n      equivalence (a(2), b)", "d(i) = 1", "b(i) = 2"), False),
+    ],
+)
+def test_storage_that_has_several_names_keeps_its_barrier(changes_of, parts, is_safe):
+    (change,) = changes_of("nowait", "app.f", FIXED_FORM % parts)[1]
+    assert bool(change.unproved) != is_safe
+
+
+def test_a_module_variable_that_only_a_callee_names_is_not_private_by_default(changes_of):
+    callees = "contains\nsubroutine put(i)\ninteger :: i\na(i) = 1\nend subroutine\n"
+    callees += "real function get(i)\ninteger :: i\nget = a(n - i)\nend function"
+    body = fortran_team(do("do", "call put(i)"), do("do", "b(i) = get(i)"))
+    text = FORTRAN % (callees, body.replace("private(x)", "default(private) shared(b, n)"))
+    (change,) = changes_of("nowait", "app.f90", text)[1]
+    assert change.unproved
+
+
+@pytest.mark.parametrize(
+    ("argument", "statement", "is_safe"),
+    [("n", "a(i) = k", True), ("j", "a(i) = k", False), ("seed", "k = k + 1", False)],
+)
+def test_an_orphan_may_be_given_a_threads_own_value(changes_of, argument, statement, is_safe):
+    orphan = f"contains\nsubroutine fill(k)\ninteger :: i, k\n{do('do', statement)}end subroutine"
+    start = "j = 1" if argument == "seed" else "j = omp_get_thread_num()"
+    body = f"!$omp parallel private(j)\n{start}\ncall fill({argument.replace('seed', 'j')})\n!$omp end parallel"
+    changes = changes_of("schedule", "app.f90", FORTRAN % (orphan, body))[1]
+    assert {not change.unproved for change in changes} == {is_safe}
+
+
+def test_a_procedure_that_is_passed_may_ask_for_the_threads_number(changes_of):
+    procedures = "contains\ninteger function me()\nme = omp_get_thread_num()\nend function\n"
+    procedures += "subroutine fill(f)\ninteger, external :: f\ninteger :: i\n"
+    procedures += f"{do('parallel do', 'a(i) = f()')}end subroutine"
+    changes = changes_of("schedule", "app.f90", FORTRAN % (procedures, "call fill(me)"))[1]
+    assert changes and all(change.unproved for change in changes)
+
+
+def test_a_kernels_own_scratch_copy_keeps_an_array_out_of_a_data_region(changes_of):
+    kernel = f"#pragma acc parallel loop %s(a[0:n])\n{FOR}\na[i] = t;"
+    changes = changes_in(changes_of, "data-region", "", rounds(kernel % "copy", kernel % "create"))
+    assert [change.key for change in changes if not change.unproved] == []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 
 from opari_py.advice.source.listing import SiteListing
 from opari_py.languages.c.source_file import CSourceFile
@@ -19,6 +20,9 @@ _ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "
 _DECLARATOR = re.compile(r"[\w$]+\s*((?:\[[^]]*\]\s*)*)")
 _LITERAL_VALUE = re.compile(r"[\w$]+\s*=[\d\s<*+]+[;,]")
 _ADDRESS = re.compile(r"&[\s(]*([\w$]+)\b(?!\s*\[)")
+_LAMBDA = re.compile(r"(?:[=(,{]|\breturn)\s*(\[)[^][]*\]\s*(?:\([^{};]*)?\{")
+_INITIALISED = re.compile(r"([\w$]+)\s*[={(](?!\s*(?:0|NULL|nullptr)\s*[;,])")
+_NOT_CALLED = re.compile(r"\b(\w+)\b(?!\s*\()")
 _STEPS = ("++", "--")
 _JUMPS = ("return", "break", "continue", "goto", "throw")
 _STREAMS = ("cout", "cerr", "clog", "cin")
@@ -66,6 +70,35 @@ class CCode(Code):
             mark for mark in _ADDRESS.finditer(code) if not _is_operand(code[max(mark.start() - 40, 0) : mark.start()])
         )
         return {mark[1] for mark in marks}
+
+    @cached_property
+    def lambdas(self) -> list[Span]:
+        """Each from its list of captures to the end of its body."""
+        code, spans = self.file.unit.code, []
+        for head in _LAMBDA.finditer(code):
+            routine = self.routine_at(head.start())
+            body = c_tokens.tokens_of(code, Span(head.end() - 1, routine.span.end if routine else len(code)))
+            spans.append(Span(head.start(1), body[closing(body, 0)].offset + 1))
+        return spans
+
+    def has_other_name(self, variable: Variable, routine: Routine) -> bool:
+        """Whether a reference or a lambda of the routine may reach its variable."""
+        around = (each for each in self.lambdas if routine.body.holds(each.start))
+        capturing = (each for each in around if not each.holds(variable.declared_at or 0))
+        captured = (each for each in capturing if "&" in self.file.code(each).partition("]")[0])
+        is_bound = re.search(rf"&\s*[\w$]+\s*[=({{]\s*{variable.name}\s*[;,)}}]", self.file.code(routine.body))
+        return bool(is_bound) or any(variable.name in self.file.names_used(each) for each in captured)
+
+    @cached_property
+    def initialised_globals(self) -> set[str]:
+        """Those that start with another value than a null pointer."""
+        declared = (at for at, each in self.declarations.at.items() if each.declared_at is None)
+        return {found[1] for at in declared if (found := _INITIALISED.match(self.file.unit.code, at))}
+
+    @cached_property
+    def indirect_names(self) -> set[str]:
+        operators = {each.name for each in self.routines if each.name.startswith("operator")}
+        return operators.union(_NOT_CALLED.findall(self.file.unit.code))
 
     def variable(self, name: str, offset: int) -> Variable:
         if local := self.declarations.local(name, offset):
@@ -129,7 +162,7 @@ class _Reader:
                 effects.calls.append(Call("printf", token.offset))
             elif token.text in _NOT_READ:
                 effects.unclear.append(f"it uses '{token.text}'")
-            elif token.text == "(" and self.text(index - 1) == "]":
+            elif token.text == "(" and (self.text(index - 1) == "]" or self.is_call_through_pointer(index)):
                 effects.unclear.append("it holds a lambda, or calls through a pointer")
             elif self.names_something(index):
                 self.name(index)
@@ -137,6 +170,11 @@ class _Reader:
         if not self.explained.issuperset(changing):
             effects.unclear.append("it assigns to something that is no plain variable or element")
         return effects
+
+    def is_call_through_pointer(self, opening: int) -> bool:
+        """As in `(*action)(i)`."""
+        is_dereference = self.text(opening + 1) == "*" and self.text(opening - 1) not in ("if", "while")
+        return is_dereference and self.text(closing(self.tokens, opening) + 1) == "("
 
     def names_something(self, index: int) -> bool:
         token = self.tokens[index]
@@ -191,7 +229,7 @@ class _Reader:
             end += self.is_prefix(first - 1)
         if self.text(end) == "=":
             value = joined(self.tokens, range(end + 1, expression_end(self.tokens, end + 1)))
-            access = replace(access, reads=False, writes=True, value=value)
+            access = replace(access, reads=self.may_be_skipped(first), writes=True, value=value)
         elif self.text(end) in (*_ASSIGNMENTS, *_STEPS) or self.text(first - 1) in _STEPS:
             access = replace(access, writes=True)
         self.explained.update((end, first - 1) if self.text(first - 1) in _STEPS else (end,))
@@ -199,19 +237,26 @@ class _Reader:
         if access.hops:
             self.effects.accesses.append(Access(access.variable, access.offset))
 
+    def may_be_skipped(self, index: int) -> bool:
+        """Whether the assignment there follows a `&&`, `||` or `?` of its own expression. The old value then stays."""
+        if self.text(index - 1) not in ("(", "?"):
+            return False
+        statement = takewhile(lambda text: text not in (";", "{", "}"), map(self.text, range(index, -1, -1)))
+        return any(text in ("&&", "||", "?") for text in statement)
+
     def designator(self, index: int) -> tuple[Access, int]:
         """The variable with its subscripts and members, and the index after them. It stops before a method."""
         token, index = self.tokens[index], index + 1
         variable = self.code.variable(token.text, token.offset)
         subscripts: list[str] = []
-        has_member = False
+        member = ""
         hops, dimensions = 0, variable.rank + (variable.is_pointer and variable.rank > 0)
         while self.text(index) in ("[", ".", "->"):
             if self.text(index) == "[":
                 end = closing(self.tokens, index)
                 subscripts.append(joined(self.tokens, range(index + 1, end)))
                 is_first_of_pointer = variable.is_pointer and len(subscripts) == 1
-                if variable.is_container and len(subscripts) > variable.rank and not has_member:
+                if variable.is_container and len(subscripts) > variable.rank and not member:
                     hops = 1
                 elif variable.is_pointer or variable.rank:
                     hops += is_first_of_pointer or len(subscripts) > dimensions
@@ -221,9 +266,9 @@ class _Reader:
             elif self.text(index + 2) == "(":
                 break
             else:
+                member += self.text(index) + self.text(index + 1)
                 hops, dimensions, index = hops + (self.text(index) == "->"), 0, index + 2
-                has_member = True
-        return Access(variable, token.offset, subscripts=tuple(subscripts), hops=hops), index
+        return Access(variable, token.offset, subscripts=tuple(subscripts), hops=hops, member=member), index
 
     def arguments(self, opening: int) -> tuple[Argument, ...]:
         arguments = []

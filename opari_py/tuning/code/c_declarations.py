@@ -141,6 +141,7 @@ class CDeclarations:
                 is_reference="&" in marks or "&&" in marks,
                 is_restricted=bool(_RESTRICT.intersection(marks)),
                 is_container=bool(words & _CONTAINERS) and not words & _SHARING and not pointers,
+                is_packed={"vector", "bool"} <= words and not pointers,
                 is_static=bool(words & _LASTING),
                 is_constant=bool(words & {"const", "constexpr"}) and not pointers,
                 is_number=(is_floating or is_integer) and pointers < 2,

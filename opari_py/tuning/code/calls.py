@@ -7,6 +7,7 @@ from dataclasses import replace
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import NAME, names_in
 from opari_py.tuning.code import libraries
+from opari_py.tuning.code.assignments import is_always_set
 from opari_py.tuning.code.c import CProject
 from opari_py.tuning.code.memory import Memory
 from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Routines, Variable
@@ -31,7 +32,7 @@ class Calls:
         for position, argument in enumerate(call.arguments):
             writes = position == libraries.WRITES_ARGUMENT.get(call.name)
             is_pointer = argument.target and not argument.target.variable.is_scalar and not argument.target.subscripts
-            if writes or is_pointer:
+            if writes or is_pointer or (argument.is_address and not code.file.is_fortran):
                 effects += _through(argument, call, Access(Variable(""), 0, writes=writes, subscripts=None, hops=1))
         is_known = call.name in libraries.WRITES_ARGUMENT or call.name in libraries.PRINTS or self._is_type(call.name)
         is_known |= bool(libraries.WITHOUT_EFFECT.fullmatch(call.name) or libraries.KNOWS_THREAD.fullmatch(call.name))
@@ -57,7 +58,7 @@ class Calls:
             calls=[each._replace(offset=call.offset) for each in inside.calls], unclear=inside.unclear[:1]
         )
         has_keywords = any(re.match(rf"{NAME}=(?!=)", argument.text) for argument in call.arguments)
-        for access in {replace(each, offset=call.offset, value="") for each in inside.accesses}:
+        for access in {replace(each, offset=call.offset, value="", member="") for each in inside.accesses}:
             variable = access.variable
             is_own = (
                 variable.is_automatic and variable.file == code.name and routine.span.holds(variable.declared_at or 0)
@@ -67,10 +68,21 @@ class Calls:
             elif variable in routine.parameters and (access.hops or variable.is_reference):
                 position = routine.parameters.index(variable)
                 for argument in call.arguments if has_keywords else call.arguments[position : position + 1]:
-                    effects += _through(argument, call, access)
+                    # A variable that the routine may leave as it is still brings its old value along.
+                    is_variable = argument.target and argument.target.variable.is_scalar and access.writes
+                    may_stay = is_variable and not _always_assigns(code, routine, inside.of(variable))
+                    effects += _through(argument, call, replace(access, reads=True) if may_stay else access)
             elif access.hops and not self._memory.is_scratch(access, routine):
                 effects.accesses.append(replace(access, subscripts=None))
+        # A method's members pass for globals, so any that it writes may belong to its object.
+        if call.receiver and (inside.unclear or any(not each.variable.is_automatic for each in effects.writes)):
+            effects.accesses.append(replace(call.receiver, offset=call.offset, writes=True))
         return effects
+
+
+def _always_assigns(code: Code, routine: Routine, to_parameter: list[Access]) -> bool:
+    writes = [replace(each, subscripts=(), hops=0) for each in to_parameter if each.writes]
+    return is_always_set(code, writes, routine.body)
 
 
 def _handed_over(code: Code, call: Call) -> Iterator[Access]:

@@ -1,6 +1,7 @@
 """What Fortran code reads, writes and calls."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from opari_py.languages.fortran.statements import NAME, skeleton
 from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Span
 from opari_py.languages.sketch import Step
+from opari_py.languages.source_file import names_in
 from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Variable
 
 _OPERAND = re.compile(rf"\.[a-z]+\.|\d(?:\d|\.(?![a-z]+\.))*(?:[edq][-+]?\d+)?(?:_\w+)?|({NAME})(=(?!=))?")
@@ -26,6 +28,9 @@ _PRINTS = re.compile(r"print|write\((?:\*|\d+|output_unit|error_unit)[^)]*\)")
 _RENAMING = re.compile(rf"use|(?:{NAME}:)?(?:associate|select)")
 _DUMMIES = re.compile(r"(?:subroutine|function)[\w$*]+\(([^()]*)\)")
 _BOUND_TO = re.compile(r"""(?i)\bname\s*=\s*['"](\w+)""")
+# Statements that make a procedure callable by another name, and a name that stands alone as an argument.
+_PROCEDURES = re.compile(r"(?:(?:module)?procedure|[\w%]+=>)(.*)")
+_PASSED = re.compile(rf"(?<=[(,])\s*({NAME})\s*(?=[,)])")
 _FLOATING = ("real", "doubleprecision", "complex", "doublecomplex")
 
 
@@ -76,6 +81,18 @@ class FortranCode(Code):
         source = self.file.outline.source
         bound = ((unit.heading, _BOUND_TO.search(source, item.start, item.end)) for unit, item in self.headings.items())
         return {heading.name: label[1] for heading, label in bound if heading and label}
+
+    @cached_property
+    def indirect_names(self) -> set[str]:
+        texts = (item.text for _, item in self.file.outline.statements())
+        listed = {name for text in texts if (found := _PROCEDURES.fullmatch(text)) for name in names_in(found[1])}
+        passed = _PASSED.findall(self.file.code(Span(0, len(self.listing.text))))
+        return listed | (set(passed) - self._variable_names)
+
+    @cached_property
+    def _variable_names(self) -> set[str]:
+        scopes = self.file.declarations.scopes.values()
+        return {name for scope in scopes for name, own in scope.attributes.items() if "external" not in own}
 
     def unit_at(self, offset: int) -> ProgramUnit | None:
         outline = self.file.outline
@@ -147,6 +164,18 @@ class FortranCode(Code):
                 names.setdefault(self.file.outline.unit_at(index), set()).update(found)
         return names
 
+    @cached_property
+    def _in_common(self) -> dict[ProgramUnit | None, dict[str, str]]:
+        """Each unit's names in COMMON, with `()` for arrays. A unit with an EQUIVALENCE has none."""
+        outline, names, overlaid = self.file.outline, defaultdict[ProgramUnit | None, dict[str, str]](dict), set()
+        for index, item in outline.statements():
+            if item.text.startswith("equivalence("):
+                overlaid.add(outline.unit_at(index))
+            elif item.text.startswith("common") and "=" not in item.text:
+                entities = re.sub(r"^common|/\w*/", ",", skeleton(item.text))
+                names[outline.unit_at(index)].update(re.findall(rf"({NAME})(\(\))?", entities))
+        return {unit: own for unit, own in names.items() if unit not in overlaid}
+
     def _result_of(self, unit: ProgramUnit) -> tuple[str, set[str]] | None:
         """The name of a function's result, and the type that its heading gives it."""
         prefix, is_function, rest = self.headings[unit].text.partition("function")
@@ -171,12 +200,16 @@ class FortranCode(Code):
         kinds = {re.match("[a-z]*", each)[0] for each in attributes}  # type: ignore[index]
         has_type = bool(kinds & {*_FLOATING, "integer", "logical", "character", "type", "class"})
         is_integer = "integer" in kinds or (not has_type and name[0] in "ijklmn")
+        common = self._in_common.get(owner, {})
         return Variable(
             name,
             "" if is_global else self.name,
             None if is_global else self._starts.get(owner, 0),
             is_known=True,
-            rank=int("array" in attributes or "character" in kinds),
+            rank=int("array" in attributes or "character" in kinds or bool(common.get(name))),
+            common_in=(self.name, self._starts.get(owner, 0))
+            if name in common and "pointer" not in attributes
+            else None,
             is_pointer=bool(attributes & {"pointer", "aliased"}),
             is_reference="dummy" in attributes and "value" not in attributes,
             is_restricted=not attributes & {"pointer", "aliased", "target"},

@@ -12,6 +12,18 @@ from opari_py.tuning.code import libraries
 from opari_py.tuning.code.c import CCode, CProject
 from opari_py.tuning.code.model import Access, Code, Effects, Routine, Routines, Variable
 
+_ADDRESS = re.compile(rf"(?P<of>&)?(?P<base>{NAME})(?P<subscripts>(?:\[[^][]*\])*)(?:(?:\+|-(?!>)).*)?")
+
+
+def _base_of(code: Code, address: str, offset: int) -> Variable | None:
+    """The pointer or array into whose memory an expression points. A pointer stored there may lead anywhere."""
+    if not (parts := _ADDRESS.fullmatch(address)) or "?" in address:
+        return None
+    base = code.variable(parts["base"], offset)
+    dimensions = base.rank + base.is_pointer or int(base.is_container)
+    is_table = base.is_pointer and not base.is_number and parts["subscripts"] and not parts["of"]
+    return base if parts["subscripts"].count("[") < dimensions + bool(parts["of"]) and not is_table else None
+
 
 class Memory:
     def __init__(self, codes: Mapping[str, Code], c: CProject) -> None:
@@ -23,6 +35,12 @@ class Memory:
         is_in_doubt = one.name == other.name and not (one.variable.is_known and other.variable.is_known)
         if is_in_doubt or (one.variable == other.variable and one.hops == other.hops):
             return True
+        if (
+            one.variable.common_in
+            and one.variable.common_in == other.variable.common_in
+            and one.hops == other.hops == 1
+        ):
+            return False
         head, element = sorted((one, other), key=lambda each: each.hops)
         if head.variable.is_container and head.subscripts == () and element.hops and not head.writes:
             return element.hops > 1  # It only finds its elements.
@@ -35,8 +53,8 @@ class Memory:
         """Whether only the text of this routine can use it, and only during one call."""
         if not variable.is_automatic or variable.is_reference or not routine.span.holds(variable.declared_at or 0):
             return False
-        if not code.file.is_fortran:
-            return not self._has_address_taken(variable)
+        if isinstance(code, CCode):
+            return not (self._has_address_taken(variable) or code.has_other_name(variable, routine))
         contained = Span(routine.body.end, routine.span.end)
         return variable.is_restricted and variable.name not in code.file.names_used(contained)
 
@@ -70,17 +88,17 @@ class Memory:
             places = (offset for offset, each in code.declarations.at.items() if each == target)
             lengths |= {(code, offset, code.extent(offset)) for offset in places}
         texts = {text for code, offset, text in lengths if text and code.is_constant(text, offset)}
-        is_whole = all(re.fullmatch(NAME, text) for _, text, _ in self._passed_to(variable) or ())
+        is_whole = all(re.fullmatch(NAME, text) for _, text, _ in self.passed_to(variable) or ())
         return texts.pop() if is_whole and len(texts) == len({text for *_, text in lengths if text}) == 1 else None
 
     def _may_be_reached(self, access: Access, objects: frozenset[Variable] | None, by: Access) -> bool:
         variable = access.variable
         if objects is None:
             return not (variable.is_restricted and access.hops <= 1 and by.variable != variable)
+        if not access.hops and self._is_fortran(variable):
+            return not variable.is_restricted
         if access.hops or variable.is_reference:
             return True
-        if self._is_fortran(variable):
-            return not variable.is_restricted
         is_bound_to_it = by.variable.is_reference and not (by.hops and by.variable.is_container)
         return bool(variable.rank) or self._has_address_taken(variable) or is_bound_to_it
 
@@ -100,7 +118,9 @@ class Memory:
             return frozenset((variable,)) if seen else None
         if not variable.is_known or variable.is_reference or self._is_fortran(variable):
             return None
-        if self._has_address_taken(variable) or (passed := self._passed_to(variable)) is None:
+        if self._has_address_taken(variable) or (passed := self.passed_to(variable)) is None:
+            return None
+        if self._may_be_set_unseen(variable):
             return None
         values = [
             (code, each.value, each.offset) for code, each in self._uses(variable) if each.writes and not each.hops
@@ -108,19 +128,45 @@ class Memory:
         # A container owns its elements, and an allocation is known by the pointer that first gets it.
         own = frozenset((Variable(f"*{variable.name}", variable.file, variable.declared_at),))
         if not variable.is_pointer:
-            return None if passed else own
+            return None if passed or (seen and not variable.is_container) else own
         found: frozenset[Variable] = frozenset()
         for code, value, offset in (*values, *passed):
-            base = re.fullmatch(rf"&?({NAME})(?:[-+\[].*)?", value)
             if libraries.ALLOCATES.match(value):
                 found |= own
-            elif base and (more := self._pointees(code.variable(base[1], offset), seen | {variable})) is not None:
+            elif (base := _base_of(code, value, offset)) and (
+                more := self._pointees(base, seen | {variable})
+            ) is not None:
                 found |= more
             else:
                 return None
         return found if values or passed else None
 
-    def _passed_to(self, variable: Variable) -> list[tuple[Code, str, int]] | None:
+    def _may_be_set_unseen(self, pointer: Variable) -> bool:
+        """By an initialiser outside all functions, or by a function that takes it by reference."""
+        codes = (code for code in self._codes.values() if isinstance(code, CCode))
+        if not pointer.is_pointer:
+            return False
+        if pointer.declared_at is None and any(pointer.name in code.initialised_globals for code in codes):
+            return True
+        calls = (call for _, effects in self._mentioning(pointer.name) for call in effects.calls)
+        return any(
+            argument.text == pointer.name and (call.name, position) in self._references_to_pointers
+            for call in calls
+            for position, argument in enumerate(call.arguments)
+        )
+
+    @cached_property
+    def _references_to_pointers(self) -> set[tuple[str, int]]:
+        """Each parameter by its function and position. `std::swap` has two."""
+        routines = (routine for code in self._codes.values() for routine in code.routines)
+        return {("swap", 0), ("swap", 1)} | {
+            (routine.name, position)
+            for routine in routines
+            for position, each in enumerate(routine.parameters)
+            if each.is_reference and not (each.is_number and each.is_scalar)
+        }
+
+    def passed_to(self, variable: Variable) -> list[tuple[Code, str, int]] | None:
         """What each call gives a parameter; nothing for any other variable. None if not all calls are known."""
         code = self._codes.get(variable.file)
         routine = code.routine_at(variable.declared_at) if code and variable.declared_at is not None else None

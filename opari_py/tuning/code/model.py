@@ -36,6 +36,10 @@ class Variable:
     is_restricted: bool = field(default=False, compare=False)
     # A vector or array of C++'s library, whose elements are apart from each other and from all else.
     is_container: bool = field(default=False, compare=False)
+    # A `std::vector<bool>`, whose neighbouring elements share a word.
+    is_packed: bool = field(default=False, compare=False)
+    # The file and offset of the unit whose COMMON statement names it, if nothing there gives it a second name.
+    common_in: tuple[str, int] | None = field(default=None, compare=False)
     is_static: bool = field(default=False, compare=False)
     is_constant: bool = field(default=False, compare=False)
     # These two are about its elements, if it has any.
@@ -63,6 +67,8 @@ class Access:
     hops: int = 0
     # For a plain assignment, the expression that is assigned.
     value: str = ""
+    # That of a struct, if only one is used.
+    member: str = ""
 
     @property
     def name(self) -> str:
@@ -130,6 +136,11 @@ class Code(ABC):
     @property
     @abstractmethod
     def routines(self) -> list[Routine]: ...
+
+    @property
+    @abstractmethod
+    def indirect_names(self) -> set[str]:
+        """Among these are all the functions that it lets other code call without naming them."""
 
     @abstractmethod
     def variable(self, name: str, offset: int) -> Variable:

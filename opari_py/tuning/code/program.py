@@ -13,6 +13,7 @@ from opari_py.languages.c.unit import Macro
 from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import names_in
+from opari_py.tuning.code import libraries
 from opari_py.tuning.code.c import CCode, CProject
 from opari_py.tuning.code.c_declarations import FLOATING, INTEGER, NumberTypes
 from opari_py.tuning.code.calls import Calls
@@ -51,6 +52,24 @@ class Program:
         """Only those in the functions that it calls."""
         called = {name for call in code.effects(span).calls for name in self._names_in.get(call.name, ())}
         return reachable(called, lambda name: self._names_in.get(name, ()))
+
+    @cached_property
+    def names_behind_pointers(self) -> set[str]:
+        """Those that a pointer, a lambda or an operator may lead to, short of functions that start their own team."""
+        starting = {
+            routine.name
+            for code in self.codes.values()
+            for node in code.listing.constructs("parallel")
+            if (routine := code.routine_at(node.site.span.start))
+        }
+        indirect = {name for code in self.codes.values() for name in code.indirect_names if name in self._routines}
+        for code in (each for each in self.codes.values() if isinstance(each, CCode)):
+            indirect.update(*(code.file.names_used(each) for each in code.lambdas if not code.listing.within(each)))
+        return reachable(indirect, lambda name: () if name in starting else self._names_in.get(name, ()))
+
+    def telling_threads_apart(self, names: set[str]) -> str | None:
+        """The first of them that is threadprivate, or asks for a thread's number or the like."""
+        return min(names & self.threadprivate | set(filter(libraries.KNOWS_THREAD.fullmatch, names)), default=None)
 
     def routines_named(self, name: str) -> list[tuple[Code, Routine]]:
         return self._routines.get(name, [])

@@ -7,23 +7,18 @@ with no barrier between them (OpenMP 5.2, section 11.5.3).
 import re
 from collections.abc import Iterator
 
-from opari_py.advice.source.criticals import update_in
 from opari_py.advice.source.listing import Unproved
-from opari_py.languages.site import Span
 from opari_py.languages.source_file import names_in
-from opari_py.tuning.code import libraries
-from opari_py.tuning.code.model import Access, Effects, Variable
 from opari_py.tuning.conditions import barriers
 from opari_py.tuning.conditions.counting import counting
-from opari_py.tuning.conditions.flow import is_read_before_set
 from opari_py.tuning.conditions.independence import INDEPENDENT, Subscripts
+from opari_py.tuning.conditions.own_values import values_tied_to_threads
 from opari_py.tuning.construct import LOOPS, Construct, constructs_of
 
 ANY_THREAD = "any thread may run any iteration"
 _SEVERAL_TO_ONE = re.compile(r"/|>>|%|&|\w[\[(]")
 _ONE_BY_ONE = ("dynamic", "dynamic,1")
-_FREEING = re.compile(r"(?:std::)?free\(|delete\b")
-_GUARDS = ("atomic", "critical", "ordered")
+_ROUNDED = re.compile(r"/|>>|\w\(")
 _LOCKS = ("omp_set_lock", "omp_set_nest_lock")
 
 
@@ -38,114 +33,23 @@ def doubts_about_assignment(loop: Construct) -> Iterator[Unproved]:
 def doubts_about_sharing(loop: Construct, *, is_serial: bool) -> Iterator[Unproved]:
     """For any change in which iterations a thread gets. If it `is_serial`, one thread runs them all, in their order."""
     yield from doubts_about_threads(loop, ANY_THREAD)
-    yield from _carried_values(loop)
+    yield from (Unproved(reason, ANY_THREAD) for reason in values_tied_to_threads(loop))
     if not is_serial and loop.argument("schedule") not in _ONE_BY_ONE:
         yield from _shared_by_neighbours(loop)
+        yield from _shared_in_calls(loop)
 
 
 def doubts_about_threads(construct: Construct, condition: str) -> Iterator[Unproved]:
     """What lets its code tell one thread from another, or wait for one."""
     program = construct.program
-    if asked := sorted(filter(libraries.KNOWS_THREAD.fullmatch, construct.names)):
-        yield Unproved(f"it calls {asked[0]}", condition)
-    if kept := sorted(construct.names & program.threadprivate):
-        yield Unproved(f"it uses the threadprivate {kept[0]}", condition)
+    if told := program.telling_threads_apart(construct.names):
+        yield Unproved(f"it {'uses the threadprivate' if told in program.threadprivate else 'calls'} {told}", condition)
+    elif construct.effects.unclear and (told := program.telling_threads_apart(program.names_behind_pointers)):
+        yield Unproved(f"it may reach {told} through a pointer, a lambda or an operator", condition)
     reached = [name for _, name in program.directives_reached(construct.code, construct.block)]
     polls = any(each.directive.has_clause("read", "acquire") for each in construct.inner)
     if polls or "flush" in (*reached, *(each.directive.name for each in construct.inner)):
         yield Unproved("it may wait for another thread's work", condition)
-
-
-def chunk_of(loop: Construct) -> str:
-    """Empty unless a clause says which iterations stay together."""
-    return loop.argument("schedule").rpartition(":")[2].partition(",")[2] or loop.argument("grainsize")
-
-
-def _carried_values(loop: Construct) -> Iterator[Unproved]:
-    """Through a thread's own variables: into the loop, from one iteration to the next, and out of it."""
-    code, whole, is_taskloop = loop.code, loop.surroundings, loop.directive.has_leaf("taskloop")
-    before, after = Effects(), Effects()
-    if loop.team is not loop and not is_taskloop:
-        before, after = code.effects(Span(whole.start, loop.span.start)), code.effects(Span(loop.span.end, whole.end))
-    copied = loop.listed("firstprivate") | (loop.team.listed("firstprivate") if loop.team else set())
-    for variable in _own_variables(loop):
-        name, accesses = variable.name, loop.effects.of(variable)
-        is_renewed = name in loop.listed("private", "lastprivate")
-        is_set_before = not is_renewed and any(each.writes for each in before.of(variable))
-        is_read_first = _is_read_first(loop, accesses)
-        if not any(each.writes and (not each.hops or loop.is_scratch(variable)) for each in accesses):
-            if is_read_first and not is_renewed and _may_be_thread_number(loop, variable, is_set_before):
-                yield Unproved(f"{name} may depend on the thread's number", ANY_THREAD)
-        elif _only_accumulates(loop, variable):
-            continue
-        elif is_read_first and (is_set_before or name in copied or chunk_of(loop) or is_taskloop):
-            yield Unproved(f"{name} carries a value from one iteration to the thread's next", ANY_THREAD)
-        elif not is_renewed and is_read_before_set(code, _but_for_freeing(loop, after.of(variable))):
-            yield Unproved(f"each thread uses its own {name} after the loop", ANY_THREAD)
-
-
-def _but_for_freeing(loop: Construct, accesses: list[Access]) -> list[Access]:
-    return [each for each in accesses if not _FREEING.match(loop.code.statement_at(each.offset))]
-
-
-def _own_variables(loop: Construct) -> Iterator[Variable]:
-    """Those of which a thread has a copy that outlasts an iteration, and that OpenMP does not look after."""
-    managed = {each.variable for each in loop.loops} | loop.listed("reduction", "linear")
-    managed |= loop.team.listed("reduction") if loop.team else set()
-    for variable in sorted({each.variable for each in loop.effects.accesses}, key=lambda each: each.name):
-        is_fresh = not loop.file.is_fortran and loop.block.holds(variable.declared_at or 0)
-        if variable.name not in managed and not is_fresh and loop.has_own_copy(variable):
-            yield variable
-
-
-def _is_read_first(loop: Construct, accesses: list[Access]) -> bool:
-    """An array that is written first is taken for scratch space."""
-    if accesses[0].variable.is_scalar:
-        return is_read_before_set(loop.code, accesses)
-    elements = [each for each in accesses if each.subscripts != ()]
-    is_pointer_set = accesses[0].variable.is_pointer and not is_read_before_set(loop.code, accesses)
-    return not is_pointer_set and min(elements or accesses, key=lambda each: (each.offset, not each.reads)).reads
-
-
-def _may_be_thread_number(loop: Construct, variable: Variable, is_set_before: bool) -> bool:
-    """An orphan may also get it as an argument."""
-    names = loop.program.names_reached(loop.code, loop.surroundings) if is_set_before else set()
-    if loop.team is None and (is_set_before or variable.is_integer):
-        names = names.union(*(team.names for team in _calling_teams(loop)))
-    return any(map(libraries.KNOWS_THREAD.fullmatch, names)) and _derives_from_thread(loop, variable)
-
-
-def _derives_from_thread(loop: Construct, variable: Variable) -> bool:
-    """It does not if it is assigned once, from what all threads share."""
-    writes = [each for each in loop.code.effects(loop.surroundings).of(variable) if each.writes and not each.hops]
-    if len(writes) != 1 or not writes[0].value or loop.code.level_of(writes[0].offset, loop.surroundings):
-        return True
-    sources = [loop.code.variable(name, writes[0].offset) for name in names_in(writes[0].value)]
-    return any(not each.is_known or (loop.has_own_copy(each) and not each.is_constant) for each in sources)
-
-
-def _only_accumulates(loop: Construct, variable: Variable) -> bool:
-    """Whether the loop adds to it, and the team then adds up its threads' parts; or the like for another operator."""
-    code, operators = loop.code, set()
-    merging = [
-        each.block
-        for each in map(loop.beside, loop.listing.within(loop.surroundings))
-        if each.directive.has_leaf("atomic", "critical") and each.site.block
-    ]
-    accesses = code.effects(Span(loop.block.start, loop.surroundings.end)).of(variable)
-    for access in accesses:
-        update = update_in(code.statement_at(access.offset))
-        if update is None:
-            return False
-        if loop.block.holds(access.offset):
-            is_part = update.variable == variable.name
-        else:
-            is_part = re.match(rf"{re.escape(variable.name)}(?:\[.*\]|\(.*\))?$", update.operand) is not None
-            is_part &= any(block.holds(access.offset) for block in merging)
-        if not is_part:
-            return False
-        operators.add(update.operator.replace("-", "+"))
-    return len(operators) == 1 and not loop.block.holds(accesses[-1].offset)
 
 
 def _shared_by_neighbours(loop: Construct) -> Iterator[Unproved]:
@@ -153,10 +57,9 @@ def _shared_by_neighbours(loop: Construct) -> Iterator[Unproved]:
     effects = loop.code.effects(loop.block)
     if loop.names.intersection(_LOCKS):
         return
-    guarded = [each.block for each in loop.inner if each.directive.has_leaf(*_GUARDS) and each.site.block]
     counters = {each.variable for each in loop.loops}
     subscripts = Subscripts(loop, effects.accesses, counters)
-    shared = [each for each in loop.shared(effects) if not any(block.holds(each.offset) for block in guarded)]
+    shared = [each for each in loop.shared(effects) if not loop.is_guarded(each.offset)]
     for write in (each for each in shared if each.writes and each.subscripts is not None):
         own = [each for each in subscripts.of(write) if names_in(each) & counters]
         is_plain = any(not _SEVERAL_TO_ONE.search(each) for each in own)
@@ -170,12 +73,29 @@ def _shared_by_neighbours(loop: Construct) -> Iterator[Unproved]:
             and write.name not in subscripts.repointed
         )
         line = loop.line(write.offset)
-        if not is_plain and is_updated and (own or is_fixed):
+        if write.variable.is_packed or (not is_plain and is_updated and (own or is_fixed)):
             yield Unproved(f"several iterations may update the same part of {write.name} at line {line}", INDEPENDENT)
         others = (subscripts.of(each) for each in shared if each.variable == write.variable and each.subscripts)
         if any(_is_shifted(subscripts.of(write), other, counters) for other in others) and _has_unit_steps(loop):
             reason = f"an iteration uses the part of {write.name} that its neighbour writes at line {line}"
             yield Unproved(reason, INDEPENDENT)
+
+
+def _shared_in_calls(loop: Construct) -> Iterator[Unproved]:
+    """A chunk's size may be chosen to keep together the iterations that update one element, as a bitmap's word."""
+    if loop.chunk in ("", "1"):
+        return
+    for code, routine in (found for name in sorted(loop.names) for found in loop.program.routines_named(name)):
+        effects = code.effects(routine.body)
+        values = {each.name: each.value for each in effects.writes if each.variable.is_scalar}
+        guards = [Construct(loop.program, code, node).span for node in code.listing.within(routine.body)]
+        for write in effects.writes:
+            is_shared = write.hops or write.variable.is_reference or not write.variable.is_automatic
+            is_updated = write.reads or write.name in names_in(write.value)
+            is_rounded = any(_ROUNDED.search(values.get(each, each)) for each in write.subscripts or ())
+            if is_shared and is_updated and is_rounded and not any(span.holds(write.offset) for span in guards):
+                reason = f"several iterations may update the same part of {write.name} in {routine.name}"
+                yield Unproved(reason, INDEPENDENT)
 
 
 def _is_shifted(one: tuple[str, ...], other: tuple[str, ...], counters: set[str]) -> bool:
@@ -210,12 +130,7 @@ def _chained(loop: Construct) -> Iterator[Unproved]:
 
 
 def _has_nowait_elsewhere(orphan: Construct) -> bool:
-    teams = list(_calling_teams(orphan))
+    teams = list(orphan.calling_teams())
     loops = (each for each in constructs_of(orphan.program) if each.directive.leaves[0].name in LOOPS)
     hurried = (each for each in loops if not each.ends_in_barrier)
     return any(each.team is None or any(each.team.node is team.node for team in teams) for each in hurried)
-
-
-def _calling_teams(orphan: Construct) -> Iterator[Construct]:
-    teams = orphan.program.calling_teams(orphan.code.routine_at(orphan.site.span.start))
-    return (Construct(orphan.program, code, node) for code, node in teams)

@@ -1,5 +1,6 @@
 """What a team may run at the same time if a barrier is gone, and whether that is safe."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 
 from opari_py.advice.source.listing import Unproved
@@ -7,12 +8,14 @@ from opari_py.directives import Association
 from opari_py.directives.splitting import WRITTEN_BACK
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Span
+from opari_py.languages.source_file import NAME
 from opari_py.tuning.code import libraries
-from opari_py.tuning.code.model import Access, Effects
+from opari_py.tuning.code.model import Access, Effects, Variable
 from opari_py.tuning.construct import COPYING_CLAUSES, Construct
 
 UNRELATED = "the code up to the next barrier does not use what the code since the last one writes, nor the reverse"
 _CLOCKS = frozenset(("omp_get_wtime", "now", "clock", "clock_gettime", "gettimeofday", "system_clock", "cpu_time"))
+_STORED = re.compile(rf"(?P<of>&)?(?P<name>{NAME})(?:(?P<data>\.data\(\))|(?P<element>\[|->))?")
 _HARMLESS = ("for", "do", "simd", "sections", "section", "single", "workshare", "barrier", "atomic", "critical")
 
 
@@ -67,7 +70,7 @@ def _without(span: Span, holes: Sequence[Span]) -> Iterator[Span]:
 
 def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
     """Only those on what the team shares, with what clauses copy in and write back."""
-    total = Effects()
+    total, published = Effects(), _published(construct)
     for span in spans:
         effects = construct.program.effects(construct.code, span)
         inside = [construct.beside(node) for node in construct.listing.within(span)]
@@ -76,7 +79,9 @@ def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
                 effects.unclear.append(f"it holds '{each.directive.name}'")
         if reached := next(construct.program.directives_reached(construct.code, span), None):
             effects.unclear.append(f"{reached[0].name} holds '{reached[1]}'")
-        effects.accesses = [each for each in effects.accesses if not _is_private(construct, inside, each)]
+        effects.accesses = [
+            each for each in effects.accesses if each.variable in published or not _is_private(construct, inside, each)
+        ]
         for each in inside:
             for name in each.listed(*COPYING_CLAUSES) - each.listed("private"):
                 variable = construct.code.variable(name, each.site.span.start)
@@ -118,6 +123,22 @@ def race(construct: Construct, pair: tuple[Access, Access]) -> Unproved:
     names = first.name if first.name == second.name else f"{first.name} or {second.name}, which may be the same,"
     lines = f"lines {construct.line(first.offset)} and {construct.line(second.offset)}"
     return Unproved(f"{names} is used at {lines}, and written at one of them", UNRELATED)
+
+
+def _published(construct: Construct) -> set[Variable]:
+    """The threads' own variables whose address they store where others can use it."""
+    code, owner = construct.code, construct.team or construct
+    effects = code.effects(construct.surroundings)
+    if code.file.is_fortran:
+        targets = (each.variable for each in effects.accesses if not each.variable.is_restricted)
+        return {each for each in targets if not each.is_pointer}
+    published = set()
+    for write in (each for each in effects.writes if not owner.is_private(each)):
+        if stored := _STORED.match(write.value):
+            variable = code.variable(stored["name"], write.offset)
+            if stored["of"] or stored["data"] or not (variable.is_scalar or stored["element"]):
+                published.add(variable)
+    return published
 
 
 def _is_private(construct: Construct, inside: Sequence[Construct], access: Access) -> bool:

@@ -7,9 +7,9 @@ from opari_py.advice.source.listing import Unproved
 from opari_py.languages.lexing import after_brackets
 from opari_py.languages.source_file import NAME, Loop, names_in
 from opari_py.tuning.code import libraries
+from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.code.model import Access
 from opari_py.tuning.conditions.counting import Counting, counting
-from opari_py.tuning.conditions.flow import is_read_before_set
 from opari_py.tuning.construct import Construct
 
 INDEPENDENT = "no iteration reads or writes what another one writes"

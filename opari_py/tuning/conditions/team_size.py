@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from opari_py.advice.source.listing import Unproved
 from opari_py.languages.site import Span
+from opari_py.tuning.code import libraries
 from opari_py.tuning.conditions.assignment import doubts_about_sharing, doubts_about_threads
 from opari_py.tuning.construct import LOOPS, WORKSHARING, Construct
 
@@ -31,6 +32,8 @@ def _about_repeated_code(team: Construct) -> Iterator[Unproved]:
         if end >= start:
             effects = team.program.effects(team.code, Span(start, end))
             yield from team.unclear(effects, ANY_SIZE)
+            if any(call.name in libraries.PRINTS for call in effects.calls):
+                yield Unproved("every thread prints", ANY_SIZE)
             changed = [
                 each for each in effects.writes if not team.is_private(each) or each.name in team.listed("reduction")
             ]

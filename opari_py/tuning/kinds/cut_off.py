@@ -9,9 +9,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from opari_py.advice.source.listing import Unproved
+from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.code.model import Call, Routine
 from opari_py.tuning.conditions.assignment import doubts_about_threads
-from opari_py.tuning.conditions.flow import is_read_after, is_read_before_set
+from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.construct import Construct
 from opari_py.tuning.model import Change, Claim, ClauseEdit
 from opari_py.tuning.profile import Profile
@@ -66,6 +67,7 @@ def find(first: Construct, profile: Profile) -> Iterator[Change]:
     copy, measure = serial_copy(code, routine, calls), _measure(first, routine, calls)
     removed = [each.site for each in inside if each.directive.name in _ONLY_ABOUT_TASKS]
     can_copy = copy.is_possible and all(_does_without_task(each, routine) for each in inside)
+    can_copy &= not _may_inherit_tasks(first, routine)
     free = [each.site for each in tasks if each.is_editable and not each.directive.has_clause("final", "if")]
     for is_small in (f"{measure.test} {threshold}" for threshold in measure.thresholds) if measure else ():
         if can_copy:
@@ -86,17 +88,32 @@ def _does_without_task(construct: Construct, routine: Routine) -> bool:
     return is_removable and not (directive.name == "task" and _changes_its_copies(construct, routine))
 
 
+def _may_inherit_tasks(first: Construct, routine: Routine) -> bool:
+    """Whether another function that it calls may return before its tasks end, which this one must then wait for."""
+    names = first.program.names_reached(first.code, routine.body) - {routine.name}
+    for code, callee in (found for name in names for found in first.program.routines_named(name)):
+        inside = [Construct(first.program, code, node) for node in code.listing.within(callee.body)]
+        waits = [each.span.start for each in inside if each.directive.name == "taskwait" and not each.directive.clauses]
+        for task in (each for each in inside if each.directive.name == "task" or each.directive.has_clause("nogroup")):
+            levels = (code.level_of(start, callee.body) for start in waits if start >= task.span.end)
+            is_awaited = any(level is None or level.span.holds(task.span.start) for level in levels)
+            if not (is_awaited or task.node.nearest("taskgroup", "parallel")):
+                return True
+    return False
+
+
 def _changes_its_copies(task: Construct, routine: Routine) -> bool:
     """Whether, without the task, other code would see what it does to its own variables, or it what others do."""
     # What `alloca` gives a task would last as long as the whole call.
     if not task.site.block or "alloca" in task.file.names_used(task.block):
         return True
     code, copied = task.code, task.listed("private", "firstprivate")
-    for variable in {each.variable for each in task.effects.writes if not each.hops}:
+    for variable in {each.variable for each in task.effects.writes if not (each.hops and each.variable.is_pointer)}:
         is_local = variable.is_automatic and routine.span.holds(variable.declared_at or 0)
         is_copy = variable.name in copied or (is_local and task.argument("default") != "shared")
         is_outer = variable.name not in task.listed("shared") and not task.block.holds(variable.declared_at or 0)
-        if is_copy and is_outer and is_read_before_set(code, task.effects.of(variable)):
+        has_value = variable.name not in task.listed("private")
+        if is_copy and is_outer and has_value and is_read_before_set(code, task.effects.of(variable)):
             return True
         if is_copy and is_outer and is_read_after(task.program, code, variable, task.span):
             return True

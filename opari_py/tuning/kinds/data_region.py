@@ -65,9 +65,10 @@ def _arrays(loop: Loop, kernels: Sequence[Construct]) -> dict[str, list[_Mapping
     around = (clause for node in first.node.around for clause in node.site.directive.clauses)
     held = names_in(first.file.fold(" ".join(map(str, around))))
     for kernel in kernels:
-        for clause in (each for each in kernel.directive.clauses if each.name in ("map", *_ACC_WAYS)):
+        for clause in (each for each in kernel.directive.clauses if each.name in ("map", "create", *_ACC_WAYS)):
             assert clause.arguments
-            way = _ACC_WAYS.get(clause.name) or " ".join(clause.arguments.modifiers) or "tofrom"
+            is_map = clause.name == "map"
+            way = " ".join(clause.arguments.modifiers) or "tofrom" if is_map else _ACC_WAYS.get(clause.name, "alloc")
             for item in clause.arguments.groups[-1]:
                 variable = kernel.code.variable(first.file.fold(base_of(item)), kernel.site.span.start)
                 if not (variable.is_scalar or loop.span.holds(variable.declared_at or 0) or variable.name in held):

@@ -12,9 +12,9 @@ from opari_py.directives import Association
 from opari_py.equivalence import Replacement
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import Loop
-from opari_py.tuning.code import libraries
+from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.conditions.counting import counting
-from opari_py.tuning.conditions.flow import is_read_after, is_read_before_set
+from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.construct import Construct
 from opari_py.tuning.editing import indented
 from opari_py.tuning.model import Change, Claim
@@ -128,9 +128,8 @@ class _Rounds:
         code, program = self.first.code, self.first.program
         for part in self.serial_parts:
             yield from self.first.unclear(program.effects(code, part), _ANY_THREAD)
-            names = program.names_reached(code, part)
-            if own := sorted(names & program.threadprivate | set(filter(libraries.KNOWS_THREAD.fullmatch, names))):
-                yield Unproved(f"the code between the regions uses {own[0]}", _ANY_THREAD)
+            if own := program.telling_threads_apart(program.names_reached(code, part)):
+                yield Unproved(f"the code between the regions uses {own}", _ANY_THREAD)
             if reached := next(program.directives_reached(code, part), None):
                 yield Unproved(f"{reached[0].name} holds '{reached[1]}', which would run inside the team", _ANY_THREAD)
             later = code.effects(Span(part.end, self.loop.span.end)).accesses

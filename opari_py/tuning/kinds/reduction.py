@@ -22,7 +22,8 @@ from opari_py.wording import counted, duration
 # What a guarded update may cost beyond the waiting that the probes see.
 _UNSEEN_UPDATE_S = 5e-8
 _FORTRAN_OPERATORS = ("+", "*", "max", "min")
-_OWN_DATA = ("parallel", "task", "taskloop", "target", "teams")
+# Inside these, several tasks or lanes would still update a thread's copy at once.
+_CONCURRENT = ("parallel", "task", "taskloop", "target", "teams", "simd", "loop")
 _ELEMENT = re.compile(r"[\w$]+(?:\[.*\]|\(.*\))?")
 
 
@@ -74,7 +75,7 @@ def _guard(holder: Construct, construct: Construct) -> _Guard | None:
     if directive.name not in ("critical", "atomic") or not construct.is_editable or holder.node not in around:
         return None
     between = (each.site.directive for each in around[around.index(holder.node) + 1 :])
-    if directive.has_clause("read", "write", "capture") or any(each.has_leaf(*_OWN_DATA) for each in between):
+    if directive.has_clause("read", "write", "capture") or any(each.has_leaf(*_CONCURRENT) for each in between):
         return None
     statements = holder.file.statements(construct.block)
     updates = [update for update in map(update_in, statements) if update and update.operator != "/"]
@@ -112,6 +113,8 @@ def _doubts(holder: Construct, variable: Variable, group: list[_Guard]) -> Itera
     condition = f"nothing else reads or writes {variable.name} while the construct runs"
     reasons = (*_other_uses(holder, variable, group), *_uses_by_other_threads(holder, variable))
     yield from (Unproved(reason, condition) for reason in reasons)
+    if any(each.directive.has_leaf("cancel") for each in (holder.team or holder).inner):
+        yield Unproved("a reduction that is cancelled has no defined result", "it is never cancelled")
     if variable.rank and not variable.is_pointer and not holder.code.has_constant_size(variable):
         reason = f"the size of {variable.name} may depend on the input"
         yield Unproved(reason, f"a copy of {variable.name} always fits on a thread's stack")
@@ -128,10 +131,9 @@ def _doubts(holder: Construct, variable: Variable, group: list[_Guard]) -> Itera
 
 def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> Iterator[str]:
     program, name, blocks = holder.program, variable.name, [guard.construct.block for guard in group]
-    updated = Access(variable, 0, subscripts=None, hops=int(variable.is_pointer))
     for access in holder.shared(holder.effects):
         is_update = access.variable == variable and any(block.holds(access.offset) for block in blocks)
-        if not is_update and (access.variable == variable or program.memory.may_overlap(updated, access)):
+        if not is_update and (access.variable == variable or program.memory.may_overlap(_whole(variable), access)):
             yield f"line {holder.line(access.offset)} may use {name} too"
             break
     for guard in group:
@@ -151,6 +153,10 @@ def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> I
         yield f"a construct inside lists {name}"
 
 
+def _whole(variable: Variable) -> Access:
+    return Access(variable, 0, subscripts=None, hops=int(variable.is_pointer))
+
+
 def _is_confined(holder: Construct, variable: Variable) -> bool:
     routine = holder.code.routine_at(holder.site.span.start)
     return routine is not None and holder.program.memory.is_confined(variable, holder.code, routine)
@@ -162,7 +168,8 @@ def _uses_by_other_threads(holder: Construct, variable: Variable) -> Iterator[st
         spans = barriers.until_barrier(holder, forwards=False)
         spans += [] if holder.ends_in_barrier else barriers.until_barrier(holder, forwards=True)
         beside = barriers.team_effects(holder, spans)
-        if holder.team is None or beside.of(variable) or (beside.unclear and not _is_confined(holder, variable)):
+        is_used = any(holder.program.memory.may_overlap(_whole(variable), each) for each in beside.accesses)
+        if holder.team is None or is_used or (beside.unclear and not _is_confined(holder, variable)):
             yield f"other threads may use {variable.name} beside the loop"
     is_own = _is_confined(holder, variable) and not variable.is_pointer
     is_called = not is_own and any(holder.program.calling_teams(holder.code.routine_at(holder.site.span.start)))

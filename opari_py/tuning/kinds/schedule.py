@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opari_py.analysis.prediction import iteration_count, schedule_seconds
-from opari_py.tuning.conditions.assignment import chunk_of, doubts_about_assignment
+from opari_py.tuning.conditions.assignment import doubts_about_assignment
 from opari_py.tuning.construct import LOOPS, Construct
 from opari_py.tuning.model import Change, ClauseEdit
 from opari_py.tuning.profile import Profile
@@ -23,7 +23,7 @@ def find(loop: Construct, profile: Profile) -> Iterator[Change]:
     if not (loop.directive.has_leaf(*LOOPS) and loop.is_on_host and loop.is_editable):
         return
     modifiers, _, written = loop.argument("schedule").rpartition(":")
-    kind, chunk, region = written.partition(",")[0] or "static", chunk_of(loop), profile.region_id(loop.place)
+    kind, chunk, region = written.partition(",")[0] or "static", loop.chunk, profile.region_id(loop.place)
     if kind == "runtime" or "inscan" in loop.argument("reduction") or profile.threads < 2 or region is None:
         return
     time_s, waiting_s = profile.busy_s(loop.place), profile.waiting_s(loop.place)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from opari_py.tuning.code.program import Program
+from opari_py.tuning.conditions.assignment import doubts_about_assignment
 from opari_py.tuning.construct import constructs_of
 from opari_py.tuning.profile import Profile
 
@@ -24,7 +25,8 @@ def find(program: Program, profile: Profile) -> Iterator[tuple[dict[str, str], s
             yield {"OMP_WAIT_POLICY": "passive"}, "There are more threads than cores, so one that waits should sleep."
         elif policy != "active":
             yield {"OMP_WAIT_POLICY": "active"}, "Threads that keep their cores while they wait go on sooner."
-    if any("runtime" in each.argument("schedule") for each in ran):
+    following = [each for each in ran if "runtime" in each.argument("schedule") and each.site.block]
+    if following and not any(any(doubts_about_assignment(each)) for each in following):
         for schedule in ("static", "dynamic", "dynamic,64", "guided"):
             if os.environ.get("OMP_SCHEDULE", "").lower() != schedule:
                 yield {"OMP_SCHEDULE": schedule}, "A loop takes its schedule from the environment."
