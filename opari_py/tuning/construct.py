@@ -16,6 +16,7 @@ from opari_py.tuning.model import Claim
 LOOPS = ("for", "do")
 WORKSHARING = (*LOOPS, "sections", "single", "workshare")
 COPYING_CLAUSES = ("private", "firstprivate", "lastprivate", "reduction", "linear")
+_WITH_EXPRESSION = ("schedule", "if", "final", "filter", "num_threads", "grainsize", "num_tasks", "priority")
 _GUARDS = ("atomic", "critical", "ordered")
 _ALTERING_TEAM = ("target", "teams")
 
@@ -99,6 +100,12 @@ class Construct:
 
     def listed(self, *clauses: str) -> set[str]:
         return self.listing.variables(self.directive, *clauses)
+
+    @property
+    def read_by_clauses(self) -> set[str]:
+        """The names in the expressions of its clauses, as a chunk size or a condition."""
+        texts = (each.text for clause in _WITH_EXPRESSION for each in self.directive.arguments_of(clause))
+        return self.code.names_behind(self.file.fold(" ".join(texts)))
 
     def line(self, offset: int) -> int:
         return self.listing.line(offset)

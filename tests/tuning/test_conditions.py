@@ -118,6 +118,12 @@ SAFE = [
     ),
     ("nowait", "", "double *x = malloc(8000), *y = malloc(8000);\n" + BACKWARDS),
     ("nowait", "double c[9][1000];", "double *x = c[1], *y = &a[0];\n" + BACKWARDS),
+    ("schedule", "", team(ME, "int half = n / 2;\ndouble step = 1. / half;", shared_out("a[i] = step;"))),
+    ("collapse", "", f"double (*g)[n] = malloc(8 * n * n);\n{NEST} g[i][j] = b[j];"),
+    ("collapse", f"void fill(int n, double g[n][n])\n{{\n{NEST} g[i][j] = 1;\n}}", ""),
+    ("collapse", "", f"double *g = malloc(8 * n * n);\n{NEST} g[i * n + j] = p[j];"),
+    ("reduction", "", "int h[8] = {0};\n" + loop("#pragma omp atomic\nh[(int)p[i]]++;")),
+    ("hoist", None, "do k = 1, 99\n" + do("parallel do", "a(i) = a(i) + b(i)") + "end do"),
     ("schedule", None, do("parallel do private(x)", "x = b(i)\na(i) = x")),
     ("collapse", None, do("parallel do", "do j = 1, n\nc(j, i) = c(j, i) + b(j)\nend do")),
     ("collapse", None, do("parallel do private(x)", f"do j = 1, n\n{CHOICE}else\nx = 3\nend if\nc(j, i) = x\nend do")),
@@ -233,6 +239,30 @@ UNSAFE = [
         team("Rng r(1);", shared_out("a[i] = r.next();")),
     ),
     ("nowait", "double (*look)(int);", team(shared_out("a[i] = 1;"), shared_out("b[i] = (*look)(i);"))),
+    ("schedule", "", team(ME, "int half = me / 2;\ndouble step = 1. / half;", shared_out("a[i] = step;"))),
+    ("schedule", "", loop("a[i] = hash(std::this_thread::get_id());")),
+    ("schedule", None, do("parallel do", "call random_number(a(i))")),
+    ("collapse", "#define LENGTH i\ndouble c[9][9];", NEST.replace("j < n", "j < LENGTH") + " c[i][j] = 1;"),
+    ("collapse", "", f"{NEST} a[i * n + j] = *(&a[i * n + j] - 1);"),
+    ("collapse", "", f"{NEST} {{ a[i * n + j] = 1; if (b[j]) j++; }}"),
+    ("collapse", "#define START if (!j) x = 0", f"double x;\n{CARRYING} {{ START; x += b[j]; a[i * n + j] = x; }}"),
+    ("collapse", "", f"double *g = malloc(8 * n * n);\np = g + 1;\n{NEST} g[i * n + j] = p[j];"),
+    ("collapse", "", f"double (*g)[n] = malloc(8 * n * n), (*h)[n] = g;\n{NEST} g[i][j] = h[i][0];"),
+    ("nowait", "", team(shared_out("a[i] = 1;"), shared_out("for (int i = 0; i < 3; i++) total = a[i];"))),
+    *(
+        ("nowait", "", "std::vector<double> v(n);\n" + team(shared_out("v[i] = 1;"), shared_out(use)))
+        for use in ("for (double x : v) b[i] += x;", "b[i] = v.back();", "std::vector<double> w = v; b[i] = w[0];")
+    ),
+    (
+        "nowait",
+        "",
+        team("#pragma omp single\nindex_of[0] = 8;", shared_out("b[i] = 1;", "schedule(dynamic, index_of[0])")),
+    ),
+    ("nowait", "char *text;", team(shared_out("text[i] = 1;"), "#pragma omp master\nstd::cout << text;")),
+    ("reduction", "", loop("#pragma omp critical\ntotal = fmax(total, a[i]) + fmax(b[i], 0);")),
+    ("reduction", "", loop("#pragma omp critical\ntotal = a[i] > total ? b[i] : total;")),
+    ("reduction", "", loop(f"{ADD}\n#pragma omp task if(total > 3)\nb[i] = 1;")),
+    ("hoist", None, "do k = 1, 99\n" + do("parallel do", "if (i == 1) n = 5") + "end do"),
     ("if", "", team('puts("hello");', shared_out("a[i] = 1;"))),
     *(
         ("collapse", "void start(int k, double *to) { if (!k) *to = 1; }", f"{declared};\n{CARRYING} {{ {body} }}")
@@ -431,6 +461,38 @@ def test_a_procedure_that_is_passed_may_ask_for_the_threads_number(changes_of):
     procedures += f"{do('parallel do', 'a(i) = f()')}end subroutine"
     changes = changes_of("schedule", "app.f90", FORTRAN % (procedures, "call fill(me)"))[1]
     assert changes and all(change.unproved for change in changes)
+
+
+@pytest.mark.parametrize(
+    ("statements", "is_safe"), [("x = j\nx = 2 * x", True), ("x = x + j", False), ("if (j > 1) return\nx = j", False)]
+)
+def test_a_subroutine_may_set_a_private_variable_anew(changes_of, statements, is_safe):
+    callee = f"contains\nsubroutine get(j, x)\ninteger :: j\nreal(8) :: x\n{statements}\nend subroutine"
+    body = do("parallel do private(x)", "do j = 1, n\ncall get(j, x)\nc(j, i) = x\nend do")
+    (change,) = changes_of("collapse", "app.f90", FORTRAN % (callee, body))[1]
+    assert bool(change.unproved) != is_safe
+
+
+def test_the_size_of_a_callees_array_is_read_at_each_call(changes_of):
+    callee = "contains\nsubroutine put(i)\ninteger :: i\nreal :: w(width)\nw = 1\nb(i) = sum(w)\nend subroutine"
+    body = fortran_team("!$omp single\nwidth = 5\n!$omp end single\n", do("do", "call put(i)"))
+    (change,) = changes_of("nowait", "app.f90", FORTRAN % (f"integer :: width\n{callee}", body))[1]
+    assert change.unproved
+
+
+@pytest.mark.parametrize(
+    ("value", "operator"),
+    [
+        ("a[i] > total ? a[i] : total", "max"),
+        ("(a[i] > total) ? total : a[i]", "min"),
+        ("LARGER(total, fabs(a[i]))", "max"),
+        ("LARGER(a[i], total)", "max"),
+    ],
+)
+def test_a_choice_may_keep_a_maximum_or_minimum(changes_of, value, operator):
+    macro, update = "#define LARGER(x, y) ((x) > (y) ? (x) : (y))", f"#pragma omp critical\ntotal = {value};"
+    (change,) = changes_in(changes_of, "reduction", macro, loop(update))
+    assert f"reduction({operator}: total)" in change.action and not change.unproved
 
 
 def test_a_kernels_own_scratch_copy_keeps_an_array_out_of_a_data_region(changes_of):

@@ -10,6 +10,7 @@ from opari_py.advice.source.listing import SiteListing, Suggestion, block_of, pr
 from opari_py.analysis.causes import Cause
 from opari_py.instrument.nesting import Node
 from opari_py.languages.fortran.statements import skeleton
+from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Site, Span
 from opari_py.languages.source_file import NAME, names_in
 
@@ -29,6 +30,10 @@ _UPDATES = [
     )
 ]
 _GUARDED = re.compile(rf"if\((?P<left>.+?)(?P<sign>[<>]=?|\.[lg][te]\.)(?P<right>.+)\){_PLACE}=(?P<e>[^=]+)")
+_CHOSEN = re.compile(
+    rf"{_PLACE}=(?P<left>[^?]+?)(?P<sign>[<>]=?)(?P<right>[^?<>]+)\?(?P<chosen>[^?]+):(?P<other>[^?]+)"
+)
+_BRACKETED = re.compile(r"(?<![\w\])])\(((?:[\w$.]|\[[^][]*\]|(?<=\w)\([^()]*\))+)\)(?![\w(])")
 # What binds less tightly than a sum, and than a product.
 _LOOSER = {"loose": re.compile(r"[<>=?&|^,]|\.[a-z]+\."), "tight": re.compile(r"[-+/%<>=?&|^,]|\.[a-z]+\.")}
 
@@ -70,19 +75,33 @@ def find(listing: SiteListing) -> Iterator[Suggestion]:
 def update_in(statement: str) -> Update | None:
     """What a statement without blanks does, if that is to combine one variable with a value that does not name it."""
     found = None
-    if guarded := _GUARDED.fullmatch(statement):
+    if guarded := _GUARDED.fullmatch(_as_guarded(statement)):
         sides, is_less = (guarded["left"], guarded["right"]), guarded["sign"].startswith(("<", ".l"))
         if sides in ((guarded["x"], guarded["e"]), (guarded["e"], guarded["x"])):
             found = Update(guarded["x"], "max" if is_less == (sides[0] == guarded["x"]) else "min", guarded["e"])
     elif match := next(filter(None, (pattern.fullmatch(statement) for pattern in _UPDATES)), None):
         parts = match.groupdict()
         name = next(name for name in ("e", *_LOOSER) if name in parts)
-        if name == "e" or not _LOOSER[name].search(skeleton(parts[name]).replace("->", "")):
+        # In `max(x, a) + max(b, c)`, the last bracket is not that of the first call.
+        is_whole = after_brackets(f"({parts[name]})", 0) == len(parts[name]) + 2
+        if is_whole and (name == "e" or not _LOOSER[name].search(skeleton(parts[name]).replace("->", ""))):
             is_one_operation = (name, match["op"]) != ("loose", "-") or not re.search("[-+]", skeleton(parts[name]))
             found = Update(match["x"], match["op"], parts[name], is_one_operation)
     if not found or re.search(r"[@{}#]", statement) or found.place.startswith(("if(", "for(", "while(")):
         return None
     return None if found.variable in names_in(found.operand) else found
+
+
+def _as_guarded(statement: str) -> str:
+    """`x = a > x ? a : x` as `if (a > x) x = a`. Any other statement stays as it is."""
+    plain = _BRACKETED.sub(r"\1", statement)
+    plain = re.sub(r"=\(([^?]+)\)\?", r"=\1?", re.sub(r"=\((.+\?.+)\)$", r"=\1", plain))
+    if not (choice := _CHOSEN.fullmatch(plain)):
+        return statement
+    place, left, sign, right, chosen, other = choice.group("x", "left", "sign", "right", "chosen", "other")
+    if other == place:
+        return f"if({left}{sign}{right}){place}={chosen}"
+    return f"if({right}{sign}{left}){place}={other}" if chosen == place else statement
 
 
 def _reducing_team(listing: SiteListing, node: Node, updates: list[Update]) -> Site | None:

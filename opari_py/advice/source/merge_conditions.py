@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from opari_py.advice.source.listing import SiteListing, Unproved, block_of
 from opari_py.directives import Association
 from opari_py.directives.splitting import CannotSplit, default_of
-from opari_py.instrument.conditions import proven_split
+from opari_py.instrument.conditions import UnsteadyBounds, proven_split
 from opari_py.instrument.nesting import Node
 from opari_py.languages.site import Site, Span
 from opari_py.languages.source_file import Loop
@@ -55,8 +55,13 @@ def newly_shared(listing: SiteListing, sites: list[Site]) -> set[str]:
     return names - _team_counters(listing, sites)
 
 
-def doubts_about_region(listing: SiteListing, node: Node, moving: tuple[str, ...] = ()) -> Iterator[Unproved]:
-    """What keeps it from sharing a team. The caller sees to the clauses that are `moving` to that team."""
+def doubts_about_region(
+    listing: SiteListing, node: Node, moving: tuple[str, ...] = (), *, has_steady_bounds: bool = False
+) -> Iterator[Unproved]:
+    """What keeps it from sharing a team. The caller sees to the clauses that are `moving` to that team.
+
+    A caller that knows the other files may have proved that its loop `has_steady_bounds`.
+    """
     site, file = node.site, listing.file
     directive, block = site.directive, block_of(site)
     if reason := listing.doubt(site):
@@ -77,7 +82,8 @@ def doubts_about_region(listing: SiteListing, node: Node, moving: tuple[str, ...
         try:
             proven_split(node, file)
         except CannotSplit as error:
-            yield Unproved(str(error), "every thread gets the same bounds and clauses, with no side effect")
+            if not (has_steady_bounds and isinstance(error, UnsteadyBounds)):
+                yield Unproved(str(error), "every thread gets the same bounds and clauses, with no side effect")
     inside = [each.site.directive for each in listing.within(block)]
     if any(each.has_leaf("cancel", "cancellation point") for each in inside):
         yield Unproved("cancelling it would cancel the others", "no region but the last is ever cancelled")

@@ -9,6 +9,7 @@ from itertools import takewhile
 from opari_py.advice.source.listing import SiteListing
 from opari_py.languages.c.source_file import CSourceFile
 from opari_py.languages.c.unit import Macro
+from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import names_in
 from opari_py.tuning.code import c_tokens
@@ -111,6 +112,16 @@ class CCode(Code):
         shapes = {(each.rank, each.is_pointer, each.is_reference, each.is_number, each.is_integer) for each in found}
         return found[0] if len(shapes) == 1 else Variable(name)
 
+    def names_behind(self, expression: str) -> set[str]:
+        def in_macro(name: str) -> set[str]:
+            return names_in(" ".join(each.body for each in self.macros.get(name, ())))
+
+        return reachable(names_in(expression), in_macro)
+
+    def spelt_out(self, statement: str) -> str:
+        tokens = c_tokens.expanded(c_tokens.tokens_of(statement, Span(0, len(statement))), self.macros)
+        return joined(tokens, range(len(tokens)))
+
     def extent(self, offset: int) -> str:
         """What stands in the brackets after the name that is declared there, with a `*` between dimensions."""
         declarator = _DECLARATOR.match(self.file.unit.code, offset)
@@ -194,7 +205,7 @@ class _Reader:
             self.access(index)
 
     def declaration(self, variable: Variable, index: int) -> None:
-        after = index + 1
+        after = index + 1 + (variable.is_pointer and variable.rank > 0 and self.text(index + 1) == ")")
         while self.text(after) == "[":
             after = closing(self.tokens, after) + 1
         if self.text(after) in ("=", ":", "(", "{"):
@@ -210,7 +221,12 @@ class _Reader:
             method = self.tokens[end + 1]
             self.effects.calls.append(Call(method.text, method.offset, self.arguments(end + 2), access))
             self.effects.accesses.append(replace(access, subscripts=None))
+            if access.variable.is_container and method.text not in ("size", "empty"):
+                self.effects.accesses.append(replace(access, subscripts=None, hops=1))
             return
+        if self.reads_any_element(access, index, end):
+            hops = access.hops or int(access.variable.is_pointer or access.variable.is_container)
+            self.effects.accesses.append(replace(access, subscripts=None, hops=hops))
         first = index
         # Brackets that a macro has put around it.
         while self.text(first - 1) == "(" and self.text(end) == ")" and self.is_prefix(first - 1):
@@ -237,8 +253,21 @@ class _Reader:
         if access.hops:
             self.effects.accesses.append(Access(access.variable, access.offset))
 
+    def reads_any_element(self, access: Access, index: int, end: int) -> bool:
+        """A whole container is copied or walked, a stream prints a string, and an address leads to the neighbours."""
+        if not access.subscripts:
+            return access.variable.is_container or (access.variable.is_pointer and self.text(index - 1) == "<<")
+        is_moved = self.text(end) in ("+", "-") or (self.text(end), self.text(end + 1)) == (")", "[")
+        return is_moved and self.text(index - 1) == "&" and self.is_prefix(index - 1)
+
     def may_be_skipped(self, index: int) -> bool:
-        """Whether the assignment there follows a `&&`, `||` or `?` of its own expression. The old value then stays."""
+        """Whether the assignment there is in a macro's branch, or follows a `&&`, `||` or `?` of its expression."""
+        offset = self.tokens[index].offset
+        of_same_macro = takewhile(
+            lambda token: token.offset == offset, map(self.tokens.__getitem__, range(index, -1, -1))
+        )
+        if any(token.text in ("if", "for", "while", "switch") for token in of_same_macro):
+            return True
         if self.text(index - 1) not in ("(", "?"):
             return False
         statement = takewhile(lambda text: text not in (";", "{", "}"), map(self.text, range(index, -1, -1)))

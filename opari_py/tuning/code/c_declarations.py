@@ -118,25 +118,28 @@ class CDeclarations:
         type_end = index
         while True:
             marks = []
+            is_bracketed = self._points_to_rows(index)
+            index += is_bracketed
             while self._text(index) in _DECORATION:
                 marks.append(self._text(index))
                 index += 1
             if not self._text(index) or not tokens[index].is_name or self._text(index) in STATEMENT_WORDS:
                 return
-            name, rank, index = tokens[index], 0, index + 1
+            name, rank, index = tokens[index], 0, index + 1 + is_bracketed
             while self._text(index) == "[":
                 rank, index = rank + 1, closing(tokens, index) + 1
             is_function = self._text(index) == "(" and not is_local
             if is_function or tokens[type_end - 1].text in _TAGS or self._text(index) not in tuple("=,;):({"):
                 return
             self.type_words.update(token.offset for token in tokens[first:type_end])
-            pointers = marks.count("*") + bool(is_parameter and rank)
+            is_decayed = bool(is_parameter and rank and not is_bracketed)
+            pointers = marks.count("*") + is_decayed
             variable = Variable(
                 name.text,
                 self._name if is_local else "",
                 name.offset if is_local else None,
                 is_known=True,
-                rank=rank - bool(is_parameter and rank),
+                rank=rank - is_decayed,
                 is_pointer=pointers > 0 or "auto" in words,
                 is_reference="&" in marks or "&&" in marks,
                 is_restricted=bool(_RESTRICT.intersection(marks)),
@@ -163,9 +166,19 @@ class CDeclarations:
                 index += 1
             else:
                 break
-        if self._text(index) in ("*", "&", "&&"):
+        is_number = index > first and self._is_number_type(self._text(index - 1))
+        if self._text(index) in ("*", "&", "&&") or (is_number and self._points_to_rows(index)):
             return index
         return index - 1 if index - first > 1 and self._text(index - 2) != "::" else first
+
+    def _is_number_type(self, word: str) -> bool:
+        is_named = word in self._types.integers or word in self._types.floating
+        return is_named or bool(INTEGER.fullmatch(word) or FLOATING.fullmatch(word))
+
+    def _points_to_rows(self, index: int) -> bool:
+        """Whether a declarator such as `(*grid)[64]` begins here."""
+        name = index + 2 + (self._text(index + 2) in _DECORATION - {"*"})
+        return [self._text(each) for each in (index, index + 1, name + 1, name + 2)] == ["(", "*", ")", "["]
 
     def _template_end(self, index: int) -> int | None:
         depth = 0

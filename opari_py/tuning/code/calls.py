@@ -7,7 +7,7 @@ from dataclasses import replace
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import NAME, names_in
 from opari_py.tuning.code import libraries
-from opari_py.tuning.code.assignments import is_always_set
+from opari_py.tuning.code.assignments import is_always_set, is_read_before_set
 from opari_py.tuning.code.c import CProject
 from opari_py.tuning.code.memory import Memory
 from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Routines, Variable
@@ -21,7 +21,17 @@ class Calls:
     def effects(self, code: Code, span: Span) -> Effects:
         """With what its calls do, each at the place of its call. The calls that are left are to libraries."""
         own = code.effects(span)
-        return sum((self._of_call(code, call) for call in own.calls), Effects() + replace(own, calls=[]))
+        total = Effects() + replace(own, calls=[])
+        for call in own.calls:
+            called = self._of_call(code, call)
+            if code.file.is_fortran and not called.unclear:
+                # To pass a variable is not yet to read it. The callee shows whether it does.
+                written = {each.variable for each in called.writes}
+                for target in (each.target for each in call.arguments if each.target):
+                    if target.variable in written and target in total.accesses:
+                        total.accesses.remove(target)
+            total += called
+        return total
 
     def _of_call(self, code: Code, call: Call) -> Effects:
         defined = list(self._routines.get(call.name, ()))
@@ -68,10 +78,9 @@ class Calls:
             elif variable in routine.parameters and (access.hops or variable.is_reference):
                 position = routine.parameters.index(variable)
                 for argument in call.arguments if has_keywords else call.arguments[position : position + 1]:
-                    # A variable that the routine may leave as it is still brings its old value along.
-                    is_variable = argument.target and argument.target.variable.is_scalar and access.writes
-                    may_stay = is_variable and not _always_assigns(code, routine, inside.of(variable))
-                    effects += _through(argument, call, replace(access, reads=True) if may_stay else access)
+                    is_variable = argument.target and argument.target.variable.is_scalar
+                    reads = _needs_value(code, routine, inside.of(variable)) if is_variable else access.reads
+                    effects += _through(argument, call, replace(access, reads=reads))
             elif access.hops and not self._memory.is_scratch(access, routine):
                 effects.accesses.append(replace(access, subscripts=None))
         # A method's members pass for globals, so any that it writes may belong to its object.
@@ -80,9 +89,11 @@ class Calls:
         return effects
 
 
-def _always_assigns(code: Code, routine: Routine, to_parameter: list[Access]) -> bool:
-    writes = [replace(each, subscripts=(), hops=0) for each in to_parameter if each.writes]
-    return is_always_set(code, writes, routine.body)
+def _needs_value(code: Code, routine: Routine, to_parameter: list[Access]) -> bool:
+    """Whether the routine may read the variable that it is given, or leave it as it is."""
+    to_variable = (each for each in to_parameter if each.hops or each.variable.is_reference)
+    accesses = [replace(each, subscripts=(), hops=0) for each in to_variable]
+    return is_read_before_set(code, accesses) or not is_always_set(code, accesses, routine.body)
 
 
 def _handed_over(code: Code, call: Call) -> Iterator[Access]:

@@ -118,6 +118,8 @@ class FortranCode(Code):
         for item in self.file.items_within(span):
             if item.api is None and not statements.is_declaration(item.text) and not statements.is_preamble(item.text):
                 self._statement(_CONSTRUCT_NAME.sub("", item.text), item.start, effects)
+            elif item.api is None and statements.is_declaration(item.text):
+                self._bounds(item.text, item.start, effects)
         renamed = (each for each in effects.accesses if each.name in self._other_names)
         effects.unclear += (f"{each.name} is another name for something" for each in renamed)
         return effects
@@ -218,6 +220,13 @@ class FortranCode(Code):
             is_number=is_integer or not has_type or bool(kinds.intersection(_FLOATING)),
             is_integer=is_integer,
         )
+
+    def _bounds(self, declaration: str, offset: int, effects: Effects) -> None:
+        """The size of an array may be worked out at each call."""
+        for name in sorted(names_in(" ".join(re.findall(r"\(([^()]*)", declaration)))):
+            variable = self.variable(name, offset)
+            if variable.is_integer and not (variable.rank or variable.is_constant):
+                effects.accesses.append(Access(variable, offset, hops=int(variable.is_pointer)))
 
     def _statement(self, text: str, offset: int, effects: Effects) -> None:
         shape = skeleton(text)

@@ -34,6 +34,8 @@ _SIZE = r"sizeof(?:\([^()]*\)| ?\*?\w+)"
 ALLOCATED_LENGTH = re.compile(
     rf"(?:\([^()]*\))?(?:std::)?(?:calloc\((?P<count>\w+),{_SIZE}|malloc\((?:(?P<before>\w+)\*{_SIZE}|{_SIZE}\*(?P<after>\w+)))\)"
 )
+# These give each thread an answer of its own.
+HAS_STATE_BY_THREAD = frozenset(("get_id", "random_number"))
 # What tells one thread from another, or one size of team from another.
 KNOWS_THREAD = re.compile(
     r"omp_get_(?:thread_num|num_threads|team_size|ancestor_thread_num|place_num|active_level)|omp_in_parallel|"

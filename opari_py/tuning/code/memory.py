@@ -47,6 +47,8 @@ class Memory:
         mine, theirs = self._objects(one), self._objects(other)
         if mine is not None and theirs is not None:
             return bool(mine & theirs)
+        if self._is_older(one, than=other) or self._is_older(other, than=one):
+            return False
         return self._may_be_reached(one, mine, other) and self._may_be_reached(other, theirs, one)
 
     def is_confined(self, variable: Variable, code: Code, routine: Routine) -> bool:
@@ -75,7 +77,7 @@ class Memory:
     def constant_length(self, variable: Variable) -> str | None:
         """How many elements a pointer of C leads to, if that is always the same constant."""
         objects = self._pointees(variable, frozenset())
-        if objects is None or len(objects) > 1:
+        if objects is None or len(objects) > 1 or variable.rank:
             return None
         (target,), lengths = objects, set()
         owner = replace(target, name=target.name.removeprefix("*"))
@@ -91,6 +93,18 @@ class Memory:
         is_whole = all(re.fullmatch(NAME, text) for _, text, _ in self.passed_to(variable) or ())
         return texts.pop() if is_whole and len(texts) == len({text for *_, text in lengths if text}) == 1 else None
 
+    def _is_older(self, access: Access, than: Access) -> bool:
+        """What a function is given was there before the variables and allocations of that call."""
+        given, own = access.variable, than.variable
+        if not (given.file == own.file and own.is_automatic and access.hops == given.is_pointer == 1):
+            return False
+        routine = self._codes[own.file].routine_at(own.declared_at or 0)
+        if not routine or given not in routine.parameters or own in routine.parameters or own.is_reference:
+            return False
+        is_new = not than.hops or (than.hops == 1 and self.owns_its_memory(own))
+        is_kept = not any(each.writes and not each.hops for _, each in self._uses(given))
+        return is_new and is_kept and not (given.is_reference or self._has_address_taken(given))
+
     def _may_be_reached(self, access: Access, objects: frozenset[Variable] | None, by: Access) -> bool:
         variable = access.variable
         if objects is None:
@@ -100,7 +114,8 @@ class Memory:
         if access.hops or variable.is_reference:
             return True
         is_bound_to_it = by.variable.is_reference and not (by.hops and by.variable.is_container)
-        return bool(variable.rank) or self._has_address_taken(variable) or is_bound_to_it
+        is_array = bool(variable.rank) and not variable.is_pointer
+        return is_array or self._has_address_taken(variable) or is_bound_to_it
 
     def _objects(self, access: Access) -> frozenset[Variable] | None:
         """The variables and allocations that it may touch, if they are known."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from opari_py.advice.source.criticals import update_in
 from opari_py.advice.source.listing import SiteListing
 from opari_py.directives import Association
+from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Span
 from opari_py.languages.sketch import Step
 from opari_py.languages.source_file import Loop, names_in
@@ -164,6 +165,14 @@ class Code(ABC):
 
     def is_constant(self, expression: str, offset: int) -> bool:
         return all(self.is_named_constant(name, offset) for name in names_in(expression))
+
+    def names_behind(self, expression: str) -> set[str]:
+        """Its own, and those in the macros that it uses."""
+        return reachable(names_in(expression), lambda name: self.file.abbreviations.get(name, ()))
+
+    def spelt_out(self, statement: str) -> str:
+        """With its macros expanded."""
+        return statement
 
     def is_named_constant(self, name: str, offset: int) -> bool:
         return self.variable(name, offset).is_constant

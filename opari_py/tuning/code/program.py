@@ -69,7 +69,8 @@ class Program:
 
     def telling_threads_apart(self, names: set[str]) -> str | None:
         """The first of them that is threadprivate, or asks for a thread's number or the like."""
-        return min(names & self.threadprivate | set(filter(libraries.KNOWS_THREAD.fullmatch, names)), default=None)
+        kept = names & (self.threadprivate | libraries.HAS_STATE_BY_THREAD)
+        return min(kept.union(filter(libraries.KNOWS_THREAD.fullmatch, names)), default=None)
 
     def routines_named(self, name: str) -> list[tuple[Code, Routine]]:
         return self._routines.get(name, [])

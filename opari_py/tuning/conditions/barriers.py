@@ -87,6 +87,9 @@ def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:
                 variable = construct.code.variable(name, each.site.span.start)
                 writes = name in each.listed(*WRITTEN_BACK)
                 effects.accesses.append(Access(variable, each.site.span.start, writes=writes, subscripts=None))
+            variables = (construct.code.variable(name, each.span.start) for name in sorted(each.read_by_clauses))
+            reads = (Access(variable, each.span.start) for variable in variables if variable.is_known)
+            effects.accesses += (read for read in reads if not (construct.team or construct).is_private(read))
         total += effects
     return total
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from opari_py.languages.source_file import NAME, Loop, names_in
+from opari_py.languages.source_file import NAME, Loop
 from opari_py.tuning.code.fortran import items_of
 from opari_py.tuning.code.model import Access, Code
 from opari_py.tuning.code.program import Program
@@ -57,10 +57,10 @@ def has_steady_head(program: Program, code: Code, loop: Loop) -> bool:
     return not effects.unclear and all(write.name == loop.variable for write in effects.writes)
 
 
-def may_change(expression: str, writes: Iterable[Access]) -> bool:
+def may_change(code: Code, expression: str, writes: Iterable[Access]) -> bool:
     """The size of an array stays the same when its elements are written."""
-    of_values = names_in(_SIZE.sub("", expression))
-    return any(each.name in (of_values if each.subscripts else names_in(expression)) for each in writes)
+    of_values, names = code.names_behind(_SIZE.sub("", expression)), code.names_behind(expression)
+    return any(each.name in (of_values if each.subscripts else names) for each in writes)
 
 
 def _bracketed(expression: str) -> str:

@@ -26,7 +26,7 @@ def values_tied_to_threads(loop: Construct) -> Iterator[str]:
         changed = [each for each in accesses if each.writes]
         if variable.is_reference or not any(not each.hops or loop.is_scratch(variable) for each in changed):
             if not is_renewed:
-                yield from _about_given_value(loop, variable, earlier)
+                yield from _about_given_value(loop, variable, before.writes)
         elif _only_accumulates(loop, variable):
             continue
         elif _is_carried(loop, variable, earlier):
@@ -63,14 +63,15 @@ def _own_variables(loop: Construct) -> Iterator[Variable]:
             yield variable
 
 
-def _about_given_value(loop: Construct, variable: Variable, earlier: list[Access]) -> Iterator[str]:
+def _about_given_value(loop: Construct, variable: Variable, before: list[Access]) -> Iterator[str]:
     """For a variable that the loop leaves as it is, though perhaps not what it leads to."""
     name, program = variable.name, loop.program
+    earlier = [each for each in before if each.variable == variable]
     is_parameter = _is_parameter_of_orphan(loop, variable)
     given = list(_own_arguments(program, variable, set())) if is_parameter else []
     names = program.names_reached(loop.code, loop.surroundings) if earlier or given else set()
     names = names.union(*(team.names for team in loop.calling_teams() if earlier or given))
-    if program.telling_threads_apart(names) and (given or not _is_same_for_all(loop, variable, earlier)):
+    if program.telling_threads_apart(names) and (given or not _is_same_for_all(loop, variable, before)):
         yield f"{name} may depend on the thread's number"
     elif earlier and _is_set_by_some_threads(loop, max(earlier, key=lambda each: each.offset)):
         yield f"each thread may have another value in {name}"
@@ -102,18 +103,21 @@ def _own_arguments(program: Program, parameter: Variable, seen: set[Variable]) -
                 yield source
 
 
-def _is_same_for_all(loop: Construct, variable: Variable, earlier: list[Access]) -> bool:
-    """Whether it is assigned once, from what all threads share."""
-    writes = [each for each in earlier if not each.hops or loop.is_scratch(variable)]
+def _is_same_for_all(loop: Construct, variable: Variable, before: list[Access]) -> bool:
+    """Whether these writes assign it once, from what is the same for all threads."""
+    writes = [each for each in before if each.variable == variable and (not each.hops or loop.is_scratch(variable))]
     if len(writes) != 1 or not writes[0].value or loop.code.level_of(writes[0].offset, loop.surroundings):
         return False
-    sources = [loop.code.variable(name, writes[0].offset) for name in names_in(writes[0].value)]
-    is_called = any(loop.program.routines_named(each.name) for each in sources)
-    return not is_called and all(
-        each.is_constant
-        or (each.is_known and not loop.has_own_copy(each) and each.name not in loop.program.threadprivate)
-        for each in sources
-    )
+    offset, program = writes[0].offset, loop.program
+    names, earlier = loop.code.names_behind(writes[0].value), [each for each in before if each.offset < offset]
+    if (
+        _is_set_by_some_threads(loop, writes[0])
+        or names & program.threadprivate
+        or any(map(program.routines_named, names))
+    ):
+        return False
+    sources = (loop.code.variable(name, offset) for name in names)
+    return all(_is_same_for_all(loop, each, earlier) if loop.has_own_copy(each) else each.is_known for each in sources)
 
 
 def _is_set_by_some_threads(loop: Construct, write: Access) -> bool:

@@ -62,7 +62,10 @@ def _is_perfect(loop: Construct, nest: list[Loop]) -> bool:
 def _is_rectangular(loop: Construct, nest: list[Loop]) -> bool:
     """The bounds of all its loops are then evaluated once, before the first."""
     heads = [counting(each, loop.file.is_fortran) for each in nest]
-    is_fixed = all(head and not may_change(head.bounds, loop.effects.writes) for head in heads)
+    is_fixed = all(head and not may_change(loop.code, head.bounds, loop.effects.writes) for head in heads)
+    counters, spans = {each.variable for each in nest}, [loop.code.head_of(each) for each in nest]
+    steps = (each for each in loop.code.effects(loop.block).writes if each.name in counters)
+    is_fixed &= all(any(span.holds(each.offset) for span in spans) for each in steps)
     return is_fixed and all(has_steady_head(loop.program, loop.code, each) for each in nest)
 
 

@@ -110,7 +110,8 @@ def _changes_its_copies(task: Construct, routine: Routine) -> bool:
     code, copied = task.code, task.listed("private", "firstprivate")
     for variable in {each.variable for each in task.effects.writes if not (each.hops and each.variable.is_pointer)}:
         is_local = variable.is_automatic and routine.span.holds(variable.declared_at or 0)
-        is_copy = variable.name in copied or (is_local and task.argument("default") != "shared")
+        is_listed = variable.name in copied and variable == code.variable(variable.name, task.span.start)
+        is_copy = is_listed or (is_local and task.argument("default") != "shared")
         is_outer = variable.name not in task.listed("shared") and not task.block.holds(variable.declared_at or 0)
         has_value = variable.name not in task.listed("private")
         if is_copy and is_outer and has_value and is_read_before_set(code, task.effects.of(variable)):

@@ -12,6 +12,7 @@ from opari_py.directives import Association
 from opari_py.equivalence import Replacement
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import Loop
+from opari_py.tuning.code import libraries
 from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.conditions.counting import counting
 from opari_py.tuning.conditions.flow import is_read_after
@@ -90,7 +91,8 @@ class _Rounds:
 
     def about_regions(self) -> Iterator[Unproved]:
         for region in self.regions:
-            yield from doubts_about_region(region.listing, region.node, moving=("private",))
+            is_steady = _has_steady_bounds(region)
+            yield from doubts_about_region(region.listing, region.node, ("private",), has_steady_bounds=is_steady)
             if region.listed("firstprivate") - {self.loop.variable} and not inner_name(region.site):
                 yield Unproved("a region copies variables anew in each round", "one copy serves all rounds")
         for clause in _FOR_THE_TEAM:
@@ -207,6 +209,19 @@ class _Rounds:
     def _after(self, span: Span, text: str) -> Replacement:
         end = self.first.listing.layout.next_line(span.end)
         return Replacement(end, end, text)
+
+
+def _has_steady_bounds(region: Construct) -> bool:
+    """Whether each thread may work them out for itself, while the others have begun."""
+    if region.directive.association is not Association.LOOP or region.effects.unclear:
+        return False
+    program, counters = region.program, {loop.variable for loop in region.loops}
+    heads = [region.code.effects(region.code.head_of(loop)) for loop in region.loops]
+    reads = [each for head in heads for each in head.accesses if each.name not in counters]
+    is_known = all(each.variable.is_known and each.name not in program.threadprivate for each in reads)
+    is_changed = any(program.memory.may_overlap(each, write) for each in reads for write in region.effects.writes)
+    is_pure = all(libraries.WITHOUT_EFFECT.fullmatch(call.name) for head in heads for call in head.calls)
+    return is_known and is_pure and not is_changed
 
 
 def _has_closing_barrier(region: Construct) -> bool:

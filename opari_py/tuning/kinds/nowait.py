@@ -8,7 +8,6 @@ from opari_py.advice.source.listing import Unproved
 from opari_py.equivalence import Replacement
 from opari_py.instrument.conditions import why_barrier_stays
 from opari_py.languages.site import Span
-from opari_py.languages.source_file import names_in
 from opari_py.tuning.code.model import Access
 from opari_py.tuning.conditions import barriers
 from opari_py.tuning.conditions.counting import counting
@@ -86,7 +85,10 @@ def _same_thread(construct: Construct, pair: tuple[Access, Access]) -> list[Cons
         subscripts = access.subscripts or ()
         if not head or not re.fullmatch(r"static(,\d+)?", schedule) or head.counter not in subscripts:
             return []
-        if access.hops > 1 or changing & names_in(head.bounds) or (access.hops and access.name in _repointed(team)):
+        if loop.code.variable(head.counter, access.offset) != loop.code.counter_of(loop.loops[0]):
+            return []
+        is_moved = access.hops > 1 or (access.hops and access.name in _repointed(team))
+        if is_moved or changing & loop.code.names_behind(head.bounds):
             return []
         shapes.add((head._replace(counter=""), schedule, subscripts.index(head.counter), access.variable))
         loops.append(loop)

@@ -78,7 +78,8 @@ def _guard(holder: Construct, construct: Construct) -> _Guard | None:
     if directive.has_clause("read", "write", "capture") or any(each.has_leaf(*_CONCURRENT) for each in between):
         return None
     statements = holder.file.statements(construct.block)
-    updates = [update for update in map(update_in, statements) if update and update.operator != "/"]
+    found = (update_in(each) or update_in(holder.code.spelt_out(each)) for each in statements)
+    updates = [update for update in found if update and update.operator != "/"]
     if holder.file.is_fortran:
         updates = [each for each in updates if _operator(each) in _FORTRAN_OPERATORS]
     return _Guard(construct, updates) if updates and len(updates) == len(statements) else None
@@ -149,7 +150,7 @@ def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> I
         in_guards = re.findall(rf"(?<![\w$.]){name}(?![\w$])", " ".join(map(holder.file.code, blocks)))
         if len(mentions) > len(in_guards) or any(name in used for used in holder.file.abbreviations.values()):
             yield holder.effects.unclear[0]
-    if any(name in each.listed(*COPYING_CLAUSES) for each in holder.inner):
+    if any(name in each.listed(*COPYING_CLAUSES) | each.read_by_clauses for each in holder.inner):
         yield f"a construct inside lists {name}"
 
 

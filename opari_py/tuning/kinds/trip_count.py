@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from opari_py.languages.source_file import names_in
 from opari_py.tuning.conditions.counting import counting, has_steady_head, may_change
 from opari_py.tuning.conditions.team_size import doubts_about_team_size
 from opari_py.tuning.construct import LOOPS, Construct
@@ -52,7 +51,7 @@ def _length(team: Construct) -> str | None:
     head = counting(loop.loops[0], team.file.is_fortran) if len(loop.loops) == 1 else None
     if head is None or not has_steady_head(team.program, team.code, loop.loops[0]):
         return None
-    names = names_in(head.length)
-    is_steady = not may_change(head.length, team.effects.writes) and not names & team.listed("private")
+    names = team.code.names_behind(head.length)
+    is_steady = not may_change(team.code, head.length, team.effects.writes) and not names & team.listed("private")
     # With a literal count, the clause would be `num_threads(1)` in disguise.
     return head.length if names and is_steady else None
