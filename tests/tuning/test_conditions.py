@@ -124,6 +124,12 @@ SAFE = [
     ("collapse", "", f"double *g = malloc(8 * n * n);\n{NEST} g[i * n + j] = p[j];"),
     ("reduction", "", "int h[8] = {0};\n" + loop("#pragma omp atomic\nh[(int)p[i]]++;")),
     ("hoist", None, "do k = 1, 99\n" + do("parallel do", "a(i) = a(i) + b(i)") + "end do"),
+    *(
+        ("hoist", "", "std::vector<double> u(n), v(n);\n" + rounds(loop("v[i] = u[i];"), swap))
+        for swap in ("std::swap(u, v);", "u.swap(v);")
+    ),
+    ("schedule", "", team(ME, "const int half = n / 2;", shared_out("a[i] = half;"))),
+    ("reduction", "void add(const Grid &g)\n{\ndouble total = 0;\n" + loop(ADD.replace("a[i]", "g.u[i]")) + "\n}", ""),
     ("schedule", None, do("parallel do private(x)", "x = b(i)\na(i) = x")),
     ("collapse", None, do("parallel do", "do j = 1, n\nc(j, i) = c(j, i) + b(j)\nend do")),
     ("collapse", None, do("parallel do private(x)", f"do j = 1, n\n{CHOICE}else\nx = 3\nend if\nc(j, i) = x\nend do")),
@@ -263,6 +269,30 @@ UNSAFE = [
     ("reduction", "", loop("#pragma omp critical\ntotal = a[i] > total ? b[i] : total;")),
     ("reduction", "", loop(f"{ADD}\n#pragma omp task if(total > 3)\nb[i] = 1;")),
     ("hoist", None, "do k = 1, 99\n" + do("parallel do", "if (i == 1) n = 5") + "end do"),
+    *(
+        ("schedule", "", team(f"{kind} me = omp_get_thread_num();", shared_out("a[i] = me;")))
+        for kind in ("const int", "auto", "const auto")
+    ),
+    ("schedule", f"void fill(const int k)\n{{\n{shared_out('a[i] = k;')}\n}}", team(ME, "fill(me);")),
+    ("nowait", "", "const double &x = a[5];\n" + team(shared_out("a[i] = 1;"), shared_out("b[i] = x;"))),
+    ("nowait", "", f"std::vector<double> x(n);\nconst std::vector<double> &y = x;\n{BACKWARDS}"),
+    ("nowait", "", team("#pragma omp single\nstd::swap(p, q);", shared_out("b[i] = p[i];"))),
+    ("hoist", "", rounds("Timer timer(1);", loop("a[i] += t;"))),
+    ("data-region", "#define FIRST t", rounds(f"#pragma omp target map(tofrom: a[FIRST:9])\n{FOR}\na[t] = 1;")),
+    *(
+        ("schedule", None, fortran_team(f"{opening}\n", do("do", "a(i) = me"), f"{closing}\n"))
+        for opening, closing in (
+            ("block\ninteger :: me\nme = omp_get_thread_num()", "end block"),
+            ("associate (me => b(omp_get_thread_num()))", "end associate"),
+        )
+    ),
+    *(
+        ("schedule", None, f"{declared} :: own\n" + fortran_team(start, do("do", use)).replace("(x)", "(own)"))
+        for declared, start, use in (
+            ("real(8), pointer", "own => b(omp_get_thread_num())\n", "own = a(i)"),
+            ("type(engine)", "call own%start(1)\n", "call own%draw(a(i))"),
+        )
+    ),
     ("if", "", team('puts("hello");', shared_out("a[i] = 1;"))),
     *(
         ("collapse", "void start(int k, double *to) { if (!k) *to = 1; }", f"{declared};\n{CARRYING} {{ {body} }}")
@@ -493,6 +523,12 @@ def test_a_choice_may_keep_a_maximum_or_minimum(changes_of, value, operator):
     macro, update = "#define LARGER(x, y) ((x) > (y) ? (x) : (y))", f"#pragma omp critical\ntotal = {value};"
     (change,) = changes_in(changes_of, "reduction", macro, loop(update))
     assert f"reduction({operator}: total)" in change.action and not change.unproved
+
+
+def test_a_use_statement_may_rename_the_threads_number(changes_of):
+    text = FORTRAN % ("", do("parallel do", "a(i) = me()"))
+    changes = changes_of("schedule", "app.f90", text.replace("use data", "use data, me => omp_get_thread_num"))[1]
+    assert changes and all(change.unproved for change in changes)
 
 
 def test_a_kernels_own_scratch_copy_keeps_an_array_out_of_a_data_region(changes_of):

@@ -19,7 +19,6 @@ from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Ro
 
 _ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="))
 _DECLARATOR = re.compile(r"[\w$]+\s*((?:\[[^]]*\]\s*)*)")
-_LITERAL_VALUE = re.compile(r"[\w$]+\s*=[\d\s<*+]+[;,]")
 _ADDRESS = re.compile(r"&[\s(]*([\w$]+)\b(?!\s*\[)")
 _LAMBDA = re.compile(r"(?:[=(,{]|\breturn)\s*(\[)[^][]*\]\s*(?:\([^{};]*)?\{")
 _INITIALISED = re.compile(r"([\w$]+)\s*[={(](?!\s*(?:0|NULL|nullptr)\s*[;,])")
@@ -135,11 +134,10 @@ class CCode(Code):
         return any(FLOATING.fullmatch(word) or word in self._project.types.floating for word in words)
 
     def is_named_constant(self, name: str, offset: int) -> bool:
-        """A `const` variable of a function may still get its value from the input."""
-        variable = self.variable(name, offset)
-        if variable.declared_at is None:
-            return variable.is_constant or bool(re.search(rf"\benum\b[^;{{]*\{{[^}}]*\b{name}\b", self.file.unit.code))
-        return variable.is_constant and bool(_LITERAL_VALUE.match(self.file.unit.code, variable.declared_at))
+        variable, enumerator = self.variable(name, offset), rf"\benum\b[^;{{]*\{{[^}}]*\b{name}\b"
+        return variable.is_constant or (
+            variable.declared_at is None and bool(re.search(enumerator, self.file.unit.code))
+        )
 
     def _read(self, span: Span) -> Effects:
         tokens = c_tokens.expanded(c_tokens.tokens_of(self.file.unit.code, span), self.macros)

@@ -45,6 +45,7 @@ STATEMENT_WORDS = frozenset(
         "co_await",
     ]
 )
+_LITERAL_VALUE = re.compile(r"[\w$]+\s*=[\d\s<*+]+[;,]")
 _RESTRICT = frozenset(("restrict", "__restrict", "__restrict__"))
 _DECORATION = _RESTRICT | {"*", "&", "&&", "const", "volatile"}
 _LASTING = frozenset(("static", "extern", "thread_local", "_Thread_local", "__thread"))
@@ -134,6 +135,10 @@ class CDeclarations:
             self.type_words.update(token.offset for token in tokens[first:type_end])
             is_decayed = bool(is_parameter and rank and not is_bracketed)
             pointers = marks.count("*") + is_decayed
+            is_reference = "&" in marks or "&&" in marks
+            is_read_only = bool(words & {"const", "constexpr"}) and not pointers
+            is_literal = bool(_LITERAL_VALUE.match(self._file.unit.code, name.offset)) and not is_parameter
+            is_fixed = "constexpr" in words or ((is_floating or is_integer) and (is_literal or not is_local))
             variable = Variable(
                 name.text,
                 self._name if is_local else "",
@@ -141,12 +146,13 @@ class CDeclarations:
                 is_known=True,
                 rank=rank - is_decayed,
                 is_pointer=pointers > 0 or "auto" in words,
-                is_reference="&" in marks or "&&" in marks,
+                is_reference=is_reference,
                 is_restricted=bool(_RESTRICT.intersection(marks)),
                 is_container=bool(words & _CONTAINERS) and not words & _SHARING and not pointers,
                 is_packed={"vector", "bool"} <= words and not pointers,
                 is_static=bool(words & _LASTING),
-                is_constant=bool(words & {"const", "constexpr"}) and not pointers,
+                is_constant=is_read_only and is_fixed and not is_reference,
+                is_read_only=is_read_only,
                 is_number=(is_floating or is_integer) and pointers < 2,
                 is_integer=is_integer and not is_floating and pointers < 2,
             )

@@ -30,7 +30,7 @@ class Calls:
                 for target in (each.target for each in call.arguments if each.target):
                     if target.variable in written and target in total.accesses:
                         total.accesses.remove(target)
-            total += called
+            total.extend(called)
         return total
 
     def _of_call(self, code: Code, call: Call) -> Effects:
@@ -39,6 +39,9 @@ class Calls:
         if defined:
             return sum((self._of_routine(code, call, *each) for each in defined), Effects())
         effects = Effects(calls=[call])
+        swapped = [each.target for each in call.arguments] + [call.receiver] * bool(call.receiver)
+        if call.name == "swap" and not code.file.is_fortran and all(swapped):
+            return effects + Effects([replace(each, offset=call.offset, writes=True) for each in swapped if each])
         for position, argument in enumerate(call.arguments):
             writes = position == libraries.WRITES_ARGUMENT.get(call.name)
             is_pointer = argument.target and not argument.target.variable.is_scalar and not argument.target.subscripts
@@ -82,9 +85,12 @@ class Calls:
                     reads = _needs_value(code, routine, inside.of(variable)) if is_variable else access.reads
                     effects += _through(argument, call, replace(access, reads=reads))
             elif access.hops and not self._memory.is_scratch(access, routine):
-                effects.accesses.append(replace(access, subscripts=None))
+                # Where it leads is unknown. A recursive caller must not take it for its own variable of that name.
+                through = variable if variable.is_pointer and access.hops == 1 else Variable(variable.name)
+                effects.accesses.append(replace(access, variable=through, subscripts=None))
         # A method's members pass for globals, so any that it writes may belong to its object.
-        if call.receiver and (inside.unclear or any(not each.variable.is_automatic for each in effects.writes)):
+        changes_members = inside.unclear or any(not each.variable.is_automatic for each in effects.writes)
+        if call.receiver and changes_members and not call.receiver.variable.is_read_only:
             effects.accesses.append(replace(call.receiver, offset=call.offset, writes=True))
         return effects
 
@@ -107,7 +113,7 @@ def _handed_over(code: Code, call: Call) -> Iterator[Access]:
         if argument.is_address or not (variable.is_number and (variable.is_scalar or argument.target.subscripts)):
             hops = argument.target.hops + (variable.is_pointer and not argument.is_address)
             targets.append(replace(argument.target, hops=hops))
-    changeable = (each for each in targets if each and not each.variable.is_constant)
+    changeable = (each for each in targets if each and not (each.variable.is_constant or each.variable.is_read_only))
     return (replace(each, offset=call.offset, reads=True, writes=True) for each in changeable)
 
 

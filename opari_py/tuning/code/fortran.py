@@ -21,6 +21,8 @@ _OPERAND = re.compile(rf"\.[a-z]+\.|\d(?:\d|\.(?![a-z]+\.))*(?:[edq][-+]?\d+)?(?
 _CONSTRUCT_NAME = re.compile(rf"^{NAME}:(?!:)")
 _COUNTED = re.compile(rf"do\d*,?({NAME})=(?=[^=]*,)")
 _ASSIGNMENT = re.compile(rf"{NAME}(?:\(\)|%{NAME})*=(?![=>])")
+# A pointer assignment, and the call of an object's procedure.
+_CHANGES_WHOLE = re.compile(rf"({NAME})(?:\(\)|%{NAME})*=>|call({NAME})(?:\(\))?%")
 _ONLY_TESTS = re.compile(r"(?:if|elseif|do\d*,?while|selectcase|case)\(")
 _NO_EFFECT = re.compile(r"(?:else|end|continue|casedefault|contains)[\w$]*|do\d*|format\(\)")
 _JUMP = re.compile(r"cycle|exit|return|goto|(?:error)?stop")
@@ -51,6 +53,7 @@ class FortranCode(Code):
     def __init__(self, listing: SiteListing, of_modules: dict[str, list[Variable]]) -> None:
         super().__init__(listing)
         self._of_modules = of_modules
+        self._known_statements: dict[tuple[str, int], Effects] = {}
         outline = self.file.outline
         self._starts = {each.unit: outline.item(each.first).start for each in outline.units}
         self.headings = {each.unit: outline.item(each.first) for each in outline.units if each.unit.heading}
@@ -94,6 +97,12 @@ class FortranCode(Code):
         scopes = self.file.declarations.scopes.values()
         return {name for scope in scopes for name, own in scope.attributes.items() if "external" not in own}
 
+    @cached_property
+    def renamed(self) -> list[tuple[str, str]]:
+        """Each name that a USE statement gives, with the one that it stands for."""
+        texts = (item.text for _, item in self.file.outline.statements() if item.text.startswith("use"))
+        return [pair for text in texts for pair in re.findall(rf"[,:]({NAME})=>({NAME})", text)]
+
     def unit_at(self, offset: int) -> ProgramUnit | None:
         outline = self.file.outline
         around = (each for each in outline.units if self._starts[each.unit] <= offset)
@@ -115,11 +124,8 @@ class FortranCode(Code):
         effects = Effects()
         if self.file.hides_code(span):
             effects.unclear.append("the preprocessor or an included file may hide some of its code")
-        for item in self.file.items_within(span):
-            if item.api is None and not statements.is_declaration(item.text) and not statements.is_preamble(item.text):
-                self._statement(_CONSTRUCT_NAME.sub("", item.text), item.start, effects)
-            elif item.api is None and statements.is_declaration(item.text):
-                self._bounds(item.text, item.start, effects)
+        for item in (each for each in self.file.items_within(span) if each.api is None):
+            effects.extend(self._of_statement(item.text, item.start))
         renamed = (each for each in effects.accesses if each.name in self._other_names)
         effects.unclear += (f"{each.name} is another name for something" for each in renamed)
         return effects
@@ -221,6 +227,16 @@ class FortranCode(Code):
             is_integer=is_integer,
         )
 
+    def _of_statement(self, text: str, offset: int) -> Effects:
+        """Kept, because the spans before and after each loop of a region hold the same statements."""
+        if (text, offset) not in self._known_statements:
+            effects = self._known_statements[text, offset] = Effects()
+            if statements.is_declaration(text):
+                self._bounds(text, offset, effects)
+            elif not statements.is_preamble(text):
+                self._statement(_CONSTRUCT_NAME.sub("", text), offset, effects)
+        return self._known_statements[text, offset]
+
     def _bounds(self, declaration: str, offset: int, effects: Effects) -> None:
         """The size of an array may be worked out at each call."""
         for name in sorted(names_in(" ".join(re.findall(r"\(([^()]*)", declaration)))):
@@ -257,6 +273,8 @@ class FortranCode(Code):
                 ("goto" if is_named else {"cycle": "continue", "exit": "break"}.get(text, jump[0]), offset)
             )
         elif not _NO_EFFECT.fullmatch(shape):
+            if changed := _CHANGES_WHOLE.match(shape):
+                effects.accesses.append(Access(self.variable(changed[1] or changed[2], offset), offset, writes=True))
             effects.unclear.append(
                 f"the statement at line {self.listing.line(offset)} is of a kind that is not followed"
             )

@@ -8,7 +8,8 @@ _MATHS = (
 )
 _OF_FORTRAN = (
     "int|nint|real|dble|float|cmplx|dcmplx|conjg|aimag|merge|sign|modulo|ceiling|sum|product|dot_product|maxval|minval|"
-    "size|lbound|ubound|huge|tiny|epsilon|kind|iand|ior|ieor|ishft|shift[lr]|btest|min0|max0|[ad](?:min|max)1|any|all"
+    "size|lbound|ubound|huge|tiny|epsilon|kind|iand|ior|ieor|ishft|shift[lr]|btest|min0|max0|[ad](?:min|max)1|any|all|"
+    "count|norm2|matmul|transpose|maxloc|minloc|reshape|spread|dim|aint|anint|iabs|isign|dsign|alog|alog10|ibits|popcnt"
 )
 # These change nothing that the program can see. Sleeping and reading a clock are among them.
 WITHOUT_EFFECT = re.compile(
@@ -18,7 +19,7 @@ WITHOUT_EFFECT = re.compile(
 )
 GIVES_FRACTION = re.compile(
     r"[fd]?(?:a?(?:sin|cos|tan)h?|atan2|exp\w*|log\w*|pow|sqrt|cbrt|hypot|erfc?)[fl]?|f(?:abs|mod|min|max|ma)[fl]?|"
-    r"real|dble|float|double"
+    r"real|dble|float|double|norm2|matmul|transpose|reshape|spread|dim|dsign|alog(?:10)?"
 )
 # By name, the one argument that they write through.
 WRITES_ARGUMENT = {

@@ -96,14 +96,15 @@ class Memory:
     def _is_older(self, access: Access, than: Access) -> bool:
         """What a function is given was there before the variables and allocations of that call."""
         given, own = access.variable, than.variable
-        if not (given.file == own.file and own.is_automatic and access.hops == given.is_pointer == 1):
+        is_direct = not access.hops if given.is_reference else access.hops == given.is_pointer == 1
+        if not (is_direct and given.file == own.file and own.is_automatic):
             return False
         routine = self._codes[own.file].routine_at(own.declared_at or 0)
         if not routine or given not in routine.parameters or own in routine.parameters or own.is_reference:
             return False
         is_new = not than.hops or (than.hops == 1 and self.owns_its_memory(own))
         is_kept = not any(each.writes and not each.hops for _, each in self._uses(given))
-        return is_new and is_kept and not (given.is_reference or self._has_address_taken(given))
+        return is_new and (given.is_reference or (is_kept and not self._has_address_taken(given)))
 
     def _may_be_reached(self, access: Access, objects: frozenset[Variable] | None, by: Access) -> bool:
         variable = access.variable
@@ -113,7 +114,7 @@ class Memory:
             return not variable.is_restricted
         if access.hops or variable.is_reference:
             return True
-        is_bound_to_it = by.variable.is_reference and not (by.hops and by.variable.is_container)
+        is_bound_to_it = by.variable.is_reference and not (by.hops and (by.variable.is_container or variable.is_number))
         is_array = bool(variable.rank) and not variable.is_pointer
         return is_array or self._has_address_taken(variable) or is_bound_to_it
 

@@ -42,7 +42,10 @@ class Variable:
     # The file and offset of the unit whose COMMON statement names it, if nothing there gives it a second name.
     common_in: tuple[str, int] | None = field(default=None, compare=False)
     is_static: bool = field(default=False, compare=False)
+    # It has one value in every thread and call, so that its uses are of no interest.
     is_constant: bool = field(default=False, compare=False)
+    # It is `const`, but may differ between threads, or be a second name for what is not.
+    is_read_only: bool = field(default=False, compare=False)
     # These two are about its elements, if it has any.
     is_number: bool = field(default=False, compare=False)
     is_integer: bool = field(default=False, compare=False)
@@ -116,6 +119,12 @@ class Effects:
             self.jumps + other.jumps,
             self.unclear + other.unclear,
         )
+
+    def extend(self, other: "Effects") -> None:
+        self.accesses += other.accesses
+        self.calls += other.calls
+        self.jumps += other.jumps
+        self.unclear += other.unclear
 
     @property
     def writes(self) -> list[Access]:

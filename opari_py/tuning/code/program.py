@@ -122,7 +122,7 @@ class Program:
         for code in self.codes.values():
             for name, used in (*code.file.abbreviations.items(), *code.file.names_by_function.items()):
                 names[name] |= used
-            for name, label in code.c_names.items() if isinstance(code, FortranCode) else ():
+            for name, label in (*code.c_names.items(), *code.renamed) if isinstance(code, FortranCode) else ():
                 names[name].add(label)
         return names
 

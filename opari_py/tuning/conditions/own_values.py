@@ -13,6 +13,7 @@ from opari_py.tuning.construct import Construct
 
 _FREEING = re.compile(r"(?:std::)?free\(|delete\b")
 _RESETTING = re.compile(rf"{NAME}\.(?:clear|assign|seed)\(")
+_OWN_NAMES = re.compile(rf"(?:{NAME}:)?(?:block|associate\(.*\))")
 _MEMBER = re.compile(rf"(?:\.|->|%){NAME}")
 
 
@@ -36,6 +37,10 @@ def values_tied_to_threads(loop: Construct) -> Iterator[str]:
         elif _may_keep_earlier_value(loop, variable):
             yield f"the last iteration may leave {name} as an earlier one of its thread has set it"
     yield from _running_totals(loop)
+    if loop.file.is_fortran and loop.team and loop.team is not loop:
+        opened = loop.file.statements(Span(loop.surroundings.start, loop.span.start))
+        if any(map(_OWN_NAMES.fullmatch, opened)):
+            yield "a BLOCK or ASSOCIATE construct may give each thread variables of its own"
 
 
 def _code_around(loop: Construct) -> tuple[Effects, Effects]:

@@ -110,7 +110,10 @@ def _about_array(loop: Loop, kernels: Sequence[Construct], name: str, mappings: 
             yield Unproved(reason, f"the host neither reads nor writes {name} while the loop runs")
             break
     changing = {each.name for each in program.effects(first.code, loop.span).writes} - {name}
-    if len({"".join(each.item.split()) for each in mappings}) > 1 or names_in(first.file.fold(item)) & changing:
+    if (
+        len({"".join(each.item.split()) for each in mappings}) > 1
+        or first.code.names_behind(first.file.fold(item)) & changing
+    ):
         yield Unproved(f"the kernels may copy different parts of {name}", f"{item} holds all that they use")
     for kernel in kernels:
         touched = [each for each in kernel.effects.accesses if program.memory.may_overlap(elements, each)]

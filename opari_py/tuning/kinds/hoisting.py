@@ -14,6 +14,7 @@ from opari_py.languages.site import Span
 from opari_py.languages.source_file import Loop
 from opari_py.tuning.code import libraries
 from opari_py.tuning.code.assignments import is_read_before_set
+from opari_py.tuning.code.c import CCode
 from opari_py.tuning.conditions.counting import counting
 from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.construct import Construct
@@ -137,6 +138,16 @@ class _Rounds:
             later = code.effects(Span(part.end, self.loop.span.end)).accesses
             if local := next((each.name for each in later if part.holds(each.variable.declared_at or 0)), None):
                 yield Unproved(f"{local} is declared between the regions", f"you declare {local} before the loop")
+            if lasting := next(self._objects_of_round(part), None):
+                yield Unproved(f"{lasting} would end before its round does", f"{lasting} does nothing when it ends")
+
+    def _objects_of_round(self, part: Span) -> Iterator[str]:
+        """Those of C++ that are declared there, and may have a destructor."""
+        code = self.first.code
+        for offset, variable in code.declarations.at.items() if isinstance(code, CCode) else ():
+            is_object = not (variable.is_number or variable.is_pointer or variable.is_container)
+            if is_object and part.holds(offset) and code.level_of(offset, part) is None:
+                yield variable.name
 
     def edits(self) -> Iterator[Replacement]:
         first, whole = self.first, self.loop.span

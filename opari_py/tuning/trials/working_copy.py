@@ -46,6 +46,7 @@ class WorkingCopy:
         # The shell's name for the folder may lead through a link, and builds write that one down.
         shell_name = os.environ.get("PWD", "")
         names = {str(tree), shell_name} if os.path.realpath(shell_name) == str(tree) and shell_name else {str(tree)}
+        names |= {spelling for name in names for spelling in _from_home(name)}
         self._own_path = re.compile(
             b"|".join(whole_path(name) for name in sorted((str(self.folder), *names), key=len, reverse=True))
         )
@@ -126,6 +127,14 @@ class WorkingCopy:
     def _link_target(self, link: Path) -> Path:
         target = link.resolve()
         return self.folder / target.relative_to(self._tree) if is_within(target, self._tree) else target
+
+
+def _from_home(path: str) -> list[str]:
+    """How a shell command or a makefile may spell it."""
+    home = os.environ.get("HOME", "").rstrip("/")
+    if not home or not path.startswith(f"{home}/"):
+        return []
+    return [start + path[len(home) :] for start in ("~", "$HOME", "${HOME}", "$(HOME)", "$ENV{HOME}")]
 
 
 def whole_path(path: str) -> bytes:
