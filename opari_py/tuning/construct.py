@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from opari_py.advice.source.criticals import update_in
 from opari_py.advice.source.listing import Unproved, block_of
 from opari_py.directives import Association
 from opari_py.directives.splitting import default_of
@@ -173,14 +174,21 @@ class Construct:
             Construct(self.program, code, node) for code, each in routines for node in code.listing.within(each.body)
         )
         others = (*called, *map(self.beside, self.listing.within(self.surroundings)))
-        guards = [each for each in others if each.directive.has_leaf("atomic", "critical") and each.site.block]
-        sums = (each for each in guards if not all(write.variable.is_integer for write in each.effects.writes))
-        guarded = {access.variable for each in sums for access in each.effects.accesses}
+        guarded = {access.variable for each in others if each._guards_a_sum for access in each.effects.accesses}
         changed = (each.variable for each in self.effects.writes)
         return any(not each.is_integer and (each.name in self.summed or each in guarded) for each in changed)
 
     def unclear(self, effects: Effects, condition: str) -> Iterator[Unproved]:
         yield from (Unproved(reason, condition) for reason in effects.unclear[:1])
+
+    @property
+    def _guards_a_sum(self) -> bool:
+        """Whether it is an `atomic` or `critical` that adds to a floating-point number, or multiplies one."""
+        if not (self.directive.has_leaf("atomic", "critical") and self.site.block):
+            return False
+        writes = (each for each in self.code.effects(self.block).writes if not each.variable.is_integer)
+        updates = (update_in(self.code.statement_at(each.offset)) for each in writes)
+        return any(update and update.operator not in ("max", "min") for update in updates)
 
     def _can_name(self, variable: Variable) -> bool:
         """It cannot if that is a namesake, which only a function that it calls sees."""

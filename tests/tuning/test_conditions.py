@@ -293,6 +293,8 @@ UNSAFE = [
             ("type(engine)", "call own%start(1)\n", "call own%draw(a(i))"),
         )
     ),
+    ("schedule", f"void fill(unsigned s)\n{{\n{shared_out('a[i] = rand_r(&s);')}\n}}", team("fill(1);")),
+    ("schedule", "", team("int s = 1;\nauto next = [&] { return s++; };", shared_out("a[i] = next();"))),
     ("if", "", team('puts("hello");', shared_out("a[i] = 1;"))),
     *(
         ("collapse", "void start(int k, double *to) { if (!k) *to = 1; }", f"{declared};\n{CARRYING} {{ {body} }}")
@@ -428,9 +430,24 @@ def test_a_floating_point_sum_is_marked(changes_of):
     assert of_doubles.reorders_sum and not of_integers.reorders_sum
 
 
-def test_a_sum_of_each_threads_part_is_marked(changes_of):
-    changes = changes_in(changes_of, "schedule", "", team("double part = 0;", shared_out("part += a[i];"), MERGE))
-    assert changes and all(change.reorders_sum for change in changes)
+@pytest.mark.parametrize(
+    ("outside", "body", "is_marked"),
+    [
+        ("", team("double part = 0;", shared_out("part += a[i];"), MERGE), True),
+        (f"void add(int i)\n{{\n{ADD}\n}}", loop("add(i);"), True),
+        ("", loop("#pragma omp critical\nif (a[i] > total) total = a[i];"), False),
+    ],
+)
+def test_a_schedule_is_marked_if_it_reorders_a_sum(changes_of, outside, body, is_marked):
+    assert {change.reorders_sum for change in changes_in(changes_of, "schedule", outside, body)} == {is_marked}
+
+
+@pytest.mark.parametrize(("statement", "is_copied"), [("", True), ("where (board > n) board = 0", False)])
+def test_a_fortran_task_may_change_its_copy_of_an_array(changes_of, statement, is_copied):
+    routine = "contains\nrecursive subroutine solve(board, n)\ninteger :: board(8), n\nif (n == 0) return\n"
+    routine += f"!$omp task\n{statement}\ncall solve(index_of, n - 1)\n!$omp end task\nend subroutine"
+    changes = changes_of("cut-off", "app.f90", FORTRAN % (routine, ""))[1]
+    assert {bool(change.replacements) for change in changes} == {is_copied}
 
 
 @pytest.mark.parametrize(

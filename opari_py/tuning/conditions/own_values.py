@@ -160,7 +160,8 @@ def _is_carried(loop: Construct, variable: Variable, earlier: list[Access]) -> b
     first = min(accesses, key=lambda each: each.offset)
     if _RESETTING.match(loop.code.statement_at(first.offset)):
         return False
-    has_start = bool(earlier) or variable.name in copied or _is_constructed(loop, variable)
+    is_given = variable.name in copied or _is_parameter_of_orphan(loop, variable)
+    has_start = bool(earlier) or is_given or _is_constructed(loop, variable)
     if not (has_start or loop.chunk or loop.directive.has_leaf("taskloop")):
         return False
     if variable.is_scalar and not variable.is_container:

@@ -108,6 +108,9 @@ def _changes_its_copies(task: Construct, routine: Routine) -> bool:
     if not task.site.block or "alloca" in task.file.names_used(task.block):
         return True
     code, copied = task.code, task.listed("private", "firstprivate")
+    # A statement that is not followed, as ALLOCATE or WHERE, may change any of them.
+    if task.file.is_fortran and code.effects(task.block).unclear:
+        return True
     for variable in {each.variable for each in task.effects.writes if not (each.hops and each.variable.is_pointer)}:
         is_local = variable.is_automatic and routine.span.holds(variable.declared_at or 0)
         is_listed = variable.name in copied and variable == code.variable(variable.name, task.span.start)
