@@ -55,6 +55,11 @@ def test_a_change_that_a_later_one_makes_needless_is_dropped(tmp_path):
     assert selected(tmp_path, [Pick(change(1), 0.5), Pick(change(2), 0.2)], runs)[0] == {2: 1}
 
 
+def test_a_change_that_saves_next_to_nothing_of_the_original_is_dropped(tmp_path):
+    runs = ModelRuns(lambda lines: 0.02 - 0.005 * (2 in lines) if 1 in lines else 1)
+    assert selected(tmp_path, [Pick(change(1), 0.9), Pick(change(2), 0.2)], runs)[0] == {1: 1}
+
+
 def test_of_two_that_exclude_each_other_the_faster_stays(tmp_path):
     runs = ModelRuns(lambda lines: 1 - 0.1 * (1 in lines) - 0.3 * (2 in lines))
     assert selected(tmp_path, [Pick(change(1), 0.5), Pick(change(2, at=1), 0.2)], runs)[0] == {2: 1}

@@ -10,7 +10,8 @@ from opari_py.tuning.search.screening import MOST_SMALL_ONES, SMALL_SHARE, Pick
 from opari_py.tuning.trials.shell import Failed
 from opari_py.wording import plural
 
-_PLAIN_SHARE = 0.15
+# Of the original's time.
+_LEAST_SHARE, _PLAIN_SHARE = 0.01, 0.15
 
 
 class _Step(NamedTuple):
@@ -87,8 +88,8 @@ class Selection:
             else:
                 self._reject(step.changes, str(failure))
             return
-        if not is_promising(gain):
-            self._reject(step.changes, f"it adds nothing{' to the other changes' * bool(self._taken)}: {gain}")
+        if not self._adds_enough(gain):
+            self._reject(step.changes, f"it adds too little{' to the other changes' * bool(self._taken)}: {gain}")
             return
         self._reject(tuple(each for each in (*self.variant, *step.changes) if each not in variant), f"{step} is faster")
         steps = (*self._taken, step._replace(gain=gain))
@@ -105,11 +106,15 @@ class Selection:
             gain = self._races.search(Entrant(others), Entrant(self.variant))
         except Failed:  # Either may be the cause, and the proof runs the whole patch again.
             return
-        if is_promising(gain):
+        if self._adds_enough(gain):
             self._taken[self._taken.index(step)] = step._replace(gain=gain)
         else:
             self._taken.remove(step)
-            self._reject(step.changes, f"it adds nothing to the other changes: {gain}")
+            self._reject(step.changes, f"it adds too little to the other changes: {gain}")
+
+    def _adds_enough(self, gain: Gain) -> bool:
+        """After a large gain, so little may be left of a run that starting its threads would decide."""
+        return is_promising(gain) and gain.new_s * (gain.speedup - 1) >= _LEAST_SHARE * self._run_s
 
     def _reject(self, changes: Variant, reason: str) -> None:
         self._rejected += (Rejection(change, reason) for change in changes)
