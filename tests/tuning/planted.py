@@ -22,6 +22,8 @@ COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 # GCC copies nothing when it runs a kernel on the host.
 OFFLOADING = {".c": "clang-19", ".cpp": "clang++-19", ".f90": "flang-new-19"}
 TO_HOST = f"-fopenmp-targets={os.uname().machine}-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
+# Flang 19 calls these in a kernel, but only a GPU's library has them.
+KERNEL_START = "int __kmpc_target_init(void) { return -1; } void __kmpc_target_deinit(void) {}"
 VERSIONS = ("planted", "mended", "trap")
 RUNS = 11
 
@@ -35,7 +37,10 @@ def text_of(kind, suffix, version="planted"):
 
 def build_command(kind, suffix):
     compiler = f"{OFFLOADING[suffix]} {TO_HOST}" if kind == "data-region" else COMPILERS[suffix]
-    return f"{compiler} -O2 -fopenmp app{suffix} -o app"
+    command = f"{compiler} -O2 -fopenmp app{suffix} -o app"
+    if (kind, suffix) == ("data-region", ".f90"):
+        return f"echo '{KERNEL_START}' | gcc -shared -fPIC -xc - -o libstart.so && {command} -L. -lstart -Wl,-rpath,."
+    return command
 
 
 def tuned(folder, kind, suffix, version):
