@@ -129,7 +129,11 @@ class Construct:
         return is_named and variable.name not in self.program.names_in_calls(self.code, self.team.block)
 
     def is_private(self, access: Access) -> bool:
-        return self.has_own_copy(access.variable) and (not access.hops or self.is_scratch(access.variable))
+        variable = access.variable
+        if not (self.has_own_copy(variable) and access.hops):
+            return self.has_own_copy(variable)
+        is_element = access.hops == 1 and (variable.is_pointer or variable.is_container)
+        return self.is_scratch(variable) and (is_element or not self.program.memory.may_hold_address(variable))
 
     def is_scratch(self, variable: Variable) -> bool:
         """Whether it leads only to memory that the thread has allocated for itself."""

@@ -72,6 +72,8 @@ class CCopy(SerialCopy):
             and bool(function and not function.scopes and commas)
             and not re.search(r'::|[#="]|\.\.\.|\btemplate\b', heading)
             and not _TIED_TO_ITS_PLACE.search(self._plain, self._opening, self._end)
+            and "static" not in self.code.names_behind(self._plain[self._opening : self._end])
+            and not self._is_overloaded
             and keywords.count("if") * 2 == keywords.count("endif") * 2 == len(keywords)
             and self.code.has_own_lines(Span(self._start, self._end))
             and all(self._plain.startswith(self.routine.name, call.offset) for call in self.calls)
@@ -102,6 +104,17 @@ class CCopy(SerialCopy):
         call = f"{self._unit}{'return ' * self._has_result}{counting}({self.arguments}, 0);"
         end = self.layout.next_line(self._end)
         yield Replacement(end, end, self.lines("", heading + "{", call, "}"))
+
+    @property
+    def _is_overloaded(self) -> bool:
+        """A call that seems recursive may then be to the other function."""
+        types = set()
+        for each in self.code.routines:
+            if each.name == self.routine.name and len(each.parameters) == len(self.routine.parameters):
+                listed = self._plain[each.span.start : each.body.start].partition("(")[2].rpartition(")")[0]
+                names = {parameter.name for parameter in each.parameters}
+                types.add(tuple(word for word in re.findall(r"\w+|\S", listed) if word not in names))
+        return len(types) > 1
 
     @property
     def _has_result(self) -> bool:

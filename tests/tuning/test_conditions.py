@@ -67,10 +67,46 @@ CHOICE = "if (j == 1) then\nx = 1\nelse if (j == 2) then\nx = 2\n"
 CARRYING = NEST.replace("for", "for private(x)", 1)
 TABLE = "double *data = malloc(8000), **rows = malloc(80);\nrows[0] = data;\n"
 BACKWARDS = team(shared_out("x[i] = 1;"), shared_out("b[i] = y[n - 1 - i];"))
+HEAP = "double *x = malloc(8000);\n"
+VIEW = "struct view { double *u; double w[3]; } whole;"
+COUNT = "#pragma omp atomic\nh[i % 8]++;"
+LARGEST = "#pragma omp critical\nif (z > k) k = z;"
+READY = "int ready(int k)\n{\nint r;\n#pragma omp atomic read\nr = index_of[k];\nreturn r;\n}"
+GRAB = "double *y;\ndouble *grab(void) { %s }"
+
+
+def single(body):
+    return f"#pragma omp single\n{{\n{body}\n}}"
+
+
+def two_loops(first, second):
+    return team(shared_out(first), shared_out(second))
+
 
 # Kind, code outside the function, and its body.
 SAFE = [
     ("schedule", "", loop("a[i] = b[i];")),
+    *(
+        ("nowait", f"void rest(long k) {{ {body} }}", two_loops("rest(i); a[i] = 1;", "rest(i); b[i] = 2;"))
+        for body in (
+            "struct timespec t = {.tv_sec = 0, .tv_nsec = k}; nanosleep(&t, NULL);",
+            "clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){0, k}, NULL);",
+            "struct timespec t; do clock_gettime(CLOCK_MONOTONIC, &t); while (t.tv_nsec < k);",
+            'while (k--) __asm__ volatile("" ::: "memory");',
+        )
+    ),
+    (
+        "nowait",
+        GRAB % "double *r = malloc(8000); if (!r) exit(1); return r;",
+        f"double *x = grab();\ny = grab();\n{BACKWARDS}",
+    ),
+    ("collapse", "", f"{NEST} a[static_cast<size_t>(i) * n + j] = 1;"),
+    ("collapse", VIEW, f"{NEST} {{ struct view v; v.w[0] = b[j]; a[i * n + j] = v.w[0]; }}"),
+    ("reduction", "", "long *h = new long[8]();\n" + loop(f"if (a[i] > 0) {{\n{COUNT}\n}}")),
+    ("reduction", "", "size_t k = 0;\n" + loop(f"size_t z = i;\n{LARGEST}")),
+    ("reduction", "", "long k = 0;\n" + loop("auto z = index_of[i];\n#pragma omp critical\nk += z;")),
+    ("schedule", "", loop(f"while (b[i]-- > 0) {{\n{ADD}\n}}")),
+    ("schedule", None, do("parallel do reduction(+: k)", "if (a(i) > 0) k = k + 1")),
     ("schedule", "", loop("total += a[i];", "reduction(+: total)")),
     ("schedule", "", "double x;\n" + loop("x = b[i]; a[i] = x;", "private(x)")),
     ("schedule", "", "double x = 2;\n" + loop("a[i] = x;", "firstprivate(x)")),
@@ -137,6 +173,76 @@ SAFE = [
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = a(i)"))),
 ]
 UNSAFE = [
+    *(
+        ("nowait", "", HEAP + two_loops("x[i] = 1;", use))
+        for use in (
+            "b[i] = *(x + n - 1 - i);",
+            "b[i] = ((float *)x)[i];",
+            "b[i] = (i ? x : b)[0];",
+            "double w[3]; memcpy(w, (char *)x, 24);",
+        )
+    ),
+    ("collapse", "", f"{HEAP}{NEST} x[i * n + j] = *(x + i * n + j - 1);"),
+    *(
+        ("nowait", VIEW, team(start, shared_out(f"{name}[i] = 1;"), shared_out(f"b[i] = {name}[n - 1 - i];")))
+        for start, name in (
+            ("struct view v = whole;", "v.u"),
+            ("std::span<double> v(a, n);", "v"),
+            ("double **rows = malloc(16);\nrows[0] = a;", "rows[0]"),
+        )
+    ),
+    ("nowait", VIEW, team(shared_out("whole.w[i] = 1;"), single("struct view v = whole;"))),
+    ("nowait", "std::ofstream out;", team(single("out << 1;"), single("out << 2;"))),
+    ("nowait", "", team(single("std::cin >> total;"), shared_out("a[i] = total;"))),
+    ("nowait", GRAB % "double *r = malloc(8000); y = r; return r;", f"double *x = grab();\n{BACKWARDS}"),
+    (
+        "nowait",
+        GRAB % "static double *r; if (!r) r = malloc(8); return r;",
+        f"double *x = grab();\ny = grab();\n{BACKWARDS}",
+    ),
+    ("if", READY, loop("while (!ready(i + 1));")),
+    ("if", "", loop("int r = 0;\nwhile (!r) {\n#pragma omp critical\nr = index_of[0];\n}")),
+    ("if", "std::atomic<int> go;", loop("if (i == n - 1) go.store(1);\nwhile (!go.load());")),
+    ("if", "std::atomic<int> go;", loop("if (i == n - 1) go = 1;\nwhile (!go);")),
+    ("if", "", team("#pragma omp masked filter(1)\ntotal = 1;", shared_out("a[i] = 1;"))),
+    ("schedule", "", loop("if (total < 9) total += a[i];", "reduction(+: total)")),
+    ("schedule", "", loop('total += a[i];\nprintf("%f", total);', "reduction(+: total)")),
+    ("schedule", "", loop("if (a[i] > total) { total = a[i]; b[i] = 1; }", "reduction(max: total)")),
+    ("schedule", "", team("double part = 0;", shared_out("part += a[i];"), single(MERGE))),
+    ("schedule", "", loop("*p++ = i;", "firstprivate(p)")),
+    ("schedule", "", "int k = 1;\n" + loop("a[i] = k++;", "default(firstprivate) shared(a)")),
+    ("reduction", "", "long *all = calloc(64, sizeof(long)), *h = all + 56;\n" + loop(COUNT)),
+    ("reduction", "long all[8][8];", "long *h = all[7];\n" + loop(COUNT)),
+    ("reduction", "", "long *h = 0;\nif (p) h = calloc(8, sizeof(long));\n" + loop(f"if (p && a[i]) {{\n{COUNT}\n}}")),
+    (
+        "reduction",
+        None,
+        "integer, allocatable :: h(:)\n" + do("parallel do", "if (k > 0) then\n!$omp atomic\nh(1) = h(1) + 1\nend if"),
+    ),
+    ("reduction", "", "long k = 0;\n" + loop(f"uint64_t z = i;\n{LARGEST}")),
+    ("reduction", "char *words[9];", "int k = 0;\n" + loop(LARGEST.replace("z", "strlen(words[i])"))),
+    ("reduction", "", loop(f"{ADD}\n{{\nstatic double total;\n{ADD}\n}}")),
+    ("reduction", "std::map<int, double> m;", loop("#pragma omp critical\ntotal += m[i];")),
+    *(
+        (
+            "reduction",
+            "std::vector<double> v;",
+            "long k = 0;\n" + loop(f"auto z = a[i];\n#pragma omp critical\nk += {term};"),
+        )
+        for term in ("z", "v[i]")
+    ),
+    ("hoist", "void check(void) { if (a[0] > 9) throw 1; }", rounds(loop("a[i] += t;"), "check();")),
+    ("hoist", "", rounds("double w[2] = {1, 2};\np = w;", loop("a[i] += p[0];"))),
+    (
+        "hoist",
+        "",
+        "double x;\n"
+        + rounds(
+            team("x = 1;", shared_out("a[i] = x;")).replace("parallel", "parallel private(x)"),
+            team(single("x = a[0];"), shared_out("b[i] = x;")),
+        ),
+    ),
+    *(("hoist", KEPT, rounds(loop("a[i] += t;")).replace("100", last)) for last in ("seed", "100 - clock()")),
     ("schedule", "", loop("a[omp_get_thread_num()] += b[i];")),
     ("schedule", "int me(void) { return omp_get_thread_num(); }", loop("a[i] = me();")),
     ("schedule", "#define ME omp_get_thread_num()", loop("a[i] = ME;")),
@@ -458,6 +564,20 @@ def test_a_fortran_task_may_change_its_copy_of_an_array(changes_of, statement, i
         (QUEENS % ("std::vector<int> &board", "board[c] += n;", ""), False),
         (QUEENS % ("Board board", "board.taken[c] += n;", ""), False),
         (SPAWN % "#pragma omp taskwait\n" + QUEENS % ("int *board", "", "spawn();"), True),
+        *(
+            (QUEENS.replace("  for", "  int w[8][2] = {0};\n  for") % ("int *board", statement, ""), is_copied)
+            for statement, is_copied in (
+                ("show(w[c][0]);", True),
+                ("int *r = w[c]; r[0]++;", False),
+                ("mark((char *)w);", False),
+                ("for (int &each : w[c]) each++;", False),
+            )
+        ),
+        (
+            "void solve(int *board, double x) {}\n" + QUEENS % ("int *board", "double x = n - 1; solve(board, x);", ""),
+            False,
+        ),
+        ("#define COUNT { static int k; k++; }\n" + QUEENS % ("int *board", "", "COUNT"), False),
         (SPAWN % "" + QUEENS % ("int *board", "", "spawn();"), False),
     ],
 )

@@ -12,8 +12,8 @@ from opari_py.languages.c.unit import Macro
 from opari_py.languages.reaching import reachable
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import names_in
-from opari_py.tuning.code import c_tokens
-from opari_py.tuning.code.c_declarations import FLOATING, STATEMENT_WORDS, CDeclarations, NumberTypes, is_type_word
+from opari_py.tuning.code import c_tokens, libraries
+from opari_py.tuning.code.c_declarations import STATEMENT_WORDS, CDeclarations, NumberTypes, is_type_word
 from opari_py.tuning.code.c_tokens import Token, closing, expression_end, joined, listed_in
 from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Variable
 
@@ -26,7 +26,11 @@ _NOT_CALLED = re.compile(r"\b(\w+)\b(?!\s*\()")
 _STEPS = ("++", "--")
 _JUMPS = ("return", "break", "continue", "goto", "throw")
 _STREAMS = ("cout", "cerr", "clog", "cin")
-_NOT_READ = ("asm", "__asm__", "__asm", "new", "delete", "this")
+_ASSEMBLER = ("asm", "__asm__", "__asm")
+_NOT_READ = (*_ASSEMBLER, "new", "delete", "this")
+# It only keeps the compiler from dropping a loop.
+_IDLE_ASSEMBLER = re.compile(r'_*asm_*\s*(?:_*volatile_*\s*)?\(\s*"(?:nop|pause)?"\s*[:)]')
+_ANYWHERE = Variable("what an expression points to")
 
 
 @dataclass(slots=True)
@@ -106,6 +110,8 @@ class CCode(Code):
         if name in self.macros and c_tokens.is_constant(self.macros[name], self.macros):
             is_integer = not any(re.search(r"\.|\d[eE]", each.body) for each in self.macros[name])
             return Variable(name, is_known=True, is_constant=True, is_number=True, is_integer=is_integer)
+        if libraries.CONSTANTS.fullmatch(name):
+            return Variable(name, is_known=True, is_constant=True)
         found = [each for each in self.globals if each.name == name] or self._project.globals.get(name, [])
         # A struct's members are among these, so namesakes may differ.
         shapes = {(each.rank, each.is_pointer, each.is_reference, each.is_number, each.is_integer) for each in found}
@@ -130,8 +136,13 @@ class CCode(Code):
         return array.declared_at is None or self.is_constant(self.extent(array.declared_at), array.declared_at)
 
     def returns_fraction(self, function: Routine) -> bool:
-        words = names_in(self.file.code(Span(function.span.start, function.body.start)).partition("(")[0])
-        return any(FLOATING.fullmatch(word) or word in self._project.types.floating for word in words)
+        return self._project.types.has_fraction(self._before_parameters(function))
+
+    def returns_unsigned(self, function: Routine) -> bool:
+        return self._project.types.is_unsigned(self._before_parameters(function))
+
+    def _before_parameters(self, function: Routine) -> set[str]:
+        return names_in(self.file.code(Span(function.span.start, function.body.start)).partition("(")[0])
 
     def is_named_constant(self, name: str, offset: int) -> bool:
         variable, enumerator = self.variable(name, offset), rf"\benum\b[^;{{]*\{{[^}}]*\b{name}\b"
@@ -165,7 +176,15 @@ class _Reader:
     def read(self) -> Effects:
         effects = self.effects
         for index, token in enumerate(self.tokens):
-            if token.text in _JUMPS:
+            if self.follows_computed_address(index):
+                effects.accesses.append(Access(_ANYWHERE, token.offset, subscripts=None, hops=2))
+            if token.text == ">>" and self.names_stream(index - 1):
+                effects.unclear.append("it reads from a stream")
+            elif token.text == "=" and self.text(index - 2) == "." and self.text(index - 3) in ("{", ","):
+                self.explained.add(index)  # It names a member in an initialiser.
+            elif token.text in _ASSEMBLER and _IDLE_ASSEMBLER.match(self.code.listing.text, token.offset):
+                continue
+            elif token.text in _JUMPS:
                 effects.jumps.append((token.text, token.offset))
             elif token.text in _STREAMS:
                 effects.calls.append(Call("printf", token.offset))
@@ -180,6 +199,24 @@ class _Reader:
             effects.unclear.append("it assigns to something that is no plain variable or element")
         return effects
 
+    def follows_computed_address(self, index: int) -> bool:
+        """As in `*(p + 1)`, `((float *)p)[i]` and `row(k)[i]`. `access` sees to a mere name in brackets."""
+        text, before, after = self.text(index), self.text(index - 1), self.text(index + 1)
+        if text == "*":
+            is_call = self.text(index + 2) == "(" and self.tokens[index + 1].is_name
+            return (after == "(" or is_call) and self.is_prefix(index)
+        is_member = after == "->" or (after == "." and self.text(index + 3) != "(")
+        if text != ")" or not (after == "[" or is_member) or before == "*":
+            return False
+        offset = self.tokens[index - 1].offset
+        is_bracketed = self.text(index - 2) == "(" and self.is_prefix(index - 2)
+        is_plain = is_bracketed and self.code.variable(before, offset).is_number
+        return not (is_plain or offset in self.code.declarations.at)
+
+    def names_stream(self, index: int) -> bool:
+        token = self.tokens[index]
+        return token.text in _STREAMS or (token.is_name and self.code.variable(token.text, token.offset).is_stream)
+
     def is_call_through_pointer(self, opening: int) -> bool:
         """As in `(*action)(i)`."""
         is_dereference = self.text(opening + 1) == "*" and self.text(opening - 1) not in ("if", "while")
@@ -188,7 +225,7 @@ class _Reader:
     def names_something(self, index: int) -> bool:
         token = self.tokens[index]
         is_word = token.text in STATEMENT_WORDS or is_type_word(token)
-        is_part = self.text(index - 1) in (".", "->", "goto", "struct") or self.text(index + 1) == "::"
+        is_part = self.text(index - 1) in (".", "->", "goto", "struct", *_ASSEMBLER) or self.text(index + 1) == "::"
         return token.is_name and not (is_word or is_part or token.offset in self.code.declarations.type_words)
 
     def name(self, index: int) -> None:
@@ -208,13 +245,19 @@ class _Reader:
             after = closing(self.tokens, after) + 1
         if self.text(after) in ("=", ":", "(", "{"):
             self.explained.add(after)
-            value = joined(self.tokens, range(after + 1, expression_end(self.tokens, after + 1)))
+            is_list = self.text(after) in ("(", "{")
+            end = closing(self.tokens, after) if is_list else expression_end(self.tokens, after + 1)
+            value = joined(self.tokens, range(after + 1, end))
             self.effects.accesses.append(Access(variable, self.tokens[index].offset, False, True, value=value))
 
     def access(self, index: int) -> None:
         access, end = self.designator(index)
         if access.variable.is_constant:
             return
+        if access.variable.is_stream:
+            self.effects.accesses.append(replace(access, writes=True))
+            if access.variable.is_reference:
+                self.effects.calls.append(Call("printf", access.offset))
         if self.text(end) in (".", "->"):
             method = self.tokens[end + 1]
             self.effects.calls.append(Call(method.text, method.offset, self.arguments(end + 2), access))

@@ -12,6 +12,7 @@ from opari_py.tuning.code.model import Variable
 
 INTEGER = re.compile(r"char|short|int|long|signed|unsigned|s?size_t|ptrdiff_t|u?int(?:_\w+?)?\d+_t|u?intptr_t")
 FLOATING = re.compile(r"float|double")
+UNSIGNED = re.compile(r"unsigned|size_t|uint(?:_\w+?)?(?:32|64)_t|uintptr_t")
 STATEMENT_WORDS = frozenset(
     [
         "if",
@@ -66,6 +67,15 @@ class NumberTypes(NamedTuple):
 
     integers: Set[str] = frozenset()
     floating: Set[str] = frozenset()
+    unsigned: Set[str] = frozenset()
+
+    def has_fraction(self, words: Set[str]) -> bool:
+        return any(FLOATING.fullmatch(word) or word in self.floating for word in words)
+
+    def is_unsigned(self, words: Set[str]) -> bool:
+        """Those narrower than an `int` are compared as one."""
+        is_narrow = "char" in words or "short" in words
+        return not is_narrow and any(UNSIGNED.fullmatch(word) or word in self.unsigned for word in words)
 
 
 class CDeclarations:
@@ -114,7 +124,7 @@ class CDeclarations:
         if not words or words & STATEMENT_WORDS:
             return
         is_plain = not words & {"<", *_TAGS}
-        is_floating = is_plain and any(FLOATING.fullmatch(word) or word in self._types.floating for word in words)
+        is_floating = is_plain and self._types.has_fraction(words)
         is_integer = is_plain and any(INTEGER.fullmatch(word) or word in self._types.integers for word in words)
         type_end = index
         while True:
@@ -153,6 +163,10 @@ class CDeclarations:
                 is_static=bool(words & _LASTING),
                 is_constant=is_read_only and is_fixed and not is_reference,
                 is_read_only=is_read_only,
+                is_stream=any(word.endswith("stream") and word != "stream" for word in words),
+                is_volatile=any(word.startswith(("volatile", "atomic", "_Atomic")) for word in words),
+                has_fraction=self._types.has_fraction(words),
+                is_unsigned=self._types.is_unsigned(words),
                 is_number=(is_floating or is_integer) and pointers < 2,
                 is_integer=is_integer and not is_floating and pointers < 2,
             )

@@ -39,12 +39,15 @@ class Calls:
         if defined:
             return sum((self._of_routine(code, call, *each) for each in defined), Effects())
         effects = Effects(calls=[call])
+        if libraries.SLEEPS.fullmatch(call.name):
+            return effects
         swapped = [each.target for each in call.arguments] + [call.receiver] * bool(call.receiver)
         if call.name == "swap" and not code.file.is_fortran and all(swapped):
             return effects + Effects([replace(each, offset=call.offset, writes=True) for each in swapped if each])
         for position, argument in enumerate(call.arguments):
             writes = position == libraries.WRITES_ARGUMENT.get(call.name)
             is_pointer = argument.target and not argument.target.variable.is_scalar and not argument.target.subscripts
+            is_pointer = is_pointer or position in libraries.READS_ARGUMENTS.get(call.name, ())
             if writes or is_pointer or (argument.is_address and not code.file.is_fortran):
                 effects += _through(argument, call, Access(Variable(""), 0, writes=writes, subscripts=None, hops=1))
         is_known = call.name in libraries.WRITES_ARGUMENT or call.name in libraries.PRINTS or self._is_type(call.name)

@@ -223,6 +223,8 @@ class FortranCode(Code):
             is_restricted=not attributes & {"pointer", "aliased", "target"},
             is_static="save" in attributes or owner.saves_all or self.is_initialised(owner, name),
             is_constant="parameter" in attributes,
+            is_volatile="volatile" in attributes,
+            may_be_absent=bool(attributes & {"allocatable", "optional", "pointer"}),
             is_number=is_integer or not has_type or bool(kinds.intersection(_FLOATING)),
             is_integer=is_integer,
         )
@@ -264,7 +266,7 @@ class FortranCode(Code):
             self._expression(rest, offset, effects)
         elif printing := _PRINTS.match(text):
             effects.calls.append(Call("printf", offset))
-            self._expression(text[printing.end() :], offset, effects)
+            self._expression(text[len("write") :], offset, effects)
             counters = re.findall(rf",({NAME})=", text[printing.end() :])
             effects.accesses += (Access(self.variable(name, offset), offset, writes=True) for name in counters)
         elif jump := _JUMP.match(text):

@@ -11,10 +11,12 @@ _OF_FORTRAN = (
     "size|lbound|ubound|huge|tiny|epsilon|kind|iand|ior|ieor|ishft|shift[lr]|btest|min0|max0|[ad](?:min|max)1|any|all|"
     "count|norm2|matmul|transpose|maxloc|minloc|reshape|spread|dim|aint|anint|iabs|isign|dsign|alog|alog10|ibits|popcnt"
 )
+SLEEPS = re.compile(r"u?sleep|(?:clock_)?nanosleep|sleep_for|sleep_until|thrd_sleep")
+CONSTANTS = re.compile(r"NULL|nullptr|CLOCK_(?:MONOTONIC|REALTIME)\w*|CLOCK_\w+_CPUTIME_ID|TIMER_ABSTIME")
 # These change nothing that the program can see. Sleeping and reading a clock are among them.
 WITHOUT_EFFECT = re.compile(
-    rf"[fdl]?(?:{_MATHS})[fl]?|llabs|{_OF_FORTRAN}|usleep|nanosleep|sleep|omp_get_wtime|omp_get_max_threads|clock|"
-    r"sleep_for|now|(?:milli|micro|nano)?seconds|"
+    rf"[fdl]?(?:{_MATHS})[fl]?|llabs|{_OF_FORTRAN}|{SLEEPS.pattern}|omp_get_wtime|omp_get_max_threads|clock|"
+    r"now|(?:milli|micro|nano)?seconds|"
     r"strlen|strn?cmp|memcmp|malloc|calloc|alloca|assert|static_cast|__builtin_(?:popcount|clz|ctz|expect)\w*"
 )
 GIVES_FRACTION = re.compile(
@@ -27,6 +29,11 @@ WRITES_ARGUMENT = {
     **dict.fromkeys(("gettimeofday", "system_clock", "cpu_time"), 0),
     "clock_gettime": 1,
 }
+# By name, the arguments that they read through.
+READS_ARGUMENTS = {
+    **dict.fromkeys(("memcpy", "memmove", "strcpy"), (1,)),
+    **dict.fromkeys(("memcmp", "strcmp", "strncmp", "strlen"), (0, 1)),
+}
 PRINTS = frozenset(("printf", "fprintf", "puts", "fputs", "putchar", "fflush"))
 # The member functions of containers that only look.
 LOOKS = frozenset(("size", "empty", "length", "c_str", "front", "back", "count", "at"))
@@ -34,6 +41,7 @@ ALLOCATES = re.compile(r"(?:\([^()]*\))?(?:(?:std::)?(?:malloc|calloc|aligned_al
 _SIZE = r"sizeof(?:\([^()]*\)| ?\*?\w+)"
 ALLOCATED_LENGTH = re.compile(
     rf"(?:\([^()]*\))?(?:std::)?(?:calloc\((?P<count>\w+),{_SIZE}|malloc\((?:(?P<before>\w+)\*{_SIZE}|{_SIZE}\*(?P<after>\w+)))\)"
+    r"|new [\w: ]+\[(?P<elements>\w+)\](?:\(\)|\{\})?"
 )
 # These give each thread an answer of its own.
 HAS_STATE_BY_THREAD = frozenset(("get_id", "random_number"))

@@ -6,13 +6,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Span
-from opari_py.languages.source_file import NAME
+from opari_py.languages.source_file import NAME, names_in
 from opari_py.tuning.code import libraries
 from opari_py.tuning.code.c import CCode, CProject
 from opari_py.tuning.code.model import Access, Code, Effects, Routine, Routines, Variable
 
 _ADDRESS = re.compile(rf"(?P<of>&)?(?P<base>{NAME})(?P<subscripts>(?:\[[^][]*\])*)(?:(?:\+|-(?!>)).*)?")
+
+_OPERAND = re.compile(rf"(?P<of>&)?(?<![\w.])(?P<name>{NAME})(?P<subscripts>(?:\[[^][]*\])*)")
+_CALL = re.compile(rf"(?:\([^()]*\))?(?P<name>{NAME})\(")
+_RETURN = re.compile(r"\breturn\b\s*(?P<value>[^;]*?)\s*;")
+_START = re.compile(rf"{NAME}|&{NAME}(?:\[0\])+")
 
 
 def _base_of(code: Code, address: str, offset: int) -> Variable | None:
@@ -23,6 +29,33 @@ def _base_of(code: Code, address: str, offset: int) -> Variable | None:
     dimensions = base.rank + base.is_pointer or int(base.is_container)
     is_table = base.is_pointer and not base.is_number and parts["subscripts"] and not parts["of"]
     return base if parts["subscripts"].count("[") < dimensions + bool(parts["of"]) and not is_table else None
+
+
+def _is_made_of_numbers(code: Code, expression: str, offset: int) -> bool:
+    for operand in _OPERAND.finditer(expression):
+        variable = code.variable(operand["name"], offset)
+        is_number = variable.is_number and operand["subscripts"].count("[") >= variable.rank + variable.is_pointer
+        if operand["of"] or not (
+            is_number or variable.is_constant or libraries.GIVES_FRACTION.fullmatch(variable.name)
+        ):
+            return False
+    return True
+
+
+def _returns_new_memory(code: Code, function: Routine) -> bool:
+    """Whether it always does, and keeps no other pointer to that."""
+    effects, results = code.effects(function.body), list(_RETURN.finditer(code.file.code(function.body)))
+    for result in (each for each in results if not libraries.ALLOCATES.match(each["value"])):
+        pointer = code.variable(result["value"], function.body.start + result.start())
+        assigned = [each for each in effects.writes if each.variable == pointer and not each.hops]
+        uses = [each.value for each in effects.writes if each not in assigned]
+        uses += (each.text for call in effects.calls if call.name != "memset" for each in call.arguments)
+        is_local = pointer.is_automatic and pointer not in function.parameters
+        if not is_local or pointer.name in names_in(" ".join(uses)):
+            return False
+        if not (assigned and all(libraries.ALLOCATES.match(each.value) for each in assigned)):
+            return False
+    return bool(results)
 
 
 class Memory:
@@ -42,6 +75,10 @@ class Memory:
         ):
             return False
         head, element = sorted((one, other), key=lambda each: each.hops)
+        # A whole struct takes in the arrays that are its members.
+        is_whole = head.variable.is_scalar and not (head.variable.is_container or head.member)
+        if is_whole and head.variable == element.variable:
+            return True
         if head.variable.is_container and head.subscripts == () and element.hops and not head.writes:
             return element.hops > 1  # It only finds its elements.
         mine, theirs = self._objects(one), self._objects(other)
@@ -66,6 +103,11 @@ class Memory:
             Variable(f"*{variable.name}", variable.file, variable.declared_at)
         }
 
+    def may_hold_address(self, variable: Variable) -> bool:
+        """Whether an object or a table may be given that of other memory, as a view of an array is."""
+        given = ((code, each) for code, each in self._uses(variable) if not libraries.ALLOCATES.match(each.value))
+        return not all(_is_made_of_numbers(code, each.value, each.offset) for code, each in given)
+
     def is_scratch(self, access: Access, routine: Routine) -> bool:
         """Whether it is to memory that one call of the routine has allocated for itself."""
         objects = self._objects(access)
@@ -83,15 +125,30 @@ class Memory:
         owner = replace(target, name=target.name.removeprefix("*"))
         for code, access in self._uses(owner) if owner != target else ():
             if access.writes and not access.hops and (size := libraries.ALLOCATED_LENGTH.fullmatch(access.value)):
-                lengths.add((code, access.offset, size["count"] or size["before"] or size["after"]))
+                lengths.add((code, access.offset, size[size.lastgroup or 0]))
             elif access.writes and not access.hops and access.value not in ("NULL", "nullptr", "0"):
                 return None
         for code in (each for each in self._codes.values() if owner == target and isinstance(each, CCode)):
             places = (offset for offset, each in code.declarations.at.items() if each == target)
             lengths |= {(code, offset, code.extent(offset)) for offset in places}
         texts = {text for code, offset, text in lengths if text and code.is_constant(text, offset)}
-        is_whole = all(re.fullmatch(NAME, text) for _, text, _ in self.passed_to(variable) or ())
+        is_whole = self._points_to_start(variable, set())
         return texts.pop() if is_whole and len(texts) == len({text for *_, text in lengths if text}) == 1 else None
+
+    def _points_to_start(self, pointer: Variable, seen: set[Variable]) -> bool:
+        """Of an array or an allocation, and never into its middle."""
+        seen.add(pointer)
+        values = [
+            (code, each.value, each.offset) for code, each in self._uses(pointer) if each.writes and not each.hops
+        ]
+        for code, value, offset in (*values, *(self.passed_to(pointer) or ())):
+            if libraries.ALLOCATES.match(value):
+                continue
+            if not (_START.fullmatch(value) and (base := _base_of(code, value, offset))):
+                return False
+            if base.is_pointer and base not in seen and not self._points_to_start(base, seen):
+                return False
+        return True
 
     def _is_older(self, access: Access, than: Access) -> bool:
         """What a function is given was there before the variables and allocations of that call."""
@@ -147,7 +204,7 @@ class Memory:
             return None if passed or (seen and not variable.is_container) else own
         found: frozenset[Variable] = frozenset()
         for code, value, offset in (*values, *passed):
-            if libraries.ALLOCATES.match(value):
+            if libraries.ALLOCATES.match(value) or self._calls_allocator(value):
                 found |= own
             elif (base := _base_of(code, value, offset)) and (
                 more := self._pointees(base, seen | {variable})
@@ -156,6 +213,14 @@ class Memory:
             else:
                 return None
         return found if values or passed else None
+
+    def _calls_allocator(self, expression: str) -> bool:
+        """One of the project's own, as `xmalloc` is."""
+        call = _CALL.match(expression)
+        if not call or after_brackets(expression, call.end() - 1) != len(expression):
+            return False
+        defined = [(code, each) for code in self._codes.values() for each in code.routines if each.name == call["name"]]
+        return bool(defined) and all(_returns_new_memory(*each) for each in defined)
 
     def _may_be_set_unseen(self, pointer: Variable) -> bool:
         """By an initialiser outside all functions, or by a function that takes it by reference."""

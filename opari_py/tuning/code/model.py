@@ -46,9 +46,18 @@ class Variable:
     is_constant: bool = field(default=False, compare=False)
     # It is `const`, but may differ between threads, or be a second name for what is not.
     is_read_only: bool = field(default=False, compare=False)
-    # These two are about its elements, if it has any.
+    # A stream of C++, which every use changes.
+    is_stream: bool = field(default=False, compare=False)
+    # It is volatile or of an atomic type, so that one thread may watch it while another writes.
+    is_volatile: bool = field(default=False, compare=False)
+    # Fortran's `allocatable`, `optional` or `pointer`.
+    may_be_absent: bool = field(default=False, compare=False)
+    # The rest are about its elements, if it has any.
     is_number: bool = field(default=False, compare=False)
     is_integer: bool = field(default=False, compare=False)
+    # These two also hold for numbers in a container, or behind several pointers.
+    has_fraction: bool = field(default=False, compare=False)
+    is_unsigned: bool = field(default=False, compare=False)
 
     @property
     def is_automatic(self) -> bool:
@@ -171,6 +180,9 @@ class Code(ABC):
 
     @abstractmethod
     def returns_fraction(self, function: Routine) -> bool: ...
+
+    def returns_unsigned(self, function: Routine) -> bool:
+        return False
 
     def is_constant(self, expression: str, offset: int) -> bool:
         return all(self.is_named_constant(name, offset) for name in names_in(expression))

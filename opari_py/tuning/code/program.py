@@ -149,6 +149,5 @@ def _number_types(files: list[CSourceFile]) -> NumberTypes:
     words = {name: reachable((name,), lambda each: meanings.get(each, ())) for name in meanings}
     numbers = {name: found for name, found in words.items() if not found & {"struct", "union", "enum"}}
     floating = {name for name, found in numbers.items() if any(map(FLOATING.fullmatch, found))}
-    return NumberTypes(
-        {name for name, found in numbers.items() if any(map(INTEGER.fullmatch, found))} - floating, floating
-    )
+    integers = {name for name, found in numbers.items() if any(map(INTEGER.fullmatch, found))} - floating
+    return NumberTypes(integers, floating, {name for name in integers if NumberTypes().is_unsigned(numbers[name])})

@@ -13,13 +13,13 @@ from opari_py.tuning.conditions import barriers
 from opari_py.tuning.conditions.counting import counting
 from opari_py.tuning.conditions.independence import INDEPENDENT, Subscripts
 from opari_py.tuning.conditions.own_values import values_tied_to_threads
+from opari_py.tuning.conditions.polling import LOCKS, may_wait_for_others
 from opari_py.tuning.construct import LOOPS, Construct, constructs_of
 
 ANY_THREAD = "any thread may run any iteration"
 _SEVERAL_TO_ONE = re.compile(r"/|>>|%|&|\w[\[(]")
 _ONE_BY_ONE = ("dynamic", "dynamic,1")
 _ROUNDED = re.compile(r"/|>>|\w\(")
-_LOCKS = ("omp_set_lock", "omp_set_nest_lock")
 
 
 def doubts_about_assignment(loop: Construct) -> Iterator[Unproved]:
@@ -46,20 +46,19 @@ def doubts_about_threads(construct: Construct, condition: str) -> Iterator[Unpro
         yield Unproved(f"it {'uses the threadprivate' if told in program.threadprivate else 'calls'} {told}", condition)
     elif construct.effects.unclear and (told := program.telling_threads_apart(program.names_behind_pointers)):
         yield Unproved(f"it may reach {told} through a pointer, a lambda or an operator", condition)
-    reached = [name for _, name in program.directives_reached(construct.code, construct.block)]
-    polls = any(each.directive.has_clause("read", "acquire") for each in construct.inner)
-    if polls or "flush" in (*reached, *(each.directive.name for each in construct.inner)):
+    if may_wait_for_others(construct):
         yield Unproved("it may wait for another thread's work", condition)
 
 
 def _shared_by_neighbours(loop: Construct) -> Iterator[Unproved]:
     """Iterations that plainly touch the same element work only while one thread runs them all, in their order."""
     effects = loop.code.effects(loop.block)
-    if loop.names.intersection(_LOCKS):
+    if loop.names.intersection(LOCKS):
         return
     counters = {each.variable for each in loop.loops}
     subscripts = Subscripts(loop, effects.accesses, counters)
     shared = [each for each in loop.shared(effects) if not loop.is_guarded(each.offset)]
+    shared = [each for each in shared if not (loop.has_own_copy(each.variable) and loop.is_scratch(each.variable))]
     for write in (each for each in shared if each.writes and each.subscripts is not None):
         own = [each for each in subscripts.of(write) if names_in(each) & counters]
         is_plain = any(not _SEVERAL_TO_ONE.search(each) for each in own)

@@ -13,7 +13,8 @@ from opari_py.tuning.conditions.counting import Counting, counting
 from opari_py.tuning.construct import Construct
 
 INDEPENDENT = "no iteration reads or writes what another one writes"
-_CAST = re.compile(r"\((?:unsigned|long|int|size_t|ptrdiff_t|u?int64_t| )+\)")
+_WIDE_INTEGER = r"(?:std::|unsigned|long|int|size_t|ptrdiff_t|u?int64_t| )+"
+_CAST = re.compile(rf"\({_WIDE_INTEGER}\)|static_cast<{_WIDE_INTEGER}>")
 _MOST_SUBSTITUTIONS = 4
 
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from opari_py.advice.source.criticals import update_in
+from opari_py.directives.splitting import default_of
 from opari_py.languages.site import Span
 from opari_py.languages.source_file import NAME, names_in
+from opari_py.tuning.code import libraries
 from opari_py.tuning.code.assignments import is_always_set, is_read_before_set
 from opari_py.tuning.code.model import Access, Effects, Variable
 from opari_py.tuning.code.program import Program
@@ -156,6 +158,8 @@ def _may_lead_to_own_data(loop: Construct, assignment: Access) -> bool:
 def _is_carried(loop: Construct, variable: Variable, earlier: list[Access]) -> bool:
     """Without a value to start from, only a chunk that begins by setting it could count on that."""
     copied = loop.listed("firstprivate") | (loop.team.listed("firstprivate") if loop.team else set())
+    if loop.team and default_of(loop.team.directive) == "firstprivate":
+        copied |= {variable.name} - loop.listed("private") - loop.team.listed("private")
     accesses = loop.effects.of(variable)
     first = min(accesses, key=lambda each: each.offset)
     if _RESETTING.match(loop.code.statement_at(first.offset)):
@@ -168,6 +172,8 @@ def _is_carried(loop: Construct, variable: Variable, earlier: list[Access]) -> b
         return is_read_before_set(loop.code, accesses)
     if variable.is_pointer and not is_read_before_set(loop.code, accesses):
         return False
+    if variable.is_pointer and any(each.writes and each.reads and not each.hops for each in accesses):
+        return True
     elements = [each for each in accesses if each.subscripts != ()] or accesses
     if min(elements, key=lambda each: (each.offset, not each.reads)).reads:
         return True
@@ -200,6 +206,7 @@ def _only_accumulates(loop: Construct, variable: Variable) -> bool:
         each.block
         for each in map(loop.beside, loop.listing.within(loop.surroundings))
         if each.directive.has_leaf("atomic", "critical") and each.site.block
+        if not each.node.nearest("master", "masked", "single", "sections")
     ]
     accesses = code.effects(Span(loop.block.start, loop.surroundings.end)).of(variable)
     for access in accesses:
@@ -220,9 +227,14 @@ def _only_accumulates(loop: Construct, variable: Variable) -> bool:
 def _running_totals(loop: Construct) -> Iterator[str]:
     """Inside the loop, a reduction's variable holds only what this thread has added so far."""
     effects = loop.code.effects(loop.block)
-    for access in (each for each in effects.accesses if each.reads and each.name in loop.summed):
-        for step in (each for each in loop.code.steps_around(access.offset)[-1:] if not each.has_body):
-            if any(each.name != access.name and step.span.holds(each.offset) for each in effects.writes):
-                update = update_in(loop.code.statement_at(access.offset))
-                if not update or update.variable != access.name:
-                    yield f"line {loop.line(access.offset)} uses the thread's part of {access.name}"
+    reduced = loop.listed("reduction") | (loop.team.listed("reduction") if loop.team else set())
+    for access in (each for each in effects.accesses if each.reads and each.name in reduced):
+        update = update_in(loop.code.statement_at(access.offset))
+        if update and update.variable == access.name:
+            continue
+        for step in loop.code.steps_around(access.offset)[-1:]:
+            uses = [each.offset for each in effects.writes if each.name != access.name]
+            uses += (call.offset for call in effects.calls if call.name in libraries.PRINTS)
+            # A test of a maximum that guards nothing else only saves work.
+            if any(map(step.span.holds, uses)) or (step.has_body and access.name in loop.summed):
+                yield f"line {loop.line(access.offset)} uses the thread's part of {access.name}"

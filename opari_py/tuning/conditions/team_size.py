@@ -15,6 +15,8 @@ def doubts_about_team_size(team: Construct, *, is_serial: bool) -> Iterator[Unpr
     yield from doubts_about_threads(team, ANY_SIZE)
     if team.directive.has_leaf("sections") or any(each.directive.has_leaf("sections") for each in team.inner):
         yield Unproved("its sections may wait for each other", ANY_SIZE)
+    if any(each.directive.has_clause("filter") for each in team.inner):
+        yield Unproved("a filter clause picks a thread by its number", ANY_SIZE)
     loops = [each for each in (team, *team.inner) if each.directive.has_leaf(*LOOPS) and each.site.block]
     for loop in loops:
         yield from (each._replace(condition=ANY_SIZE) for each in doubts_about_sharing(loop, is_serial=is_serial))

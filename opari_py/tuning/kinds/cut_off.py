@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opari_py.advice.source.listing import Unproved
 from opari_py.tuning.code.assignments import is_read_before_set
-from opari_py.tuning.code.model import Call, Routine
+from opari_py.tuning.code.model import Access, Call, Routine, Variable
 from opari_py.tuning.conditions.assignment import doubts_about_threads
 from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.construct import Construct
@@ -111,7 +111,8 @@ def _changes_its_copies(task: Construct, routine: Routine) -> bool:
     # A statement that is not followed, as ALLOCATE or WHERE, may change any of them.
     if task.file.is_fortran and code.effects(task.block).unclear:
         return True
-    for variable in {each.variable for each in task.effects.writes if not (each.hops and each.variable.is_pointer)}:
+    changed = {each.variable for each in task.effects.writes if not (each.hops and each.variable.is_pointer)}
+    for variable in changed.union(_changed_by_other_names(task)):
         is_local = variable.is_automatic and routine.span.holds(variable.declared_at or 0)
         is_listed = variable.name in copied and variable == code.variable(variable.name, task.span.start)
         is_copy = is_listed or (is_local and task.argument("default") != "shared")
@@ -122,6 +123,24 @@ def _changes_its_copies(task: Construct, routine: Routine) -> bool:
         if is_copy and is_outer and is_read_after(task.program, code, variable, task.span):
             return True
     return False
+
+
+def _changed_by_other_names(task: Construct) -> Iterator[Variable]:
+    """The variables that it may write through a pointer or reference which it makes."""
+    effects, text = task.effects, task.file.code(task.block)
+    binds = any(
+        each.variable.is_reference and task.block.holds(each.variable.declared_at or 0) for each in effects.writes
+    )
+    accesses = [] if task.file.is_fortran else task.code.effects(task.block).accesses
+    subscripted = {(each.variable, each.offset) for each in accesses if each.hops}
+    for access in accesses:
+        variable = access.variable
+        decays = not variable.is_pointer and len(access.subscripts or ()) < variable.rank
+        decays &= (variable, access.offset) not in subscripted
+        if binds or decays or re.search(rf"(?<![\w&])&\s*{re.escape(variable.name)}\b", text):
+            whole = Access(variable, access.offset, subscripts=None)
+            if effects.unclear or any(task.program.memory.may_overlap(whole, each) for each in effects.writes):
+                yield variable
 
 
 def _doubts(task: Construct, routine: Routine) -> Iterator[Unproved]:

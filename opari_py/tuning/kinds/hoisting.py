@@ -15,6 +15,8 @@ from opari_py.languages.source_file import Loop
 from opari_py.tuning.code import libraries
 from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.code.c import CCode
+from opari_py.tuning.code.model import Variable
+from opari_py.tuning.conditions.barriers import reads_clock
 from opari_py.tuning.conditions.counting import counting
 from opari_py.tuning.conditions.flow import is_read_after
 from opari_py.tuning.construct import Construct
@@ -105,6 +107,10 @@ class _Rounds:
         code, program, head = first.code, first.program, first.code.head_of(loop)
         in_head, in_body = program.effects(code, head), program.effects(code, Span(head.end, loop.span.end))
         yield from first.unclear(in_head, _ROUNDS)
+        if told := program.telling_threads_apart(program.names_reached(code, head)):
+            yield Unproved(f"its head uses {told}", _ROUNDS)
+        if reads_clock(first, [head]):
+            yield Unproved("its head reads a clock", _ROUNDS)
         routine = code.routine_at(loop.span.start)
         if not all(routine and program.memory.is_confined(each.variable, code, routine) for each in in_head.accesses):
             yield from first.unclear(in_body, _ROUNDS)
@@ -124,6 +130,8 @@ class _Rounds:
             uses = (code.effects(span).of(variable) for span in (*parts, *(each.block for each in self.regions)))
             if name != loop.variable and any(is_read_before_set(code, each) for each in uses):
                 yield Unproved(f"{name} would become private, and may bring a value into a region", _ROUNDS)
+            if name != loop.variable and any(_writes_shared(each, variable) for each in self.regions):
+                yield Unproved(f"{name} would become private, where a region shares it now", _ROUNDS)
             if is_read_after(program, code, variable, loop.span) or name in written_back:
                 yield Unproved(f"{name} would become private, and may be read after the loop", _ROUNDS)
 
@@ -133,20 +141,33 @@ class _Rounds:
             yield from self.first.unclear(program.effects(code, part), _ANY_THREAD)
             if own := program.telling_threads_apart(program.names_reached(code, part)):
                 yield Unproved(f"the code between the regions uses {own}", _ANY_THREAD)
+            if "throw" in program.names_reached(code, part):
+                yield Unproved("an exception could not leave the team", "the code between the regions throws none")
             if reached := next(program.directives_reached(code, part), None):
                 yield Unproved(f"{reached[0].name} holds '{reached[1]}', which would run inside the team", _ANY_THREAD)
             later = code.effects(Span(part.end, self.loop.span.end)).accesses
             if local := next((each.name for each in later if part.holds(each.variable.declared_at or 0)), None):
                 yield Unproved(f"{local} is declared between the regions", f"you declare {local} before the loop")
             if lasting := next(self._objects_of_round(part), None):
-                yield Unproved(f"{lasting} would end before its round does", f"{lasting} does nothing when it ends")
+                yield Unproved(f"{lasting} would end before its round does", f"nothing needs {lasting} to last")
 
     def _objects_of_round(self, part: Span) -> Iterator[str]:
-        """Those of C++ that are declared there, and may have a destructor."""
+        """Those that are declared there, and may have a destructor or be reached through a pointer later."""
         code = self.first.code
-        for offset, variable in code.declarations.at.items() if isinstance(code, CCode) else ():
+        if not isinstance(code, CCode):
+            return
+        stored = [
+            each
+            for each in self.first.program.effects(code, part).writes
+            if not part.holds(each.variable.declared_at or 0)
+        ]
+        keeps_address = any(
+            not each.variable.is_number or (each.variable.is_pointer and not each.hops) for each in stored
+        )
+        for offset, variable in code.declarations.at.items():
             is_object = not (variable.is_number or variable.is_pointer or variable.is_container)
-            if is_object and part.holds(offset) and code.level_of(offset, part) is None:
+            is_lent = keeps_address and bool(variable.rank or variable.is_container or variable.name in code.addressed)
+            if (is_object or is_lent) and part.holds(offset) and not _is_in_inner_block(code, offset, part):
                 yield variable.name
 
     def edits(self) -> Iterator[Replacement]:
@@ -220,6 +241,20 @@ class _Rounds:
     def _after(self, span: Span, text: str) -> Replacement:
         end = self.first.listing.layout.next_line(span.end)
         return Replacement(end, end, text)
+
+
+def _is_in_inner_block(code: CCode, offset: int, part: Span) -> bool:
+    """The braces of an initialiser make a step with a body too."""
+    around = (each for each in code.steps_around(offset) if part.holds(each.span.start))
+    return any(each.is_loop or each.words[0] in ("if", "else", "switch") for each in around)
+
+
+def _writes_shared(region: Construct, variable: Variable) -> bool:
+    for write in (each for each in region.code.effects(region.block).of(variable) if each.writes):
+        holders = (each for each in (region, *region.inner) if each.span.holds(write.offset))
+        if not any(each.has_own_copy(variable) for each in holders):
+            return True
+    return False
 
 
 def _has_steady_bounds(region: Construct) -> bool:

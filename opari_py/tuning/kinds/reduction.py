@@ -12,7 +12,7 @@ from opari_py.languages.site import Span
 from opari_py.languages.source_file import names_in
 from opari_py.tuning.code import libraries
 from opari_py.tuning.code.model import Access, Variable
-from opari_py.tuning.code.number_types import may_have_fraction
+from opari_py.tuning.code.number_types import may_be_unsigned, may_have_fraction
 from opari_py.tuning.conditions import barriers
 from opari_py.tuning.construct import COPYING_CLAUSES, LOOPS, Construct
 from opari_py.tuning.model import Change, Claim, ClauseEdit
@@ -24,6 +24,7 @@ _UNSEEN_UPDATE_S = 5e-8
 _FORTRAN_OPERATORS = ("+", "*", "max", "min")
 # Inside these, several tasks or lanes would still update a thread's copy at once.
 _CONCURRENT = ("parallel", "task", "taskloop", "target", "teams", "simd", "loop")
+_CONJUNCTION = re.compile(r"& ?&|\. ?and ?\.")
 _ELEMENT = re.compile(r"[\w$]+(?:\[.*\]|\(.*\))?")
 
 
@@ -103,6 +104,9 @@ def _item(holder: Construct, variable: Variable, group: list[_Guard]) -> str | N
     places = [update.place for guard in group for update in guard.updates if update.variable == variable.name]
     if not variable.is_number or holder.has_own_copy(variable) or not all(map(_ELEMENT.fullmatch, places)):
         return None
+    starts = (holder.site.span.start, *(guard.construct.block.start for guard in group))
+    if any(holder.code.variable(variable.name, start) != variable for start in starts):
+        return None
     if holder.file.is_fortran or not variable.is_pointer:
         return variable.name
     length = holder.program.memory.constant_length(variable)
@@ -119,15 +123,41 @@ def _doubts(holder: Construct, variable: Variable, group: list[_Guard]) -> Itera
     if variable.rank and not variable.is_pointer and not holder.code.has_constant_size(variable):
         reason = f"the size of {variable.name} may depend on the input"
         yield Unproved(reason, f"a copy of {variable.name} always fits on a thread's stack")
+    may_be_absent = variable.may_be_absent or (variable.is_pointer and not holder.file.is_fortran)
+    if may_be_absent and all(_may_be_switched_off(holder, guard) for guard in group):
+        yield Unproved(f"some runs may never use {variable.name}", f"{variable.name} exists in those runs too")
     for guard in group if variable.is_integer else ():
-        own = (each for each in guard.updates if each.variable == variable.name and _operator(each) in ("+", "*"))
-        if any(
-            may_have_fraction(holder.program, holder.code, each.operand, guard.construct.block.start) for each in own
-        ):
-            reason = f"the integer {variable.name} may lose a fraction at line {guard.construct.place.line}"
-            yield Unproved(reason, "the values are whole numbers")
+        yield from _about_conversions(guard, variable)
     for guard in (each for each in group if each.construct.directive.name == "critical"):
         yield from _about_the_rest_of_the_section(holder, guard)
+
+
+def _may_be_switched_off(holder: Construct, guard: _Guard) -> bool:
+    """Whether a test that is the same in every iteration, as that of an option, decides if it runs."""
+    code, start = holder.code, guard.construct.site.span.start
+    changing = {each.name for each in holder.effects.writes}
+    places = (start, *(offset for _, offset in code.effects(holder.block).jumps if offset < start))
+    for step in (each for place in places for each in code.steps_around(place) if holder.block.holds(each.span.start)):
+        tests = _CONJUNCTION.split(" ".join(step.words[1:])) if step.words[0] == "if" else ()
+        if any(not code.names_behind(test) & changing for test in tests):
+            return True
+    return False
+
+
+def _about_conversions(guard: _Guard, integer: Variable) -> Iterator[Unproved]:
+    construct = guard.construct
+    program, code, start, line = construct.program, construct.code, construct.block.start, construct.place.line
+    for update in (each for each in guard.updates if each.variable == integer.name):
+        if _operator(update) in ("+", "*") and may_have_fraction(program, code, update.operand, start):
+            reason = f"the integer {integer.name} may lose a fraction at line {line}"
+            yield Unproved(reason, "the values are whole numbers")
+        if (
+            update.operator == "max"
+            and not integer.is_unsigned
+            and may_be_unsigned(program, code, update.operand, start)
+        ):
+            reason = f"the signed {integer.name} may be compared with an unsigned value at line {line}"
+            yield Unproved(reason, "the comparison is signed")
 
 
 def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> Iterator[str]:
@@ -194,7 +224,12 @@ def _about_the_rest_of_the_section(holder: Construct, guard: _Guard) -> Iterator
         if each.writes and each.name not in updated and (calls_one or any(span.holds(each.offset) for span in sections))
     ]
     for access in (each for each in holder.shared(effects) if each.name not in updated):
-        if any(holder.program.memory.may_overlap(access, each) for each in guarded):
+        # A map's subscript adds the key that it does not find.
+        may_insert = (
+            access.hops > 1 and access.variable.is_scalar and not (access.member or access.variable.is_container)
+        )
+        may_insert &= not holder.file.is_fortran
+        if may_insert or any(holder.program.memory.may_overlap(access, each) for each in guarded):
             yield Unproved(f"the critical section also protects {access.name}", condition)
 
 
