@@ -161,12 +161,16 @@ class Construct:
     @cached_property
     def summed(self) -> set[str]:
         """The variables of its reductions and of its team's, but for maxima and minima."""
-        around = [self, *filter(None, [self.team])]
-        sums = (each for part in around for each in part.directive.arguments_of("reduction"))
+        return {name for name, operator in self.reductions.items() if operator not in ("max", "min")}
+
+    @cached_property
+    def reductions(self) -> dict[str, str]:
+        """The operator of each variable that it or its team reduces."""
+        around = [*filter(None, [self.team]), self]
+        clauses = (each for part in around for each in part.directive.arguments_of("reduction"))
         return {
-            self.file.fold(item.partition("[")[0].strip())
-            for each in sums
-            if each.modifiers[-1:] not in (("max",), ("min",))
+            self.file.fold(item.partition("[")[0].strip()): "".join(each.modifiers[-1:]).replace("-", "+")
+            for each in clauses
             for item in each.groups[-1]
         }
 

@@ -106,6 +106,14 @@ SAFE = [
     ("reduction", "", "size_t k = 0;\n" + loop(f"size_t z = i;\n{LARGEST}")),
     ("reduction", "", "long k = 0;\n" + loop("auto z = index_of[i];\n#pragma omp critical\nk += z;")),
     ("schedule", "", loop(f"while (b[i]-- > 0) {{\n{ADD}\n}}")),
+    ("schedule", "", "long k = 0;\n" + loop("k = (k + i) % 1009;", "reduction(+: k)")),
+    (
+        "collapse",
+        "",
+        "std::vector<double> v(n);\ndouble c[9][9];\n" + NEST.replace("j < n", "j < v.size()") + " c[i][j] = 1;",
+    ),
+    ("reduction", "", "long k = 0;\n" + loop("#pragma omp critical\nk = k ^ (i * 31);")),
+    ("reduction", None, do("parallel do", "!$omp atomic\nk = ieor(k, ishft(i, 2))")),
     ("schedule", None, do("parallel do reduction(+: k)", "if (a(i) > 0) k = k + 1")),
     ("schedule", "", loop("total += a[i];", "reduction(+: total)")),
     ("schedule", "", "double x;\n" + loop("x = b[i]; a[i] = x;", "private(x)")),
@@ -173,6 +181,37 @@ SAFE = [
     ("nowait", None, fortran_team(do("do", "a(i) = 1"), do("do", "b(i) = a(i)"))),
 ]
 UNSAFE = [
+    *(
+        ("reduction", "", "long k = 0;\n" + loop(f"#pragma omp critical\nk = {value};"))
+        for value in ("k ^ i | 1", "k ^ k >> 1", "k && i", "k ^ i ? 1 : 2")
+    ),
+    ("reduction", None, do("parallel do", "!$omp critical\nk = ieor(k, i) + ieor(i, 1)\n!$omp end critical")),
+    *(
+        ("nowait", "", f"double *x = malloc(8000), *y = malloc(8000);\n{change}\n{BACKWARDS}")
+        for change in ("double *&z = y;\nz = x;", "std::tie(x, y) = both(x);")
+    ),
+    *(
+        ("nowait", "typedef double real;", HEAP + team(shared_out("x[i] = 1;"), single(use)))
+        for use in ("total = (real)*x;", "double *y = x; total = *++y;", "double *y = x; *++y = 1;")
+    ),
+    ("nowait", "typedef double *vec;", team("vec x = a;", single("*x = 1;"), shared_out("b[i] = a[0];"))),
+    ("nowait", "double get(double v = total) { return v; }", team(single("total = 1;"), shared_out("b[i] = get();"))),
+    ("nowait", "struct First { double v; First() { v = a[0]; } };", two_loops("a[i] = 1;", "First f; b[i] = f.v;")),
+    ("nowait", None, fortran_team("!$omp single\ncall system_clock(j, k)\n!$omp end single\n", do("do", "a(i) = k"))),
+    (
+        "collapse",
+        "std::vector<std::vector<double>> g;\ndouble c[9][9];",
+        NEST.replace("j < n", "j < g[0].size()") + " c[i][j] = 1;",
+    ),
+    *(
+        ("schedule", "", "unsigned k = 0;\n" + loop(statement, "reduction(^: k)"))
+        for statement in ("k = i;", "k += i;", "k = k * 31 + i;")
+    ),
+    ("schedule", "", "std::vector<int> v;\n" + loop("v.push_back(i);", "reduction(joined: v)")),
+    ("hoist", "", rounds("const double total = 5;", loop("a[i] += total;"))),
+    ("hoist", "int k;", rounds("int k = t + 1;", loop("a[i] += t;", "schedule(static, k)"))),
+    ("reduction", "#define SO_FAR total", loop("#pragma omp critical\ntotal += SO_FAR;")),
+    ("reduction", None, "k = 0\n" + do("parallel do", "!$omp critical\nk = k + maxval(a)\n!$omp end critical")),
     *(
         ("nowait", "", HEAP + two_loops("x[i] = 1;", use))
         for use in (

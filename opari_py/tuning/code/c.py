@@ -40,6 +40,7 @@ class CProject:
     macros: Mapping[str, Sequence[Macro]]
     types: NumberTypes
     globals: dict[str, list[Variable]] = field(default_factory=dict)
+    functions: set[str] = field(default_factory=set)
 
 
 class CCode(Code):
@@ -134,6 +135,10 @@ class CCode(Code):
 
     def has_constant_size(self, array: Variable) -> bool:
         return array.declared_at is None or self.is_constant(self.extent(array.declared_at), array.declared_at)
+
+    def has_constructor(self, type_name: str) -> bool:
+        """Or a destructor, with a body in the project."""
+        return not self._project.functions.isdisjoint((type_name, f"~{type_name}"))
 
     def returns_fraction(self, function: Routine) -> bool:
         return self._project.types.has_fraction(self._before_parameters(function))
@@ -240,6 +245,8 @@ class _Reader:
             self.access(index)
 
     def declaration(self, variable: Variable, index: int) -> None:
+        if self.code.has_constructor(self.text(index - 1)):
+            self.effects.unclear.append(f"it runs the constructor of {self.text(index - 1)}")
         after = index + 1 + (variable.is_pointer and variable.rank > 0 and self.text(index + 1) == ")")
         while self.text(after) == "[":
             after = closing(self.tokens, after) + 1
@@ -277,6 +284,9 @@ class _Reader:
         is_stepped = self.text(end) in _STEPS
         if is_stepped:
             self.explained.add(end)
+        if self.text(first - 1) in _STEPS and self.text(first - 2) == "*" and self.is_prefix(first - 2):
+            is_stepped, first, end = True, first - 1, end - 1
+            self.explained.add(first)
         while self.text(first - 1) == "*" and self.is_prefix(first - 1):
             # In `*p++`, the step is the pointer's.
             self.effects.accesses.append(replace(access, writes=is_stepped))
@@ -359,7 +369,9 @@ class _Reader:
             while depth and before > 0:
                 before -= 1
                 depth += (self.text(before) == ")") - (self.text(before) == "(")
-            is_cast = is_type_word(self.tokens[index - 2])
+            is_cast = is_type_word(self.tokens[index - 2]) or self.code.declarations.is_number_type(
+                self.text(index - 2)
+            )
             return is_cast or self.text(before - 1) in ("if", "for", "while")
         before_text = self.text(index - 1)
         is_operand = before_text[-1:].isalnum() or before_text[-1:] in ("_", "]", '"')

@@ -186,12 +186,12 @@ class CDeclarations:
                 index += 1
             else:
                 break
-        is_number = index > first and self._is_number_type(self._text(index - 1))
+        is_number = index > first and self.is_number_type(self._text(index - 1))
         if self._text(index) in ("*", "&", "&&") or (is_number and self._points_to_rows(index)):
             return index
         return index - 1 if index - first > 1 and self._text(index - 2) != "::" else first
 
-    def _is_number_type(self, word: str) -> bool:
+    def is_number_type(self, word: str) -> bool:
         is_named = word in self._types.integers or word in self._types.floating
         return is_named or bool(INTEGER.fullmatch(word) or FLOATING.fullmatch(word))
 

@@ -12,6 +12,8 @@ from opari_py.tuning.code.c import CProject
 from opari_py.tuning.code.memory import Memory
 from opari_py.tuning.code.model import Access, Argument, Call, Code, Effects, Routine, Routines, Variable
 
+_NAMED_DEFAULT = re.compile(r"=\s*&?(?!true|false|nullptr|NULL)[A-Za-z_]")
+
 
 class Calls:
     def __init__(self, routines: Routines, memory: Memory, c: CProject) -> None:
@@ -45,7 +47,7 @@ class Calls:
         if call.name == "swap" and not code.file.is_fortran and all(swapped):
             return effects + Effects([replace(each, offset=call.offset, writes=True) for each in swapped if each])
         for position, argument in enumerate(call.arguments):
-            writes = position == libraries.WRITES_ARGUMENT.get(call.name)
+            writes = position == libraries.WRITES_ARGUMENT.get(call.name) or call.name == "system_clock"
             is_pointer = argument.target and not argument.target.variable.is_scalar and not argument.target.subscripts
             is_pointer = is_pointer or position in libraries.READS_ARGUMENTS.get(call.name, ())
             if writes or is_pointer or (argument.is_address and not code.file.is_fortran):
@@ -73,6 +75,10 @@ class Calls:
         effects = Effects(
             calls=[each._replace(offset=call.offset) for each in inside.calls], unclear=inside.unclear[:1]
         )
+        if len(call.arguments) < len(routine.parameters) and _NAMED_DEFAULT.search(
+            code.file.code(Span(routine.span.start, routine.body.start))
+        ):
+            effects.unclear.append(f"it leaves an argument of {routine.name} to its default")
         has_keywords = any(re.match(rf"{NAME}=(?!=)", argument.text) for argument in call.arguments)
         for access in {replace(each, offset=call.offset, value="", member="") for each in inside.accesses}:
             variable = access.variable

@@ -21,7 +21,7 @@ WITHOUT_EFFECT = re.compile(
 )
 GIVES_FRACTION = re.compile(
     r"[fd]?(?:a?(?:sin|cos|tan)h?|atan2|exp\w*|log\w*|pow|sqrt|cbrt|hypot|erfc?)[fl]?|f(?:abs|mod|min|max|ma)[fl]?|"
-    r"real|dble|float|double|norm2|matmul|transpose|reshape|spread|dim|dsign|alog(?:10)?"
+    r"real|dble|float|double|norm2|matmul|transpose|reshape|spread|dim|dsign|alog(?:10)?|dabs|[ad](?:min|max)1"
 )
 # By name, the one argument that they write through.
 WRITES_ARGUMENT = {

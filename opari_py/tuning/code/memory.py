@@ -180,6 +180,8 @@ class Memory:
         variable = access.variable
         if not access.hops:
             return None if variable.is_reference and not variable.is_restricted else frozenset((variable,))
+        if variable.is_scalar and not variable.is_container:
+            return None  # A typedef or a member hides the pointer.
         if access.hops == 1 and variable not in self._known_pointees:
             self._known_pointees[variable] = self._pointees(variable, frozenset())
         return self._known_pointees[variable] if access.hops == 1 else None
@@ -223,15 +225,19 @@ class Memory:
         return bool(defined) and all(_returns_new_memory(*each) for each in defined)
 
     def _may_be_set_unseen(self, pointer: Variable) -> bool:
-        """By an initialiser outside all functions, or by a function that takes it by reference."""
+        """By an initialiser outside all functions, or through a reference to it."""
         codes = (code for code in self._codes.values() if isinstance(code, CCode))
         if not pointer.is_pointer:
             return False
         if pointer.declared_at is None and any(pointer.name in code.initialised_globals for code in codes):
             return True
+        writes = (write for _, effects in self._mentioning(pointer.name) for write in effects.writes)
+        if any(each.variable.is_reference and each.value == pointer.name for each in writes):
+            return True
         calls = (call for _, effects in self._mentioning(pointer.name) for call in effects.calls)
         return any(
-            argument.text == pointer.name and (call.name, position) in self._references_to_pointers
+            argument.text == pointer.name
+            and (call.name == "tie" or (call.name, position) in self._references_to_pointers)
             for call in calls
             for position, argument in enumerate(call.arguments)
         )

@@ -14,7 +14,20 @@ _PART = re.compile(rf"(?P<literal>(?:0x\w+|\.?\d[\w.]*))|(?P<name>{NAME})|\(")
 _FRACTION = re.compile(r"(?i)(?!0x)\d*(?:\.|[ed][-+]?(?:\d|$))")
 _INTEGER_CAST = re.compile(rf"\((?:(?:{INTEGER.pattern}) ?)+\)|static_cast<(?:(?:{INTEGER.pattern}) ?)+>")
 _COMPARISON = re.compile(r"[=!]=|(?<![<>-])[<>](?![<>])")
-_LIKE_ITS_ARGUMENTS = ("abs", "min", "max", "mod", "modulo", "merge", "sum", "product", "sign")
+_LIKE_ITS_ARGUMENTS = (
+    "abs",
+    "min",
+    "max",
+    "mod",
+    "modulo",
+    "merge",
+    "sum",
+    "product",
+    "sign",
+    "maxval",
+    "minval",
+    "dot_product",
+)
 
 _GIVES_SIZE = ("sizeof", "strlen", "size", "length")
 

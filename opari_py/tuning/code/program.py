@@ -39,6 +39,7 @@ class Program:
                 (of_modules if listing.file.is_fortran else self._c.globals).setdefault(variable.name, []).append(
                     variable
                 )
+        self._c.functions.update(self._routines)
         self.memory = Memory(self.codes, self._c)
         self.effects = Calls(self._routines, self.memory, self._c).effects
 

@@ -39,6 +39,7 @@ def values_tied_to_threads(loop: Construct) -> Iterator[str]:
         elif _may_keep_earlier_value(loop, variable):
             yield f"the last iteration may leave {name} as an earlier one of its thread has set it"
     yield from _running_totals(loop)
+    yield from _other_operations(loop)
     if loop.file.is_fortran and loop.team and loop.team is not loop:
         opened = loop.file.statements(Span(loop.surroundings.start, loop.span.start))
         if any(map(_OWN_NAMES.fullmatch, opened)):
@@ -224,11 +225,30 @@ def _only_accumulates(loop: Construct, variable: Variable) -> bool:
     return len(operators) == 1 and not loop.block.holds(accesses[-1].offset)
 
 
+def _other_operations(loop: Construct) -> Iterator[str]:
+    """A thread's part must grow by the operator that joins the parts, or it matters where they are cut."""
+    for name in (each for each in loop.reductions if loop.code.variable(each, loop.block.start).is_container):
+        yield f"the order of the elements of {name} may follow the threads' shares"
+    for write in loop.code.effects(loop.block).writes:
+        operator = loop.reductions.get(write.name)
+        if operator not in ("+", "^") or write.variable != loop.code.variable(write.name, loop.block.start):
+            continue
+        update, name = update_in(loop.code.statement_at(write.offset)), re.escape(write.name)
+        if update and update.variable == write.name:
+            is_other = update.operator.replace("-", "+") != operator
+        else:
+            is_scaled = bool(re.search(rf"\b{name}(?:\*|<<)|\*{name}\b", write.value))
+            is_other = is_scaled or bool(
+                write.value and write.subscripts == () and write.name not in names_in(write.value)
+            )
+        if is_other:
+            yield f"line {loop.line(write.offset)} changes {write.name} by another operation than its reduction's"
+
+
 def _running_totals(loop: Construct) -> Iterator[str]:
     """Inside the loop, a reduction's variable holds only what this thread has added so far."""
     effects = loop.code.effects(loop.block)
-    reduced = loop.listed("reduction") | (loop.team.listed("reduction") if loop.team else set())
-    for access in (each for each in effects.accesses if each.reads and each.name in reduced):
+    for access in (each for each in effects.accesses if each.reads and each.name in loop.reductions):
         update = update_in(loop.code.statement_at(access.offset))
         if update and update.variable == access.name:
             continue

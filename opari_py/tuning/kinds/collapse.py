@@ -45,6 +45,7 @@ def find(loop: Construct, profile: Profile) -> Iterator[Change]:
             unproved=(
                 *doubts_about_independence(loop, nest),
                 *_about_counters(loop, nest[depth:]),
+                *_about_early_bounds(loop, nest[depth:]),
                 *doubts_about_assignment(loop),
             ),
             reorders_sum=loop.sums_floating_point,
@@ -67,6 +68,15 @@ def _is_rectangular(loop: Construct, nest: list[Loop]) -> bool:
     steps = (each for each in loop.code.effects(loop.block).writes if each.name in counters)
     is_fixed &= all(any(span.holds(each.offset) for span in spans) for each in steps)
     return is_fixed and all(has_steady_head(loop.program, loop.code, each) for each in nest)
+
+
+def _about_early_bounds(loop: Construct, joining: list[Loop]) -> Iterator[Unproved]:
+    """They are then worked out even if the outer loop is empty, when `rows[0]` may not exist."""
+    for access in (each for inner in joining for each in loop.code.effects(loop.code.head_of(inner)).accesses):
+        if access.hops and not loop.file.is_fortran and (access.subscripts or access.variable.is_container):
+            yield Unproved(
+                f"an inner bound reads an element of {access.name}", "that exists even if the outer loop is empty"
+            )
 
 
 def _about_counters(loop: Construct, joining: list[Loop]) -> Iterator[Unproved]:

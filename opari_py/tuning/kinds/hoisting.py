@@ -145,11 +145,19 @@ class _Rounds:
                 yield Unproved("an exception could not leave the team", "the code between the regions throws none")
             if reached := next(program.directives_reached(code, part), None):
                 yield Unproved(f"{reached[0].name} holds '{reached[1]}', which would run inside the team", _ANY_THREAD)
-            later = code.effects(Span(part.end, self.loop.span.end)).accesses
-            if local := next((each.name for each in later if part.holds(each.variable.declared_at or 0)), None):
+            if local := next(self._declared_for_later(part), None):
                 yield Unproved(f"{local} is declared between the regions", f"you declare {local} before the loop")
             if lasting := next(self._objects_of_round(part), None):
                 yield Unproved(f"{lasting} would end before its round does", f"nothing needs {lasting} to last")
+
+    def _declared_for_later(self, part: Span) -> Iterator[str]:
+        """The braces of `single` would hide them."""
+        code = self.first.code
+        if not isinstance(code, CCode):
+            return
+        names = code.file.names_used(Span(part.end, self.loop.span.end))
+        names = names.union(*(each.read_by_clauses for region in self.regions for each in (region, *region.inner)))
+        yield from (name for name in sorted(names) if part.holds(code.variable(name, part.end).declared_at or 0))
 
     def _objects_of_round(self, part: Span) -> Iterator[str]:
         """Those that are declared there, and may have a destructor or be reached through a pointer later."""

@@ -8,8 +8,9 @@ from opari_py.advice.source.criticals import Update, update_in
 from opari_py.advice.source.listing import Unproved
 from opari_py.analysis.causes import Cause
 from opari_py.equivalence import Replacement
+from opari_py.languages.fortran.statements import skeleton
+from opari_py.languages.lexing import after_brackets
 from opari_py.languages.site import Span
-from opari_py.languages.source_file import names_in
 from opari_py.tuning.code import libraries
 from opari_py.tuning.code.model import Access, Variable
 from opari_py.tuning.code.number_types import may_be_unsigned, may_have_fraction
@@ -21,9 +22,14 @@ from opari_py.wording import counted, duration
 
 # What a guarded update may cost beyond the waiting that the probes see.
 _UNSEEN_UPDATE_S = 5e-8
-_FORTRAN_OPERATORS = ("+", "*", "max", "min")
+_FORTRAN_BITWISE = ("iand", "ior", "ieor")
+_FORTRAN_OPERATORS = ("+", "*", "max", "min", *_FORTRAN_BITWISE)
 # Inside these, several tasks or lanes would still update a thread's copy at once.
 _CONCURRENT = ("parallel", "task", "taskloop", "target", "teams", "simd", "loop")
+_BITWISE = (
+    re.compile(r"(?P<x>[^=]+)=(?P<op>iand|ior|ieor)\((?P=x),(?P<e>.+)\)"),
+    re.compile(r"(?P<x>[^=]+)=(?P=x)(?P<op>[&|^])(?P<e>[^&|^?=]+)"),
+)
 _CONJUNCTION = re.compile(r"& ?&|\. ?and ?\.")
 _ELEMENT = re.compile(r"[\w$]+(?:\[.*\]|\(.*\))?")
 
@@ -79,11 +85,21 @@ def _guard(holder: Construct, construct: Construct) -> _Guard | None:
     if directive.has_clause("read", "write", "capture") or any(each.has_leaf(*_CONCURRENT) for each in between):
         return None
     statements = holder.file.statements(construct.block)
-    found = (update_in(each) or update_in(holder.code.spelt_out(each)) for each in statements)
+    found = (update_in(each) or update_in(holder.code.spelt_out(each)) or _bitwise(each) for each in statements)
     updates = [update for update in found if update and update.operator != "/"]
     if holder.file.is_fortran:
         updates = [each for each in updates if _operator(each) in _FORTRAN_OPERATORS]
+    else:
+        updates = [each for each in updates if each.operator not in _FORTRAN_BITWISE]
     return _Guard(construct, updates) if updates and len(updates) == len(statements) else None
+
+
+def _bitwise(statement: str) -> Update | None:
+    """As `x = x ^ e` and `x = ieor(x, e)`."""
+    match = next(filter(None, (pattern.fullmatch(statement) for pattern in _BITWISE)), None)
+    if match is None or "," in skeleton(match["e"]) or after_brackets(f"({match['e']})", 0) != len(match["e"]) + 2:
+        return None
+    return Update(match["x"], match["op"], match["e"])
 
 
 def _sharing_variables(guards: list[_Guard]) -> list[list[_Guard]]:
@@ -168,7 +184,10 @@ def _other_uses(holder: Construct, variable: Variable, group: list[_Guard]) -> I
             yield f"line {holder.line(access.offset)} may use {name} too"
             break
     for guard in group:
-        if any(name in names_in(f"{each.operand} {each.place[len(each.variable) :]}") for each in guard.updates):
+        if any(
+            name in holder.code.names_behind(f"{each.operand} {each.place[len(each.variable) :]}")
+            for each in guard.updates
+        ):
             yield f"line {guard.construct.place.line} uses the value of {name}"
     # A function sees the original, and not the thread's copy.
     if not _is_confined(holder, variable) and name in program.names_in_calls(holder.code, holder.block):
