@@ -114,6 +114,8 @@ SAFE = [
     ),
     ("reduction", "", "long k = 0;\n" + loop("#pragma omp critical\nk = k ^ (i * 31);")),
     ("reduction", None, do("parallel do", "!$omp atomic\nk = ieor(k, ishft(i, 2))")),
+    ("reduction", "typedef std::vector<double> Vec;\nVec v;", loop("#pragma omp critical\ntotal += v[i];")),
+    ("collapse", "", f"{NEST} {{ sched_yield(); a[i * n + j] = j * UINT64_C(31); }}"),
     ("schedule", None, do("parallel do reduction(+: k)", "if (a(i) > 0) k = k + 1")),
     ("schedule", "", loop("total += a[i];", "reduction(+: total)")),
     ("schedule", "", "double x;\n" + loop("x = b[i]; a[i] = x;", "private(x)")),
@@ -699,6 +701,16 @@ def test_a_choice_may_keep_a_maximum_or_minimum(changes_of, value, operator):
     macro, update = "#define LARGER(x, y) ((x) > (y) ? (x) : (y))", f"#pragma omp critical\ntotal = {value};"
     (change,) = changes_in(changes_of, "reduction", macro, loop(update))
     assert f"reduction({operator}: total)" in change.action and not change.unproved
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "is_safe"),
+    [("collapse", "1", True), ("collapse", "calls++", False), ("schedule", "omp_get_thread_num()", False)],
+)
+def test_fortran_reaches_a_c_function_by_its_name_with_an_underscore(changes_of, tmp_path, kind, value, is_safe):
+    (tmp_path / "get.c").write_text(f"int calls;\nvoid get_(int *k) {{ *k = {value}; }}\n")
+    body = do("parallel do private(k)", "do j = 1, n\ncall get(k)\nc(j, i) = k\nend do")
+    assert {not change.unproved for change in changes_in(changes_of, kind, None, body)} == {is_safe}
 
 
 def test_a_use_statement_may_rename_the_threads_number(changes_of):

@@ -37,6 +37,8 @@ class Calls:
 
     def _of_call(self, code: Code, call: Call) -> Effects:
         defined = list(self._routines.get(call.name, ()))
+        if not defined and code.file.is_fortran:  # Without BIND, its name in C has an underscore.
+            defined = list(self._routines.get(f"{call.name}_", ()))
         defined = [each for each in defined if each[0] is code] or defined
         if defined:
             return sum((self._of_routine(code, call, *each) for each in defined), Effects())

@@ -11,12 +11,12 @@ _OF_FORTRAN = (
     "size|lbound|ubound|huge|tiny|epsilon|kind|iand|ior|ieor|ishft|shift[lr]|btest|min0|max0|[ad](?:min|max)1|any|all|"
     "count|norm2|matmul|transpose|maxloc|minloc|reshape|spread|dim|aint|anint|iabs|isign|dsign|alog|alog10|ibits|popcnt"
 )
-SLEEPS = re.compile(r"u?sleep|(?:clock_)?nanosleep|sleep_for|sleep_until|thrd_sleep")
+SLEEPS = re.compile(r"u?sleep|(?:clock_)?nanosleep|sleep_for|sleep_until|thrd_sleep|sched_yield")
 CONSTANTS = re.compile(r"NULL|nullptr|CLOCK_(?:MONOTONIC|REALTIME)\w*|CLOCK_\w+_CPUTIME_ID|TIMER_ABSTIME")
 # These change nothing that the program can see. Sleeping and reading a clock are among them.
 WITHOUT_EFFECT = re.compile(
     rf"[fdl]?(?:{_MATHS})[fl]?|llabs|{_OF_FORTRAN}|{SLEEPS.pattern}|omp_get_wtime|omp_get_max_threads|clock|"
-    r"now|(?:milli|micro|nano)?seconds|"
+    r"U?INT\d+_C|now|(?:milli|micro|nano)?seconds|"
     r"strlen|strn?cmp|memcmp|malloc|calloc|alloca|assert|static_cast|__builtin_(?:popcount|clz|ctz|expect)\w*"
 )
 GIVES_FRACTION = re.compile(

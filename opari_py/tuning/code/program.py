@@ -125,6 +125,9 @@ class Program:
                 names[name] |= used
             for name, label in (*code.c_names.items(), *code.renamed) if isinstance(code, FortranCode) else ():
                 names[name].add(label)
+        if any(code.file.is_fortran for code in self.codes.values()):
+            for name in (each for each in self._routines if each.endswith("_")):
+                names[name.removesuffix("_")].add(name)
         return names
 
 

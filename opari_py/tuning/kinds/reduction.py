@@ -242,12 +242,14 @@ def _about_the_rest_of_the_section(holder: Construct, guard: _Guard) -> Iterator
         for each in holder.shared(everything.effects)
         if each.writes and each.name not in updated and (calls_one or any(span.holds(each.offset) for span in sections))
     ]
+    of_c = (code for code in holder.program.codes.values() if not code.file.is_fortran)
+    has_maps = any(code.file.names & {"map", "unordered_map"} for code in of_c)
     for access in (each for each in holder.shared(effects) if each.name not in updated):
         # A map's subscript adds the key that it does not find.
         may_insert = (
             access.hops > 1 and access.variable.is_scalar and not (access.member or access.variable.is_container)
         )
-        may_insert &= not holder.file.is_fortran
+        may_insert &= has_maps
         if may_insert or any(holder.program.memory.may_overlap(access, each) for each in guarded):
             yield Unproved(f"the critical section also protects {access.name}", condition)
 
