@@ -111,11 +111,11 @@ def _marks(result: Result, change: Change) -> Iterator[str]:
 
 def _offers(result: Result) -> Iterator[str]:
     if result.offers:
-        yield "Not in the patch, because a passing run is no proof against a race. '--format json' has their patches."
+        yield "Not in the patch, because no run can prove their conditions. '--format json' has their patches."
     for change, gain, _ in result.offers:
         yield f"{change.key}  ({gain}{' more' * bool(result.gain)})"
         reasons = {each.condition: each.reason for each in reversed(change.unproved)}
-        yield from (f"    Safe only if {condition}; but {reason}." for condition, reason in reasons.items())
+        yield from (f"    Only if {condition}; but {reason}." for condition, reason in reasons.items())
         yield from _marks(result, change)
 
 

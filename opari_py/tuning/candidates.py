@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
+from opari_py.advice.source.listing import Unproved
 from opari_py.equivalence import first_difference, first_difference_in_hoisted
 from opari_py.tuning.code.program import Program
 from opari_py.tuning.construct import constructs_of
@@ -61,8 +62,20 @@ def candidates(
         if fault := fault_in(program, change):
             rejected.append(Rejection(change, f"the rewrite failed its check: {fault}"))
         else:
-            passed.append(replace(change, unproved=tuple(dict.fromkeys(change.unproved))))
+            passed.append(
+                replace(change, unproved=tuple(dict.fromkeys((*change.unproved, *_as_last_resort(change, worthwhile)))))
+            )
     return passed, rejected
+
+
+def _as_last_resort(change: Change, others: list[Change]) -> Iterator[Unproved]:
+    """Fewer threads would hide a lock's cost for good, where the user may be able to confirm the real remedy."""
+    team = change.place
+    for other in others if change.kind == "num_threads" else ():
+        is_inside = other.place.file == team.file and team.line <= other.place.line <= team.end_line
+        if is_inside and other.kind == "reduction" and other.unproved:
+            reason = "fewer threads only hide what the updates cost"
+            yield Unproved(reason, f"the reduction at line {other.place.line} cannot be made")
 
 
 def alternatives(changes: list[Change]) -> Iterator[list[Change]]:

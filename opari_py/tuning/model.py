@@ -88,6 +88,10 @@ class Gain(NamedTuple):
     old_s: float
     new_s: float
 
+    @property
+    def saved_s(self) -> float:
+        return self.new_s * (self.speedup - 1)
+
     def __str__(self) -> str:
         return f"{self.speedup:.2f}x, between {self.low:.2f} and {self.high:.2f}"
 

@@ -10,7 +10,7 @@ from tuning.planted import COMPILERS, KINDS, text_of
 from opari_py.tuning.editing import patch_of, texts_of
 
 # Sleeps and rounds are only there to be timed.
-SHORTENED = {"usleep(": "(void)(", "ignored = usleep(microseconds)": "ignored = 0", "000000": "000", "60000": "600"}
+SHORTENED = {"usleep(": "(void)(", "ignored = usleep(microseconds)": "ignored = 0", "000000": "000", "30000": "300"}
 SHORTENED |= {"100000": "100", "15000": "150", "fib(26)": "fib(18)"}
 
 
@@ -62,3 +62,9 @@ def test_line_ends_are_kept_or_the_file_is_left_alone(changes_of, kind):
     assert patched.count(b"\n") == patched.count(b"\r\n")
     # `patch` would take such a file for one line.
     assert own_changes(changes_of, kind, ".c", text.replace("\n", "\r"))[1] == []
+
+
+def test_fewer_threads_are_only_offered_beside_a_reduction_that_is_not_proved(changes_of):
+    for version, is_offered in (("planted", False), ("trap", True)):
+        (change,) = changes_of("num_threads", "app.c", text_of("reduction", ".c", version))[1]
+        assert any("reduction at line 11" in each.condition for each in change.unproved) == is_offered

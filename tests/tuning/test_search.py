@@ -56,7 +56,7 @@ def test_a_change_that_a_later_one_makes_needless_is_dropped(tmp_path):
 
 
 def test_a_change_that_saves_next_to_nothing_of_the_original_is_dropped(tmp_path):
-    runs = ModelRuns(lambda lines: 0.02 - 0.005 * (2 in lines) if 1 in lines else 1)
+    runs = ModelRuns(lambda lines: 0.02 - 0.008 * (2 in lines) if 1 in lines else 1)
     assert selected(tmp_path, [Pick(change(1), 0.9), Pick(change(2), 0.2)], runs)[0] == {1: 1}
 
 

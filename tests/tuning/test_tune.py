@@ -73,7 +73,7 @@ def test_a_change_that_is_not_proved_is_only_offered(folder):
     done = tune(folder)
     assert done.stdout == ""
     assert "app.c:14: nowait" in done.stderr.partition("Not in the patch")[2]
-    assert "Safe only if the code up to the next barrier does not use" in done.stderr
+    assert "Only if the code up to the next barrier does not use" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ from opari_py.tuning.trials.shell import OutOfTime
 CONFIDENCE = 0.99
 # Two builds of the same source differ by a percent or two through the layout of their code alone.
 LEAST_SPEEDUP, _LEAST_LOW = 1.03, 1.01
+# Less is what starting the threads costs once, and says nothing of a longer run.
+_LEAST_SAVED_S = 0.005
 _FEWEST_PAIRS = 3
 # A gain of this size shows in few runs.
 _PLAIN_SPEEDUP, _PAIRS_IF_PLAIN, _MOST_PAIRS = 1.25, 10, 40
@@ -30,11 +32,11 @@ class Entrant(NamedTuple):
 
 
 def is_promising(gain: Gain) -> bool:
-    return gain.low > 1 and gain.speedup >= _LEAST_IN_SEARCH
+    return gain.low > 1 and gain.speedup >= _LEAST_IN_SEARCH and gain.saved_s >= _LEAST_SAVED_S
 
 
 def is_proved(gain: Gain) -> bool:
-    return gain.low > _LEAST_LOW and gain.speedup >= LEAST_SPEEDUP
+    return gain.low > _LEAST_LOW and gain.speedup >= LEAST_SPEEDUP and gain.saved_s >= _LEAST_SAVED_S
 
 
 class Races:

@@ -20,6 +20,8 @@ from opari_py.wording import duration, plural
 
 # The share of its construct's time that a change must save, over the original and over a milder alternative.
 _LEAST_SAVED = 0.03
+# A machine's speed drifts, so a run that seems a little slower than the original's earlier ones may be faster.
+_MOST_DRIFT = 1.25
 # A smaller share of the run is lost in the noise of a few runs without probes.
 SMALL_SHARE = 0.04
 MOST_SMALL_ONES = 3
@@ -41,6 +43,8 @@ class _Group:
     changes: list[Change]
     scope: Place | None
     original_s: float
+    # The share of `original_s` that a change may take and still go on to a race.
+    most: float = 1 - _LEAST_SAVED
     results: dict[Change, float | str] = field(default_factory=dict)
 
     @property
@@ -51,7 +55,7 @@ class _Group:
     def best(self) -> Pick | None:
         times_s = {change: result for change, result in self.results.items() if not isinstance(result, str)}
         least_s = min(times_s.values(), default=math.inf)
-        if least_s > (1 - _LEAST_SAVED) * self.original_s:
+        if least_s > self.most * self.original_s:
             return None
         mildest = next(each for each in self.changes if times_s.get(each, math.inf) <= (1 + _LEAST_SAVED) * least_s)
         return Pick(mildest, max(self.original_s - times_s[mildest], 0))
@@ -112,6 +116,8 @@ class Screening:
         scope = listing.place(site) if site else None
         scope_s = self._profile.time_s(scope) if scope else 0
         group = _Group(changes, scope, scope_s) if scope_s else _Group(changes, None, self._runs.seconds)
+        if group.scope is None and self._runs.is_quick:
+            group.most = _MOST_DRIFT
         entries = self._journal.entries
         group.results = {change: entries[change.key] for change in changes if change.key in entries}
         return group

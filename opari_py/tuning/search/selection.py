@@ -69,7 +69,7 @@ class Selection:
         if len(gains) < len(self._taken):  # The time ran out before the first was timed alone.
             yield from (Kept(change, of_whole, None, len(self.variant)) for change in self.variant)
             return
-        saved_s = [gain.new_s * (gain.speedup - 1) for gain in gains]
+        saved_s = [gain.saved_s for gain in gains]
         for step, gain, step_s in zip(self._taken, gains, saved_s, strict=True):
             seen_s, share = sum(pick.saved_s or 0 for pick in step.picks), step_s / sum(saved_s)
             for pick in step.picks:
@@ -89,7 +89,10 @@ class Selection:
                 self._reject(step.changes, str(failure))
             return
         if not self._adds_enough(gain):
-            self._reject(step.changes, f"it adds too little{' to the other changes' * bool(self._taken)}: {gain}")
+            self._reject(
+                step.changes,
+                f"it adds too little{' to the other changes' * bool(self._taken)}: {gain}",
+            )
             return
         self._reject(tuple(each for each in (*self.variant, *step.changes) if each not in variant), f"{step} is faster")
         steps = (*self._taken, step._replace(gain=gain))
@@ -113,8 +116,7 @@ class Selection:
             self._reject(step.changes, f"it adds too little to the other changes: {gain}")
 
     def _adds_enough(self, gain: Gain) -> bool:
-        """After a large gain, so little may be left of a run that starting its threads would decide."""
-        return is_promising(gain) and gain.new_s * (gain.speedup - 1) >= _LEAST_SHARE * self._run_s
+        return is_promising(gain) and gain.saved_s >= _LEAST_SHARE * self._run_s
 
     def _reject(self, changes: Variant, reason: str) -> None:
         self._rejected += (Rejection(change, reason) for change in changes)
@@ -123,7 +125,7 @@ class Selection:
 def _steps_of(picks: Sequence[Pick], run_s: float) -> Iterator[_Step]:
     small: dict[tuple[str, bool], list[Pick]] = defaultdict(list)
     for pick in picks:
-        if (pick.saved_s or 0) < SMALL_SHARE * run_s:
+        if pick.saved_s is None or 0 < pick.saved_s < SMALL_SHARE * run_s:
             small[pick.change.kind, pick.saved_s is None].append(pick)
     pools = [tuple(pool) for pool in small.values() if len(pool) > MOST_SMALL_ONES]
     steps = [*pools, *((pick,) for pick in picks if not any(pick in pool for pool in pools))]
