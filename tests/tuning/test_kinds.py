@@ -7,6 +7,7 @@ from support import need, sh
 from tuning.conftest import WorstProfile
 from tuning.planted import COMPILERS, KINDS, text_of
 
+from opari_py.analysis.causes import Cause
 from opari_py.tuning.editing import patch_of, texts_of
 
 # Sleeps and rounds are only there to be timed.
@@ -68,3 +69,13 @@ def test_fewer_threads_are_only_offered_beside_a_reduction_that_is_not_proved(ch
     for version, is_offered in (("planted", False), ("trap", True)):
         (change,) = changes_of("num_threads", "app.c", text_of("reduction", ".c", version))[1]
         assert any("reduction at line 11" in each.condition for each in change.unproved) == is_offered
+
+
+def test_short_teams_get_a_fixed_size_only_where_no_if_can_be_written(changes_of):
+    class WithoutLocks(WorstProfile):
+        def lost_within_s(self, place, *causes):
+            return 0.5 * (Cause.FORK_JOIN in causes)
+
+    text = text_of("if", ".c")
+    assert changes_of("num_threads", "app.c", text, WithoutLocks())[1] == []
+    assert changes_of("num_threads", "app.c", text.replace("i < n;", "i < 8;"), WithoutLocks())[1]

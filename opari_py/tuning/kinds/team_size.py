@@ -7,19 +7,23 @@ from opari_py.analysis.causes import Cause
 from opari_py.tuning.conditions.independence import doubts_about_independence
 from opari_py.tuning.conditions.team_size import doubts_about_team_size
 from opari_py.tuning.construct import LOOPS, Construct
+from opari_py.tuning.kinds import trip_count
 from opari_py.tuning.model import Change, ClauseEdit
 from opari_py.tuning.profile import Profile
 from opari_py.wording import duration, plural
 
 _LEAST_SHARE = 0.2
-_IN_THE_WAY = (Cause.LOCK, Cause.BEHIND_LOCK, Cause.FORK_JOIN, Cause.BARRIER, Cause.NO_CORE)
+_OF_LOCKS = (Cause.LOCK, Cause.BEHIND_LOCK)
+_IN_THE_WAY = (*_OF_LOCKS, Cause.FORK_JOIN, Cause.BARRIER, Cause.NO_CORE)
 
 
 def find(team: Construct, profile: Profile) -> Iterator[Change]:
     if not (team.directive.leaves[0].name == "parallel" and team.is_on_host and team.is_editable):
         return
     time_s, asked = profile.time_s(team.place), team.argument("num_threads")
-    lost_s = min(time_s, profile.lost_within_s(team.place, *_IN_THE_WAY))
+    # Against the cost of short teams an `if` does as well, and still suits a larger input.
+    causes = _OF_LOCKS if any(trip_count.find(team, profile)) else _IN_THE_WAY
+    lost_s = min(time_s, profile.lost_within_s(team.place, *causes))
     size = round(profile.visits(team.place) / max(profile.executions(team.place), 1))
     if asked and team.code.is_constant(asked, team.site.span.start) and size != profile.usual_threads:
         reason = f"It runs on {plural(size, 'thread')}, where the program is given {profile.usual_threads}."
