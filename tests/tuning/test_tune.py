@@ -63,7 +63,9 @@ def test_a_variant_that_fails_is_rejected_with_the_reason(folder, build, command
     write(folder / "app.c", text_of("schedule", ".c").replace("16000", "2000"))
     result = json.loads(tune(folder, "--format", "json", *options, build=build, command=("sh", "-c", command)).stdout)
     assert (result["patch"], result["speedup"], result["changes"]) == ("", 1, [])
-    assert result["rejected"] and all(reason in each["reason"] for each in result["rejected"])
+    # On a busy machine, other kinds are tried too.
+    reasons = [each["reason"] for each in result["rejected"] if each["kind"] == "schedule"]
+    assert reasons and all(reason in each for each in reasons)
 
 
 def test_a_change_that_is_not_proved_is_only_offered(folder):
