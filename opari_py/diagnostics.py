@@ -22,6 +22,11 @@ class Diagnostic(namedtuple("Diagnostic", "severity message code file line colum
             place += f":{self.line}:{self.column or 1}"
         return f"{place}: {self.severity}: {self.message} [{self.code}]"
 
+    @classmethod
+    def of_os_error(cls, error: OSError, path: str | None = None) -> "Diagnostic":
+        """`path` is named if the error names no file."""
+        return cls("error", error.strerror or str(error), "io", error.filename or path)
+
     def show(self) -> None:
         print(self, file=sys.stderr)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from opari_py.advice.measured import cores
 from opari_py.advice.measured.imbalance import ANY_THREAD
 from opari_py.advice.model import Advice, Finding, Place
-from opari_py.analysis.prediction import Limit, Prediction, Predictor, WhatIf
+from opari_py.analysis.prediction import Limit, Prediction, Predictor
 from opari_py.analysis.prediction.model import RegionTime
 from opari_py.measurement.model import NO_PARENT
 from opari_py.wording import duration, plural
@@ -113,8 +113,7 @@ def _gains(predictor: Predictor, prediction: Prediction) -> Iterator[_Gain]:
         if unshared := tuple(limit for limit in limits if limit not in _OVERHEADS):
             losing.append((sum(row.limits[limit] for limit in unshared), row, unshared))
     for _, row, unshared in sorted(losing, key=lambda each: -each[0])[:_MOST_SIMULATED]:
-        changes = (WhatIf(index_of[id(row.region)], is_balanced=True), WhatIf(index_of[id(row.region)], factor=0.5))
-        yield _Gain(row, unshared, *(predictor.gain_s(prediction, change) for change in changes))
+        yield _Gain(row, unshared, *predictor.gains_s(prediction, index_of[id(row.region)]))
 
 
 def _keys(finding: Finding, known: dict[tuple[str, str | None], _Gain]) -> Iterator[tuple[str, str | None]]:

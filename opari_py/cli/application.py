@@ -50,7 +50,7 @@ class Application(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
+            Diagnostic.of_os_error(error).show()
         ctx.exit(ERROR_STATUS)
 
 

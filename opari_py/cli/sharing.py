@@ -54,7 +54,7 @@ def _say_why(error: BaseException | None) -> None:
     if isinstance(error, OpariError):
         error.diagnostic.show()
     elif isinstance(error, OSError):
-        Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
+        Diagnostic.of_os_error(error).show()
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
     sys.stderr.flush()

@@ -21,6 +21,11 @@ class Span(NamedTuple):
     def holds(self, offset: int) -> bool:
         return self.start <= offset < self.end
 
+    def without(self, holes: "list[Span]") -> "list[Span]":
+        """What lies before, between and after the holes, which are in order."""
+        edges = [self.start, *(edge for hole in holes for edge in hole), self.end]
+        return list(map(Span, edges[::2], edges[1::2]))
+
 
 class Form(Enum):
     """How the directive is written."""

@@ -38,7 +38,7 @@ class Member:
     is_outside: bool = False
 
     def unreadable(self, error: OSError) -> Diagnostic:
-        return Diagnostic("error", error.strerror or str(error), "io", error.filename or self.path)
+        return Diagnostic.of_os_error(error, self.path)
 
 
 @dataclass(frozen=True, slots=True)

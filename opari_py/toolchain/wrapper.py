@@ -46,7 +46,7 @@ def _fail(error: Exception, words: list[str]) -> int:
     elif error.filename in words:  # the compiler, or a source: the usual message is the best one
         return process.hand_over(words)
     else:
-        Diagnostic("error", error.strerror or str(error), "io", error.filename).show()
+        Diagnostic.of_os_error(error).show()
     return _ERROR
 
 

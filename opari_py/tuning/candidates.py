@@ -95,8 +95,7 @@ def fault_in(program: Program, change: Change) -> str | None:
     if change.kind == "hoist":
         difference = first_difference_in_hoisted(listing.text, edits, listing.form)
     else:
-        added = {"data-region": ("target",), "cut-off": ("critical", "atomic", "simd", "flush")}.get(change.kind, ())
         difference = first_difference(
-            listing.text, edits, listing.form, is_patch=True, ignored=change.alters, added=added
+            listing.text, edits, listing.form, is_patch=True, ignored=change.alters, added=change.adds
         )
     return difference and f"at line {listing.line(difference.offset)}, {difference.reason}"

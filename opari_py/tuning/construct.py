@@ -130,8 +130,10 @@ class Construct:
 
     def is_private(self, access: Access) -> bool:
         variable = access.variable
-        if not (self.has_own_copy(variable) and access.hops):
-            return self.has_own_copy(variable)
+        if not self.has_own_copy(variable):
+            return False
+        if not access.hops:
+            return True
         is_element = access.hops == 1 and (variable.is_pointer or variable.is_container)
         return self.is_scratch(variable) and (is_element or not self.program.memory.may_hold_address(variable))
 

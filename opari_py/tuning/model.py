@@ -8,6 +8,7 @@ from opari_py.advice.model import Place
 from opari_py.advice.source.listing import SiteListing, Unproved
 from opari_py.equivalence import Replacement
 from opari_py.languages.site import Site, Span
+from opari_py.wording import plural
 
 
 class ClauseEdit(NamedTuple):
@@ -46,8 +47,9 @@ class Change:
     claims: tuple[Claim, ...]
     clause_edits: tuple[ClauseEdit, ...] = ()
     replacements: tuple[Replacement, ...] = ()
-    # For the check of the rewrite: the directives and clauses that it is meant to alter.
+    # For the check of the rewrite: the directives and clauses that it is meant to alter, and the directives it may add.
     alters: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
     timed_at: Site | None = None
     unproved: tuple[Unproved, ...] = ()
     reorders_sum: bool = False
@@ -72,6 +74,10 @@ def with_changes(variant: Variant, changes: Iterable[Change]) -> Variant:
     for change in changes:
         variant = (*(each for each in variant if not each.excludes(change)), change)
     return variant
+
+
+def described(variant: Variant) -> str:
+    return variant[0].key + f" and {plural(len(variant) - 1, 'other change')}" * (len(variant) > 1)
 
 
 def key_of(variant: Variant) -> str:

@@ -10,6 +10,7 @@ from opari_py.advice.model import Place
 from opari_py.advice.pricing import Prices
 from opari_py.analysis.causes import Cause
 from opari_py.analysis.ledger import Ledger
+from opari_py.crew.cores import usable_cores
 from opari_py.measurement.model import Run, Seconds
 
 # What a fork and a join may cost beyond what the probes see of them, as in caches.
@@ -28,7 +29,7 @@ class Profile:
         self.threads = max(thread.number for thread in self.run.threads) + 1
         asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         # What a region gets that asks for no number of its own.
-        self.usual_threads = int(asked) if asked.isdigit() else len(os.sched_getaffinity(0))
+        self.usual_threads = int(asked) if asked.isdigit() else usable_cores()
 
     def of(self, runs: Sequence[Run]) -> "Profile":
         """Other runs of the same sources."""

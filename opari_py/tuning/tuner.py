@@ -11,6 +11,7 @@ from pathlib import Path
 
 from opari_py import __version__, measurement
 from opari_py.advice.source.listing import SiteListing
+from opari_py.crew.cores import usable_cores
 from opari_py.diagnostics import Diagnostic, OpariError
 from opari_py.fingerprints import fingerprint
 from opari_py.measurement.folder import files_by_run
@@ -81,7 +82,7 @@ def tune(request: Request, say: Callable[[str], None]) -> Result:
 def _name_of_search(request: Request, files: Iterable[str]) -> str:
     """All that must be the same for a search to go on from an earlier one."""
     variables = sorted(item for item in os.environ.items() if item[0].startswith(_SETTING_PREFIXES))
-    machine = platform.node(), len(os.sched_getaffinity(0))
+    machine = platform.node(), usable_cores()
     return fingerprint((__version__, replace(request, budget_s=0), os.getcwd(), machine, variables), files)
 
 

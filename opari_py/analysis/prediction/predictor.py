@@ -61,8 +61,11 @@ class Predictor:
     def wall_s(self, threads: int, what_if: WhatIf = AS_IT_IS) -> float:
         return self.times(threads, what_if).total_s
 
-    def gain_s(self, prediction: Prediction, what_if: WhatIf) -> float:
-        return max(prediction.wall_s - self.wall_s(prediction.threads, what_if), 0)
+    def gains_s(self, prediction: Prediction, region: int) -> tuple[float, float]:
+        """What the run would save if the region were balanced, and if its code were twice as fast."""
+        changes = (WhatIf(region, is_balanced=True), WhatIf(region, factor=0.5))
+        balanced_s, faster_s = (max(prediction.wall_s - self.wall_s(prediction.threads, each), 0) for each in changes)
+        return balanced_s, faster_s
 
     def times(self, threads: int, what_if: WhatIf = AS_IT_IS) -> Times:
         times = self._slowest(threads, what_if)
@@ -79,8 +82,7 @@ class Predictor:
         for place, region in enumerate(sorted(limits, key=lambda region: -sum(limits[region].values()))):
             row = RegionTime(None if region == NO_PARENT else self.run.regions[region], limits[region])
             if place < with_gains and row.limit not in _CANNOT_BE_SHARED:
-                changes = (WhatIf(region, is_balanced=True), WhatIf(region, factor=0.5))
-                balanced_s, faster_s = (self.gain_s(bare, each) for each in changes)
+                balanced_s, faster_s = self.gains_s(bare, region)
                 row = replace(row, gain_if_balanced_s=balanced_s, gain_if_twice_as_fast_s=faster_s)
             if graphs := [each for each in self._graphs if region in each.work_s]:
                 work_s = sum(sum(each.work_s.values()) for each in graphs)

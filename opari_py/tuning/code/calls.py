@@ -41,7 +41,7 @@ class Calls:
             defined = list(self._routines.get(f"{call.name}_", ()))
         defined = [each for each in defined if each[0] is code] or defined
         if defined:
-            return sum((self._of_routine(code, call, *each) for each in defined), Effects())
+            return sum((self._of_routine(call, *each) for each in defined), Effects())
         effects = Effects(calls=[call])
         if libraries.SLEEPS.fullmatch(call.name):
             return effects
@@ -64,7 +64,7 @@ class Calls:
     def _is_type(self, name: str) -> bool:
         return name in self._c.types.integers or name in self._c.types.floating
 
-    def _of_routine(self, caller: Code, call: Call, code: Code, routine: Routine) -> Effects:
+    def _of_routine(self, call: Call, code: Code, routine: Routine) -> Effects:
         key = code.name, routine
         if key not in self._summaries:
             self._summaries[key] = None

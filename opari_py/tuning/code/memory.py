@@ -59,8 +59,8 @@ def _returns_new_memory(code: Code, function: Routine) -> bool:
 
 
 class Memory:
-    def __init__(self, codes: Mapping[str, Code], c: CProject) -> None:
-        self._codes, self._c = codes, c
+    def __init__(self, codes: Mapping[str, Code], routines: Routines, c: CProject) -> None:
+        self._codes, self._routines, self._c = codes, routines, c
         self._known_pointees: dict[Variable, frozenset[Variable] | None] = {}
 
     def may_overlap(self, one: Access, other: Access) -> bool:
@@ -138,9 +138,7 @@ class Memory:
     def _points_to_start(self, pointer: Variable, seen: set[Variable]) -> bool:
         """Of an array or an allocation, and never into its middle."""
         seen.add(pointer)
-        values = [
-            (code, each.value, each.offset) for code, each in self._uses(pointer) if each.writes and not each.hops
-        ]
+        values = self._assigned_to(pointer)
         for code, value, offset in (*values, *(self.passed_to(pointer) or ())):
             if libraries.ALLOCATES.match(value):
                 continue
@@ -197,9 +195,7 @@ class Memory:
             return None
         if self._may_be_set_unseen(variable):
             return None
-        values = [
-            (code, each.value, each.offset) for code, each in self._uses(variable) if each.writes and not each.hops
-        ]
+        values = self._assigned_to(variable)
         # A container owns its elements, and an allocation is known by the pointer that first gets it.
         own = frozenset((Variable(f"*{variable.name}", variable.file, variable.declared_at),))
         if not variable.is_pointer:
@@ -221,7 +217,7 @@ class Memory:
         call = _CALL.match(expression)
         if not call or after_brackets(expression, call.end() - 1) != len(expression):
             return False
-        defined = [(code, each) for code in self._codes.values() for each in code.routines if each.name == call["name"]]
+        defined = self._routines.get(call["name"], ())
         return bool(defined) and all(_returns_new_memory(*each) for each in defined)
 
     def _may_be_set_unseen(self, pointer: Variable) -> bool:
@@ -276,6 +272,9 @@ class Memory:
         if variable.file:
             return self._codes[variable.file].file.is_fortran
         return variable.is_known and variable.name not in self._c.globals
+
+    def _assigned_to(self, variable: Variable) -> list[tuple[Code, str, int]]:
+        return [(code, each.value, each.offset) for code, each in self._uses(variable) if each.writes and not each.hops]
 
     def _uses(self, variable: Variable) -> Iterator[tuple[Code, Access]]:
         for code, effects in self._mentioning(variable.name):

@@ -40,7 +40,7 @@ class Program:
                     variable
                 )
         self._c.functions.update(self._routines)
-        self.memory = Memory(self.codes, self._c)
+        self.memory = Memory(self.codes, self._routines, self._c)
         self.effects = Calls(self._routines, self.memory, self._c).effects
 
     def names_reached(self, code: Code, span: Span) -> set[str]:

@@ -62,10 +62,8 @@ def until_barrier(construct: Construct, *, forwards: bool, removed: Set[Node] = 
     return [part for span in spans for part in _without(span, finished)]
 
 
-def _without(span: Span, holes: Sequence[Span]) -> Iterator[Span]:
-    inside = (hole for hole in holes if span.start <= hole.start and hole.end <= span.end)
-    edges = [span.start, *(edge for hole in inside for edge in hole), span.end]
-    return map(Span, edges[::2], edges[1::2])
+def _without(span: Span, holes: Sequence[Span]) -> list[Span]:
+    return span.without([hole for hole in holes if span.start <= hole.start and hole.end <= span.end])
 
 
 def team_effects(construct: Construct, spans: Sequence[Span]) -> Effects:

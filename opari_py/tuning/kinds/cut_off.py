@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from opari_py.advice.source.listing import Unproved
+from opari_py.equivalence import Replacement
 from opari_py.tuning.code.assignments import is_read_before_set
 from opari_py.tuning.code.model import Access, Call, Routine, Variable
 from opari_py.tuning.conditions.assignment import doubts_about_threads
@@ -50,7 +51,9 @@ def find(first: Construct, profile: Profile) -> Iterator[Change]:
     if ran[0].node is not first.node or not calls or made < _LEAST_TASKS:
         return
 
-    def change(where: str, **edits: tuple) -> Change:  # type: ignore[type-arg]
+    unproved = tuple(doubt for task in tasks if task.site.block for doubt in _doubts(task, routine))
+
+    def change(where: str, clauses: tuple[ClauseEdit, ...] = (), text: tuple[Replacement, ...] = ()) -> Change:
         return Change(
             "cut-off",
             first.place,
@@ -58,10 +61,11 @@ def find(first: Construct, profile: Profile) -> Iterator[Change]:
             f"The recursion of {routine.name} makes {counted(made, 'task')}.",
             min(profile.wall_s, made * _TASK_S / profile.threads),
             (Claim(routine.span),),
-            edits.get("clauses", ()),
-            edits.get("text", ()),
+            clauses,
+            text,
             alters=("final",),
-            unproved=tuple(doubt for task in tasks if task.site.block for doubt in _doubts(task, routine)),
+            adds=("critical", "atomic", "simd", "flush"),
+            unproved=unproved,
         )
 
     copy, measure = serial_copy(code, routine, calls), _measure(first, routine, calls)

@@ -9,7 +9,6 @@ from opari_py.directives import Trait
 from opari_py.directives.splitting import base_of
 from opari_py.equivalence import Replacement
 from opari_py.instrument.nesting import Node
-from opari_py.languages.site import Span
 from opari_py.languages.source_file import Loop, names_in
 from opari_py.tuning.code.model import Access, Effects
 from opari_py.tuning.construct import Construct
@@ -50,6 +49,7 @@ def find(first: Construct, profile: Profile) -> Iterator[Change]:
             profile.time_s(*places),
             (Claim(loop.span),),
             replacements=tuple(_edits(loop, first, [arrays[name] for name in names])),
+            adds=("target",),
             unproved=(*_about_loop(loop, kernels), *(each for name in names for each in doubts[name])),
         )
 
@@ -77,8 +77,7 @@ def _arrays(loop: Loop, kernels: Sequence[Construct]) -> dict[str, list[_Mapping
 
 
 def _host_effects(loop: Loop, kernels: Sequence[Construct]) -> Effects:
-    edges = [loop.span.start, *(edge for each in kernels for edge in each.span), loop.span.end]
-    spans = map(Span, edges[::2], edges[1::2])
+    spans = loop.span.without([each.span for each in kernels])
     return sum((kernels[0].program.effects(kernels[0].code, span) for span in spans), Effects())
 
 

@@ -79,8 +79,7 @@ class _Rounds:
     def serial_parts(self) -> list[Span]:
         """The runs of statements between the regions."""
         code, whole, parts = self.first.code, self.loop.span, []
-        edges = [whole.start + 1, *(edge for each in self.regions for edge in each.span), whole.end]
-        for gap in map(Span, edges[::2], edges[1::2]):
+        for gap in Span(whole.start + 1, whole.end).without([each.span for each in self.regions]):
             if steps := [step for step in code.steps if gap.holds(step.span.start)]:
                 parts.append(Span(steps[0].span.start, max(map(code.end_of_construct, steps))))
         return parts

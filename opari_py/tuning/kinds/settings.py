@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from opari_py.crew.cores import usable_cores
 from opari_py.tuning.code.program import Program
 from opari_py.tuning.conditions.assignment import doubts_about_assignment
 from opari_py.tuning.construct import constructs_of
@@ -21,7 +22,7 @@ def find(program: Program, profile: Profile) -> Iterator[tuple[dict[str, str], s
     meetings = sum(profile.executions(each.place) for each in ran if each.ends_in_barrier or each.team is each)
     policy = os.environ.get("OMP_WAIT_POLICY", "").lower()
     if meetings > _LEAST_MEETINGS_A_SECOND * profile.wall_s:
-        if len(profile.run.threads) > len(os.sched_getaffinity(0)) and policy != "passive":
+        if len(profile.run.threads) > usable_cores() and policy != "passive":
             yield {"OMP_WAIT_POLICY": "passive"}, "There are more threads than cores, so one that waits should sleep."
         elif policy != "active":
             yield {"OMP_WAIT_POLICY": "active"}, "Threads that keep their cores while they wait go on sooner."

@@ -11,12 +11,12 @@ from opari_py import measurement
 from opari_py.advice.model import Place
 from opari_py.tuning.candidates import alternatives
 from opari_py.tuning.editing import edits_by_file, new_line
-from opari_py.tuning.model import Change, Listings, Rejection, Variant
+from opari_py.tuning.model import Change, Listings, Rejection, Variant, described
 from opari_py.tuning.profile import Profile
 from opari_py.tuning.trials.journal import Journal
 from opari_py.tuning.trials.runs import Runs
 from opari_py.tuning.trials.shell import Failed
-from opari_py.wording import duration, plural
+from opari_py.wording import duration
 
 # The share of its construct's time that a change must save, over the original and over a milder alternative.
 _LEAST_SAVED = 0.03
@@ -125,7 +125,7 @@ class Screening:
     def _try(self, groups: Sequence[_Group]) -> None:
         """The next change of each. If they fail together, each half is tried, until the cause stands alone."""
         variant = tuple(group.pending[0] for group in groups)
-        self._say(f"trying {variant[0].key}" + f" and {plural(len(variant) - 1, 'other change')}" * (len(variant) > 1))
+        self._say(f"trying {described(variant)}")
         results: Sequence[float | str]
         try:
             results = self._scope_times(variant) if groups[0].scope else [self._run_time(variant)]

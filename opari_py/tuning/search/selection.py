@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from opari_py.tuning.model import Gain, Kept, Rejection, Variant, with_changes
+from opari_py.tuning.model import Gain, Kept, Rejection, Variant, described, with_changes
 from opari_py.tuning.search.racing import Entrant, Races, is_promising
 from opari_py.tuning.search.screening import MOST_SMALL_ONES, SMALL_SHARE, Pick
 from opari_py.tuning.trials.shell import Failed
-from opari_py.wording import plural
 
 # Of the original's time.
 _LEAST_SHARE, _PLAIN_SHARE = 0.01, 0.15
@@ -25,7 +24,7 @@ class _Step(NamedTuple):
         return tuple(pick.change for pick in self.picks)
 
     def __str__(self) -> str:
-        return self.changes[0].key + f" and {plural(len(self.picks) - 1, 'other change')}" * (len(self.picks) > 1)
+        return described(self.changes)
 
 
 class Selection:
