@@ -10,7 +10,7 @@ from opari_py.advice.model import Place
 from opari_py.languages.site import Span
 from opari_py.tuning.model import Change, Claim
 from opari_py.tuning.search.racing import Entrant, Races, is_proved
-from opari_py.tuning.search.screening import Pick
+from opari_py.tuning.search.screening import Pick, _Group
 from opari_py.tuning.search.selection import Selection
 from opari_py.tuning.trials.journal import Journal
 from opari_py.tuning.trials.processes import Streams, execute
@@ -58,6 +58,12 @@ def test_a_change_that_a_later_one_makes_needless_is_dropped(tmp_path):
 def test_a_change_that_saves_next_to_nothing_of_the_original_is_dropped(tmp_path):
     runs = ModelRuns(lambda lines: 0.02 - 0.008 * (2 in lines) if 1 in lines else 1)
     assert selected(tmp_path, [Pick(change(1), 0.9), Pick(change(2), 0.2)], runs)[0] == {1: 1}
+
+
+def test_a_rejection_gives_the_time_that_its_rival_really_took():
+    better, worse = change(1), change(2)
+    (rejection,) = _Group([better, worse], None, 1.0, 1.25, {better: 1.1, worse: 1.5}).rejections()
+    assert rejection.reason == "the run took 1.50s, and 1.10s with change 1"
 
 
 def test_of_two_that_exclude_each_other_the_faster_stays(tmp_path):

@@ -68,7 +68,7 @@ class _Group:
                 yield Rejection(change, result)
             elif not best or change is not best.change:
                 rival = f" with {best.change.action}" if best else " without it"
-                rival_s = self.original_s - (best.saved_s or 0) if best else self.original_s
+                rival_s = float(self.results[best.change]) if best else self.original_s
                 yield Rejection(change, f"{what} took {duration(result)}, and {duration(rival_s)}{rival}")
 
 
